@@ -1,0 +1,82 @@
+"""Errors that a user can mend, and the checks that raise them."""
+
+import difflib
+import importlib
+import numbers
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class InputError(ValueError):
+    """A wrong argument, action or file. The message names the field, the value and what is allowed."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed. The message gives the line that installs it."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with one of the package's extras."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{error.name or module} is not installed; get it with: pip install 'slipangle[{extra}]'"
+        ) from error
+
+
+def shown(value: object, limit: int = 80) -> str:
+    """A value as a message quotes it: on one line, and cut short if it is long."""
+    text = " ".join(repr(value.item() if isinstance(value, np.generic) else value).split())
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def suggestion(name: object, allowed: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest one, then all that are allowed."""
+    names = list(allowed)
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+    return (f"did you mean {nearest[0]!r}? " if nearest else "") + f"allowed: {', '.join(names)}"
+
+
+def check_choice(field: str, value: object, allowed: Iterable[str]) -> str:
+    """Return `value` if it is one of the allowed names."""
+    names = list(allowed)
+    if not isinstance(value, str) or value not in names:
+        raise InputError(f"{field} = {shown(value)} is unknown; {suggestion(value, names)}")
+    return value
+
+
+def check_integer(field: str, value: object, low: int, high: int | None = None) -> int:
+    """Return `value` as an int if it is a whole number from `low` to `high`."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        whole = int(value)
+        if low <= whole and (high is None or whole <= high):
+            return whole
+    span = f"of at least {low}" if high is None else f"from {low} to {high:,}"
+    raise InputError(f"{field} = {shown(value)} must be a whole number {span}")
+
+
+def check_numbers(
+    field: str, value: Any, shape: tuple[int, ...], low: float = -np.inf, high: float = np.inf
+) -> NDArray[np.float64]:
+    """Return `value` broadcast to `shape`, if it holds finite numbers from `low` to `high`."""
+    try:
+        array = np.asarray(value, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{field} = {shown(value)} must hold numbers") from None
+    try:
+        spread = np.broadcast_to(array, shape)
+    except ValueError:
+        wanted = f"shape {shape}, or one that broadcasts to it" if shape else "one number"
+        raise InputError(f"{field} has shape {array.shape}; expected {wanted}") from None
+    wrong = ~(np.isfinite(array) & (array >= low) & (array <= high))
+    if wrong.any():
+        place = str([int(index) for index in np.argwhere(wrong)[0]]) if array.ndim else ""
+        span = "" if np.isinf([low, high]).all() else f" from {low:g} to {high:g}"
+        found = array[wrong][0] if array.ndim else value
+        raise InputError(f"{field}{place} = {shown(found)} must be a finite number{span}")
+    return spread

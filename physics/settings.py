@@ -1,0 +1,128 @@
+"""The base of every group of settings: declared once, checked on entry, never changed after."""
+
+import tomllib
+import typing
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic.fields import FieldInfo
+
+from slipangle.physics.errors import InputError, shown, suggestion
+
+MAX_TOML_BYTES = 1_000_000
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+
+
+class Settings(BaseModel):
+    """Named values with units and ranges. A wrong one raises `InputError`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    if not typing.TYPE_CHECKING:
+
+        def __init__(self, /, **values: Any) -> None:
+            try:
+                super().__init__(**values)
+            except ValidationError as error:
+                raise InputError(_explain(type(self), error)) from None
+
+        # Tells pydantic to build nested groups itself, so that their errors keep the full dotted path.
+        __init__.__pydantic_base_init__ = True
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _plain_value(cls, value: Any, info: Any) -> Any:
+        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        kinds = _kinds(cls.model_fields[info.field_name].annotation)
+        if isinstance(value, bool) and bool not in kinds and Any not in kinds:
+            raise ValueError("must not be true or false")
+        return value
+
+    def replace(self, changes: dict[str, Any]) -> Self:
+        """A copy with some values changed, by dotted name: `car.replace({"chassis.mass": 900})`."""
+        values = self.stated()
+        for name, value in changes.items():
+            for key in reversed(name.split(".")):
+                value = {key: value}
+            values = merge(values, value)
+        return type(self)(**values)
+
+    def stated(self) -> dict[str, Any]:
+        """The values that were given, without the defaults."""
+        return self.model_dump(exclude_unset=True)
+
+
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Lay nested tables over `base`. Anything that is not a table, a list too, is replaced whole."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both_tables else value
+    return merged
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TOML_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > MAX_TOML_BYTES:
+        raise InputError(f"{path}: is larger than the limit of {MAX_TOML_BYTES:,} bytes")
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    try:
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: is not valid TOML: {error}") from None
+
+
+def allowed_range(field: FieldInfo) -> str:
+    """A field's declared bounds in words, or nothing if it has none."""
+    return " and ".join(
+        f"{words} {getattr(bound, key):,.10g}"
+        for bound in field.metadata
+        for key, words in _BOUNDS.items()
+        if hasattr(bound, key)
+    )
+
+
+def _kinds(annotation: Any) -> list[Any]:
+    """Every type that an annotation mentions."""
+    return [annotation, *(kind for part in typing.get_args(annotation) for kind in _kinds(part))]
+
+
+def _explain(model: type[BaseModel], error: ValidationError) -> str:
+    # A misspelt key also shows as a missing one, and the misspelling is the cause.
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    path, field = "", None
+    for key in problem["loc"]:
+        if isinstance(key, int):
+            path += f"[{key}]"
+            continue
+        if field is not None:
+            groups = [k for k in _kinds(field.annotation) if isinstance(k, type) and issubclass(k, BaseModel)]
+            if not groups:
+                break
+            model = groups[0]
+        path, field = f"{path}.{key}".lstrip("."), model.model_fields.get(key)
+    if problem["type"] == "extra_forbidden":
+        return f"{path} is not a setting; {suggestion(problem['loc'][-1], model.model_fields)}"
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if field is None:
+        return reason
+    meaning = f" ({field.description})" if field.description else ""
+    if problem["type"] == "missing":
+        return f"{path} is missing{meaning}"
+    if problem["type"] == "value_error" and isinstance(problem["input"], dict):
+        return f"{path}: {reason}"
+    if problem["type"] == "model_type":
+        reason = "must be a table of settings"
+    if problem["type"].startswith(("greater_than", "less_than")) and allowed_range(field):
+        reason = f"must be {allowed_range(field)}"
+    return f"{path} = {shown(problem['input'])} {reason}{meaning}"
