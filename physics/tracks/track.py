@@ -1,12 +1,32 @@
 """A track: a ribbon of road along a reference line, then kerbs, run-off and walls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.physics.errors import InputError, check_numbers, shown
+from slipangle.physics.tracks.surfaces import SURFACE_NAMES
+
 Floats = NDArray[np.float64]
 Codes = NDArray[np.uint8]
+Complexes = NDArray[np.complex128]
+"""Points or directions in plan, as x + iy."""
+
+MIN_SAMPLES = 3
+MAX_BANK = 1.0
+"""rad. Offsets are horizontal, so the ribbon cannot describe a wall of death."""
+MAX_REACH = 0.8
+"""How far a wall may stand towards the centre of its bend, where (distance, offset) stops being unique."""
+STEP_TOLERANCE = 0.02
+"""How far one step may stray from what the heading and curvature say: a share of the spacing, and rad."""
+SEAM_TOLERANCE = 1e-6
+
+SIDES = (("left", 1.0), ("right", -1.0))
+LINE_FIELDS = ("x", "y", "z", "heading", "curvature", "bank")
+SECTION_FIELDS = tuple(f"{part}_{side}" for part in ("width", "kerb", "runoff") for side, _ in SIDES)
+CODE_FIELDS = ("surface", "runoff_surface_left", "runoff_surface_right")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +65,22 @@ class Track:
     runoff_surface_left: Codes
     runoff_surface_right: Codes
 
+    def __post_init__(self) -> None:
+        check_flag("closed", self.closed)
+        if not isinstance(self.name, str):
+            raise InputError(f"name = {shown(self.name)} must be a string")
+        object.__setattr__(self, "spacing", check_positive("spacing", self.spacing))
+        for field in LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS:
+            object.__setattr__(self, field, _frozen_samples(self, field))
+        _check_steps(self)
+        _check_sections(self)
+        if self.closed:
+            _check_seam(self)
+
+    def __reduce__(self) -> tuple[type["Track"], tuple[Any, ...]]:
+        # Pickle and deepcopy make arrays writeable again unless they go through the constructor.
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
     @property
     def length(self) -> float:
         """m along the reference line."""
@@ -63,3 +99,91 @@ class Track:
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
+
+
+def check_flag(field: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{field} = {shown(value)} must be True or False")
+
+
+def check_positive(field: str, value: object) -> float:
+    number = float(check_numbers(field, value, ()))
+    if number <= 0.0:
+        raise InputError(f"{field} = {shown(value)} must be above 0")
+    return number
+
+
+def copy_numbers(field: str, value: Any) -> Floats:
+    try:
+        return np.array(value, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{field} = {shown(value)} must be an array of numbers") from None
+
+
+def step_error(position: Complexes, heading: Floats, curvature: Floats, spacing: float) -> Floats:
+    """By how much each step disagrees with an arc of length `spacing`, in the units of STEP_TOLERANCE."""
+    turn = np.diff(heading)
+    chord = (1.0 - turn**2 / 24.0) * np.exp(1j * (heading[:-1] + 0.5 * turn))
+    misplaced = np.abs(np.diff(position) / spacing - chord)
+    misturned = np.abs(turn - 0.5 * spacing * (curvature[:-1] + curvature[1:]))
+    return np.asarray(np.maximum(misplaced, misturned))
+
+
+def _require(field: str, values: Floats, right: NDArray[np.bool_], rule: str) -> None:
+    if not right.all():
+        sample = int(right.argmin())
+        raise InputError(f"{field}[{sample}] = {values[sample]:g} must be {rule}")
+
+
+def _frozen_samples(track: Track, field: str) -> Floats | Codes:
+    """A checked, read-only copy of one array. `x` comes first and sets the length."""
+    values = copy_numbers(field, getattr(track, field))
+    if field == "x" and (values.ndim != 1 or len(values) < MIN_SAMPLES):
+        raise InputError(f"x has shape {values.shape}; expected one row of at least {MIN_SAMPLES} samples")
+    if values.shape != (len(track.x),):
+        raise InputError(f"{field} has shape {values.shape}; expected ({len(track.x)},), the same as x")
+    _require(field, values, np.isfinite(values), "a finite number")
+    samples = _surface_codes(field, values) if field in CODE_FIELDS else values
+    samples.flags.writeable = False
+    return samples
+
+
+def _surface_codes(field: str, values: Floats) -> Codes:
+    known = (values >= 0) & (values < len(SURFACE_NAMES)) & (values == np.floor(values))
+    _require(field, values, known, f"a position in {SURFACE_NAMES}")
+    return values.astype(np.uint8)
+
+
+def _check_steps(track: Track) -> None:
+    error = step_error(track.x + 1j * track.y, track.heading, track.curvature, track.spacing)
+    if error.max() > STEP_TOLERANCE:
+        sample = int(error.argmax())
+        raise InputError(
+            f"x, y, heading and curvature disagree by {error[sample]:.3g} after sample {sample}, where "
+            f"{STEP_TOLERANCE} is allowed; samples must lie spacing = {track.spacing:g} m apart along the "
+            "heading, which turns as the curvature says (make_track resamples any points)"
+        )
+
+
+def _check_sections(track: Track) -> None:
+    _require("bank", track.bank, np.abs(track.bank) <= MAX_BANK, f"from {-MAX_BANK:g} to {MAX_BANK:g} rad")
+    for side, sign in SIDES:
+        width, kerb, runoff = (getattr(track, f"{part}_{side}") for part in ("width", "kerb", "runoff"))
+        _require(f"width_{side}", width, width > 0.0, "above 0")
+        _require(f"runoff_{side}", runoff, runoff >= 0.0, "at least 0")
+        _require(f"kerb_{side}", kerb, (kerb >= 0.0) & (kerb <= runoff), f"from 0 to runoff_{side}")
+        wall = width + runoff
+        inside = sign * track.curvature * wall <= MAX_REACH
+        _require(f"(width_{side} + runoff_{side})", wall, inside, f"at most {MAX_REACH} of the bend's radius")
+
+
+def _check_seam(track: Track) -> None:
+    for field in LINE_FIELDS + SECTION_FIELDS:
+        values = getattr(track, field)
+        gap = float(values[-1] - values[0])
+        if field == "heading":
+            gap = (gap + np.pi) % (2.0 * np.pi) - np.pi
+        if abs(gap) > SEAM_TOLERANCE:
+            raise InputError(
+                f"{field}[-1] = {values[-1]:.9g} must repeat {field}[0] = {values[0]:.9g} on a closed track"
+            )

@@ -1,0 +1,123 @@
+"""Rounding the corners of a polygon into a closed line of straights, clothoids and arcs."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.tracks.finishing import SPACING, Line
+from slipangle.physics.tracks.track import Complexes, Floats
+
+MIN_RADIUS = 12.0
+START_STRAIGHT = 160.0
+"""m of the first edge that the bends at its ends must leave straight."""
+START_SHARE = 0.4
+"""How far along that straight the start line lies."""
+MIN_STRAIGHT = 0.5
+STRIDE = 6
+"""The number of segments is a multiple of this, so every STRIDE-th sample gives an even, coarse loop."""
+CLOSING_ROUNDS = 2
+SHAPE_STEPS = (np.arange(24) + 0.5) / 24
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+class Bends(NamedTuple):
+    """One bend per corner of a polygon. Curvature rises linearly, holds, and falls linearly."""
+
+    turn: Floats
+    """rad, positive to the left."""
+    radius: Floats
+    """m, at the tightest."""
+    entry: Floats
+    """Share of the bend's length over which curvature rises."""
+    exit: Floats
+
+    @property
+    def length(self) -> Floats:
+        return np.abs(self.turn) * self.radius / (1.0 - 0.5 * (self.entry + self.exit))
+
+
+def ahead(values: NDArray[Scalar], places: int = 1) -> NDArray[Scalar]:
+    """The value so many places further round the loop of the last axis. np.roll takes five times as long."""
+    return np.concatenate([values[..., places:], values[..., :places]], axis=-1)
+
+
+def corner_turns(corners: Complexes) -> Floats:
+    """rad that a polygon turns to the left at each corner."""
+    edges = ahead(corners) - corners
+    return np.angle(edges / ahead(edges, -1))
+
+
+def round_corners(corners: Complexes, bends: Bends) -> Line | None:
+    """The line that starts at the origin, on the first edge. Bends are tightened until they fit their edges.
+
+    Returns None if they do not fit even at MIN_RADIUS.
+    """
+    edges = ahead(corners) - corners
+    before, after = _tangent_lengths(bends)
+    radius = _fit_radii(np.abs(edges), before, after, bends.radius)
+    if radius is None:
+        return None
+    straights = np.abs(edges) - radius * after - ahead(radius * before)
+    curvature, spacing = _sample_curvature(bends._replace(radius=radius), straights)
+    return _close(curvature, spacing, float(np.angle(edges[0])), float(bends.turn.sum()))
+
+
+def _tangent_lengths(bends: Bends) -> tuple[Floats, Floats]:
+    """How much of the edges before and after its corner each bend takes, per metre of radius."""
+    rising, falling = SHAPE_STEPS / bends.entry[:, None], (1.0 - SHAPE_STEPS) / bends.exit[:, None]
+    shape = np.minimum(np.minimum(rising, falling), 1.0)
+    turned = (np.cumsum(shape, axis=1) - 0.5 * shape) / shape.sum(axis=1, keepdims=True)
+    chord = np.exp(1j * bends.turn[:, None] * turned).mean(axis=1) * bends.length / bends.radius
+    after = chord.imag / np.sin(bends.turn)
+    return chord.real - after * np.cos(bends.turn), after
+
+
+def _fit_radii(edges: Floats, before: Floats, after: Floats, wished: Floats) -> Floats | None:
+    """Every bend gets MIN_RADIUS; the two on an edge share what is left in proportion to their wishes."""
+    spare = edges - MIN_STRAIGHT - MIN_RADIUS * (after + ahead(before))
+    spare[0] -= START_STRAIGHT
+    if spare.min() <= 0.0:
+        return None
+    extra = wished - MIN_RADIUS
+    granted = spare / np.maximum(extra * after + ahead(extra * before), spare)
+    return np.asarray(MIN_RADIUS + extra * np.minimum(granted, ahead(granted, -1)))
+
+
+def _sample_curvature(bends: Bends, straights: Floats) -> tuple[Floats, float]:
+    """Curvature at equal steps from the start line, and the step. Straight i follows bend i."""
+    length = bends.length
+    pieces = np.array([bends.entry * length, (1.0 - bends.entry - bends.exit) * length, bends.exit * length])
+    ends = np.cumsum(np.vstack([pieces, straights]).T)
+    peaks = np.outer(np.sign(bends.turn) / bends.radius, [1.0, 1.0, 0.0, 0.0]).ravel()
+    lap = float(ends[-1])
+    # The start line follows the first bend, so that bend's pieces come last on the lap.
+    first = len(pieces)
+    knots = np.append(ends[first:], ends[:first] + lap) - (length[0] + START_SHARE * straights[0])
+    segments = STRIDE * round(lap / (STRIDE * SPACING))
+    return np.interp(np.linspace(0.0, lap, segments + 1), knots, ahead(peaks, first)), lap / segments
+
+
+def _trace(curvature: Floats, spacing: float, start_heading: float) -> Line:
+    """Integrate a curvature that is linear between samples."""
+    turn = 0.5 * spacing * (curvature[:-1] + curvature[1:])
+    heading = np.cumsum(np.concatenate([[start_heading], turn]))
+    mean_heading = heading[:-1] + spacing * (2.0 * curvature[:-1] + curvature[1:]) / 6.0
+    chords = spacing * (1.0 - turn**2 / 24.0) * np.exp(1j * mean_heading)
+    return Line(True, spacing, np.cumsum(np.concatenate([[0.0], chords])), heading, curvature)
+
+
+def _close(curvature: Floats, spacing: float, start_heading: float, total_turn: float) -> Line:
+    """Sampling leaves a small gap at the end of the lap. Close it by Newton's method, in the bends alone."""
+    line = _trace(curvature, spacing, start_heading)
+    for _ in range(CLOSING_ROUNDS):
+        # A little more turn at one sample swings the rest of the lap about it.
+        swing = 1j * (line.position[-1] - line.position)
+        effects = np.array([np.ones(len(swing)), swing.real, swing.imag])
+        changes = effects * np.abs(curvature)
+        gap = [line.heading[-1] - start_heading - total_turn, line.position[-1].real, line.position[-1].imag]
+        amounts = np.linalg.solve(spacing * effects @ changes.T, gap)
+        line = _trace(line.curvature - amounts @ changes, spacing, start_heading)
+    line.position[-1] = line.position[0]
+    return line

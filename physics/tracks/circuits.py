@@ -1,0 +1,165 @@
+"""Seeded race circuits, and the oval."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.random import Generator
+
+from slipangle.physics.errors import check_choice, check_integer
+from slipangle.physics.tracks.bends import STRIDE, Bends, ahead, corner_turns, round_corners
+from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, Line, Section, finish_track
+from slipangle.physics.tracks.layouts import draw_layout
+from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
+from slipangle.physics.tracks.track import Codes, Floats, Track
+
+# A split's position here keys its random streams, so new ones go at the end.
+SPLITS = ("train", "validation", "test")
+MAX_SEED, MAX_INDEX = 2**64 - 1, 2**32 - 1
+MAX_POOL = 8192
+CACHED_POOLS = 4
+
+MIN_LENGTH, MAX_LENGTH = 1200.0, 2600.0
+WALL_MARGIN = 1.5
+"""m that a wall keeps from the midway line to another leg. It covers the error of the coarse search."""
+MIN_ROOM, MAX_ROOM = 10.0, 40.0
+"""m from the line to a wall: the least holds the widest road and its kerb."""
+
+WIDTH, WIDTH_SWING, WIDTH_BLUR = (9.0, 15.0), 2.5, 40.0
+RUNOFF = (5.0, 11.0)
+SLOW_RADIUS = 45.0
+TRAP_DEPTH, TRAP_BLUR, TRAP_LAG = 12.0, 20.0, 10.0
+"""m: extra run-off outside a slow bend, how far it spreads along the road, and how far past the bend."""
+TRAP_EDGE = 0.25
+
+GRADE = (0.015, 0.08)
+HILL_WAVELENGTH, HILL_BLUR = (250.0, 1100.0), 45.0
+MIN_VERTICAL_RADIUS = 800.0
+"""m. At 50 m/s a crest takes a third of the car's weight."""
+BANK, BANK_CHANCE, BANK_BLUR = (np.radians(3.0), np.radians(8.0)), 0.45, 18.0
+BANKED_LENGTH = 70.0
+"""m. A shorter bend has no room to twist the road in and out again."""
+
+OVAL_BOX, OVAL_RADIUS, OVAL_TRANSITION = 420.0 + 170.0j, 70.0, 0.3
+OVAL_BANK, OVAL_WIDTH, OVAL_RUNOFF = np.radians(12.0), 15.0, 6.0
+
+
+def generate_circuit(seed: int = 0, index: int = 0, split: str = "train") -> Track:
+    """A closed race circuit. Every seed, index and split has a random stream of its own."""
+    seed, index = check_integer("seed", seed, 0, MAX_SEED), check_integer("index", index, 0, MAX_INDEX)
+    stream = (SPLITS.index(check_choice("split", split, SPLITS)), index)
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
+    line, room = _draw_line(rng)
+    runoff, runoff_surface = _draw_runoff(rng, line)
+    section = Section(0.5 * _draw_width(rng, line), runoff, runoff_surface=runoff_surface, room=room)
+    name = f"circuit-{split}-{seed}-{index}"
+    return finish_track(name, line, _draw_hills(rng, line), _draw_bank(rng, line), section)
+
+
+def circuit_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:
+    """Circuits 0 to `count` - 1 of a seed and split, up to 8,192. The last few pools are kept and shared."""
+    count, seed = check_integer("count", count, 1, MAX_POOL), check_integer("seed", seed, 0, MAX_SEED)
+    return _cached_pool(count, seed, check_choice("split", split, SPLITS))
+
+
+@lru_cache(maxsize=CACHED_POOLS)
+def _cached_pool(count: int, seed: int, split: str) -> tuple[Track, ...]:
+    return tuple(generate_circuit(seed, index, split) for index in range(count))
+
+
+def oval() -> Track:
+    """A level, anticlockwise oval of about 1 km with banked ends."""
+    corners = np.array([0.0, OVAL_BOX.real, OVAL_BOX, 1j * OVAL_BOX.imag])
+    transition = np.full(4, OVAL_TRANSITION)
+    line = round_corners(
+        corners, Bends(corner_turns(corners), np.full(4, OVAL_RADIUS), transition, transition)
+    )
+    assert line is not None
+    bank = -OVAL_BANK * _blur(line, np.abs(line.position.imag - 0.5 * OVAL_BOX.imag) < 80.0, BANK_BLUR)
+    return finish_track("oval", line, 0.0, bank, Section(0.5 * OVAL_WIDTH, OVAL_RUNOFF))
+
+
+def _draw_line(rng: Generator) -> tuple[Line, Floats]:
+    """A line and the room beside it. Most draws succeed and each is independent, so the loop soon ends."""
+    while True:
+        layout = draw_layout(rng)
+        line = None if layout is None else round_corners(*layout)
+        if line is not None and MIN_LENGTH <= line.spacing * (len(line.heading) - 1) <= MAX_LENGTH:
+            room = _room(line)
+            if room.min() >= MIN_ROOM:
+                return line, room
+
+
+def _room(line: Line) -> Floats:
+    """Left and right rows of how far a wall can stand from the line and stay clear of all other walls.
+
+    That is the radius of the largest circle that touches the line there and holds no other part of it.
+    """
+    position, heading = line.position[:-1:STRIDE], line.heading[:-1:STRIDE, None].astype(np.float32)
+    x, y = position.real.astype(np.float32), position.imag.astype(np.float32)
+    dx, dy = x - x[:, None], y - y[:, None]
+    squared = dx * dx + dy * dy
+    np.fill_diagonal(squared, 1.0)
+    half_curvature = (dy * np.cos(heading) - dx * np.sin(heading)) / squared
+    tightest = 2.0 * np.array([half_curvature.max(axis=1), -half_curvature.min(axis=1)], np.float64)
+    # Each stretch takes the worse of its two ends.
+    coarse = 1.0 / np.maximum(np.maximum(tightest, ahead(tightest)), 1.0 / MAX_ROOM) - WALL_MARGIN
+    return _repeat_first(np.repeat(coarse, STRIDE, axis=1))
+
+
+def _repeat_first(values: Floats) -> Floats:
+    return np.concatenate([values, values[..., :1]], axis=-1)
+
+
+def _blur(line: Line, values: Floats, metres: float) -> Floats:
+    """Smooth rows of samples round the lap, with a Gaussian of that deviation."""
+    segments = values.shape[-1] - 1
+    spectrum = np.fft.rfft(values[..., :-1])
+    wavenumber = np.arange(spectrum.shape[-1]) * (2.0 * np.pi / (segments * line.spacing))
+    return _repeat_first(
+        np.fft.irfft(spectrum / np.exp(np.minimum(0.5 * (wavenumber * metres) ** 2, 50.0)), segments)
+    )
+
+
+def _draw_steps(rng: Generator, line: Line, low: float, high: float) -> Floats:
+    """A random level for each of a few equal stretches of the lap."""
+    stretches, samples = 10, len(line.heading)
+    return rng.uniform(low, high, stretches)[np.arange(samples) * stretches // samples]
+
+
+def _draw_width(rng: Generator, line: Line) -> Floats:
+    narrowest = rng.uniform(WIDTH[0], WIDTH[1] - WIDTH_SWING)
+    widths = _draw_steps(rng, line, narrowest - 1.0, narrowest + WIDTH_SWING + 1.0)
+    return _blur(line, np.clip(widths, *WIDTH), WIDTH_BLUR)
+
+
+def _draw_runoff(rng: Generator, line: Line) -> tuple[Floats, Codes]:
+    """Left and right rows of run-off and of its surface: grass, and deep gravel outside slow bends."""
+    outside_slow = (-LEFT_AND_RIGHT * line.curvature > 1.0 / SLOW_RADIUS).astype(np.float64)
+    trap = _blur(line, ahead(outside_slow, -round(TRAP_LAG / line.spacing)), TRAP_BLUR)
+    runoff = rng.uniform(*RUNOFF, (2, 1)) + TRAP_DEPTH * trap
+    return runoff, np.where(trap > TRAP_EDGE, GRAVEL, GRASS).astype(np.uint8)
+
+
+def _draw_hills(rng: Generator, line: Line) -> Floats:
+    """Heights that follow a rolling landscape, so that legs close together lie at much the same level."""
+    waves = 3
+    wavevector = (
+        2.0 * np.pi / rng.uniform(*HILL_WAVELENGTH, (waves, 1)) * np.exp(2j * np.pi * rng.random((waves, 1)))
+    )
+    phase = (wavevector * line.position).real + 2.0 * np.pi * rng.random((waves, 1))
+    z = _blur(line, (np.sin(phase) / np.abs(wavevector)).sum(axis=0), HILL_BLUR)
+    grade = np.diff(z) / line.spacing
+    bending = (ahead(grade) - grade) / line.spacing
+    scale = min(
+        rng.uniform(*GRADE) / np.abs(grade).max(), 1.0 / (MIN_VERTICAL_RADIUS * np.abs(bending).max())
+    )
+    return np.asarray(scale * (z - z[0]))
+
+
+def _draw_bank(rng: Generator, line: Line) -> Floats:
+    """Lower the inside of some of the longer bends."""
+    direction = np.sign(line.curvature)
+    stretch = np.cumsum(np.append(False, direction[1:] != direction[:-1]))
+    lengths = np.bincount(stretch) * line.spacing
+    banked = (lengths > BANKED_LENGTH) & (rng.random(len(lengths)) < BANK_CHANCE)
+    return _blur(line, -direction * (banked * rng.uniform(*BANK, len(lengths)))[stretch], BANK_BLUR)

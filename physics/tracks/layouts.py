@@ -1,0 +1,167 @@
+"""The plan of a random circuit: a polygon folded in on itself, and a bend for each corner.
+
+Polygons run anticlockwise, and the edge from corner 0 to corner 1 holds the start straight.
+"""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from slipangle.physics.tracks.bends import MIN_RADIUS, Bends, ahead, corner_turns
+from slipangle.physics.tracks.track import Complexes, Floats
+
+PERIMETER = (1450.0, 3000.0)
+"""m, before the corners are rounded."""
+METRES_PER_FOLD = 520.0
+CANDIDATES = 12
+"""Folds tried at once; the first that leaves a sound polygon is kept."""
+CLEARANCE = 48.0
+"""m from every corner to every edge that does not end at it."""
+START_EDGE = 270.0
+MIN_TURN, MAX_TURN = np.radians(14.0), np.radians(162.0)
+
+CHICANE_CHANCE, CHICANE_EDGE, CHICANE_RADIUS = 0.6, 210.0, (16.0, 32.0)
+ESSES_CHANCE, ESSES_EDGE, ESSES_RADIUS = 0.6, 230.0, (45.0, 110.0)
+ESSES_STEP = 62.0
+"""m from one bend of the esses to the next, at least."""
+
+HAIRPIN_TURN, HAIRPIN_CHANCE, HAIRPIN_RADIUS = np.radians(120.0), 0.6, (MIN_RADIUS, 20.0)
+SWEEPER_CHANCE, SWEEPER_SCALE = 0.3, 2.5
+TURNS = np.radians([15.0, 45.0, 90.0, 160.0])
+TYPICAL_RADII = np.array([170.0, 70.0, 34.0, 26.0])
+"""m, for a bend of each of TURNS."""
+TRANSITION = (0.2, 0.45)
+"""Share of a bend's length spent on entering it, and on leaving it."""
+
+
+def draw_layout(rng: Generator) -> tuple[Complexes, Bends] | None:
+    """Corners and their bends, running either way round. None if this draw came to nothing."""
+    corners = _outline(rng)
+    if corners is None:
+        return None
+    set_radii = np.zeros(len(corners))
+    if rng.random() < ESSES_CHANCE:
+        corners, set_radii = _add_esses(rng, corners, set_radii)
+    if rng.random() < CHICANE_CHANCE:
+        corners, set_radii = _add_chicane(rng, corners, set_radii)
+    corners = corners * np.exp(2j * np.pi * rng.random())
+    if rng.random() < 0.5:
+        corners = corners.conj()
+    return corners, _draw_bends(rng, corner_turns(corners), set_radii)
+
+
+def _outline(rng: Generator) -> Complexes | None:
+    perimeter = rng.uniform(*PERIMETER)
+    corners = _first_sound(_quadrilaterals(rng), perimeter)
+    if corners is None:
+        return None
+    for _ in range(int(perimeter / METRES_PER_FOLD + rng.random())):
+        folded = _first_sound(_folds(rng, corners), perimeter)
+        corners = corners if folded is None else folded
+    return corners if corner_turns(corners).min() < 0.0 else None
+
+
+def _quadrilaterals(rng: Generator) -> Complexes:
+    """Candidates to fold, each standing on a start edge from 0 to 1."""
+    across = rng.uniform([0.6, -0.5], [1.5, 0.4], (CANDIDATES, 2))
+    up = rng.uniform(0.3, 1.2, (CANDIDATES, 2))
+    return np.hstack([np.tile([0.0, 1.0], (CANDIDATES, 1)), across + 1j * up])
+
+
+def _folds(rng: Generator, corners: Complexes) -> Complexes:
+    """Candidates with part of one long edge pushed in or out, to a point or to a bay."""
+    edges = ahead(corners) - corners
+    weights = np.cumsum(np.abs(edges[1:]) ** 3)
+    edge = 1 + np.searchsorted(weights, weights[-1] * rng.random((CANDIDATES, 1)))
+    new = int(rng.integers(1, 4))
+    along = np.sort(rng.uniform(0.0, 1.0, (CANDIDATES, new)), axis=1) + rng.uniform(
+        -0.2, 0.2, (CANDIDATES, 1)
+    )
+    inward = rng.uniform(-0.35, 0.8, (CANDIDATES, new))
+    added = corners[edge] + edges[edge] * (along + 1j * inward)
+    places = np.arange(len(corners) + new)
+    is_new = (places > edge) & (places <= edge + new)
+    folded = corners[np.where(places > edge, places - new, places)]
+    folded[is_new] = added.ravel()
+    return folded
+
+
+def _first_sound(polygons: Complexes, perimeter: float) -> Complexes | None:
+    """The first polygon that could hold a road when it is scaled to the perimeter."""
+    lengths = np.abs(ahead(polygons) - polygons)
+    scale = perimeter / lengths.sum(axis=1)
+    turns = np.abs(corner_turns(polygons))
+    drivable = (turns.min(axis=1) > MIN_TURN) & (turns.max(axis=1) < MAX_TURN)
+    polygons = (polygons * scale[:, None])[drivable & (lengths[:, 0] * scale > START_EDGE)]
+    sound = polygons[_keeps_clear(polygons)]
+    return sound[0] if len(sound) else None
+
+
+def _keeps_clear(polygons: Complexes) -> NDArray[np.bool_]:
+    """Which polygons neither cross themselves nor come within CLEARANCE of it."""
+    edges = (ahead(polygons) - polygons)[:, :, None]
+    lengths = np.abs(edges)
+    # [polygon, edge, corner]: the corner in the frame of the edge.
+    seen = (polygons[:, None, :] - polygons[:, :, None]) * (edges.conj() / lengths)
+    beyond = seen.real - np.minimum(np.maximum(seen.real, 0.0), lengths)
+    own = np.eye(polygons.shape[1], dtype=bool)
+    apart = ~(own | ahead(own, -1))
+    near = apart & (beyond**2 + seen.imag**2 < CLEARANCE**2)
+    straddles = apart & ahead(apart) & (seen.imag * ahead(seen.imag) < 0.0)
+    return np.asarray(~(near | (straddles & straddles.swapaxes(1, 2))).any(axis=(1, 2)))
+
+
+def _long_edge(rng: Generator, corners: Complexes, least: float) -> tuple[int, float] | None:
+    """A random edge of at least that length, other than the start edge, and its length."""
+    lengths = np.abs(ahead(corners) - corners)
+    long = 1 + np.flatnonzero(lengths[1:] >= least)
+    if not len(long):
+        return None
+    edge = int(long[rng.integers(len(long))])
+    return edge, float(lengths[edge])
+
+
+def _add_esses(rng: Generator, corners: Complexes, radii: Floats) -> tuple[Complexes, Floats]:
+    """Make the middle of a long edge weave from side to side."""
+    if (found := _long_edge(rng, corners, ESSES_EDGE)) is None:
+        return corners, radii
+    edge, length = found
+    count = min(int(length / ESSES_STEP) - 1, 5)
+    step = length / (count + 1.6)
+    along = 0.5 * length + step * (np.arange(count) - 0.5 * (count - 1) + rng.uniform(-0.12, 0.12, count))
+    aside = step * rng.uniform(0.15, 0.35, count) * (-1.0) ** (np.arange(count) + rng.integers(2))
+    return _insert(corners, radii, edge, along + 1j * aside, rng.uniform(*ESSES_RADIUS, count))
+
+
+def _add_chicane(rng: Generator, corners: Complexes, radii: Floats) -> tuple[Complexes, Floats]:
+    """Break a long edge with a quick step sideways."""
+    if (found := _long_edge(rng, corners, CHICANE_EDGE)) is None:
+        return corners, radii
+    edge, length = found
+    step = complex(rng.uniform(9.0, 14.0), rng.uniform(9.0, 14.0) * (-1.0) ** rng.integers(2))
+    detour = length * rng.uniform(0.4, 0.6) + np.array([-step, step])
+    return _insert(corners, radii, edge, detour, rng.uniform(*CHICANE_RADIUS, 2))
+
+
+def _insert(
+    corners: Complexes, radii: Floats, edge: int, detour: Complexes, detour_radii: Floats
+) -> tuple[Complexes, Floats]:
+    """Add corners given in the frame of an edge: metres along it, and to its left."""
+    direction = ahead(corners)[edge] - corners[edge]
+    added = corners[edge] + detour * direction / abs(direction)
+    cut = edge + 1
+    return (
+        np.concatenate([corners[:cut], added, corners[cut:]]),
+        np.concatenate([radii[:cut], detour_radii, radii[cut:]]),
+    )
+
+
+def _draw_bends(rng: Generator, turn: Floats, set_radii: Floats) -> Bends:
+    """Sharp corners tend to be slow and shallow ones fast. A radius already set, above zero, is kept."""
+    count = len(turn)
+    radius = np.interp(np.abs(turn), TURNS, TYPICAL_RADII) * rng.uniform(0.6, 1.6, count)
+    radius[rng.random(count) < SWEEPER_CHANCE] *= SWEEPER_SCALE
+    hairpin = (np.abs(turn) > HAIRPIN_TURN) & (rng.random(count) < HAIRPIN_CHANCE)
+    radius = np.where(hairpin, rng.uniform(*HAIRPIN_RADIUS, count), radius)
+    entry, leaving = rng.uniform(*TRANSITION, (2, count))
+    return Bends(turn, np.where(set_radii > 0.0, set_radii, radius), entry, leaving)
