@@ -9,6 +9,8 @@ from slipangle.physics.tracks.finishing import SPACING, Line
 from slipangle.physics.tracks.track import Complexes, Floats
 
 MIN_RADIUS = 12.0
+MIN_ARC = 15.0
+"""m of radius times turn. A shorter bend would have its transitions between two samples."""
 START_STRAIGHT = 160.0
 """m of the first edge that the bends at its ends must leave straight."""
 START_SHARE = 0.4
@@ -16,7 +18,6 @@ START_SHARE = 0.4
 MIN_STRAIGHT = 0.5
 STRIDE = 6
 """The number of segments is a multiple of this, so every STRIDE-th sample gives an even, coarse loop."""
-CLOSING_ROUNDS = 2
 SHAPE_STEPS = (np.arange(24) + 0.5) / 24
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -52,16 +53,16 @@ def corner_turns(corners: Complexes) -> Floats:
 def round_corners(corners: Complexes, bends: Bends) -> Line | None:
     """The line that starts at the origin, on the first edge. Bends are tightened until they fit their edges.
 
-    Returns None if they do not fit even at MIN_RADIUS.
+    Returns None if they do not fit even at their tightest.
     """
     edges = ahead(corners) - corners
     before, after = _tangent_lengths(bends)
-    radius = _fit_radii(np.abs(edges), before, after, bends.radius)
+    radius = _fit_radii(np.abs(edges), before, after, bends)
     if radius is None:
         return None
     straights = np.abs(edges) - radius * after - ahead(radius * before)
     curvature, spacing = _sample_curvature(bends._replace(radius=radius), straights)
-    return _close(curvature, spacing, float(np.angle(edges[0])), float(bends.turn.sum()))
+    return close_line(curvature, spacing, float(np.angle(edges[0])), float(bends.turn.sum()))
 
 
 def _tangent_lengths(bends: Bends) -> tuple[Floats, Floats]:
@@ -74,15 +75,16 @@ def _tangent_lengths(bends: Bends) -> tuple[Floats, Floats]:
     return chord.real - after * np.cos(bends.turn), after
 
 
-def _fit_radii(edges: Floats, before: Floats, after: Floats, wished: Floats) -> Floats | None:
-    """Every bend gets MIN_RADIUS; the two on an edge share what is left in proportion to their wishes."""
-    spare = edges - MIN_STRAIGHT - MIN_RADIUS * (after + ahead(before))
+def _fit_radii(edges: Floats, before: Floats, after: Floats, bends: Bends) -> Floats | None:
+    """Every bend gets its least radius; the two on an edge share the rest in proportion to their wishes."""
+    least = np.maximum(MIN_RADIUS, MIN_ARC / np.abs(bends.turn))
+    spare = edges - MIN_STRAIGHT - least * after - ahead(least * before)
     spare[0] -= START_STRAIGHT
     if spare.min() <= 0.0:
         return None
-    extra = wished - MIN_RADIUS
+    extra = np.maximum(bends.radius - least, 0.0)
     granted = spare / np.maximum(extra * after + ahead(extra * before), spare)
-    return np.asarray(MIN_RADIUS + extra * np.minimum(granted, ahead(granted, -1)))
+    return np.asarray(least + extra * np.minimum(granted, ahead(granted, -1)))
 
 
 def _sample_curvature(bends: Bends, straights: Floats) -> tuple[Floats, float]:
@@ -96,28 +98,31 @@ def _sample_curvature(bends: Bends, straights: Floats) -> tuple[Floats, float]:
     first = len(pieces)
     knots = np.append(ends[first:], ends[:first] + lap) - (length[0] + START_SHARE * straights[0])
     segments = STRIDE * round(lap / (STRIDE * SPACING))
-    return np.interp(np.linspace(0.0, lap, segments + 1), knots, ahead(peaks, first)), lap / segments
+    return np.interp(np.arange(segments + 1) * (lap / segments), knots, ahead(peaks, first)), lap / segments
 
 
-def _trace(curvature: Floats, spacing: float, start_heading: float) -> Line:
-    """Integrate a curvature that is linear between samples."""
+def _trace(curvature: Floats, spacing: float, start_heading: float) -> tuple[Floats, Complexes]:
+    """Heading and position under a curvature that is linear between samples."""
     turn = 0.5 * spacing * (curvature[:-1] + curvature[1:])
-    heading = np.cumsum(np.concatenate([[start_heading], turn]))
+    heading = np.concatenate([[start_heading], turn]).cumsum()
     mean_heading = heading[:-1] + spacing * (2.0 * curvature[:-1] + curvature[1:]) / 6.0
     chords = spacing * (1.0 - turn**2 / 24.0) * np.exp(1j * mean_heading)
-    return Line(True, spacing, np.cumsum(np.concatenate([[0.0], chords])), heading, curvature)
+    return heading, np.concatenate([[0.0], chords]).cumsum()
 
 
-def _close(curvature: Floats, spacing: float, start_heading: float, total_turn: float) -> Line:
-    """Sampling leaves a small gap at the end of the lap. Close it by Newton's method, in the bends alone."""
-    line = _trace(curvature, spacing, start_heading)
-    for _ in range(CLOSING_ROUNDS):
-        # A little more turn at one sample swings the rest of the lap about it.
-        swing = 1j * (line.position[-1] - line.position)
-        effects = np.array([np.ones(len(swing)), swing.real, swing.imag])
-        changes = effects * np.abs(curvature)
-        gap = [line.heading[-1] - start_heading - total_turn, line.position[-1].real, line.position[-1].imag]
-        amounts = np.linalg.solve(spacing * effects @ changes.T, gap)
-        line = _trace(line.curvature - amounts @ changes, spacing, start_heading)
-    line.position[-1] = line.position[0]
-    return line
+def close_line(curvature: Floats, spacing: float, start_heading: float, total_turn: float) -> Line:
+    """The loop from the origin with nearly this curvature.
+
+    Sampling leaves a gap at the end of the lap. One step of Newton's method, which alters the bends alone,
+    shrinks it to millimetres, and those are spread over the lap.
+    """
+    heading, position = _trace(curvature, spacing, start_heading)
+    # A little more turn at one sample swings the rest of the lap about it.
+    swing = 1j * (position[-1] - position)
+    effects = np.array([np.ones(len(swing)), swing.real, swing.imag])
+    changes = effects * np.abs(curvature)
+    gap = [heading[-1] - start_heading - total_turn, position[-1].real, position[-1].imag]
+    curvature = curvature - np.linalg.solve(spacing * effects @ changes.T, gap) @ changes
+    heading, position = _trace(curvature, spacing, start_heading)
+    position -= position[-1] * (np.arange(len(position)) / (len(position) - 1))
+    return Line(True, spacing, position, heading, curvature)

@@ -1,13 +1,13 @@
 """Seeded race circuits, and the oval."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.random import Generator
 
 from slipangle.physics.errors import check_choice, check_integer
-from slipangle.physics.tracks.bends import STRIDE, Bends, ahead, corner_turns, round_corners
-from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, Line, Section, finish_track
+from slipangle.physics.tracks.bends import STRIDE, ahead, close_line, round_corners
+from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, SPACING, Line, Section, finish_track
 from slipangle.physics.tracks.layouts import draw_layout
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
 from slipangle.physics.tracks.track import Codes, Floats, Track
@@ -24,22 +24,26 @@ WALL_MARGIN = 1.5
 MIN_ROOM, MAX_ROOM = 10.0, 40.0
 """m from the line to a wall: the least holds the widest road and its kerb."""
 
-WIDTH, WIDTH_SWING, WIDTH_BLUR = (9.0, 15.0), 2.5, 40.0
+WIDTH, WIDTH_SWING = (9.0, 15.0), 3.5
+"""m: over all circuits, and the most that it varies on one."""
+WIDTH_STRETCHES, WIDTH_BLUR = 10, 90.0
 RUNOFF = (5.0, 11.0)
 SLOW_RADIUS = 45.0
-TRAP_DEPTH, TRAP_BLUR, TRAP_LAG = 12.0, 20.0, 10.0
+TRAP_DEPTH, TRAP_BLUR, TRAP_LAG = 12.0, 60.0, 10.0
 """m: extra run-off outside a slow bend, how far it spreads along the road, and how far past the bend."""
-TRAP_EDGE = 0.25
+TRAP_EDGE = 0.2
+"""Share of that depth beyond which the run-off is gravel."""
 
 GRADE = (0.015, 0.08)
-HILL_WAVELENGTH, HILL_BLUR = (250.0, 1100.0), 45.0
+HILL_WAVES, HILL_WAVELENGTH, HILL_BLUR = 2, (300.0, 1200.0), 140.0
 MIN_VERTICAL_RADIUS = 800.0
 """m. At 50 m/s a crest takes a third of the car's weight."""
-BANK, BANK_CHANCE, BANK_BLUR = (np.radians(3.0), np.radians(8.0)), 0.45, 18.0
+BANK, BANK_CHANCE, BANK_BLUR = (np.radians(3.0), np.radians(8.0)), 0.45, 54.0
 BANKED_LENGTH = 70.0
 """m. A shorter bend has no room to twist the road in and out again."""
 
-OVAL_BOX, OVAL_RADIUS, OVAL_TRANSITION = 420.0 + 170.0j, 70.0, 0.3
+OVAL_STRAIGHT, OVAL_TRANSITION, OVAL_END = 200.0, 60.0, 300.0
+"""m. Each end turns half a circle, its two transitions included."""
 OVAL_BANK, OVAL_WIDTH, OVAL_RUNOFF = np.radians(12.0), 15.0, 6.0
 
 
@@ -67,14 +71,13 @@ def _cached_pool(count: int, seed: int, split: str) -> tuple[Track, ...]:
 
 
 def oval() -> Track:
-    """A level, anticlockwise oval of about 1 km with banked ends."""
-    corners = np.array([0.0, OVAL_BOX.real, OVAL_BOX, 1j * OVAL_BOX.imag])
-    transition = np.full(4, OVAL_TRANSITION)
-    line = round_corners(
-        corners, Bends(corner_turns(corners), np.full(4, OVAL_RADIUS), transition, transition)
-    )
-    assert line is not None
-    bank = -OVAL_BANK * _blur(line, np.abs(line.position.imag - 0.5 * OVAL_BOX.imag) < 80.0, BANK_BLUR)
+    """A level, anticlockwise oval of 1 km with banked ends."""
+    half_lap = OVAL_STRAIGHT + OVAL_END
+    distance = SPACING * np.arange(round(2.0 * half_lap / SPACING) + 1)
+    from_apex = np.abs(distance % half_lap - 0.5 * half_lap)
+    bending = np.clip((0.5 * OVAL_END - from_apex) / OVAL_TRANSITION, 0.0, 1.0)
+    line = close_line(bending * np.pi / (OVAL_END - OVAL_TRANSITION), SPACING, 0.0, 2.0 * np.pi)
+    bank = -OVAL_BANK * _blur(line, bending, BANK_BLUR)
     return finish_track("oval", line, 0.0, bank, Section(0.5 * OVAL_WIDTH, OVAL_RUNOFF))
 
 
@@ -94,60 +97,59 @@ def _room(line: Line) -> Floats:
 
     That is the radius of the largest circle that touches the line there and holds no other part of it.
     """
-    position, heading = line.position[:-1:STRIDE], line.heading[:-1:STRIDE, None].astype(np.float32)
+    position, heading = line.position[:-1:STRIDE], line.heading[:-1:STRIDE].astype(np.float32)
     x, y = position.real.astype(np.float32), position.imag.astype(np.float32)
-    dx, dy = x - x[:, None], y - y[:, None]
-    squared = dx * dx + dy * dy
+    # [other sample, this sample]. In place, since fresh arrays of this size cost more than the arithmetic.
+    dx, dy = x[:, None] - x, y[:, None] - y
+    squared = dx * dx
+    squared += dy * dy
     np.fill_diagonal(squared, 1.0)
-    half_curvature = (dy * np.cos(heading) - dx * np.sin(heading)) / squared
-    tightest = 2.0 * np.array([half_curvature.max(axis=1), -half_curvature.min(axis=1)], np.float64)
+    dx *= np.sin(heading)
+    dy *= np.cos(heading)
+    half_curvature = np.divide(np.subtract(dy, dx, out=dy), squared, out=dy)
+    tightest = 2.0 * np.array([half_curvature.max(axis=0), -half_curvature.min(axis=0)], np.float64)
     # Each stretch takes the worse of its two ends.
     coarse = 1.0 / np.maximum(np.maximum(tightest, ahead(tightest)), 1.0 / MAX_ROOM) - WALL_MARGIN
-    return _repeat_first(np.repeat(coarse, STRIDE, axis=1))
-
-
-def _repeat_first(values: Floats) -> Floats:
-    return np.concatenate([values, values[..., :1]], axis=-1)
+    return np.concatenate([coarse.repeat(STRIDE, axis=1), coarse[:, :1]], axis=1)
 
 
 def _blur(line: Line, values: Floats, metres: float) -> Floats:
-    """Smooth rows of samples round the lap, with a Gaussian of that deviation."""
-    segments = values.shape[-1] - 1
-    spectrum = np.fft.rfft(values[..., :-1])
-    wavenumber = np.arange(spectrum.shape[-1]) * (2.0 * np.pi / (segments * line.spacing))
-    return _repeat_first(
-        np.fft.irfft(spectrum / np.exp(np.minimum(0.5 * (wavenumber * metres) ** 2, 50.0)), segments)
-    )
+    """Smooth samples round the lap, with a bell that reaches so far each way."""
+    reach = round(metres / line.spacing)
+    wrapped = np.concatenate([values[-reach - 1 : -1], values[:-1], values[: reach + 1]])
+    return np.correlate(wrapped, _bell(reach))
 
 
-def _draw_steps(rng: Generator, line: Line, low: float, high: float) -> Floats:
-    """A random level for each of a few equal stretches of the lap."""
-    stretches, samples = 10, len(line.heading)
-    return rng.uniform(low, high, stretches)[np.arange(samples) * stretches // samples]
+@cache
+def _bell(reach: int) -> Floats:
+    """Weights that fall to zero with no kink, so that even a step blurs into a smooth curve."""
+    weights = (1.0 - (np.arange(-reach, reach + 1) / reach) ** 2) ** 3
+    return np.asarray(weights / weights.sum())
 
 
 def _draw_width(rng: Generator, line: Line) -> Floats:
-    narrowest = rng.uniform(WIDTH[0], WIDTH[1] - WIDTH_SWING)
-    widths = _draw_steps(rng, line, narrowest - 1.0, narrowest + WIDTH_SWING + 1.0)
-    return _blur(line, np.clip(widths, *WIDTH), WIDTH_BLUR)
+    """A level for each of a few equal stretches of the lap, blended."""
+    narrowest, samples = rng.uniform(WIDTH[0], WIDTH[1] - WIDTH_SWING), len(line.heading)
+    levels = narrowest + WIDTH_SWING * rng.random(WIDTH_STRETCHES)
+    return _blur(line, levels[np.arange(samples) * WIDTH_STRETCHES // samples], WIDTH_BLUR)
 
 
 def _draw_runoff(rng: Generator, line: Line) -> tuple[Floats, Codes]:
     """Left and right rows of run-off and of its surface: grass, and deep gravel outside slow bends."""
     outside_slow = (-LEFT_AND_RIGHT * line.curvature > 1.0 / SLOW_RADIUS).astype(np.float64)
-    trap = _blur(line, ahead(outside_slow, -round(TRAP_LAG / line.spacing)), TRAP_BLUR)
+    lagged = ahead(outside_slow, -round(TRAP_LAG / line.spacing))
+    trap = np.array([_blur(line, side, TRAP_BLUR) for side in lagged])
     runoff = rng.uniform(*RUNOFF, (2, 1)) + TRAP_DEPTH * trap
     return runoff, np.where(trap > TRAP_EDGE, GRAVEL, GRASS).astype(np.uint8)
 
 
 def _draw_hills(rng: Generator, line: Line) -> Floats:
     """Heights that follow a rolling landscape, so that legs close together lie at much the same level."""
-    waves = 3
-    wavevector = (
-        2.0 * np.pi / rng.uniform(*HILL_WAVELENGTH, (waves, 1)) * np.exp(2j * np.pi * rng.random((waves, 1)))
-    )
-    phase = (wavevector * line.position).real + 2.0 * np.pi * rng.random((waves, 1))
-    z = _blur(line, (np.sin(phase) / np.abs(wavevector)).sum(axis=0), HILL_BLUR)
+    wavelength = rng.uniform(*HILL_WAVELENGTH, (HILL_WAVES, 1))
+    direction, shift = 2.0 * np.pi * rng.random((2, HILL_WAVES, 1))
+    across = line.position.real * np.cos(direction) + line.position.imag * np.sin(direction)
+    phase = (across * (2.0 * np.pi / wavelength) + shift).astype(np.float32)
+    z = _blur(line, (wavelength * np.sin(phase)).sum(axis=0), HILL_BLUR)
     grade = np.diff(z) / line.spacing
     bending = (ahead(grade) - grade) / line.spacing
     scale = min(

@@ -3,6 +3,8 @@
 Polygons run anticlockwise, and the edge from corner 0 to corner 1 holds the start straight.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -10,23 +12,25 @@ from numpy.typing import NDArray
 from slipangle.physics.tracks.bends import MIN_RADIUS, Bends, ahead, corner_turns
 from slipangle.physics.tracks.track import Complexes, Floats
 
-PERIMETER = (1450.0, 3000.0)
+PERIMETER = (1550.0, 2950.0)
 """m, before the corners are rounded."""
-METRES_PER_FOLD = 520.0
-CANDIDATES = 12
-"""Folds tried at once; the first that leaves a sound polygon is kept."""
+METRES_PER_FOLD = 880.0
+CANDIDATES = 20
+"""Folds tried at once; of those that leave a sound polygon, the most compact is kept."""
+FOLD_LEAN, FOLD_DEPTH = 0.25, (-0.5, 0.9)
+"""Shares of an edge: how far a fold slides along it, and how far it reaches inwards."""
 CLEARANCE = 48.0
 """m from every corner to every edge that does not end at it."""
 START_EDGE = 270.0
 MIN_TURN, MAX_TURN = np.radians(14.0), np.radians(162.0)
 
 CHICANE_CHANCE, CHICANE_EDGE, CHICANE_RADIUS = 0.6, 210.0, (16.0, 32.0)
-ESSES_CHANCE, ESSES_EDGE, ESSES_RADIUS = 0.6, 230.0, (45.0, 110.0)
-ESSES_STEP = 62.0
+ESSES_CHANCE, ESSES_EDGE, ESSES_RADIUS = 0.45, 230.0, (45.0, 110.0)
+ESSES_STEP = 68.0
 """m from one bend of the esses to the next, at least."""
 
 HAIRPIN_TURN, HAIRPIN_CHANCE, HAIRPIN_RADIUS = np.radians(120.0), 0.6, (MIN_RADIUS, 20.0)
-SWEEPER_CHANCE, SWEEPER_SCALE = 0.3, 2.5
+SWEEPER_CHANCE, SWEEPER_SCALE = 0.4, 2.8
 TURNS = np.radians([15.0, 45.0, 90.0, 160.0])
 TYPICAL_RADII = np.array([170.0, 70.0, 34.0, 26.0])
 """m, for a bend of each of TURNS."""
@@ -52,49 +56,48 @@ def draw_layout(rng: Generator) -> tuple[Complexes, Bends] | None:
 
 def _outline(rng: Generator) -> Complexes | None:
     perimeter = rng.uniform(*PERIMETER)
-    corners = _first_sound(_quadrilaterals(rng), perimeter)
-    if corners is None:
-        return None
+    corners = _quadrilateral(rng)
     for _ in range(int(perimeter / METRES_PER_FOLD + rng.random())):
-        folded = _first_sound(_folds(rng, corners), perimeter)
-        corners = corners if folded is None else folded
+        folded = _sound(_folds(rng, corners), perimeter)
+        if len(folded):
+            # The least area gives an infield with legs side by side; the others tend to be blobs.
+            corners = folded[(folded.conj() * ahead(folded)).imag.sum(axis=1).argmin()]
     return corners if corner_turns(corners).min() < 0.0 else None
 
 
-def _quadrilaterals(rng: Generator) -> Complexes:
-    """Candidates to fold, each standing on a start edge from 0 to 1."""
-    across = rng.uniform([0.6, -0.5], [1.5, 0.4], (CANDIDATES, 2))
-    up = rng.uniform(0.3, 1.2, (CANDIDATES, 2))
-    return np.hstack([np.tile([0.0, 1.0], (CANDIDATES, 1)), across + 1j * up])
+def _quadrilateral(rng: Generator) -> Complexes:
+    """A convex shape to fold, standing on a start edge from 0 to 1. Folding scales it."""
+    right, left = rng.uniform(0.7, 1.6), rng.uniform(-0.6, 0.3)
+    return np.array([0.0, 1.0, right + 1j * rng.uniform(0.5, 1.2), left + 1j * rng.uniform(0.5, 1.2)])
 
 
 def _folds(rng: Generator, corners: Complexes) -> Complexes:
-    """Candidates with part of one long edge pushed in or out, to a point or to a bay."""
+    """Candidates with part of one long edge pushed in or out, as a bay of two or three corners."""
     edges = ahead(corners) - corners
-    weights = np.cumsum(np.abs(edges[1:]) ** 3)
-    edge = 1 + np.searchsorted(weights, weights[-1] * rng.random((CANDIDATES, 1)))
-    new = int(rng.integers(1, 4))
-    along = np.sort(rng.uniform(0.0, 1.0, (CANDIDATES, new)), axis=1) + rng.uniform(
-        -0.2, 0.2, (CANDIDATES, 1)
-    )
-    inward = rng.uniform(-0.35, 0.8, (CANDIDATES, new))
-    added = corners[edge] + edges[edge] * (along + 1j * inward)
+    weights = (np.abs(edges[1:]) ** 3).cumsum()
+    edge = 1 + weights.searchsorted(weights[-1] * rng.random((CANDIDATES, 1)))
+    new = 2 + int(2 * rng.random())
+    along, inward = rng.random((2, CANDIDATES, new))
+    along.sort(axis=1)
+    shift = rng.uniform(-FOLD_LEAN, FOLD_LEAN, (CANDIDATES, 1)) + 1j * FOLD_DEPTH[0]
+    added = corners[edge] + edges[edge] * (shift + along + 1j * (FOLD_DEPTH[1] - FOLD_DEPTH[0]) * inward)
     places = np.arange(len(corners) + new)
-    is_new = (places > edge) & (places <= edge + new)
-    folded = corners[np.where(places > edge, places - new, places)]
-    folded[is_new] = added.ravel()
-    return folded
+    later = places > edge
+    folded = corners[places - new * later]
+    folded[later & (places <= edge + new)] = added.ravel()
+    return np.asarray(folded)
 
 
-def _first_sound(polygons: Complexes, perimeter: float) -> Complexes | None:
-    """The first polygon that could hold a road when it is scaled to the perimeter."""
-    lengths = np.abs(ahead(polygons) - polygons)
+def _sound(polygons: Complexes, perimeter: float) -> Complexes:
+    """Those polygons that could hold a road, scaled to the perimeter."""
+    edges = ahead(polygons) - polygons
+    lengths = np.abs(edges)
     scale = perimeter / lengths.sum(axis=1)
-    turns = np.abs(corner_turns(polygons))
-    drivable = (turns.min(axis=1) > MIN_TURN) & (turns.max(axis=1) < MAX_TURN)
-    polygons = (polygons * scale[:, None])[drivable & (lengths[:, 0] * scale > START_EDGE)]
-    sound = polygons[_keeps_clear(polygons)]
-    return sound[0] if len(sound) else None
+    turns = np.abs(np.angle(ahead(edges) / edges))
+    drivable = ((turns > MIN_TURN) & (turns < MAX_TURN)).all(axis=1)
+    roomy = (lengths[:, 0] * scale > START_EDGE) & (lengths.min(axis=1) * scale > CLEARANCE)
+    polygons = (polygons * scale[:, None])[drivable & roomy]
+    return np.asarray(polygons[_keeps_clear(polygons)])
 
 
 def _keeps_clear(polygons: Complexes) -> NDArray[np.bool_]:
@@ -104,11 +107,18 @@ def _keeps_clear(polygons: Complexes) -> NDArray[np.bool_]:
     # [polygon, edge, corner]: the corner in the frame of the edge.
     seen = (polygons[:, None, :] - polygons[:, :, None]) * (edges.conj() / lengths)
     beyond = seen.real - np.minimum(np.maximum(seen.real, 0.0), lengths)
-    own = np.eye(polygons.shape[1], dtype=bool)
-    apart = ~(own | ahead(own, -1))
+    apart, disjoint = _unconnected(polygons.shape[1])
     near = apart & (beyond**2 + seen.imag**2 < CLEARANCE**2)
-    straddles = apart & ahead(apart) & (seen.imag * ahead(seen.imag) < 0.0)
+    straddles = disjoint & (seen.imag * ahead(seen.imag) < 0.0)
     return np.asarray(~(near | (straddles & straddles.swapaxes(1, 2))).any(axis=(1, 2)))
+
+
+@cache
+def _unconnected(count: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which corners each edge of a polygon does not end at, and which edges it does not meet."""
+    own = np.eye(count, dtype=bool)
+    apart = ~(own | ahead(own, -1))
+    return apart, apart & ahead(apart)
 
 
 def _long_edge(rng: Generator, corners: Complexes, least: float) -> tuple[int, float] | None:

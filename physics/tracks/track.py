@@ -1,5 +1,6 @@
 """A track: a ribbon of road along a reference line, then kerbs, run-off and walls."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -95,7 +96,7 @@ class Track:
         """The (samples, 3) positions on the ground at an offset to the left of the reference line."""
         x = self.x - offset * np.sin(self.heading)
         y = self.y + offset * np.cos(self.heading)
-        return np.column_stack([x, y, self.z + offset * np.tan(self.bank)])
+        return np.asarray(np.column_stack([x, y, self.z + offset * np.tan(self.bank)]), np.float64)
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
@@ -106,8 +107,9 @@ def check_flag(field: str, value: object) -> None:
         raise InputError(f"{field} = {shown(value)} must be True or False")
 
 
-def check_positive(field: str, value: object) -> float:
-    number = float(check_numbers(field, value, ()))
+def check_positive(field: str, value: Any) -> float:
+    plain = isinstance(value, float) and math.isfinite(value)
+    number = float(value if plain else check_numbers(field, value, ()))
     if number <= 0.0:
         raise InputError(f"{field} = {shown(value)} must be above 0")
     return number
@@ -122,16 +124,17 @@ def copy_numbers(field: str, value: Any) -> Floats:
 
 def step_error(position: Complexes, heading: Floats, curvature: Floats, spacing: float) -> Floats:
     """By how much each step disagrees with an arc of length `spacing`, in the units of STEP_TOLERANCE."""
-    turn = np.diff(heading)
-    chord = (1.0 - turn**2 / 24.0) * np.exp(1j * (heading[:-1] + 0.5 * turn))
-    misplaced = np.abs(np.diff(position) / spacing - chord)
+    turn = heading[1:] - heading[:-1]
+    middle = (heading[:-1] + 0.5 * turn).astype(np.float32)  # Ample here, and its sine is ten times quicker.
+    chord = (1.0 - turn**2 / 24.0) * (np.cos(middle) + 1j * np.sin(middle))
+    misplaced = np.abs((position[1:] - position[:-1]) * (1.0 / spacing) - chord)
     misturned = np.abs(turn - 0.5 * spacing * (curvature[:-1] + curvature[1:]))
     return np.asarray(np.maximum(misplaced, misturned))
 
 
 def _require(field: str, values: Floats, right: NDArray[np.bool_], rule: str) -> None:
-    if not right.all():
-        sample = int(right.argmin())
+    sample = right.argmin()  # The first that is wrong, if any is; several times quicker than all().
+    if not right[sample]:
         raise InputError(f"{field}[{sample}] = {values[sample]:g} must be {rule}")
 
 
