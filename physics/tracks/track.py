@@ -90,13 +90,13 @@ class Track:
     @property
     def distance(self) -> Floats:
         """m from the start to each sample."""
-        return np.arange(len(self.x)) * self.spacing
+        return np.arange(len(self.x), dtype=np.float64) * self.spacing
 
     def points(self, offset: Floats | float = 0.0) -> Floats:
         """The (samples, 3) positions on the ground at an offset to the left of the reference line."""
         x = self.x - offset * np.sin(self.heading)
         y = self.y + offset * np.cos(self.heading)
-        return np.asarray(np.column_stack([x, y, self.z + offset * np.tan(self.bank)]), np.float64)
+        return np.column_stack([x, y, self.z + offset * np.tan(self.bank)])
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
