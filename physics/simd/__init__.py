@@ -1,0 +1,87 @@
+"""Sixteen cars per instruction. This is the only package that touches LLVM or Numba's internals.
+
+Code for a block of cars is one of three things. A `formula` is straight-line arithmetic, with `where`
+for branches. A `routine` adds loops, and branches that a whole block takes. A `kernel` is a routine that
+Python calls. The names here serve the other packages, and are not public.
+"""
+
+from slipangle.physics.simd.bridge import formula
+from slipangle.physics.simd.compiling import kernel, routine
+from slipangle.physics.simd.functions import (
+    NEGLIGIBLE,
+    any_car,
+    approach,
+    blend,
+    clamp,
+    clear,
+    cross,
+    dot,
+    floor,
+    flush,
+    ints,
+    is_finite,
+    lanes,
+    maximum,
+    minimum,
+    norm,
+    ramp,
+    sqrt,
+    unit,
+    where,
+    with_sign,
+)
+from slipangle.physics.simd.memory import Block, Row, Table
+from slipangle.physics.simd.random import Stream, draw, stream_keys
+from slipangle.physics.simd.storage import Blocks, pack_table
+from slipangle.physics.simd.threads import MAX_THREADS, run_blocks
+from slipangle.physics.simd.transfer import Matrix, load_rows, scratch, store_rows
+from slipangle.physics.simd.trigonometry import atan2, sin_cos
+from slipangle.physics.simd.values import WIDTH, Ints, Lanes, Mask, Vec3
+
+__all__ = [
+    "MAX_THREADS",
+    "NEGLIGIBLE",
+    "WIDTH",
+    "Block",
+    "Blocks",
+    "Ints",
+    "Lanes",
+    "Mask",
+    "Matrix",
+    "Row",
+    "Stream",
+    "Table",
+    "Vec3",
+    "any_car",
+    "approach",
+    "atan2",
+    "blend",
+    "clamp",
+    "clear",
+    "cross",
+    "dot",
+    "draw",
+    "floor",
+    "flush",
+    "formula",
+    "ints",
+    "is_finite",
+    "kernel",
+    "lanes",
+    "load_rows",
+    "maximum",
+    "minimum",
+    "norm",
+    "pack_table",
+    "ramp",
+    "routine",
+    "run_blocks",
+    "scratch",
+    "sin_cos",
+    "sqrt",
+    "store_rows",
+    "stream_keys",
+    "unit",
+    "where",
+    "with_sign",
+]

@@ -1,0 +1,91 @@
+"""Routines and kernels: the code that loops and branches, and the disk cache that keeps it compiled."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import pickle
+import sys
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite
+import numba
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.serialize import dumps
+
+F = TypeVar("F", bound=Callable[..., Any])
+_PHYSICS = Path(__file__).parents[1]
+# Kernels allocate nothing, so they need no reference counts.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def routine(function: F) -> F:
+    """Compile a function that loops, or branches for a whole block, for kernels to call."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    """Compile a function for Python to call. It releases the GIL, and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = _KernelCache(function)
+    return cast(F, dispatcher)
+
+
+@functools.cache
+def _source_digest(folder: Path) -> str:
+    """A digest of all that a kernel in `folder` can be built from: its neighbours and the physics."""
+    digest = hashlib.sha256()
+    for path in [*sorted(_PHYSICS.rglob("*.py")), *sorted(folder.glob("*.py"))]:
+        with contextlib.suppress(OSError):  # an editor's lock file is a link to nowhere
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class _KernelCache(NullCache):  # type: ignore[misc]
+    """One file per kernel, sources, argument types and CPU, in the folder that Numba would use.
+
+    Numba's own cache watches only the kernel's file, and shares an index that processes can race on.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._name = f"{function.__module__}.{function.__name__}"
+        self._sources = _source_digest(Path(inspect.getfile(function)).parent)
+
+    @functools.cached_property
+    def _format(self) -> Any:
+        try:
+            return CompileResultCacheImpl(self._function)
+        except RuntimeError:  # no folder can be written
+            return None
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        target = (signature, codegen.magic_tuple(), sys.version, numba.__version__, llvmlite.__version__)
+        key = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
+        return Path(self._format.locator.get_cache_path(), f"{self._name}-{self._sources}-{key}.kernel")
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        if self._format is not None:
+            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+                stored = self._path(signature, context.codegen()).read_bytes()
+                if hashlib.sha256(stored[32:]).digest() == stored[:32]:
+                    return self._format.rebuild(context, pickle.loads(stored[32:]))
+        after = "later runs load it from disk" if self._format else "set NUMBA_CACHE_DIR to keep it"
+        print(f"slipangle: compiling {self._function.__name__} for this CPU; {after}", file=sys.stderr)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._format is None:
+            return
+        path, data = self._path(signature, compiled.codegen), dumps(self._format.reduce(compiled))
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        with contextlib.suppress(OSError):  # a full disk costs only the next start its speed
+            draft.write_bytes(hashlib.sha256(data).digest() + data)
+            draft.replace(path)
+            for old in path.parent.glob(f"{self._name}-*"):
+                if self._sources not in old.name:
+                    old.unlink()

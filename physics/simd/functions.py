@@ -1,0 +1,165 @@
+"""Selection, rounding, reductions and vector algebra on SIMD values."""
+
+import numbers
+from typing import Any, TypeVar, cast, overload
+
+from llvmlite import ir
+
+from slipangle.physics.simd.bridge import formula
+from slipangle.physics.simd.memory import Block, fields
+from slipangle.physics.simd.values import WIDTH, Flag, Index, Ints, Lanes, Mask, Vec3, builder
+
+N = TypeVar("N", Lanes, Ints)
+V = TypeVar("V", Lanes, Vec3)
+NEGLIGIBLE = 1e-9
+"""Small enough to be nothing in SI units, and its fourth power is still a normal float32."""
+_LARGEST_INT = 2.0**31 - 128
+
+
+@formula
+def lanes(value: Ints | Mask | float) -> Lanes:
+    """A number for every car, or `Ints` or a `Mask` as floats."""
+    if isinstance(value, Mask):
+        return where(value, 1.0, 0.0)
+    return Lanes(builder().sitofp(value.code, Lanes.llvm)) if isinstance(value, Ints) else Lanes.of(value)
+
+
+@formula
+def ints(value: Lanes | Mask | int) -> Ints:
+    """A whole number for every car, a `Mask` as 0 or 1, or `Lanes` rounded down and kept in range."""
+    if isinstance(value, Mask):
+        return Ints(builder().zext(value.code, Ints.llvm))
+    if not isinstance(value, Lanes):
+        return Ints.of(value)
+    # Converting NaN or a value out of range would give a different result on each CPU.
+    bounded = where(value > -_LARGEST_INT, value, -_LARGEST_INT)
+    return Ints(builder().fptosi(floor(minimum(bounded, _LARGEST_INT)).code, Ints.llvm))
+
+
+@overload
+def where(condition: Mask, yes: Vec3, no: Vec3) -> Vec3: ...
+@overload
+def where(condition: Mask, yes: Mask, no: Mask | bool) -> Mask: ...
+@overload
+def where(condition: Mask, yes: Ints | int, no: Ints | int) -> Ints: ...  # type: ignore[overload-overlap]
+@overload
+def where(condition: Mask, yes: Lanes | float, no: Lanes | float) -> Lanes: ...
+@formula
+def where(condition: Mask, yes: Any, no: Any) -> Any:
+    """`yes` for the cars that meet the condition, and `no` for the others."""
+    if isinstance(yes, Vec3):
+        return Vec3(*(where(condition, *pair) for pair in zip(yes.axes, Vec3.of(no).axes, strict=True)))
+    kind = _common_kind(yes, no)
+    return kind(builder().select(Mask.of(condition).code, kind.of(yes).code, kind.of(no).code))
+
+
+def _common_kind(*values: Any) -> Any:
+    for kind in (Lanes, Ints, Mask):
+        if any(isinstance(value, kind) for value in values):
+            return kind
+    return Ints if all(isinstance(value, int | Index) for value in values) else Lanes
+
+
+def _extreme(first: Any, second: Any, keeps_second: str) -> Any:
+    """One instruction lets NaN through from one side only, so the other side needs a test of its own."""
+    if isinstance(first, numbers.Real):
+        first, second = second, first
+    other = _common_kind(first, second).of(second)
+    chosen = where(getattr(other, keeps_second)(first), other, first)
+    if isinstance(second, Lanes):
+        return where(second == second, chosen, second)
+    return chosen
+
+
+@formula
+def maximum(first: N, second: N | float) -> N:
+    """The larger of two. NaN on either side gives NaN, so that a limit never hides a diverged car."""
+    return cast(N, _extreme(first, second, "__gt__"))
+
+
+@formula
+def minimum(first: N, second: N | float) -> N:
+    """The smaller of two. NaN on either side gives NaN."""
+    return cast(N, _extreme(first, second, "__lt__"))
+
+
+@formula
+def clamp(value: N, low: N | float, high: N | float) -> N:
+    """`value` kept from `low` to `high`. A NaN value stays NaN, and a NaN limit limits nothing."""
+    kind = type(value)
+    raised = where(kind.of(low) > value, kind.of(low), value)
+    return where(kind.of(high) < raised, kind.of(high), raised)
+
+
+def ramp(value: Lanes) -> Lanes:
+    """`value` kept from 0 to 1."""
+    return clamp(value, 0.0, 1.0)
+
+
+def blend(start: Lanes, end: Lanes | float, share: Lanes) -> Lanes:
+    """Linear interpolation."""
+    return start + (end - start) * share
+
+
+def approach(value: Lanes, target: Lanes, most: Lanes) -> Lanes:
+    """Move toward `target` by at most `most`, and arrive exactly."""
+    return clamp(target, value - most, value + most)
+
+
+@formula
+def sqrt(value: Lanes) -> Lanes:
+    return Lanes.of(value).intrinsic("sqrt")
+
+
+@formula
+def floor(value: Lanes) -> Lanes:
+    return Lanes.of(value).intrinsic("floor")
+
+
+def with_sign(size: Lanes | float, sign: Lanes) -> Lanes:
+    """`size`, negated where `sign` is below zero."""
+    return where(sign < 0.0, -Lanes.of(size), size)
+
+
+def is_finite(value: Lanes) -> Mask:
+    return abs(value) < float("inf")
+
+
+def flush(value: V) -> V:
+    """Zero in place of a negligible value. Left to decay, it would turn denormal, which is slow."""
+    if isinstance(value, Vec3):
+        return Vec3(*map(flush, value.axes))
+    return where(abs(value) < NEGLIGIBLE, 0.0, value)
+
+
+@formula
+def any_car(mask: Mask) -> bool:
+    """Whether the mask holds for any car of the block."""
+    bits = builder().bitcast(Mask.of(mask).code, ir.IntType(WIDTH))
+    return cast(bool, Flag(builder().icmp_unsigned("!=", bits, bits.type(0))))
+
+
+@formula
+def clear(block: Block, cars: Mask) -> None:
+    """Zero a block's own values for some cars. Blocks and rows inside it are left alone."""
+    for name, field in fields(type(block)).items():
+        if field.kind in (Lanes, Ints, Mask, Vec3):
+            zero = Vec3(0.0, 0.0, 0.0) if field.kind is Vec3 else False if field.kind is Mask else 0
+            setattr(block, name, where(cars, cast(Any, zero), getattr(block, name)))
+
+
+def dot(a: Vec3, b: Vec3) -> Lanes:
+    return a.x * b.x + a.y * b.y + a.z * b.z
+
+
+def cross(a: Vec3, b: Vec3) -> Vec3:
+    return Vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+def norm(vector: Vec3) -> Lanes:
+    return sqrt(dot(vector, vector))
+
+
+def unit(vector: Vec3) -> Vec3:
+    """The direction of a vector. The zero vector stays zero."""
+    return vector * (1.0 / maximum(norm(vector), NEGLIGIBLE))

@@ -1,0 +1,211 @@
+"""How a kernel sees memory: blocks of per-car fields, rows of them, and tables that cars index."""
+
+from __future__ import annotations
+
+import functools
+import typing
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+from llvmlite import ir
+
+from slipangle.physics.simd.values import (
+    FLOAT,
+    INT,
+    LONG,
+    WIDTH,
+    Index,
+    Ints,
+    Lanes,
+    Mask,
+    Value,
+    Vec3,
+    builder,
+)
+
+T = TypeVar("T")
+SLOT_BYTES = 4 * WIDTH
+BYTE_POINTER = ir.IntType(8).as_pointer()
+QUAD = 4
+"""Table rows are read four columns at a time, the width that every CPU's shuffles handle well."""
+
+
+class Field(NamedTuple):
+    kind: Any
+    """The annotation, without any count."""
+    offset: int
+    length: int | None
+    """Items of a `Row`; None where the row is open-ended, or the field is no row."""
+
+
+class Block:
+    """Fields for 16 cars. Subclasses declare them by annotation; reading or assigning one moves whole lanes.
+
+    A field is `Lanes`, `Ints`, `Mask`, `Vec3`, an `int` that the cars share, a `Table`, another block,
+    or `Annotated[Row[...], length]`. The last field may be a `Row` with no length: that is chosen when
+    the blocks are made, and needs no new compile.
+    """
+
+    __slots__ = ("code",)
+    code: Any
+
+    def __init__(self, code: Any) -> None:
+        object.__setattr__(self, "code", code)
+
+    if not typing.TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            return _load(*self._locate(name))
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            _store(*self._locate(name), value)
+
+    def _locate(self, name: str) -> tuple[Any, Any]:
+        field = fields(type(self)).get(name)
+        if field is None:
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+        return field.kind, _past(self.code, LONG(field.offset))
+
+
+class Row(Value, Generic[T]):
+    """Items of one kind side by side inside a block, such as a car's wheels. Indices are not checked."""
+
+    def __init__(self, code: Any, item: Any) -> None:
+        super().__init__(code)
+        self.item = item
+
+    def __getitem__(self, index: int) -> T:
+        return cast(T, _load(self.item, self._address(index)))
+
+    def __setitem__(self, index: int, value: T) -> None:
+        _store(self.item, self._address(index), value)
+
+    def _address(self, index: int | Index) -> Any:
+        position = index.code if isinstance(index, Index) else LONG(index)
+        return _past(self.code, builder().mul(position, LONG(size(self.item))))
+
+
+class Table(Value, Generic[T]):
+    """Rows of numbers from which each car reads its own. `T` is a named tuple of `Lanes` and `Ints`."""
+
+    def __init__(self, code: Any, row: Any) -> None:
+        super().__init__(code)
+        self.row = row
+
+    def __getitem__(self, index: Ints) -> T:
+        """Each car's row. An index outside the table reads the nearest end."""
+        starts = self._row_starts(Ints.of(index))
+        kinds = columns(self.row).values()
+        codes = [code for first in range(0, len(kinds), QUAD) for code in _read_quad(starts, first)]
+        values = (kind(builder().bitcast(code, kind.llvm)) for kind, code in zip(kinds, codes, strict=False))
+        return cast(T, self.row(*values))
+
+    def _row_starts(self, index: Ints) -> list[Any]:
+        emit = builder()
+        data = emit.inttoptr(_read(self.code, LONG), BYTE_POINTER)
+        last = Ints.of(Index(_read(_past(self.code, LONG(8)), LONG))) - 1
+        inside = emit.select((index < last).code, index.code, last.code)
+        inside = emit.select((index > 0).code, inside, Ints.of(0).code)
+        rows = (emit.zext(emit.extract_element(inside, INT(lane)), LONG) for lane in range(WIDTH))
+        return [_past(data, emit.mul(row, LONG(4 * row_words(self.row)))) for row in rows]
+
+
+@functools.cache
+def columns(row: Any) -> dict[str, Any]:
+    """The name and type of each column of a table's row."""
+    return typing.get_type_hints(row)
+
+
+def row_words(row: Any) -> int:
+    """The 4-byte words that one row of a table takes."""
+    return -(-len(columns(row)) // QUAD) * QUAD
+
+
+@functools.cache
+def fields(block: type[Block]) -> dict[str, Field]:
+    """Where each field of a block lies."""
+    layout, offset = {}, 0
+    for name, kind in typing.get_type_hints(block, include_extras=True).items():
+        if name == "code":
+            continue
+        length = None
+        if typing.get_origin(kind) is typing.Annotated:
+            kind, length = typing.get_args(kind)
+        layout[name] = Field(kind, offset, length)
+        offset += _field_size(layout[name])
+    return layout
+
+
+def size(kind: Any) -> int:
+    """The bytes that a value or a block takes, without an open-ended row."""
+    if is_block(kind):
+        return sum(map(_field_size, fields(kind).values()))
+    return 3 * SLOT_BYTES if kind is Vec3 else SLOT_BYTES
+
+
+def is_block(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Block)
+
+
+def _field_size(field: Field) -> int:
+    if typing.get_origin(field.kind) is Row:
+        return (field.length or 0) * size(typing.get_args(field.kind)[0])
+    return size(field.kind)
+
+
+def _past(address: Any, offset: Any) -> Any:
+    return builder().gep(address, [offset], inbounds=True)
+
+
+def _read(address: Any, llvm: Any) -> Any:
+    return builder().load(builder().bitcast(address, llvm.as_pointer()), align=4)
+
+
+def _load(kind: Any, address: Any) -> Any:
+    if kind is Vec3:
+        return Vec3(*(_load(Lanes, _past(address, LONG(axis * SLOT_BYTES))) for axis in range(3)))
+    if kind is Mask:
+        return _load(Ints, address) != 0
+    if kind is Lanes or kind is Ints:
+        return kind(_read(address, kind.llvm))
+    if kind is int:
+        return Index(builder().sext(_read(address, INT), LONG))
+    if is_block(kind):
+        return kind(address)
+    return typing.get_origin(kind)(address, *typing.get_args(kind))
+
+
+def _store(kind: Any, address: Any, value: Any) -> None:
+    if kind is Vec3:
+        for axis, part in enumerate(Vec3.of(value).axes):
+            _store(Lanes, _past(address, LONG(axis * SLOT_BYTES)), part)
+    elif kind is Mask:
+        _store(Ints, address, Ints(builder().sext(Mask.of(value).code, Ints.llvm)))
+    elif kind is Lanes or kind is Ints:
+        builder().store(kind.of(value).code, builder().bitcast(address, kind.llvm.as_pointer()), align=4)
+    else:
+        raise TypeError(f"a kernel cannot assign a whole {getattr(kind, '__name__', kind)}")
+
+
+def _shuffle(first: Any, second: Any, order: list[int]) -> Any:
+    return builder().shuffle_vector(first, second, ir.Constant(ir.VectorType(INT, len(order)), order))
+
+
+def _join(parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        order = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(low, high, order) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _mix(first: Any, second: Any, pattern: tuple[int, ...]) -> Any:
+    """Shuffle every group of four alike: 0 to 3 pick from `first`, and 4 to 7 from `second`."""
+    picks = [pick % QUAD + WIDTH * (pick // QUAD) for pick in pattern]
+    return _shuffle(first, second, [group + pick for group in range(0, WIDTH, QUAD) for pick in picks])
+
+
+def _read_quad(starts: list[Any], first: int) -> list[Any]:
+    """Four columns of every car's row, by one load per car and a transpose: far quicker than gathers."""
+    quads = [_read(_past(start, LONG(4 * first)), ir.VectorType(FLOAT, QUAD)) for start in starts]
+    a, b, c, d = (_join(quads[lane::QUAD]) for lane in range(QUAD))
+    pairs = [(_mix(a, b, half), _mix(c, d, half)) for half in ((0, 4, 1, 5), (2, 6, 3, 7))]
+    return [_mix(*pair, half) for pair in pairs for half in ((0, 1, 4, 5), (2, 3, 6, 7))]

@@ -1,0 +1,128 @@
+"""The NumPy arrays behind blocks and tables, as Python fills and reads them."""
+
+import typing
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from slipangle.physics.simd.bridge import BlocksType
+from slipangle.physics.simd.memory import SLOT_BYTES, Block, Row, Table, columns, fields, is_block, row_words
+from slipangle.physics.simd.values import WIDTH, Ints, Lanes, Mask, Vec3
+
+B = TypeVar("B", bound=Block)
+MAX_TABLE_ROWS = 2**31 - 1
+_SLOTS: dict[Any, Any] = {
+    Lanes: ("f4", (WIDTH,)),
+    Vec3: ("f4", (3, WIDTH)),
+    Ints: ("i4", (WIDTH,)),
+    Mask: ("i4", (WIDTH,)),
+    int: ("i4", (WIDTH,)),
+    Table: ("i8", (WIDTH // 2,)),
+}
+
+
+def _aligned_zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    raw = np.zeros(count * dtype.itemsize + SLOT_BYTES, np.uint8)
+    return raw[-raw.ctypes.data % SLOT_BYTES :][: count * dtype.itemsize].view(dtype)
+
+
+def _dtype(kind: Any, length: int | None, open_length: int) -> np.dtype[Any]:
+    if is_block(kind):
+        parts = fields(kind).items()
+        return np.dtype([(name, _dtype(part.kind, part.length, open_length)) for name, part in parts])
+    if typing.get_origin(kind) is Row:
+        item = _dtype(typing.get_args(kind)[0], None, open_length)
+        return np.dtype((item.base, (open_length if length is None else length, *item.shape)))
+    return np.dtype(_SLOTS[typing.get_origin(kind) or kind])
+
+
+def pack_table(row: Any, **values: ArrayLike) -> NDArray[np.float32]:
+    """The array behind a `Table` of `row`, from one array per column."""
+    count = np.broadcast(*values.values()).size
+    if not 0 < count <= MAX_TABLE_ROWS:
+        raise ValueError(f"a table holds 1 to {MAX_TABLE_ROWS} rows, not {count}")
+    table = _aligned_zeros(count * row_words(row), np.dtype("f4")).reshape(count, -1)
+    for index, (name, kind) in enumerate(columns(row).items()):
+        table.view("i4" if kind is Ints else "f4")[:, index] = values[name]
+    return table
+
+
+class Blocks(Generic[B]):
+    """The fields of `kind` for `count` cars, as a structured array with one record per 16 cars.
+
+    Fields are named by dotted path. Values have the car as their first axis, then the item of a row,
+    then the axis of a vector. Spare lanes of the last block copy whatever is written to the last car, so
+    they always hold a valid car, and they never show in what is read.
+    """
+
+    def __init__(self, kind: type[B], count: int = 1, open_length: int = 0) -> None:
+        self.kind, self.count, self.open_length = kind, count, open_length
+        self.array = _aligned_zeros(-(-count // WIDTH), _dtype(kind, None, open_length))
+        self.address, self.stride = self.array.ctypes.data, self.array.itemsize
+        self._numba_type_ = BlocksType(kind)
+        self._tables: dict[str, NDArray[np.float32]] = {}
+        self._views: dict[str, tuple[NDArray[Any], bool]] = {}
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __getitem__(self, index: int) -> B:
+        """One block, inside a kernel."""
+        raise TypeError("only a kernel can index blocks; use `read` and `write`")
+
+    def read(self, path: str) -> NDArray[Any]:
+        """A fresh array of one field."""
+        view, is_mask = self._view(path)
+        values = (view != 0 if is_mask else view).copy(order="C")
+        return values.reshape(-1, *view.shape[2:])[: self.count]
+
+    def write(self, path: str, values: ArrayLike, rows: NDArray[np.intp] | None = None) -> None:
+        """Set one field, for all cars or for `rows`."""
+        view, _ = self._view(path)
+        if rows is None:
+            padded = np.empty((len(self) * WIDTH, *view.shape[2:]), view.dtype)
+            padded[: self.count] = values
+            padded[self.count :] = padded[self.count - 1]
+            view[...] = padded.reshape(view.shape)
+        else:
+            view[rows // WIDTH, rows % WIDTH] = values
+            if self.count - 1 in rows:
+                last = (self.count - 1) % WIDTH
+                view[-1, last:] = view[-1, last]
+
+    def link(self, path: str, table: NDArray[np.float32]) -> None:
+        """Point a `Table` field at an array from `pack_table`, and keep that array alive."""
+        self._tables[path] = table
+        self._view(path)[0][:, :2] = table.ctypes.data, len(table)
+
+    def paths(self) -> list[str]:
+        """The path of every field that holds values."""
+        return _paths(self.kind, "")
+
+    def _view(self, path: str) -> tuple[NDArray[Any], bool]:
+        if path not in self._views:
+            view, kind = self.array, typing.cast(Any, self.kind)
+            for name in path.split("."):
+                view, kind = view[name], _item(fields(kind)[name].kind)
+            self._views[path] = np.moveaxis(view, -1, 1), kind is Mask
+        return self._views[path]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Blocks, (self.kind, self.count, self.open_length), (self.array.tobytes(), self._tables)
+
+    def __setstate__(self, state: tuple[bytes, dict[str, NDArray[np.float32]]]) -> None:
+        self.array.view(np.uint8)[:] = np.frombuffer(state[0], np.uint8)
+        for path, table in state[1].items():
+            self.link(path, table)
+
+
+def _item(kind: Any) -> Any:
+    return typing.get_args(kind)[0] if typing.get_origin(kind) is Row else kind
+
+
+def _paths(kind: Any, prefix: str) -> list[str]:
+    if is_block(kind):
+        parts = fields(kind).items()
+        return [path for name, part in parts for path in _paths(_item(part.kind), f"{prefix}{name}.")]
+    return [] if typing.get_origin(kind) is Table else [prefix[:-1]]

@@ -1,0 +1,264 @@
+"""Values with one entry per car: `Lanes` (float32), `Ints` (int32), `Mask` and `Vec3`.
+
+They exist only while a kernel compiles. Each wraps an LLVM vector, and each operator emits the vector
+instruction, which LLVM splits to fit the CPU. No instruction carries a fast-math flag, so every CPU
+gives the same bits. Types never mix silently: a wrong operand is a `TypeError` that names both.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, ClassVar, NoReturn, Self
+
+import numpy as np
+from llvmlite import ir
+
+WIDTH = 16
+FLOAT, INT, LONG, BIT = ir.FloatType(), ir.IntType(32), ir.IntType(64), ir.IntType(1)
+
+current_builder: ContextVar[Any] = ContextVar("current_builder")
+
+
+def builder() -> Any:
+    """The LLVM builder of the kernel that is compiling."""
+    try:
+        return current_builder.get()
+    except LookupError:
+        raise TypeError("formulas run only inside a kernel") from None
+
+
+class Value:
+    """An LLVM value under a Python type."""
+
+    __slots__ = ("code",)
+
+    def __init__(self, code: Any) -> None:
+        self.code = code
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"a formula cannot branch on {type(self).__name__}; use `where`, or a routine")
+
+
+class Index(Value):
+    """One whole number for all cars, such as a loop counter. Annotations call it `int`."""
+
+
+class Flag(Value):
+    """One truth value for all cars. Annotations call it `bool`."""
+
+
+def splat(scalar: Any) -> Any:
+    """An LLVM vector with `scalar` in every lane."""
+    empty = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
+    first = builder().insert_element(empty, scalar, INT(0))
+    return builder().shuffle_vector(first, empty, ir.Constant(ir.VectorType(INT, WIDTH), None))
+
+
+class Wide(Value):
+    """An LLVM vector of one element per car."""
+
+    llvm: ClassVar[Any]
+
+    @classmethod
+    def of(cls, value: Any) -> Self:
+        """`value` itself, or a plain number spread over all cars."""
+        if isinstance(value, cls):
+            return value
+        scalar = cls._scalar(value)
+        if scalar is None:
+            raise TypeError(f"expected {cls.__name__}, got {type(value).__name__}")
+        return cls(splat(scalar))
+
+    @staticmethod
+    def _scalar(value: Any) -> Any:
+        raise NotImplementedError
+
+    def _apply(self, instruction: str, other: Any) -> Self:
+        return type(self)(getattr(builder(), instruction)(self.code, self.of(other).code))
+
+
+class Mask(Wide):
+    """True or false for each car."""
+
+    llvm = ir.VectorType(BIT, WIDTH)
+
+    @staticmethod
+    def _scalar(value: Any) -> Any:
+        return BIT(int(value)) if isinstance(value, bool) else value.code if isinstance(value, Flag) else None
+
+    def __and__(self, other: Mask | bool) -> Mask:
+        return self._apply("and_", other)
+
+    def __or__(self, other: Mask | bool) -> Mask:
+        return self._apply("or_", other)
+
+    def __xor__(self, other: Mask | bool) -> Mask:
+        return self._apply("xor", other)
+
+    def __invert__(self) -> Mask:
+        return self ^ True
+
+
+class _Ordered(Wide):
+    def _compare(self, relation: str, other: Any) -> Mask:
+        raise NotImplementedError
+
+    def __lt__(self, other: Self | float) -> Mask:
+        return self._compare("<", other)
+
+    def __le__(self, other: Self | float) -> Mask:
+        return self._compare("<=", other)
+
+    def __gt__(self, other: Self | float) -> Mask:
+        return self._compare(">", other)
+
+    def __ge__(self, other: Self | float) -> Mask:
+        return self._compare(">=", other)
+
+    def __eq__(self, other: Self | float) -> Mask:  # type: ignore[override]
+        return self._compare("==", other)
+
+    def __ne__(self, other: Self | float) -> Mask:  # type: ignore[override]
+        return ~(self == other)
+
+
+class Ints(_Ordered):
+    """An int32 for each car. Arithmetic wraps round, and `>>` shifts zeros in."""
+
+    llvm = ir.VectorType(INT, WIDTH)
+
+    @staticmethod
+    def _scalar(value: Any) -> Any:
+        if isinstance(value, Index):
+            return builder().trunc(value.code, INT)
+        return INT(int(value)) if isinstance(value, int) and not isinstance(value, bool) else None
+
+    def _compare(self, relation: str, other: Any) -> Mask:
+        return Mask(builder().icmp_signed(relation, self.code, self.of(other).code))
+
+    def __add__(self, other: Ints | int) -> Ints:
+        return self._apply("add", other)
+
+    def __sub__(self, other: Ints | int) -> Ints:
+        return self._apply("sub", other)
+
+    def __mul__(self, other: Ints | int) -> Ints:
+        return self._apply("mul", other)
+
+    def __and__(self, other: Ints | int) -> Ints:
+        return self._apply("and_", other)
+
+    def __or__(self, other: Ints | int) -> Ints:
+        return self._apply("or_", other)
+
+    def __xor__(self, other: Ints | int) -> Ints:
+        return self._apply("xor", other)
+
+    def __lshift__(self, bits: int) -> Ints:
+        return self._apply("shl", self.of(bits) & 31)
+
+    def __rshift__(self, bits: int) -> Ints:
+        return self._apply("lshr", self.of(bits) & 31)
+
+    def __neg__(self) -> Ints:
+        return self.of(0) - self
+
+    def __rsub__(self, other: int) -> Ints:
+        return self.of(other) - self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+class Lanes(_Ordered):
+    """A float32 for each car. Comparisons treat NaN as NumPy does."""
+
+    llvm = ir.VectorType(FLOAT, WIDTH)
+
+    @staticmethod
+    def _scalar(value: Any) -> Any:
+        if isinstance(value, Index):
+            return builder().sitofp(value.code, FLOAT)
+        plain = isinstance(value, int | float) and not isinstance(value, bool)
+        return FLOAT(float(np.float32(value))) if plain else None
+
+    def _compare(self, relation: str, other: Any) -> Mask:
+        return Mask(builder().fcmp_ordered(relation, self.code, self.of(other).code))
+
+    def _apply(self, instruction: str, other: Any) -> Any:
+        return NotImplemented if isinstance(other, Vec3) else super()._apply(instruction, other)
+
+    def intrinsic(self, name: str) -> Lanes:
+        """Apply one of LLVM's exactly rounded functions."""
+        module, symbol = builder().module, f"llvm.{name}.v{WIDTH}f32"
+        function = module.globals.get(symbol) or ir.Function(
+            module, ir.FunctionType(self.llvm, [self.llvm]), symbol
+        )
+        return Lanes(builder().call(function, [self.code]))
+
+    def __add__(self, other: Lanes | float) -> Lanes:
+        return self._apply("fadd", other)  # type: ignore[no-any-return]
+
+    def __sub__(self, other: Lanes | float) -> Lanes:
+        return self._apply("fsub", other)  # type: ignore[no-any-return]
+
+    def __mul__(self, other: Lanes | float) -> Lanes:
+        return self._apply("fmul", other)  # type: ignore[no-any-return]
+
+    def __truediv__(self, other: Lanes | float) -> Lanes:
+        return self._apply("fdiv", other)  # type: ignore[no-any-return]
+
+    def __rsub__(self, other: float) -> Lanes:
+        return self.of(other) - self
+
+    def __rtruediv__(self, other: float) -> Lanes:
+        return self.of(other) / self
+
+    def __neg__(self) -> Lanes:
+        return Lanes(builder().fneg(self.code))
+
+    def __abs__(self) -> Lanes:
+        return self.intrinsic("fabs")
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+class Vec3:
+    """A vector in space for each car. `*` and `/` work axis by axis, or scale by a number."""
+
+    __slots__ = ("x", "y", "z")
+
+    def __init__(self, x: Lanes | float, y: Lanes | float, z: Lanes | float) -> None:
+        self.x, self.y, self.z = Lanes.of(x), Lanes.of(y), Lanes.of(z)
+
+    @property
+    def axes(self) -> tuple[Lanes, Lanes, Lanes]:
+        return self.x, self.y, self.z
+
+    @staticmethod
+    def of(value: Any) -> Vec3:
+        if not isinstance(value, Vec3):
+            raise TypeError(f"expected Vec3, got {type(value).__name__}")
+        return value
+
+    def _each(self, operation: Callable[[Lanes, Lanes], Lanes], other: Vec3 | Lanes | float) -> Vec3:
+        others = other.axes if isinstance(other, Vec3) else [Lanes.of(other)] * 3
+        return Vec3(*map(operation, self.axes, others))
+
+    def __add__(self, other: Vec3) -> Vec3:
+        return self._each(Lanes.__add__, self.of(other))
+
+    def __sub__(self, other: Vec3) -> Vec3:
+        return self._each(Lanes.__sub__, self.of(other))
+
+    def __mul__(self, other: Vec3 | Lanes | float) -> Vec3:
+        return self._each(Lanes.__mul__, other)
+
+    def __rmul__(self, other: Lanes | float) -> Vec3:
+        return self * other
+
+    def __truediv__(self, other: Vec3 | Lanes | float) -> Vec3:
+        return self._each(Lanes.__truediv__, other)
+
+    def __neg__(self) -> Vec3:
+        return Vec3(-self.x, -self.y, -self.z)
