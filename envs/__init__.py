@@ -1,0 +1,7 @@
+"""Driving tasks behind Gymnasium's single and vector interfaces."""
+
+from slipangle.envs.env import DrivingEnv
+from slipangle.envs.tasks import TASKS
+from slipangle.envs.vector_env import DrivingVectorEnv
+
+__all__ = ["TASKS", "DrivingEnv", "DrivingVectorEnv"]

@@ -80,3 +80,11 @@ def check_numbers(
         found = array[wrong][0] if array.ndim else value
         raise InputError(f"{field}{place} = {shown(found)} must be a finite number{span}")
     return spread
+
+
+def check_indices(field: str, value: Any, shape: tuple[int, ...], count: int) -> NDArray[np.intp]:
+    """Return `value` broadcast to `shape`, if it holds whole numbers from 0 to below `count`."""
+    array = check_numbers(field, value, shape, 0, count - 1)
+    if np.asarray(value).dtype == bool or (array % 1).any():
+        raise InputError(f"{field} = {shown(value)} must hold whole numbers from 0 to {count - 1}")
+    return array.astype(np.intp)

@@ -100,6 +100,9 @@ def _kinds(annotation: Any) -> list[Any]:
 def _explain(model: type[BaseModel], error: ValidationError) -> str:
     # A misspelt key also shows as a missing one, and the misspelling is the cause.
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return str(cause)
     path, field = "", None
     for key in problem["loc"]:
         if isinstance(key, int):

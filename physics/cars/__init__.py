@@ -1,0 +1,1 @@
+"""Cars as users describe them: settings, files and presets, and what follows from a spec sheet."""

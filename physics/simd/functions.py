@@ -6,18 +6,19 @@ from typing import Any, TypeVar, cast, overload
 from llvmlite import ir
 
 from slipangle.physics.simd.bridge import formula
-from slipangle.physics.simd.memory import Block, fields
+from slipangle.physics.simd.memory import Block, fields, is_block
 from slipangle.physics.simd.values import WIDTH, Flag, Index, Ints, Lanes, Mask, Vec3, builder
 
 N = TypeVar("N", Lanes, Ints)
 V = TypeVar("V", Lanes, Vec3)
 NEGLIGIBLE = 1e-9
 """Small enough to be nothing in SI units, and its fourth power is still a normal float32."""
+_VALUES = (Lanes, Ints, Mask, Vec3)
 _LARGEST_INT = 2.0**31 - 128
 
 
 @formula
-def lanes(value: Ints | Mask | float) -> Lanes:
+def lanes(value: Lanes | Ints | Mask | float) -> Lanes:
     """A number for every car, or `Ints` or a `Mask` as floats."""
     if isinstance(value, Mask):
         return where(value, 1.0, 0.0)
@@ -143,9 +144,18 @@ def any_car(mask: Mask) -> bool:
 def clear(block: Block, cars: Mask) -> None:
     """Zero a block's own values for some cars. Blocks and rows inside it are left alone."""
     for name, field in fields(type(block)).items():
-        if field.kind in (Lanes, Ints, Mask, Vec3):
+        if field.kind in _VALUES:
             zero = Vec3(0.0, 0.0, 0.0) if field.kind is Vec3 else False if field.kind is Mask else 0
             setattr(block, name, where(cars, cast(Any, zero), getattr(block, name)))
+
+
+def copy(target: Block, source: Block, cars: Mask, nested: bool = False) -> None:
+    """Copy a block's own values for some cars, and those of the blocks inside it if `nested`."""
+    for name, field in fields(type(source)).items():
+        if field.kind in _VALUES:
+            setattr(target, name, where(cars, getattr(source, name), getattr(target, name)))
+        elif nested and is_block(field.kind):
+            copy(getattr(target, name), getattr(source, name), cars, nested)
 
 
 def dot(a: Vec3, b: Vec3) -> Lanes:

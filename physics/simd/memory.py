@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import typing
+from collections.abc import Iterable
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from llvmlite import ir
@@ -78,6 +79,12 @@ class Row(Value, Generic[T]):
 
     def __setitem__(self, index: int, value: T) -> None:
         _store(self.item, self._address(index), value)
+
+    def put(self, first: int, values: Iterable[T]) -> None:
+        """Store values side by side, from index `first` on."""
+        rest: Row[T] = Row(self._address(first), self.item)
+        for index, value in enumerate(values):
+            rest[index] = value
 
     def _address(self, index: int | Index) -> Any:
         position = index.code if isinstance(index, Index) else LONG(index)

@@ -1,0 +1,144 @@
+"""A driver without learning: it follows the middle of the road at the speed that the car can carry."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.agents.speed_plan import Floats, Plan, make_plan
+from slipangle.envs.batch import Batch
+from slipangle.physics.cars.car import MAX_GEARS
+from slipangle.physics.errors import InputError, shown
+
+Signals = dict[str, NDArray[Any]]
+_SIGNALS = (
+    *("track_index", "distance", "offset", "heading_error", "slip_angle", "yaw_rate", "vx", "speed", "pitch"),
+    *("gear", "engine_speed", "wheel_load", "wheel_force_y", "wheel_slip", "wheel_slip_ratio"),
+)
+
+# Times are in units of sqrt(wheelbase / gravity), about half a second for a road car, so they suit any size.
+STEERING_LEAD = 0.3
+RETURN_TIME = 1.3
+"""In which an error of line is taken out."""
+RETURN_WHEELBASES = 2.0
+"""The least distance for that."""
+RETURN_DAMPING = 1.8
+YAW_GAIN = 1.0
+UNDERSTEER = 0.02
+"""rad of extra steering per g."""
+PEDAL_LEAD = 0.2
+SPEED_TIME = 0.6
+"""In which an error of speed is taken out."""
+TRACTION_SHARE = 0.92
+WIDE_SLOWING = 0.1
+"""Share of speed given up for each half-width of the car that it runs wide, past the first."""
+
+
+def find_batch(env: Any) -> Batch:
+    """The engine behind an env, through any Gymnasium or Stable-Baselines3 wrappers."""
+    batch = getattr(getattr(env, "unwrapped", env), "batch", None)
+    if not isinstance(batch, Batch):
+        raise InputError(f"env = {shown(env)} must come from gym.make, native gym.make_vec or make_sb3_env")
+    return batch
+
+
+class ScriptedDriver:
+    """Reads the true state of `env`, and ignores the observations but for their shape. It has no memory."""
+
+    def __init__(self, env: Any) -> None:
+        self._batch = batch = find_batch(env)
+        names = set(batch.action_names)
+        if "steer" not in names or not ("pedal" in names or {"throttle", "brake"} <= names):
+            needs = "steer, and pedal or both throttle and brake"
+            raise InputError(f"actions = {batch.action_names} must include {needs} for the scripted driver")
+        fits, self._models = batch.fleet.fits, batch.fleet.fit_index
+        self._spec = {name: np.array([fit.spec[name] for fit in fits])[self._models] for name in fits[0].spec}
+        self._wheels = {
+            name: np.array([fit.wheels[name] for fit in fits])[self._models] for name in fits[0].wheels
+        }
+        self._beat = np.sqrt(self._spec["wheelbase"] / self._spec["gravity"])
+        self._ratios = np.array([np.resize(fit.gears[:, 0], MAX_GEARS + 1) for fit in fits])
+        self._starts = np.full((len(fits), len(batch.tracks)), -1)
+        self._plans = np.empty((0, len(Plan._fields)))
+        shapes = [(track.spacing, len(track.x) - 1, track.closed) for track in batch.tracks]
+        self._spacing, self._segments, self._closed = map(np.array, zip(*shapes, strict=True))
+
+    def __call__(self, observations: Any) -> NDArray[np.float32]:
+        state = {name: np.nan_to_num(values) for name, values in self._batch.telemetry(*_SIGNALS).items()}
+        self._plan_new_tracks(state["track_index"])
+        here = self._plan_at(state, 0.0)
+        pedal = self._pedal(state, here)
+        channels = {"steer": self._steer(state, here), "pedal": pedal}
+        channels |= {"throttle": np.maximum(pedal, 0), "brake": np.maximum(-pedal, 0)}
+        columns = [channels.get(name, np.zeros_like(pedal)) for name in self._batch.action_names]
+        actions = np.column_stack(columns).astype(np.float32)
+        return actions[0] if np.ndim(observations) == 1 else actions
+
+    def _plan_new_tracks(self, tracks: NDArray[Any]) -> None:
+        missing = self._starts[self._models, tracks] < 0
+        if missing.any():
+            tables = [self._plans]
+            for model, track in np.unique([self._models[missing], tracks[missing]], axis=1).T:
+                self._starts[model, track] = sum(map(len, tables))
+                tables.append(
+                    np.column_stack(make_plan(self._batch.tracks[track], self._batch.fleet.fits[model]))
+                )
+            self._plans = np.concatenate(tables)
+
+    def _plan_at(self, state: Signals, ahead: Floats | float) -> Plan:
+        tracks = state["track_index"]
+        position, segments = (state["distance"] + ahead) / self._spacing[tracks], self._segments[tracks]
+        position = np.where(self._closed[tracks], position % segments, np.clip(position, 0, segments))
+        index = np.minimum(position.astype(np.intp), segments - 1)
+        near, far = (self._plans[self._starts[self._models, tracks] + index + step] for step in (0, 1))
+        return Plan(*(near + (far - near) * (position - index)[:, None]).T)
+
+    def _curve(self, name: str, at: Floats) -> Floats:
+        table = np.array([fit.curves[name] for fit in self._batch.fleet.fits])
+        index = np.clip(np.rint(at * self._spec[f"{name}.per_input"]), 0, table.shape[1] - 1)
+        return np.asarray(table[self._models, index.astype(np.intp)])
+
+    def _steer(self, state: Signals, here: Plan) -> Floats:
+        wheelbase, speed = (
+            self._spec["wheelbase"],
+            np.maximum(state["speed"], self._spec["wheelbase"] / self._beat),
+        )
+        lead = STEERING_LEAD * self._beat + self._batch.fleet.period / 2
+        reach = np.maximum(RETURN_TIME * self._beat * speed, RETURN_WHEELBASES * wheelbase)
+        course_error = state["heading_error"] + state["slip_angle"] * (state["vx"] > 0) - here.heading
+        wanted_course = np.arctan((here.offset - state["offset"]) / (RETURN_DAMPING * reach))
+        curvature = self._plan_at(state, lead * speed).curvature
+        curvature = curvature + RETURN_DAMPING * (wanted_course - course_error) / reach
+        missing_yaw = (curvature * state["speed"] - state["yaw_rate"]) / speed
+        angle = np.arctan(wheelbase * (curvature + YAW_GAIN * missing_yaw))
+        angle += UNDERSTEER * np.clip(curvature * speed**2 / self._spec["gravity"], -1, 1)
+        return np.asarray(np.clip(angle / np.maximum(self._curve("lock", state["speed"]), 1e-6), -1, 1))
+
+    def _pedal(self, state: Signals, here: Plan) -> Floats:
+        """Throttle above zero and brake below, from the force that the plan asks for and the tyres allow."""
+        spec, wheels, speed = self._spec, self._wheels, state["vx"]
+        lead = (PEDAL_LEAD * self._beat + self._batch.fleet.period) * np.maximum(speed, 1.0)
+        wide = np.abs(state["offset"] - here.offset) / spec["outline.half"][:, 1] - 1
+        caution = 1 - WIDE_SLOWING * np.clip(wide, 0, 3)
+        now, soon = here.speed * caution, self._plan_at(state, lead).speed * caution
+        acceleration = (soon - now) * speed / lead + (now - speed) / (SPEED_TIME * self._beat)
+        uphill = spec["gravity"] * (spec["rolling_resistance"] - np.sin(state["pitch"]))
+        force = spec["mass"] * (acceleration + uphill) + spec["drag"] * speed**2
+
+        ratio = self._ratios[self._models, np.maximum(state["gear"], 1)]
+        drag = ratio * spec["engine_braking"] * state["engine_speed"] / spec["max_speed"]
+        pull = ratio * spec["efficiency"] * self._curve("torque", state["engine_speed"])
+        spare = self._spare_grip(state)
+        traction = (spare * (wheels["drive"] > 0)).sum(axis=1)
+        throttle = (np.minimum(force, traction) + drag) / np.maximum(pull + drag, 1e-9)
+        brake = np.minimum(-force - drag, spare.sum(axis=1)) / np.maximum(wheels["brake"].sum(axis=1), 1e-9)
+        spinning = (state["wheel_slip"] * (state["wheel_slip_ratio"] > 0)).max(axis=1)
+        locking = (-state["wheel_slip_ratio"] * spec["along.per_peak"][:, None]).max(axis=1)
+        throttle, brake = throttle / np.maximum(spinning, 1), brake / np.maximum(locking, 1)
+        return np.asarray(np.where(force + drag > 0, np.clip(throttle, 0, 1), -np.clip(brake, 0, 1)))
+
+    def _spare_grip(self, state: Signals) -> Floats:
+        """N along each wheel that its sideways force leaves."""
+        along, across = self._spec["along.grip"][:, None], self._spec["across.grip"][:, None]
+        most = TRACTION_SHARE * state["wheel_load"] * self._wheels["grip"]
+        return np.asarray(along * np.sqrt(np.maximum(most**2 - (state["wheel_force_y"] / across) ** 2, 0)))

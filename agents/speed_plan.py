@@ -1,0 +1,80 @@
+"""The line that the scripted driver follows, and the speed that a car can carry along it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.cars.fitting import Fit
+from slipangle.physics.simd import kernel
+from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.ribbon import rate
+from slipangle.physics.tracks.surfaces import SURFACES
+
+Floats = NDArray[np.float64]
+CORNERING_SHARE = 0.92
+"""Of the sideways grip that is left after load transfer."""
+BRAKING_SHARE = 0.86
+TIPPING_SHARE = 0.8
+"""Of the sideways acceleration that would lift the inner wheels."""
+FASTEST = 200.0
+"""m/s, the plan on a straight."""
+
+
+class Plan(NamedTuple):
+    """One value per sample of a track. The line is the middle of the road."""
+
+    offset: Floats
+    heading: Floats
+    """rad from the reference line's."""
+    curvature: Floats
+    speed: Floats
+    """The most from which the car can still make every bend ahead."""
+
+
+def cornering_grip(fit: Fit) -> float:
+    """Sideways acceleration in g on level asphalt, by the weakest axle, once load has moved outward."""
+    spec, wheels = fit.spec, fit.wheels
+    grip = spec["across.grip"] * wheels["grip"].min()
+    tipping = np.ptp(wheels["droop"][:, 1]) / 2 / spec["ride_height"]
+    if tipping == 0:
+        return float(grip)
+    transfer = min(grip / tipping, 1.0)
+    return float(min(grip * (1 - spec["load_sensitivity"] * transfer**2), TIPPING_SHARE * tipping))
+
+
+def make_plan(track: Track, fit: Fit) -> Plan:
+    offset = (track.width_left - track.width_right) / 2
+    heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
+    stretch = (1 - track.curvature * offset) / np.cos(heading)
+    curvature = (track.curvature + rate(track, heading)) / stretch
+    spec, surface = fit.spec, np.array([kind.grip for kind in SURFACES])[track.surface]
+    grip, inward = CORNERING_SHARE * cornering_grip(fit) * surface, -np.sign(curvature) * np.tan(track.bank)
+    # Per speed squared: what dips, banking and wings add to the load, and what the bend asks of it.
+    pressing = (
+        rate(track, rate(track, track.z)) + np.abs(curvature) * inward + spec["downforce"] / spec["mass"]
+    )
+    demand = np.maximum(np.abs(curvature) - grip * pressing, 1e-9)
+    cornering = np.clip(spec["gravity"] * (grip + inward) / demand, 1.0, FASTEST**2)
+    braking = BRAKING_SHARE * spec["along.grip"] * surface
+    braking = spec["gravity"] * np.minimum(
+        braking, fit.wheels["brake"].sum() / spec["mass"] / spec["gravity"]
+    )
+    squares = cornering.copy()
+    climb = spec["gravity"] * rate(track, track.z)
+    _brake_backward(squares, cornering, braking, climb, stretch * track.spacing, track.closed)
+    return Plan(offset, heading, curvature, np.sqrt(squares))
+
+
+@kernel
+def _brake_backward(
+    squares: Floats, cornering: Floats, braking: Floats, climb: Floats, steps: Floats, closed: bool
+) -> None:
+    """Lower each squared speed to what braking allows, with the grip that cornering leaves."""
+    for _ in range(2 if closed else 1):
+        for index in range(len(squares) - 2, -1, -1):
+            used = min(squares[index + 1] / cornering[index], 1.0)
+            slowing = max(braking[index] * np.sqrt(1.0 - used * used) + climb[index], 0.0)
+            squares[index] = min(squares[index], squares[index + 1] + 2.0 * slowing * steps[index])
+        if closed:
+            squares[-1] = squares[0]

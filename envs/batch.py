@@ -1,0 +1,220 @@
+"""The engine behind all three interfaces: a batch of episodes, with the checks on what goes in."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+
+from slipangle.envs.actions import CHANNELS, UNUSED
+from slipangle.envs.display import Display
+from slipangle.envs.episode import MAX_TERMS
+from slipangle.envs.kernel import step_envs
+from slipangle.envs.reports import REWARD, TERMINATED, TRUNCATED, ReportFormat
+from slipangle.envs.sensors import BOUND, SENSORS
+from slipangle.envs.tasks import TASKS
+from slipangle.physics.cars.loading import load_cars
+from slipangle.physics.errors import InputError, check_choice, check_indices, check_integer, shown
+from slipangle.physics.fleet import MAX_CARS, Fleet
+from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, Matrix, run_blocks, stream_keys
+from slipangle.physics.telemetry import SIGNALS, read_signals
+from slipangle.physics.tracks import load_tracks
+
+Flags = NDArray[np.bool_]
+NO_LIMIT = 2**31 - 1
+FOREIGN_OPTIONS = ("minari_autoseed",)
+"""Reset options that other libraries pass down to the env, and that mean nothing to it."""
+
+
+class Step(NamedTuple):
+    observations: Matrix
+    rewards: NDArray[np.float32]
+    terminated: Flags
+    truncated: Flags
+    final_observations: Matrix
+    """Set only in finished rows, and only when they reset in the same step."""
+
+
+class Batch:
+    """`num_envs` episodes of one task. Every array that it returns is fresh."""
+
+    def __init__(
+        self,
+        task: str,
+        arguments: Mapping[str, Any],
+        num_envs: int = 1,
+        threads: int = 1,
+        mode: AutoresetMode = AutoresetMode.DISABLED,
+        max_steps: int = NO_LIMIT,
+    ) -> None:
+        self.task = TASKS[check_choice("task", task, TASKS)]
+        self.num_envs = check_integer("num_envs", num_envs, 1, MAX_CARS)
+        self.threads, self.mode = check_integer("threads", threads, 1, MAX_THREADS), mode
+        settings = self.settings = self.task.settings(**arguments)
+        self.cars = load_cars(settings.car)
+        if len(self.cars) > self.num_envs:
+            raise InputError(
+                f"car lists {len(self.cars)} cars, and must list at most num_envs = {self.num_envs}"
+            )
+        self.display = Display(settings)
+        pool = settings.num_tracks, settings.track_seed, settings.track_split
+        self.tracks = self.task.courses(*pool) if settings.track is None else load_tracks(settings.track)
+        self.fleet = Fleet(self.cars, self.tracks, self.num_envs, settings.physics_hz, settings.control_hz)
+        self.episodes, self._rules = Blocks(self.task.episode, self.num_envs), Blocks(self.task.rules)
+        self.action_names = settings.actions
+        self.observation_names = self._lay_out_observation()
+        self._write_rules(max_steps)
+        self._format, self._report = ReportFormat(self.task), np.empty((0, 0), np.float32)
+        self._seed(np.arange(self.num_envs), range(first := secrets.randbits(63), first + self.num_envs))
+
+    def spaces(self) -> tuple[Box, Box]:
+        """One env's observation and action spaces."""
+        observations, actions = (len(self.observation_names),), (len(self.action_names),)
+        return Box(-BOUND, BOUND, observations, np.float32), Box(-1.0, 1.0, actions, np.float32)
+
+    def reset(self, seeds: Sequence[int | None], chosen: Flags | None, options: Mapping[str, Any]) -> Matrix:
+        """Start new episodes in the chosen rows, or in all. A row with no seed carries its stream on."""
+        for name in options:
+            if name not in FOREIGN_OPTIONS:
+                check_choice("options", name, ("track",))
+        wanted = options.get("track")
+        tracks = -1 if wanted is None else check_indices("track", wanted, (self.num_envs,), len(self.tracks))
+        if chosen is None or not self._report.size:
+            chosen = np.ones(self.num_envs, bool)
+        seeded = [row for row in np.flatnonzero(chosen).tolist() if seeds and seeds[row] is not None]
+        self._seed(np.array(seeded, np.intp), [check_integer("seed", seeds[row], 0) for row in seeded])
+        self.episodes.write("restart", chosen)
+        self.episodes.write("wanted_track", np.where(chosen, tracks + 1, 0))
+        return self._run(np.empty((0, 0), np.float32))[0]
+
+    def step(self, actions: Any, shape: tuple[int, ...] | None = None) -> Step:
+        """Step every row. `shape` is that which the caller's interface expects of the actions."""
+        checked = self._checked(actions, shape or (self.num_envs, len(self.action_names)))
+        self._require_reset("step")
+        if self.mode is AutoresetMode.DISABLED and self._report[:, TERMINATED : TRUNCATED + 1].any():
+            rows = np.flatnonzero(self._report[:, TERMINATED] + self._report[:, TRUNCATED]).tolist()
+            raise ResetNeeded(f"the episode has ended in rows {shown(rows)}; reset before the next step")
+        observations, final = self._run(checked)
+        report = self._report
+        return Step(
+            observations, report[:, REWARD].copy(), report[:, TERMINATED] > 0, report[:, TRUNCATED] > 0, final
+        )
+
+    def report(self, restarted: Flags | None = None) -> dict[str, Any]:
+        """The info of every row at the end of the last step, but that of a new episode in `restarted` rows."""
+        report = self._report
+        if restarted is not None:
+            report = report.copy()
+            report[restarted] = self._fresh_report(np.flatnonzero(restarted))
+        return self._format.arrays(report)
+
+    def row_infos(self, rows: Any) -> list[dict[str, Any]]:
+        """The info of some rows at the end of the last step, before any autoreset."""
+        return self._format.dicts(self._report[rows])
+
+    def start_infos(self, rows: Any) -> list[dict[str, Any]]:
+        """The info of rows that have just been reset."""
+        return self._format.dicts(self._fresh_report(np.asarray(rows, np.intp)))
+
+    def telemetry(self, *names: str) -> dict[str, NDArray[Any]]:
+        """The named signals of the cars and the task, or all of them: a fresh array each, by row."""
+        self._require_reset("telemetry")
+        own = {"progress": float} | self.task.statistics
+        wanted = [check_choice("signal", name, [*SIGNALS, *own]) for name in names] or [*SIGNALS, *own]
+        physical = [name for name in wanted if name not in own]
+        signals = read_signals(self.fleet, physical) if physical else {}
+        return signals | {name: self.episodes.read(name).astype(own[name]) for name in wanted if name in own}
+
+    def set_reward_weights(self, weights: Mapping[str, float]) -> None:
+        """Change the weights of some reward terms, from the next step on."""
+        self.settings = self.settings.replace({"rewards": weights})
+        self._write_weights()
+
+    def frame(self, row: int) -> NDArray[np.uint8]:
+        return self.frames([row])[0]
+
+    def frames(self, rows: Sequence[int]) -> list[NDArray[np.uint8]]:
+        self._require_reset("render")
+        signals = self.telemetry()
+        return [self.display.draw(self.fleet, signals, row) for row in rows]
+
+    def _require_reset(self, action: str) -> None:
+        if not self._report.size:
+            raise ResetNeeded(f"call reset before {action}")
+
+    def _checked(self, actions: Any, shape: tuple[int, ...]) -> Matrix:
+        channels = ", ".join(self.action_names)
+        try:
+            given = np.asarray(actions)
+        except (TypeError, ValueError):
+            given = np.array(None)
+        if given.dtype.kind not in "fiub":
+            raise InputError(f"action = {shown(actions)} must be numbers of shape {shape}: {channels}")
+        if given.shape != shape:
+            raise InputError(f"action has shape {given.shape}; expected {shape}: {channels}")
+        # The copy also gives the kernel the one array type that it is compiled for.
+        small = given if given.dtype == np.float32 else np.clip(given.astype(float), -1.0, 1.0)
+        checked = np.array(small, np.float32, order="C").reshape(self.num_envs, -1)
+        if np.isnan(checked).any():
+            row, column = np.argwhere(np.isnan(checked))[0]
+            place = (
+                f"{self.action_names[column]} of row {row}" if len(shape) > 1 else self.action_names[column]
+            )
+            raise InputError(f"action: {place} = nan must be a number from -1 to 1")
+        return checked
+
+    def _run(self, actions: Matrix) -> tuple[Matrix, Matrix]:
+        shape, fleet = (self.num_envs, len(self.observation_names)), self.fleet
+        observations, final = np.empty(shape, np.float32), np.empty(shape, np.float32)
+        self._report = np.empty((self.num_envs, self._format.width), np.float32)
+        state = fleet.cars, fleet.world, self.episodes, self._rules
+        run_blocks(
+            step_envs, len(fleet.cars), self.threads, *state, (actions, observations, final, self._report)
+        )
+        return observations, final
+
+    def _fresh_report(self, rows: NDArray[np.intp]) -> Matrix:
+        return self._format.fresh(self.fleet.cars.array["course"]["index"][rows // WIDTH, rows % WIDTH])
+
+    def _seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
+        if len(rows):
+            low, high = stream_keys(seeds).T
+            for name, value in (("key_low", low), ("key_high", high), ("draws", 0)):
+                self.episodes.write(f"stream.{name}", value, rows)
+
+    def _lay_out_observation(self) -> tuple[str, ...]:
+        names: list[str] = []
+        for group in SENSORS:
+            self._rules.write(f"layout.{group}", -1)
+        for group in self.settings.sensors:
+            self._rules.write(f"layout.{group}", len(names))
+            names += [f"{group}.{name}" for name in SENSORS[group](self.fleet.wheel_count, self.action_names)]
+        return tuple(names)
+
+    def _write_rules(self, max_steps: int) -> None:
+        settings, actions = self.settings, self.action_names
+        values = {
+            f"wiring.{name}": actions.index(name) if name in actions else UNUSED for name in CHANNELS
+        } | {
+            "layout.action_count": len(actions),
+            "layout.count": len(self.observation_names),
+            "same_step": self.mode is AutoresetMode.SAME_STEP,
+            "start_anywhere": settings.start != "line",
+            "start_rolling": settings.start == "rolling",
+            "track_count": len(self.tracks),
+            "max_steps": max_steps,
+            "period": self.fleet.period,
+            "crash_speed": settings.crash_speed,
+            "stall_time": settings.stall_time,
+        }
+        for path, value in (values | self.task.rule_values(settings)).items():
+            self._rules.write(path, value)
+        self._write_weights()
+
+    def _write_weights(self) -> None:
+        weights = list(self.settings.model_dump(include={"rewards"})["rewards"].values())
+        self._rules.write("weights", np.pad(weights, (0, MAX_TERMS - len(weights))))

@@ -1,0 +1,114 @@
+"""What every task keeps about an episode, and the part of it that a task supplies."""
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+from slipangle.envs.actions import Action, Wiring
+from slipangle.envs.sensors import Layout
+from slipangle.envs.settings import EnvSettings
+from slipangle.physics.parts.state import Car
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Row, Stream
+from slipangle.physics.tracks import Track
+
+MAX_TERMS = 12
+MAX_REPORTED = 32
+
+
+class End(enum.IntEnum):
+    """Why an episode ended. The first that applies is given."""
+
+    RUNNING = 0
+    DIVERGED = enum.auto()
+    ROLLOVER = enum.auto()
+    CRASH = enum.auto()
+    OFF_TRACK = enum.auto()
+    WRONG_WAY = enum.auto()
+    STALL = enum.auto()
+    FINISH = enum.auto()
+    TIME_LIMIT = enum.auto()
+
+
+class Rules(Block):
+    """The settings that the kernel reads. A task adds its own."""
+
+    wiring: Wiring
+    layout: Layout
+    same_step: int
+    start_anywhere: int
+    start_rolling: int
+    track_count: Ints
+    max_steps: Ints
+    period: Lanes
+    crash_speed: Lanes
+    stall_time: Lanes
+    weights: Annotated[Row[Lanes], MAX_TERMS]
+
+
+class Verdict(NamedTuple):
+    """What a task makes of one step."""
+
+    terms: dict[str, Lanes]
+    """Each reward term before its weight, by the name of that weight. The kernel adds `crash`."""
+    ends: dict[End, Mask]
+
+
+class Episode(Block):
+    """A task subclasses this with fields of its own. All but `stream` are zero when an episode starts."""
+
+    stream: Stream
+    restart: Mask
+    """Starts a new episode at the next chance."""
+    wanted_track: Ints
+    """One more than the track of the next episode, or zero to draw one."""
+    action: Action
+    totals: Annotated[Row[Lanes], MAX_TERMS]
+
+    reward: Lanes
+    end: Ints
+    terminated: Mask
+    truncated: Mask
+    episode_return: Lanes
+    is_success: Mask
+
+    start_along: Lanes
+    last_passed: Ints
+    last_along: Lanes
+    progress: Lanes
+    """Net m along the track since the start."""
+    gained: Lanes
+    """The part of it from the last step."""
+    milestone: Lanes
+    """Progress when the car last gained a wheelbase of new ground."""
+    milestone_step: Ints
+    steer_change: Lanes
+
+    def judge(self, car: Car, rules: Any) -> Verdict:
+        """Score the step just driven, and update the task's own fields. This is a formula."""
+        raise NotImplementedError
+
+    def task(self) -> "Task":
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that sets one task apart. Stepping, resets and the interfaces are shared."""
+
+    env_id: str
+    settings: type[EnvSettings]
+    """With a `rewards` group that holds one weight per term."""
+    episode: type[Episode]
+    rules: type[Rules]
+    rule_values: Callable[[Any], dict[str, Any]]
+    """The task's own fields of `rules`, from its settings."""
+    courses: Callable[[int, int, str], tuple[Track, ...]]
+    """Generates the default pool from a count, a seed and a split."""
+    statistics: dict[str, type]
+    """Fields of `episode` for `info` and telemetry, with their Python types."""
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        rewards: Any = self.settings.model_fields["rewards"].annotation
+        return tuple(rewards.model_fields)

@@ -1,0 +1,63 @@
+"""What the single and the vector env offer beyond Gymnasium's own interface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from slipangle.envs.batch import Batch
+from slipangle.envs.settings import EnvSettings
+from slipangle.physics import Car, Track
+from slipangle.physics.errors import InputError, shown
+
+RENDER_MODES = ["human", "rgb_array"]
+
+
+def check_options(options: object) -> Mapping[str, Any]:
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"options = {shown(options)} must be a dict or None")
+    return options or {}
+
+
+class DrivingInterface:
+    batch: Batch
+    """The engine. It is not part of the public interface."""
+
+    @property
+    def settings(self) -> EnvSettings:
+        """The env's arguments, with their defaults."""
+        return self.batch.settings
+
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        return self.batch.observation_names
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.batch.action_names
+
+    @property
+    def cars(self) -> tuple[Car, ...]:
+        return self.batch.cars
+
+    @property
+    def tracks(self) -> tuple[Track, ...]:
+        """The pool, in the order of `track_index`."""
+        return self.batch.tracks
+
+    @property
+    def window_closed(self) -> bool:
+        """Whether the user has closed the window of `render_mode="human"`."""
+        return self.batch.display.window_closed
+
+    def telemetry(self, *names: str) -> dict[str, NDArray[Any]]:
+        """The named signals, or all of them, in SI units: a fresh array each, with one row per env."""
+        return self.batch.telemetry(*names)
+
+    def set_reward_weights(self, weights: Mapping[str, float]) -> None:
+        """Change the weights of some reward terms, from the next step on."""
+        self.batch.set_reward_weights(weights)
+
+    def _show(self) -> None:
+        if self.settings.render_mode == "human":
+            self.batch.display.show(self.batch.frame(0))

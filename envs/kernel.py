@@ -1,0 +1,164 @@
+"""The one call per env step: drive, judge, reset and observe, block by block while each is in cache."""
+
+from typing import Annotated
+
+from slipangle.envs.actions import set_controls
+from slipangle.envs.episode import MAX_REPORTED, End, Episode, Rules
+from slipangle.envs.sensors import Observation, observe
+from slipangle.envs.starts import restart
+from slipangle.physics.parts.chassis import has_diverged
+from slipangle.physics.parts.state import Car, World
+from slipangle.physics.parts.step import advance
+from slipangle.physics.simd import (
+    Block,
+    Blocks,
+    Lanes,
+    Mask,
+    Matrix,
+    Row,
+    any_car,
+    formula,
+    ints,
+    is_finite,
+    kernel,
+    lanes,
+    load_rows,
+    routine,
+    scratch,
+    store_rows,
+    where,
+)
+
+ROLLOVER_UP = 0.17
+"""Vertical part of the up axis, about 80 degrees of tilt, past which a grounded body has rolled over."""
+WRONG_WAY_WHEELBASES = 10.0
+"""How far a car may fall back behind its best progress."""
+REPORTED = {
+    "reward": float,
+    "terminated": bool,
+    "truncated": bool,
+    "end": int,
+    "episode_steps": int,
+    "track_index": int,
+    "is_success": bool,
+    "episode_return": float,
+    "progress": float,
+}
+"""The first columns of a report. The task's statistics follow, then the total of each reward term."""
+
+
+class Report(Block):
+    columns: Annotated[Row[Lanes], MAX_REPORTED]
+
+
+_new_report, _new_observation = scratch(Report), scratch(Observation)
+
+
+@formula
+def _act(car: Car, episode: Episode, rules: Rules) -> None:
+    before = car.controls.steer
+    set_controls(car, episode.action, rules.wiring)
+    episode.steer_change = car.controls.steer - before
+
+
+def _track_progress(car: Car, episode: Episode, diverged: Mask) -> None:
+    spacing = car.course.spacing
+    gained = lanes(car.passed - episode.last_passed) * spacing + (car.along - episode.last_along)
+    progress = lanes(car.passed) * spacing + (car.along - episode.start_along)
+    episode.gained, episode.progress = (
+        where(diverged, 0.0, gained),
+        where(diverged, episode.progress, progress),
+    )
+    episode.last_passed, episode.last_along = car.passed, car.along
+    further = episode.progress > episode.milestone + car.spec.wheelbase
+    episode.milestone = where(further, episode.progress, episode.milestone)
+    episode.milestone_step = where(further, car.steps, episode.milestone_step)
+
+
+def _common_ends(car: Car, episode: Episode, rules: Rules) -> dict[End, Mask]:
+    return {
+        End.ROLLOVER: car.hit_ground & (car.up.z < ROLLOVER_UP),
+        End.CRASH: car.impact_speed > rules.crash_speed,
+        End.WRONG_WAY: episode.progress < episode.milestone - WRONG_WAY_WHEELBASES * car.spec.wheelbase,
+        End.STALL: lanes(car.steps - episode.milestone_step) * rules.period >= rules.stall_time,
+        End.TIME_LIMIT: car.steps >= rules.max_steps,
+    }
+
+
+@formula
+def _judge(car: Car, episode: Episode, rules: Rules) -> None:
+    diverged = has_diverged(car)
+    _track_progress(car, episode, diverged)
+    terms, ends = episode.judge(car, rules)
+    ends |= _common_ends(car, episode, rules) | {End.DIVERGED: diverged}
+    end = ints(End.RUNNING)
+    for reason in sorted(ends, reverse=True):
+        end = where(ends[reason], reason, end)
+    episode.end, episode.truncated = end, diverged | ends[End.TIME_LIMIT]
+    episode.terminated = (end != End.RUNNING) & (end != End.DIVERGED) & (end != End.TIME_LIMIT)
+    terms["crash"] = lanes(episode.terminated & (end != End.FINISH))
+    reward = lanes(0.0)
+    for index, name in enumerate(episode.task().terms):
+        term = where(diverged | ~is_finite(terms[name]), 0.0, terms[name] * rules.weights[index])
+        episode.totals[index] += term
+        reward += term
+    episode.reward = reward
+    episode.episode_return += reward
+
+
+@formula
+def _fill_report(car: Car, episode: Episode, columns: Row[Lanes]) -> None:
+    task, from_car = episode.task(), {"episode_steps": car.steps, "track_index": car.course.index}
+    values = [
+        from_car[name] if name in from_car else getattr(episode, name) for name in REPORTED | task.statistics
+    ]
+    columns.put(0, [*map(lanes, values), *(episode.totals[index] for index in range(len(task.terms)))])
+
+
+@routine
+def _report(car: Car, episode: Episode, reports: Matrix, block: int) -> None:
+    columns = _new_report().columns
+    _fill_report(car, episode, columns)
+    store_rows(reports, block, columns)
+
+
+@routine
+def _observe(car: Car, world: World, episode: Episode, rules: Rules, matrix: Matrix, block: int) -> None:
+    columns = _new_observation().columns
+    observe(car, world, rules.layout, episode.action, columns)
+    store_rows(matrix, block, columns)
+
+
+@kernel
+def step_envs(
+    cars: Blocks[Car],
+    worlds: Blocks[World],
+    episodes: Blocks[Episode],
+    all_rules: Blocks[Rules],
+    matrices: tuple[Matrix, Matrix, Matrix, Matrix],
+    start: int,
+    stop: int,
+) -> None:
+    """Step under the actions; or, given none, only start the episodes that are marked to restart."""
+    actions, observations, final_observations, reports = matrices
+    world, rules, stepping = worlds[0], all_rules[0], len(actions) > 0
+    at_once = stepping and rules.same_step != 0
+    for block in range(start, stop):
+        car, episode = cars[block], episodes[block]
+        if stepping:
+            # A car that ended in the last step drives with its block, and the restart wipes the result.
+            episode.restart = episode.terminated | episode.truncated
+            load_rows(actions, block, episode.action.columns)
+            _act(car, episode, rules)
+            advance(car, world)
+            _judge(car, episode, rules)
+        if at_once:
+            _report(car, episode, reports, block)
+            episode.restart = episode.terminated | episode.truncated
+            if any_car(episode.restart):
+                _observe(car, world, episode, rules, final_observations, block)
+        if any_car(episode.restart):
+            restart(car, world, episode, rules)
+        if not at_once:
+            _report(car, episode, reports, block)
+        _observe(car, world, episode, rules, observations, block)

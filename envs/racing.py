@@ -1,0 +1,110 @@
+"""Racing: lap a circuit as quickly as possible."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from slipangle.envs.episode import End, Episode, Rules, Task, Verdict
+from slipangle.envs.settings import EnvSettings
+from slipangle.physics.parts.state import Car
+from slipangle.physics.settings import Settings
+from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, maximum, minimum, ramp, where
+from slipangle.physics.tracks import circuit_pool
+
+MAX_WEIGHT = 1e9
+
+
+def _weight(default: float, description: str) -> float:
+    return Field(default, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description=description)
+
+
+class RacingRewards(Settings):
+    progress: float = _weight(0.03, "per m gained along the track; going back loses as much")
+    crash: float = _weight(-5.0, "once, for any terminating end but the finish")
+    off_track: float = _weight(-2.0, "per s with no wheel over the road")
+    edge: float = _weight(-0.5, "per s, rising from the body touching the edge to the body being over it")
+    wall: float = _weight(-2.0, "per s touching a wall")
+    steering: float = _weight(-0.005, "per squared change of the steer action")
+
+
+class RacingSettings(EnvSettings):
+    off_track: Literal["end", "penalty"] = Field(
+        "end", description="whether leaving the road ends the episode, or only costs reward"
+    )
+    rewards: RacingRewards = Field(default_factory=RacingRewards, description="weight of each reward term")
+
+
+class RacingRules(Rules):
+    off_track_ends: Mask
+
+
+class RacingEpisode(Episode):
+    laps: Ints
+    lap_time: Lanes
+    best_lap_time: Lanes
+    lap_clock: Lanes
+    lap_step: Ints
+    """The step in which the present lap began."""
+    lap_lead: Lanes
+    """The share of that step that belongs to the present lap."""
+    has_left_road: Mask
+
+    def judge(self, car: Car, rules: RacingRules) -> Verdict:
+        self.has_left_road |= car.left_road
+        lapped = self._time_laps(car, rules)
+        self.is_success |= lapped & ~self.has_left_road
+        terms = {
+            "progress": self.gained,
+            "off_track": lanes(car.left_road) * rules.period,
+            "edge": _over_edge(car) * rules.period,
+            "wall": lanes(car.hit_wall) * rules.period,
+            "steering": self.steer_change * self.steer_change,
+        }
+        ends = {End.OFF_TRACK: car.left_road & rules.off_track_ends, End.FINISH: lapped & ~car.course.closed}
+        return Verdict(terms, ends)
+
+    def _time_laps(self, car: Car, rules: RacingRules) -> Mask:
+        """A lap is the track's whole length, net, from where the episode began."""
+        course = car.course
+        samples_over = car.passed - (self.laps + 1) * course.segments
+        beyond = lanes(samples_over) * course.spacing + (car.along - self.start_along)
+        lapped = (beyond >= 0.0) & (self.gained > 0.0)
+        lead = ramp(beyond / self.gained)
+        time = (lanes(car.steps - self.lap_step) + self.lap_lead - lead) * rules.period
+        best = where(self.laps > 0, minimum(self.best_lap_time, time), time)
+        self.lap_time, self.best_lap_time = (
+            where(lapped, time, self.lap_time),
+            where(lapped, best, self.best_lap_time),
+        )
+        self.lap_step, self.lap_lead = (
+            where(lapped, car.steps, self.lap_step),
+            where(lapped, lead, self.lap_lead),
+        )
+        self.laps += ints(lapped)
+        self.lap_clock = (lanes(car.steps - self.lap_step) + self.lap_lead) * rules.period
+        return lapped
+
+    def task(self) -> Task:
+        return RACING
+
+
+def _over_edge(car: Car) -> Lanes:
+    """The square of the share of the car's width that is off the road."""
+    beyond = maximum(car.offset - car.road.edge_left.offset, -car.offset - car.road.edge_right.offset)
+    share = ramp(0.5 + 0.5 * beyond / car.spec.outline.half.y)
+    return share * share
+
+
+def _rule_values(settings: RacingSettings) -> dict[str, bool]:
+    return {"off_track_ends": settings.off_track == "end"}
+
+
+RACING = Task(
+    env_id="slipangle/Racing-v0",
+    settings=RacingSettings,
+    episode=RacingEpisode,
+    rules=RacingRules,
+    rule_values=_rule_values,
+    courses=circuit_pool,
+    statistics={"laps": int, "lap_time": float, "best_lap_time": float, "lap_clock": float},
+)

@@ -1,0 +1,161 @@
+"""What a car observes, in groups. Each value is in the car's own frame, and scaled to about one by its size."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+from slipangle.envs.actions import Action
+from slipangle.physics.parts.chassis import to_car
+from slipangle.physics.parts.curves import look_up
+from slipangle.physics.parts.ground import Station, move_station
+from slipangle.physics.parts.state import Car, Wheel, World
+from slipangle.physics.simd import (
+    NEGLIGIBLE,
+    Block,
+    Lanes,
+    Row,
+    Vec3,
+    atan2,
+    clamp,
+    formula,
+    is_finite,
+    lanes,
+    maximum,
+    norm,
+    routine,
+    sqrt,
+    where,
+    with_sign,
+)
+
+BOUND = 5.0
+"""Every value is clipped to this size."""
+MAX_OBSERVATIONS = 128
+ROAD_POINTS = 10
+LOOK_WHEELBASES, LOOK_SECONDS = 15.0, 3.5
+"""The furthest road point lies this many wheelbases ahead, plus this long at the present speed."""
+
+_MOTION = ("vx", "vy", "vz", "roll_rate", "pitch_rate", "yaw_rate", "ax", "ay", "nose_up", "left_up", "steer")
+_ROAD = ("bearing", "bend", "rise", "width")
+_WHEEL = ("load", "slip_ratio", "slip_angle", "on_road")
+
+SENSORS: dict[str, Callable[[int, Sequence[str]], Sequence[str]]] = {
+    "motion": lambda wheels, actions: _MOTION,
+    "position": lambda wheels, actions: ("offset", "heading_sin", "heading_cos", "width", "bank"),
+    "road": lambda wheels, actions: [f"{name}_{point}" for point in range(ROAD_POINTS) for name in _ROAD],
+    "drivetrain": lambda wheels, actions: ("revs", "gear", "throttle"),
+    "wheels": lambda wheels, actions: [f"{name}_{wheel}" for wheel in range(wheels) for name in _WHEEL],
+    "last_action": lambda wheels, actions: actions,
+}
+"""The names in each group, given the number of wheels and the action channels."""
+_ROAD_COLUMNS, _WHEEL_COLUMNS = len(_ROAD), len(_WHEEL)
+
+
+class Layout(Block):
+    """The first column of each group in the observation, or -1 for a group that is not in use."""
+
+    motion: int
+    position: int
+    road: int
+    drivetrain: int
+    wheels: int
+    last_action: int
+    action_count: int
+    count: int
+
+
+class Observation(Block):
+    columns: Annotated[Row[Lanes], MAX_OBSERVATIONS]
+
+
+@formula
+def _motion(car: Car, world: World, columns: Row[Lanes], first: int) -> None:
+    spec = car.spec
+    pace = sqrt(spec.gravity * spec.wheelbase)
+    velocity = to_car(car, car.velocity) / Vec3(6.0 * pace, pace, pace)
+    rates = to_car(car, car.omega) * (2.0 * spec.wheelbase / pace)
+    felt = to_car(car, car.acceleration) / spec.gravity
+    steer = car.steer_angle / maximum(look_up(world.curves, spec.lock, norm(car.velocity)), NEGLIGIBLE)
+    columns.put(
+        first, (*velocity.axes, *rates.axes, felt.x, felt.y, 4.0 * car.ahead.z, 4.0 * car.left.z, steer)
+    )
+
+
+def _width(car: Car, left: Lanes, right: Lanes) -> Lanes:
+    """A road five wheelbases wide reads zero."""
+    return (left + right) / (2.5 * car.spec.wheelbase) - 2.0
+
+
+@formula
+def _position(car: Car, columns: Row[Lanes], first: int) -> None:
+    road, left, right = car.road, car.road.edge_left.offset, car.road.edge_right.offset
+    offset = (2.0 * car.offset - left + right) / (left + right)
+    sine, cosine = (
+        car.ahead.y * road.cos - car.ahead.x * road.sin,
+        car.ahead.x * road.cos + car.ahead.y * road.sin,
+    )
+    columns.put(first, (offset, 4.0 * sine, cosine, _width(car, left, right), 4.0 * road.bank))
+
+
+@formula
+def _road_point(car: Car, world: World, columns: Row[Lanes], first: int, point: int, last: Vec3) -> Vec3:
+    """Observe one point on the middle of the road. Returns its direction in x and y, and its distance in z."""
+    share = (lanes(point) + 1.0) / ROAD_POINTS
+    ahead = (LOOK_WHEELBASES * car.spec.wheelbase + LOOK_SECONDS * norm(car.velocity)) * share * sqrt(share)
+    (row, along), _ = move_station(car.course, Station(car.sample, car.along), ahead)
+    sample = world.samples[row]
+    turned, middle = sample.curvature * along, 0.5 * (sample.edge_left - sample.edge_right)
+    cos, sin = sample.cos - sample.sin * turned, sample.sin + sample.cos * turned
+    x = sample.x - car.anchor.x - car.position.x + sample.cos * along - sin * middle
+    y = sample.y - car.anchor.y - car.position.y + sample.sin * along + cos * middle
+    bearing = atan2(y * car.ahead.x - x * car.ahead.y, x * car.ahead.x + y * car.ahead.y)
+    # The mean curvature since the last point, so that no bend can hide between two of them.
+    bend = atan2(sin * last.x - cos * last.y, cos * last.x + sin * last.y) / (ahead - last.z)
+    bend = with_sign(sqrt(abs(bend) * 8.0 * car.spec.wheelbase), bend)
+    columns.put(first, (bearing, bend, 4.0 * sample.grade, _width(car, sample.edge_left, sample.edge_right)))
+    return Vec3(cos, sin, ahead)
+
+
+@formula
+def _here(car: Car) -> Vec3:
+    return Vec3(car.road.cos, car.road.sin, 0.0)
+
+
+@formula
+def _drivetrain(car: Car, columns: Row[Lanes], first: int) -> None:
+    columns.put(
+        first,
+        (car.engine_speed / car.spec.max_speed, lanes(car.gear) / lanes(car.spec.top_gear), car.throttle),
+    )
+
+
+@formula
+def _wheel(car: Car, wheel: Wheel, columns: Row[Lanes], first: int) -> None:
+    along, across = wheel.slip_ratio * car.spec.along.per_peak, wheel.side_slip * car.spec.across.per_peak
+    columns.put(first, (wheel.load / wheel.spec.static_load - 1.0, along, across, lanes(wheel.on_road)))
+
+
+@formula
+def _bounded(value: Lanes) -> Lanes:
+    return where(is_finite(value), clamp(value, -BOUND, BOUND), 0.0)
+
+
+@routine
+def observe(car: Car, world: World, layout: Layout, action: Action, columns: Row[Lanes]) -> None:
+    if layout.motion >= 0:
+        _motion(car, world, columns, layout.motion)
+    if layout.position >= 0:
+        _position(car, columns, layout.position)
+    if layout.road >= 0:
+        last = _here(car)
+        for point in range(ROAD_POINTS):
+            last = _road_point(car, world, columns, layout.road + _ROAD_COLUMNS * point, point, last)
+    if layout.drivetrain >= 0:
+        _drivetrain(car, columns, layout.drivetrain)
+    if layout.wheels >= 0:
+        for index in range(world.wheel_count):
+            _wheel(car, car.wheels[index], columns, layout.wheels + _WHEEL_COLUMNS * index)
+    if layout.last_action >= 0:
+        for index in range(layout.action_count):
+            columns[layout.last_action + index] = action.columns[index]
+    for index in range(layout.count):
+        columns[index] = _bounded(columns[index])

@@ -1,0 +1,6 @@
+"""Every task, by the name that the command line uses."""
+
+from slipangle.envs.episode import Task
+from slipangle.envs.racing import RACING
+
+TASKS: dict[str, Task] = {"racing": RACING}

@@ -1,0 +1,178 @@
+"""Fills in what a spec sheet leaves out, by rules of thumb that scale from a model car to a truck."""
+
+import math
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.cars.car import Car
+from slipangle.physics.errors import InputError
+
+Sheet = Any
+"""A car's settings as nested attributes, none of them None."""
+
+SLIDING_SHARE = 0.85
+"""Sliding grip as a share of the peak."""
+BRAKE_RESERVE = 1.2
+"""Full pedal asks for this many times the tyres' grip."""
+FRONT_LOCK_MARGIN = 0.05
+"""Extra front bias, so that the front wheels lock first and the car stays straight."""
+STEERING_LOCK = 35.0
+STEERING_RESERVE = 1.2
+"""Full steer asks for this many times the tyres' grip, and adds half of their peak slip angle."""
+MIN_LOAD_SHARE = 0.02
+
+
+def complete(car: Car) -> Sheet:
+    """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
+    sheet = _namespace(car.model_dump())
+    for stage in (_shape, _tyres, _wheels, _suspension, _engine, _brakes, _shares, _steering):
+        stage(sheet)
+    return sheet
+
+
+def com_forward(sheet: Sheet) -> float:
+    """m from midway between the axles to the centre of mass."""
+    return float(sheet.chassis.wheelbase * (sheet.chassis.front_weight - 0.5))
+
+
+def _namespace(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return SimpleNamespace(**{key: _namespace(item) for key, item in value.items()})
+    return [_namespace(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _default(group: Any, **values: Any) -> None:
+    for name, value in values.items():
+        if getattr(group, name, None) is None:
+            setattr(group, name, value)
+
+
+def _require_below(name: str, value: float, limit_name: str, limit: float) -> None:
+    if value >= limit:
+        raise InputError(f"{name} = {value:g} must be below {limit_name}, which is {limit:g}")
+
+
+def _shape(sheet: Sheet) -> None:
+    chassis, body, tyres, wheelbase = sheet.chassis, sheet.body, sheet.tyres, sheet.chassis.wheelbase
+    spread = 2 * max(abs(wheel.y) for wheel in sheet.wheels) if sheet.wheels else 0.6 * wheelbase
+    _default(tyres, width=0.68 * tyres.radius)
+    _default(chassis, track_width=spread, downforce_front=chassis.front_weight)
+    _default(chassis, com_height=0.38 * body.height if body.height else 0.2 * wheelbase)
+    _default(body, length=1.68 * wheelbase, width=max(chassis.track_width + tyres.width, 0.25 * wheelbase))
+    _default(
+        body, height=2.65 * chassis.com_height, clearance=min(0.07 * wheelbase, 0.6 * chassis.com_height)
+    )
+    _require_below("body.clearance", body.clearance, "body.height", body.height)
+    _require_below("chassis.com_height", chassis.com_height, "body.height", body.height)
+    _require_below("-suspension.ride_offset", -sheet.suspension.ride_offset, "body.clearance", body.clearance)
+    # Radii of gyration: a car's mass lies nearer its middle than that of a solid box.
+    long, wide, tall = (0.26 * body.length) ** 2, (0.26 * body.width) ** 2, (0.26 * body.height) ** 2
+    _default(chassis, inertia=[chassis.mass * r for r in (wide + tall, long + tall, long + wide)])
+    _default(chassis, drag_area=0.28 * body.width * body.height)
+
+
+def _tyres(sheet: Sheet) -> None:
+    for curve in sheet.tyres.lengthwise, sheet.tyres.sideways:
+        _default(curve, sliding_grip=SLIDING_SHARE * curve.peak_grip)
+
+
+def _wheels(sheet: Sheet) -> None:
+    chassis, tyres = sheet.chassis, sheet.tyres
+    corners = [(x * chassis.wheelbase, y * chassis.track_width) for x in (0.5, -0.5) for y in (0.5, -0.5)]
+    _default(sheet, wheels=[SimpleNamespace(x=x, y=y) for x, y in corners])
+    for wheel, load in zip(sheet.wheels, _static_loads(sheet), strict=True):
+        wheel.load, wheel.front = load, wheel.x > 0
+        _default(wheel, radius=tyres.radius, width=tyres.width, inertia=tyres.inertia)
+        # Together the wheels add about 4% to the mass that the engine accelerates.
+        _default(wheel, inertia=0.04 * chassis.mass / len(sheet.wheels) * wheel.radius**2)
+        _default(wheel, steer=float(wheel.front), grip=1.0 if wheel.front else tyres.rear_grip)
+
+
+def _static_loads(sheet: Sheet) -> NDArray[np.float64]:
+    """The most even loads that hold the car level."""
+    chassis = sheet.chassis
+    arms = np.array(
+        [(1.0, wheel.x - com_forward(sheet), wheel.y - chassis.com_left) for wheel in sheet.wheels]
+    )
+    shares = np.linalg.lstsq(arms.T, np.array([1.0, 0.0, 0.0]), rcond=None)[0]
+    if shares.min() < MIN_LOAD_SHARE or not np.allclose(shares @ arms, [1, 0, 0], atol=1e-6):
+        raise InputError(
+            f"chassis.front_weight = {chassis.front_weight:g} and chassis.com_left = {chassis.com_left:g} put "
+            f"the centre of mass at x = {com_forward(sheet):.3g} m, y = {chassis.com_left:g} m; it must lie "
+            f"between the wheels, with at least {MIN_LOAD_SHARE:.0%} of the weight on each"
+        )
+    return np.asarray(shares * chassis.mass * chassis.gravity)
+
+
+def _suspension(sheet: Sheet) -> None:
+    suspension, gravity = sheet.suspension, sheet.chassis.gravity
+    for wheel in sheet.wheels:
+        _default(wheel, spring=suspension.spring)
+    sags = [wheel.load / wheel.spring for wheel in sheet.wheels if wheel.spring]
+    _default(suspension, travel=max(sags) / suspension.sag if sags else 0.09 * sheet.chassis.wheelbase)
+    for index, wheel in enumerate(sheet.wheels):
+        _default(wheel, spring=wheel.load / (suspension.sag * suspension.travel), damper=suspension.damper)
+        _default(wheel, damper=2 * suspension.damping_ratio * math.sqrt(wheel.spring * wheel.load / gravity))
+        if wheel.load / wheel.spring >= suspension.travel:
+            raise InputError(
+                f"wheels[{index}] has spring = {wheel.spring:g}, so it rests on its hard stop; with "
+                f"suspension.travel = {suspension.travel:g} it must be above {wheel.load / suspension.travel:.0f}"
+            )
+    spring = float(np.mean([wheel.spring for wheel in sheet.wheels]))
+    _default(suspension, anti_roll_front=0.35 * spring, anti_roll_rear=0.1 * spring)
+
+
+def _engine(sheet: Sheet) -> None:
+    engine, gearbox = sheet.engine, sheet.gearbox
+    engine.peak_torque = max(*(torque for _, torque in engine.torque_curve), 1e-6)
+    # Unloaded, an engine reaches its limiter in about half a second.
+    _default(engine, inertia=0.5 * engine.peak_torque / (engine.max_rpm * math.pi / 30))
+    _default(engine, idle_rpm=0.12 * engine.max_rpm, braking=0.2 * engine.peak_torque)
+    _default(gearbox, reverse=gearbox.ratios[0], clutch_torque=1.4 * engine.peak_torque)
+    _default(gearbox, shift_up_rpm=0.97 * engine.max_rpm, launch_rpm=(engine.idle_rpm + engine.max_rpm) / 2)
+    _default(gearbox, shift_down_rpm=max(0.7 * gearbox.shift_up_rpm, 1.1 * engine.idle_rpm))
+    _require_below("engine.idle_rpm", engine.idle_rpm, "half of engine.max_rpm", engine.max_rpm / 2)
+    _require_below("gearbox.shift_up_rpm", gearbox.shift_up_rpm, "engine.max_rpm", engine.max_rpm)
+    _require_below("gearbox.launch_rpm", gearbox.launch_rpm, "engine.max_rpm", engine.max_rpm)
+    _require_below("engine.idle_rpm", engine.idle_rpm, "gearbox.launch_rpm", gearbox.launch_rpm)
+    _require_below("engine.idle_rpm", engine.idle_rpm, "gearbox.shift_down_rpm", gearbox.shift_down_rpm)
+    _require_below("gearbox.shift_down_rpm", gearbox.shift_down_rpm, "shift_up_rpm", gearbox.shift_up_rpm)
+
+
+def _brakes(sheet: Sheet) -> None:
+    chassis, grip = sheet.chassis, sheet.tyres.lengthwise.peak_grip
+    locking = grip * chassis.mass * chassis.gravity * sheet.tyres.radius
+    front_load = chassis.front_weight + grip * chassis.com_height / chassis.wheelbase
+    _default(sheet.brakes, bias=min(front_load + FRONT_LOCK_MARGIN, 0.95))
+    _default(
+        sheet.brakes, torque=BRAKE_RESERVE * locking, handbrake_torque=locking * (1 - chassis.front_weight)
+    )
+
+
+def _shares(sheet: Sheet) -> None:
+    differential = sheet.differential
+    driven = {"front": 1.0, "rear": 0.0, "all": differential.front_share}[differential.drive]
+    for name, front_share in (("drive", driven), ("brake", sheet.brakes.bias), ("handbrake", 0.0)):
+        # Once one wheel states its weight, the wheels that state none get none.
+        stated = any(getattr(wheel, name, None) is not None for wheel in sheet.wheels)
+        for wheel in sheet.wheels:
+            alike = sum(other.front == wheel.front for other in sheet.wheels)
+            share = (front_share if wheel.front else 1 - front_share) / alike
+            _default(wheel, **{name: 0.0 if stated else share})
+        total = sum(getattr(wheel, name) for wheel in sheet.wheels)
+        if total == 0 and name == "drive":
+            raise InputError("wheels: every drive is 0; at least one wheel must be driven")
+        for wheel in sheet.wheels:
+            setattr(wheel, name, getattr(wheel, name) / (total or 1.0))
+
+
+def _steering(sheet: Sheet) -> None:
+    chassis, sideways = sheet.chassis, sheet.tyres.sideways
+    reach = STEERING_RESERVE * sideways.peak_grip * chassis.gravity * chassis.wheelbase
+    speeds = math.sqrt(reach) * np.geomspace(1.0, 12.0, 24)
+    angles = np.degrees(np.arctan(reach / speeds**2)) + sideways.peak_slip / 2
+    _default(sheet.steering, max_angle=np.column_stack([speeds, np.minimum(angles, STEERING_LOCK)]).tolist())

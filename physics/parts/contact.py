@@ -1,0 +1,181 @@
+"""Finds where the body, the sides of the wheels and the suspension's hard stops meet ground and walls.
+
+Whether a car is near anything is decided for that car alone. A block skips the work when none of its cars
+is, and that changes no result.
+"""
+
+from typing import Annotated
+
+from slipangle.physics.cars.car import MAX_WHEELS
+from slipangle.physics.parts.chassis import to_car, to_world, velocity_at
+from slipangle.physics.parts.ground import (
+    KERB_SLOPE,
+    Road,
+    Station,
+    ground_under,
+    move_station,
+    project,
+    survey,
+    wall_beside,
+)
+from slipangle.physics.parts.impulses import Contact
+from slipangle.physics.parts.state import Box, Car, Patch, Wheel, Work, World
+from slipangle.physics.simd import (
+    Block,
+    Lanes,
+    Mask,
+    Row,
+    Vec3,
+    any_car,
+    dot,
+    formula,
+    ints,
+    lanes,
+    maximum,
+    norm,
+    routine,
+    where,
+    with_sign,
+)
+
+BODY_POINTS = 10
+"""The corners of the box, and the middle of each sill, which is what meets the inside of a tight bend."""
+TILTED = 0.8
+"""With its up axis further than this cosine from the ground's, a car may rest on the sides of its wheels."""
+WALL_MARGIN = 0.15
+"""Share of a car's reach allowed for walls that change direction beside it."""
+SKIN = 0.002
+"""Share of the wheelbase within which a point counts as a contact though it is not closing."""
+HARD_STOP, GROUND, WALL = range(3)
+
+
+class Contacts(Block):
+    road: Road
+    """The ground beside the point under test."""
+    found: Annotated[Row[Contact], MAX_WHEELS + 2 * (BODY_POINTS + MAX_WHEELS)]
+
+
+def reach_along(box: Box, direction: Vec3) -> Lanes:
+    """How far a box reaches from the centre of mass along a direction in the car's frame."""
+    return dot(box.centre, direction) + dot(box.half, Vec3(*map(abs, direction.axes)))
+
+
+@formula
+def _near_ground(car: Car, world: World) -> Mask:
+    road, size = car.road, norm(car.spec.body.half)
+    spot = ground_under(road, car.position)
+    normal, omega = to_car(car, spot.normal), to_car(car, car.omega)
+    closing = abs(dot(car.velocity, spot.normal)) + size * (abs(omega.x) + abs(omega.y))
+    bumps = 0.5 * KERB_SLOPE * maximum(road.kerb_left.offset, road.kerb_right.offset)
+    bends = 0.5 * size * size * (abs(road.grade_rate) + abs(road.bank_rate))
+    margin = closing * world.dt + bumps + bends + SKIN * car.spec.wheelbase
+    low = spot.gap - reach_along(car.spec.body, -normal) < margin
+    return low | ((normal.z < TILTED) & (spot.gap < 2.0 * size + margin))
+
+
+@formula
+def _near_wall(car: Car, world: World) -> Mask:
+    size, near = norm(car.spec.outline.half), Mask.of(False)
+    for side, wall in ((1.0, car.road.wall_left), (-1.0, car.road.wall_right)):
+        outward = Vec3(-car.road.sin, car.road.cos, 0.0) * side
+        closing = abs(dot(car.velocity, outward)) + size * norm(car.omega)
+        bends = size * (WALL_MARGIN + 2.0 * abs(wall.rate) + size * abs(car.road.curvature))
+        gap = wall.offset - car.offset * side - reach_along(car.spec.outline, to_car(car, outward))
+        near |= gap < closing * world.dt + bends
+    return near
+
+
+@formula
+def _body_point(car: Car, number: int) -> Vec3:
+    body, bits = car.spec.body, ints(number)
+    x, y, z = (with_sign(1.0, lanes(bits & bit) - 0.5) for bit in (4, 1, 2))
+    return body.centre + body.half * Vec3(where(bits >= 8, 0.0, x), y, z)
+
+
+@formula
+def _wheel_side(wheel: Wheel) -> Vec3:
+    return wheel.spec.droop + Vec3(0.0, wheel.spec.face, wheel.spec.radius + maximum(wheel.compression, 0.0))
+
+
+def _test(car: Car, world: World, contact: Contact, near: Mask, kind: int) -> bool:
+    contact.kind = ints(kind)
+    contact.approach = -dot(velocity_at(car, contact.arm), contact.normal)
+    contact.active = near & (
+        contact.gap < maximum(contact.approach * world.dt, 0.0) + SKIN * car.spec.wheelbase
+    )
+    contact.friction = lanes(0.0) if kind == HARD_STOP else car.spec.friction
+    contact.restitution = lanes(0.0) if kind == HARD_STOP else car.spec.restitution
+    return any_car(contact.active)
+
+
+@formula
+def _test_hard_stop(car: Car, world: World, wheel: Wheel, patch: Patch, contact: Contact) -> bool:
+    contact.arm, contact.normal = patch.arm, patch.normal
+    contact.gap = (car.spec.travel - wheel.compression) * patch.upright
+    return _test(car, world, contact, Mask.of(True), HARD_STOP)
+
+
+@formula
+def _survey_point(car: Car, world: World, road: Road, point: Vec3) -> Vec3:
+    """Look the ground up afresh: extrapolating from the car's centre is too coarse for walls."""
+    arm = to_world(car, point)
+    ahead = project(car.road, car.position + arm).ahead
+    station, _ = move_station(car.course, Station(car.sample, car.along), ahead)
+    survey(road, world.samples, station, car.course.spacing, car.anchor)
+    return arm
+
+
+@formula
+def _test_ground(car: Car, world: World, road: Road, arm: Vec3, near: Mask, contact: Contact) -> bool:
+    spot = ground_under(road, car.position + arm)
+    contact.arm, contact.normal, contact.gap = arm, spot.normal, spot.gap
+    return _test(car, world, contact, near, GROUND)
+
+
+@formula
+def _test_wall(car: Car, world: World, road: Road, arm: Vec3, near: Mask, contact: Contact) -> bool:
+    contact.arm = arm
+    contact.gap, contact.normal = wall_beside(road, car.position + arm)
+    return _test(car, world, contact, near, WALL)
+
+
+@routine
+def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int:
+    """List every point that touches in this step for any car of the block, and return how many."""
+    count, found, road = 0, contacts.found, contacts.road
+    for index in range(world.wheel_count):
+        found[count].wheel = ints(index)
+        count += _test_hard_stop(car, world, car.wheels[index], work.patches[index], found[count])
+    near_ground, near_wall = _near_ground(car, world), _near_wall(car, world)
+    if any_car(near_ground | near_wall):
+        for index in range(BODY_POINTS + world.wheel_count):
+            on_body = index < BODY_POINTS
+            point = _body_point(car, index) if on_body else _wheel_side(car.wheels[index - BODY_POINTS])
+            arm = _survey_point(car, world, road, point)
+            count += _test_ground(car, world, road, arm, near_ground, found[count])
+            count += _test_wall(car, world, road, arm, near_wall, found[count])
+    return count
+
+
+@formula
+def _report(car: Car, contact: Contact) -> None:
+    struck = contact.active & (contact.impulse > 0.0)
+    car.hit_ground |= struck & (contact.kind == GROUND)
+    car.hit_wall |= struck & (contact.kind == WALL)
+    hard = struck & (contact.kind != HARD_STOP) & (contact.approach > car.spec.impact_threshold)
+    car.impact_speed = where(hard, maximum(car.impact_speed, contact.approach), car.impact_speed)
+
+
+@formula
+def _load_tyre(world: World, wheel: Wheel, index: int, contact: Contact) -> None:
+    carried = contact.active & (contact.kind == HARD_STOP) & (contact.wheel == index)
+    wheel.stop_load = where(carried, contact.impulse / world.dt, wheel.stop_load)
+
+
+@routine
+def report_contacts(car: Car, world: World, contacts: Contacts, count: int) -> None:
+    """Record hits on the body, and pass the load on each hard stop to its tyre."""
+    for number in range(count):
+        _report(car, contacts.found[number])
+        for index in range(world.wheel_count):
+            _load_tyre(world, car.wheels[index], index, contacts.found[number])

@@ -1,0 +1,83 @@
+"""Shares the drive between the wheels.
+
+Open, it gives each wheel its share of the force. Locked, it gives them one tread speed. Both make the shaft's
+speed linear in the drive force, so any blend of the two is solved with the clutch in one scalar formula.
+"""
+
+from typing import NamedTuple
+
+from slipangle.physics.parts.brakes import braked
+from slipangle.physics.parts.state import Car, Patch, Wheel, Work, World
+from slipangle.physics.simd import (
+    NEGLIGIBLE,
+    Lanes,
+    blend,
+    flush,
+    formula,
+    lanes,
+    maximum,
+    minimum,
+    routine,
+    where,
+)
+
+PRELOAD = 0.02
+"""Share of the car's weight that a half-locked differential passes between its wheels with no drive."""
+
+
+class Shaft(NamedTuple):
+    """The shaft's speed at the end of the step, as tread speed: `speed + give * force`."""
+
+    speed: Lanes
+    give: Lanes
+
+
+class Split(NamedTuple):
+    shaft: Shaft
+    locked: Shaft
+    lock: Lanes
+    """How far from open to locked the differential acts in this step."""
+
+
+@formula
+def _resistance(wheel: Wheel, patch: Patch) -> Lanes:
+    return where(wheel.spec.drive > 0.0, 1.0 / patch.give, 0.0)
+
+
+@formula
+def _transfer(wheel: Wheel, patch: Patch, locked: Shaft, force: Lanes) -> Lanes:
+    """What locking would add to a wheel's share of the force."""
+    needed = (locked.speed + locked.give * force - patch.braked_speed) * _resistance(wheel, patch)
+    return needed - wheel.spec.drive * force
+
+
+@formula
+def _split(car: Car, unlocked: Shaft, locked: Shaft, transfer: Lanes) -> Split:
+    spec, factor = car.spec, car.spec.limited_slip
+    preload = PRELOAD * spec.mass * spec.gravity / maximum(1.0 - factor, NEGLIGIBLE)
+    lock = minimum(factor * (abs(car.drive_force) + preload) / (transfer + NEGLIGIBLE), 1.0)
+    shaft = Shaft(blend(unlocked.speed, locked.speed, lock), blend(unlocked.give, locked.give, lock))
+    return Split(shaft, locked, lock)
+
+
+@routine
+def couple_wheels(car: Car, world: World, work: Work) -> Split:
+    speed = give = resistance = momentum = transfer = lanes(0.0)
+    for index in range(world.wheel_count):
+        wheel, patch = car.wheels[index], work.patches[index]
+        speed += wheel.spec.drive * patch.braked_speed
+        give += wheel.spec.drive * wheel.spec.drive * patch.give
+        resistance += _resistance(wheel, patch)
+        momentum += _resistance(wheel, patch) * patch.braked_speed
+    locked = Shaft(momentum / resistance, lanes(1.0) / resistance)
+    for index in range(world.wheel_count):
+        transfer += abs(_transfer(car.wheels[index], work.patches[index], locked, car.drive_force))
+    return _split(car, Shaft(speed, give), locked, transfer)
+
+
+@formula
+def drive_wheel(car: Car, wheel: Wheel, patch: Patch, split: Split) -> Lanes:
+    """Give a wheel its force, and return its new tread speed."""
+    transfer = _transfer(wheel, patch, split.locked, car.drive_force)
+    wheel.drive_force = flush(wheel.spec.drive * car.drive_force + split.lock * transfer)
+    return braked(patch, wheel.drive_force)

@@ -1,0 +1,94 @@
+"""Resolves contacts by sequential impulses, with friction and restitution.
+
+Before the car moves, each contact allows just the speed that closes its gap, so nothing passes through at
+any speed. After the move, contacts that struck take their rebound speed.
+"""
+
+from slipangle.physics.parts.chassis import apply_impulse, to_car, velocity_at
+from slipangle.physics.parts.state import Car, World
+from slipangle.physics.simd import (
+    NEGLIGIBLE,
+    Block,
+    Ints,
+    Lanes,
+    Mask,
+    Row,
+    Vec3,
+    cross,
+    dot,
+    formula,
+    lanes,
+    maximum,
+    minimum,
+    norm,
+    routine,
+    unit,
+    where,
+)
+
+SWEEPS = 8
+RECOVERY = 0.3
+"""Share of an overlap that one step undoes."""
+REST_SPEED = 0.5
+"""m/s. Slower impacts do not bounce, so that a body comes to rest."""
+
+
+class Contact(Block):
+    active: Mask
+    kind: Ints
+    wheel: Ints
+    arm: Vec3
+    normal: Vec3
+    gap: Lanes
+    approach: Lanes
+    """m/s toward the surface, before any impulse."""
+    friction: Lanes
+    restitution: Lanes
+    least_speed: Lanes
+    """m/s away from the surface that the impulses must leave."""
+    impulse: Lanes
+    friction_impulse: Vec3
+
+
+def _mass_along(car: Car, arm: Vec3, direction: Vec3) -> Lanes:
+    lever = to_car(car, cross(arm, direction))
+    return 1.0 / (1.0 / car.spec.mass + dot(lever, lever / car.spec.inertia))
+
+
+@formula
+def _press(car: Car, contact: Contact) -> None:
+    shortfall = contact.least_speed - dot(velocity_at(car, contact.arm), contact.normal)
+    total = maximum(contact.impulse + shortfall * _mass_along(car, contact.arm, contact.normal), 0.0)
+    apply_impulse(car, contact.active, contact.normal * (total - contact.impulse), contact.arm)
+    contact.impulse = total
+
+
+@formula
+def _rub(car: Car, contact: Contact) -> None:
+    velocity = velocity_at(car, contact.arm)
+    sliding = velocity - contact.normal * dot(velocity, contact.normal)
+    total = contact.friction_impulse - sliding * _mass_along(car, contact.arm, unit(sliding))
+    total *= minimum(contact.friction * contact.impulse / (norm(total) + NEGLIGIBLE), 1.0)
+    apply_impulse(car, contact.active, total - contact.friction_impulse, contact.arm)
+    contact.friction_impulse = total
+
+
+@formula
+def aim_to_touch(world: World, contact: Contact) -> None:
+    contact.least_speed = -contact.gap * where(contact.gap > 0.0, 1.0, RECOVERY) / world.dt
+    contact.impulse, contact.friction_impulse = lanes(0.0), Vec3(0.0, 0.0, 0.0)
+
+
+@formula
+def aim_to_rebound(contact: Contact) -> None:
+    contact.active &= contact.impulse > 0.0
+    contact.least_speed = where(contact.approach > REST_SPEED, contact.restitution * contact.approach, 0.0)
+
+
+@routine
+def solve(car: Car, contacts: Row[Contact], count: int) -> None:
+    for _ in range(SWEEPS):
+        for number in range(count):
+            _press(car, contacts[number])
+        for number in range(count):
+            _rub(car, contacts[number])

@@ -1,0 +1,116 @@
+"""Puts cars on their tracks, settled on their springs and in a gear that suits their speed."""
+
+from slipangle.physics.parts.chassis import Turn, compose, follow_road, normalise, set_axes, to_car, to_world
+from slipangle.physics.parts.contact import reach_along
+from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
+from slipangle.physics.parts.ground import Station, ground_under, move_station, set_course, survey
+from slipangle.physics.parts.state import Car, Patch, Wheel, World
+from slipangle.physics.parts.suspension import probe_ground
+from slipangle.physics.simd import (
+    Block,
+    Ints,
+    Lanes,
+    Mask,
+    Vec3,
+    atan2,
+    clamp,
+    clear,
+    copy,
+    dot,
+    floor,
+    formula,
+    ints,
+    lanes,
+    routine,
+    scratch,
+    sin_cos,
+    where,
+)
+
+
+class Placement(Block):
+    chosen: Mask
+    """The cars to place. The others are left exactly as they are."""
+    track: Ints
+    distance: Lanes
+    offset: Lanes
+    height: Lanes
+    """m of air under the lowest point of the car."""
+    angles: Vec3
+    """Roll and pitch from the ground, and heading from the track's."""
+    velocity: Vec3
+    """In the car's frame."""
+    omega: Vec3
+    """In the car's frame."""
+
+
+_new_car, _new_patch = scratch(Car), scratch(Patch)
+
+
+def _about(axis: Vec3, angle: Lanes) -> Turn:
+    sine, cosine = sin_cos(0.5 * angle)
+    return Turn(cosine, axis * sine)
+
+
+def _orient(car: Car, normal: Vec3, angles: Vec3) -> None:
+    turn = Turn(1.0 + normal.z, Vec3(-normal.y, normal.x, 0.0))
+    turn = compose(turn, _about(Vec3(0.0, 0.0, 1.0), atan2(car.road.sin, car.road.cos) + angles.z))
+    turn = compose(turn, _about(Vec3(0.0, 1.0, 0.0), angles.y))
+    car.turn_w, car.turn = normalise(compose(turn, _about(Vec3(1.0, 0.0, 0.0), angles.x)))
+    set_axes(car)
+
+
+@formula
+def _pose(fresh: Car, car: Car, world: World, placement: Placement) -> None:
+    """Build the new state apart, so that only whole results reach the chosen cars."""
+    spec, road, everyone = car.spec, fresh.road, Mask.of(True)
+    clear(fresh, everyone)
+    copy(fresh.course, car.course, everyone)
+    station, _ = move_station(car.course, Station(car.course.first, lanes(0.0)), placement.distance)
+    sample = world.samples[station.sample]
+    fresh.sample, fresh.along = station
+    fresh.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
+    survey(road, world.samples, station, car.course.spacing, fresh.anchor)
+    foot = road.origin + Vec3(-road.sin, road.cos, road.bank) * placement.offset
+    spot = ground_under(road, foot)
+    _orient(fresh, spot.normal, placement.angles)
+    lift = reach_along(spec.outline, -to_car(fresh, spot.normal)) + placement.height - spot.gap
+    fresh.position = foot + spot.normal * lift
+    fresh.velocity, fresh.omega = to_world(fresh, placement.velocity), to_world(fresh, placement.omega)
+    fresh.momentum = to_world(fresh, placement.omega * spec.inertia)
+    fresh.acceleration, fresh.gear = Vec3(0.0, 0.0, spec.gravity), ints(1)
+    follow_road(fresh, world)
+    fresh.passed = ints(0)
+    copy(car, fresh, placement.chosen)
+    copy(car.road, road, placement.chosen, nested=True)
+    clear(car.controls, placement.chosen)
+
+
+@formula
+def _shift_up(car: Car, world: World, chosen: Mask) -> None:
+    spec, revs = car.spec, dot(car.velocity, car.ahead) * selected_gear(car, world).ratio
+    car.engine_speed = where(chosen, clamp(revs, spec.idle_speed, spec.max_speed), car.engine_speed)
+    too_fast = revs * WHEELSPIN_ALLOWANCE > spec.shift_up_speed
+    car.gear += ints(chosen & too_fast & (car.gear < spec.top_gear))
+
+
+@formula
+def _set_wheel(car: Car, wheel: Wheel, patch: Patch, chosen: Mask) -> None:
+    kept = {name: getattr(wheel, name) for name in ("compression", "surface", "on_road")}
+    clear(wheel, chosen)
+    probe_ground(car, wheel, patch)
+    for name, value in kept.items():
+        setattr(wheel, name, where(chosen, getattr(wheel, name), value))
+    load = wheel.spec.spring * clamp(wheel.compression, 0.0, car.spec.travel)
+    wheel.load = where(chosen, load, wheel.load)
+    wheel.tread_speed = where(chosen, dot(car.velocity, car.ahead), wheel.tread_speed)
+
+
+@routine
+def place(car: Car, world: World, placement: Placement) -> None:
+    set_course(car.course, world.courses, placement.track, placement.chosen)
+    _pose(_new_car(), car, world, placement)
+    for _ in range(world.most_gears):
+        _shift_up(car, world, placement.chosen)
+    for index in range(world.wheel_count):
+        _set_wheel(car, car.wheels[index], _new_patch(), placement.chosen)

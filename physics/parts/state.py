@@ -1,0 +1,246 @@
+"""The fields of a car in the kernel. SI units; vectors are in the world frame unless they say otherwise."""
+
+from typing import Annotated, NamedTuple
+
+from slipangle.physics.cars.car import MAX_WHEELS
+from slipangle.physics.parts.curves import Curve, CurvePoint
+from slipangle.physics.parts.ground import Course, CourseRow, Road, Sample
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Row, Table, Vec3
+
+
+class Gear(NamedTuple):
+    ratio: Lanes
+    """rad of the engine per m of tread; negative in reverse."""
+    shift_down_speed: Lanes
+
+
+class World(Block):
+    """What all cars of a batch share."""
+
+    dt: Lanes
+    substeps: int
+    """Steps of `dt` in one control step."""
+    wheel_count: int
+    most_gears: int
+    samples: Table[Sample]
+    courses: Table[CourseRow]
+    curves: Table[CurvePoint]
+    gears: Table[Gear]
+
+
+class Box(Block):
+    """In the car's frame."""
+
+    centre: Vec3
+    half: Vec3
+
+
+class GripCurve(Block):
+    """A tyre's force in one direction, over slip measured in multiples of the peak slip."""
+
+    per_peak: Lanes
+    grip: Lanes
+    shape: Lanes
+    """The initial slope, with slip and force both 1 at the peak."""
+    per_fall: Lanes
+    """One over the span of slip from the peak to full sliding."""
+    loss: Lanes
+    """Share of the peak force that sliding loses."""
+
+
+class Spec(Block):
+    """What a car is. The kernel never changes it."""
+
+    mass: Lanes
+    inertia: Vec3
+    gravity: Lanes
+    linear_damping: Lanes
+    angular_damping: Lanes
+    drag: Lanes
+    """N per (m/s)2."""
+    downforce: Lanes
+    downforce_arm: Lanes
+    """m forward of the centre of mass."""
+    wheelbase: Lanes
+    ride_height: Lanes
+    """m from the ground to the centre of mass, at rest."""
+    travel: Lanes
+
+    body: Box
+    outline: Box
+    """Holds the body and the wheels at rest."""
+    friction: Lanes
+    restitution: Lanes
+    impact_threshold: Lanes
+
+    along: GripCurve
+    across: GripCurve
+    load_sensitivity: Lanes
+    per_mean_load: Lanes
+    rolling_resistance: Lanes
+    creep_speed: Lanes
+    """m/s. Slip is measured against at least this speed, or a slow car would shake."""
+
+    torque: Curve
+    engine_inertia: Lanes
+    engine_braking: Lanes
+    throttle_rate: Lanes
+    idle_speed: Lanes
+    max_speed: Lanes
+
+    first_gear_row: Ints
+    """Row of reverse in the table of gears; gear n lies n rows on."""
+    top_gear: Ints
+    efficiency: Lanes
+    shift_time: Lanes
+    shift_up_speed: Lanes
+    clutch_torque: Lanes
+    launch_speed: Lanes
+    reverse_below: Lanes
+    limited_slip: Lanes
+
+    lock: Curve
+    """Largest steering angle over speed."""
+    steer_rate: Lanes
+    ackermann: Lanes
+
+
+class WheelSpec(Block):
+    droop: Vec3
+    """The bottom of the tyre at full droop, in the car's frame."""
+    radius: Lanes
+    face: Lanes
+    """m left from the hub to the wheel's outer side."""
+    mass: Lanes
+    """Inertia over radius squared. Wheels are solved in tread speed and force, so radii may differ."""
+    static_load: Lanes
+    spring: Lanes
+    damper: Lanes
+    anti_roll: Lanes
+    twin: int
+    """The other wheel of the axle."""
+    drive: Lanes
+    brake: Lanes
+    """N at the tread."""
+    handbrake: Lanes
+    steer: Lanes
+    grip: Lanes
+
+
+class Wheel(Block):
+    spec: WheelSpec
+    tread_speed: Lanes
+    compression: Lanes
+    """m from full droop; negative while the tyre is clear of the ground."""
+    load: Lanes
+    stop_load: Lanes
+    """N that the hard stop carried in the last step."""
+    drive_force: Lanes
+    slip_ratio: Lanes
+    side_slip: Lanes
+    """Tangent of the slip angle, positive when the wheel slides to its left."""
+    held_along: Lanes
+    """Slip stored in the deflected tread, which holds a car at rest."""
+    held_across: Lanes
+    force_along: Lanes
+    force_across: Lanes
+    surface: Ints
+    on_road: Mask
+
+
+class Controls(Block):
+    throttle: Lanes
+    """From -1, for reverse, to 1."""
+    brake: Lanes
+    steer: Lanes
+    jump: Lanes
+    handbrake: Lanes
+
+
+class Car(Block):
+    spec: Spec
+    controls: Controls
+    course: Course
+    road: Road
+    """The ground beside the car."""
+
+    anchor: Vec3
+    """Whole metres of the position. Keeping them apart lets a car crawl far from the origin."""
+    position: Vec3
+    """Of the centre of mass, from the anchor."""
+    velocity: Vec3
+    acceleration: Vec3
+    """From the forces of the last step, without gravity and impacts."""
+    turn_w: Lanes
+    """The orientation, as a unit quaternion."""
+    turn: Vec3
+    ahead: Vec3
+    left: Vec3
+    up: Vec3
+    momentum: Vec3
+    """Angular, about the centre of mass."""
+    omega: Vec3
+
+    sample: Ints
+    """Row of the last track sample behind the car."""
+    along: Lanes
+    """m past that sample."""
+    passed: Ints
+    """Net samples passed since the car was placed."""
+    offset: Lanes
+    height: Lanes
+    """m from the ground up to the centre of mass."""
+
+    steer_angle: Lanes
+    throttle: Lanes
+    """How far the engine's throttle is open."""
+    engine_speed: Lanes
+    gear: Ints
+    """-1 for reverse, and from 1 up."""
+    shift_clock: Lanes
+    """s until the gear change is done."""
+    drive_force: Lanes
+
+    steps: Ints
+    """Control steps since the car was placed. The fields below cover the last of them."""
+    left_road: Mask
+    """At some moment no wheel was over the road."""
+    hit_wall: Mask
+    hit_ground: Mask
+    impact_speed: Lanes
+
+    wheels: Row[Wheel]
+
+
+class Patch(Block):
+    """Where one tyre meets the ground, during one step."""
+
+    arm: Vec3
+    normal: Vec3
+    upright: Lanes
+    """Cosine of the angle between the strut and the normal, kept from getting small."""
+    grip: Lanes
+    drag: Lanes
+    """Rolling resistance of the surface."""
+    velocity: Vec3
+    forward: Vec3
+    stiffness_along: Lanes
+    """N per unit slip, along the chord from the origin to the present point of the curve."""
+    stiffness_across: Lanes
+    per_speed: Lanes
+    """Slip per m/s of sliding."""
+    most_force: Lanes
+    free_speed: Lanes
+    """The tread speed at the end of the step with no drive or brake."""
+    give: Lanes
+    """m/s by which 1 N changes that."""
+    brake_force: Lanes
+    braked_speed: Lanes
+
+
+class Work(Block):
+    """Working values of one step."""
+
+    force: Vec3
+    torque: Vec3
+    patches: Annotated[Row[Patch], MAX_WHEELS]

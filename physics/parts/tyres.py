@@ -1,0 +1,99 @@
+"""Tyre forces from combined slip.
+
+A wheel's spin is too stiff to advance explicitly. `grip_road` draws the chord from the origin of the force
+curve to the present slip, the driveline solves the spins against that chord, and `push_chassis` then takes
+the force at the new spin.
+"""
+
+from slipangle.physics.parts.chassis import push
+from slipangle.physics.parts.state import Car, Patch, Spec, Wheel, Work, World
+from slipangle.physics.simd import (
+    NEGLIGIBLE,
+    Lanes,
+    Vec3,
+    blend,
+    clamp,
+    cross,
+    dot,
+    flush,
+    formula,
+    maximum,
+    minimum,
+    ramp,
+    sqrt,
+    unit,
+    where,
+)
+
+MAX_LOAD_LOSS = 0.5
+"""Load sensitivity never takes more than this share of the grip, so more load never gives less force."""
+HOLD_PER_STEP = 0.12
+"""Share of the slip that the tread stores in one step. It leaves the spring so made well damped."""
+MAX_HELD = 0.6
+"""Slip that the tread can store, as a share of the peak slip. Beyond it a parked car slides."""
+
+
+def _combined_slip(spec: Spec, wheel: Wheel) -> tuple[Lanes, Lanes]:
+    """Slip as a multiple of the peak slip, and the share of its square that is sideways."""
+    along, across = wheel.slip_ratio * spec.along.per_peak, wheel.side_slip * spec.across.per_peak
+    square = along * along + across * across + NEGLIGIBLE
+    return sqrt(square), across * across / square
+
+
+def _chord(spec: Spec, slip: Lanes, sideways: Lanes) -> Lanes:
+    """Force over slip, where both are 1 at the peak. The curve is a blend of the two directions' curves."""
+    shape = blend(spec.along.shape, spec.across.shape, sideways)
+    square = minimum(slip * slip, 1.0)
+    rising = shape / sqrt(1.0 + square * (shape * shape - 2.0 + square))
+    fallen = ramp((slip - 1.0) * blend(spec.along.per_fall, spec.across.per_fall, sideways))
+    loss = blend(spec.along.loss, spec.across.loss, sideways) * fallen * fallen * (3.0 - 2.0 * fallen)
+    return rising * (1.0 - loss) / maximum(slip, 1.0)
+
+
+@formula
+def grip_road(car: Car, wheel: Wheel, patch: Patch, axle: Vec3) -> None:
+    spec = car.spec
+    patch.forward = unit(cross(axle, patch.normal))
+    along, across = (
+        dot(patch.velocity, patch.forward),
+        dot(patch.velocity, cross(patch.normal, patch.forward)),
+    )
+    creep = spec.creep_speed * maximum(wheel.load / wheel.spec.static_load, 1.0)
+    patch.per_speed = 1.0 / maximum(abs(along), creep)
+    # Under the creep speed the stored slip makes up the rest, so steady slip is true at any speed.
+    stored = 1.0 - abs(along) * patch.per_speed
+    wheel.slip_ratio = (wheel.tread_speed - along) * patch.per_speed + wheel.held_along * stored
+    wheel.side_slip = across * patch.per_speed + wheel.held_across * stored
+
+    load_loss = minimum(spec.load_sensitivity * (wheel.load * spec.per_mean_load - 1.0), MAX_LOAD_LOSS)
+    grip = wheel.load * wheel.spec.grip * patch.grip * (1.0 - load_loss)
+    chord = grip * _chord(spec, *_combined_slip(spec, wheel))
+    patch.most_force = grip * spec.along.grip
+    patch.stiffness_along = chord * spec.along.grip * spec.along.per_peak
+    patch.stiffness_across = chord * spec.across.grip * spec.across.per_peak
+
+
+@formula
+def free_wheel(world: World, wheel: Wheel, patch: Patch) -> None:
+    """Find the tread speed that the road alone would leave, and how a force would change it."""
+    patch.give = world.dt / (wheel.spec.mass + world.dt * patch.stiffness_along * patch.per_speed)
+    patch.free_speed = wheel.tread_speed - patch.give * patch.stiffness_along * wheel.slip_ratio
+
+
+@formula
+def push_chassis(car: Car, work: Work, wheel: Wheel, patch: Patch, tread_speed: Lanes) -> None:
+    wheel.slip_ratio += (tread_speed - wheel.tread_speed) * patch.per_speed
+    wheel.tread_speed = flush(tread_speed)
+    wheel.force_along = clamp(patch.stiffness_along * wheel.slip_ratio, -patch.most_force, patch.most_force)
+    wheel.force_across = -patch.stiffness_across * wheel.side_slip
+    side = cross(patch.normal, patch.forward)
+    push(work, patch.forward * wheel.force_along + side * wheel.force_across, patch.arm)
+    _store_slip(car.spec, wheel)
+
+
+def _store_slip(spec: Spec, wheel: Wheel) -> None:
+    along = blend(wheel.held_along, wheel.slip_ratio, Lanes.of(HOLD_PER_STEP))
+    across = blend(wheel.held_across, wheel.side_slip, Lanes.of(HOLD_PER_STEP))
+    x, y = along * spec.along.per_peak, across * spec.across.per_peak
+    kept = where(wheel.load > 0.0, MAX_HELD / maximum(sqrt(x * x + y * y), MAX_HELD), 0.0)
+    wheel.held_along, wheel.held_across = flush(along * kept), flush(across * kept)

@@ -1,0 +1,213 @@
+"""The batched physics without a task, for control and vehicle-dynamics work."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from slipangle.physics.cars.loading import CarSource, load_cars
+from slipangle.physics.errors import InputError, check_indices, check_integer, check_numbers
+from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fleet
+from slipangle.physics.parts.placing import Placement, place
+from slipangle.physics.parts.state import Car, World
+from slipangle.physics.parts.step import advance
+from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, run_blocks
+from slipangle.physics.snapshots import Snapshot, describe_setup, restore_snapshot, take_snapshot
+from slipangle.physics.telemetry import read_signals
+from slipangle.physics.tracks import Track, load_tracks
+
+MAX_DISTANCE = 1e6
+MAX_SPEED = 300.0
+"""m/s and rad/s."""
+
+
+@kernel
+def place_cars(
+    cars: Blocks[Car], world: Blocks[World], where: Blocks[Placement], start: int, stop: int
+) -> None:
+    for index in range(start, stop):
+        place(cars[index], world[0], where[index])
+
+
+@kernel
+def step_cars(cars: Blocks[Car], world: Blocks[World], steps: int, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        for _ in range(steps):
+            advance(cars[index], world[0])
+
+
+class Simulation:
+    """A batch of cars that never meet. Each starts at rest on the start line of the first track.
+
+    Wherever a method takes a value per car, one value serves them all.
+
+    Args:
+        car: A preset name, a TOML file, a dict or a `Car`; or a list of them, which the cars take in turn.
+        track: A built-in name or a `Track`, or a list of them.
+        num_cars: By default, one for each entry of `car`.
+        control_hz: Calls of `step` per simulated second.
+        physics_hz: A multiple of `control_hz`. A stiff car cuts each physics step further.
+        threads: The most that a step uses. Results are the same for any number.
+    """
+
+    def __init__(
+        self,
+        car: CarSource | Sequence[CarSource] = "roadster",
+        track: str | Track | Sequence[str | Track] = "proving-ground",
+        num_cars: int | None = None,
+        *,
+        control_hz: int = 20,
+        physics_hz: int = 120,
+        threads: int = 1,
+    ) -> None:
+        self.cars, self.tracks = load_cars(car), load_tracks(track)
+        count = len(self.cars) if num_cars is None else num_cars
+        self.num_cars = check_integer("num_cars", count, len(self.cars), MAX_CARS)
+        physics_hz = check_integer("physics_hz", physics_hz, MIN_PHYSICS_HZ, MAX_PHYSICS_HZ)
+        control_hz = check_integer("control_hz", control_hz, 1, physics_hz)
+        self._threads = check_integer("threads", threads, 1, MAX_THREADS)
+        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, physics_hz, control_hz)
+        self.place()
+
+    @property
+    def dt(self) -> float:
+        """s that one `step` covers."""
+        return self._fleet.period
+
+    def place(
+        self,
+        rows: ArrayLike | None = None,
+        *,
+        track: ArrayLike = 0,
+        distance: ArrayLike = 0.0,
+        offset: ArrayLike = 0.0,
+        height: ArrayLike = 0.0,
+        heading: ArrayLike = 0.0,
+        roll: ArrayLike = 0.0,
+        pitch: ArrayLike = 0.0,
+        speed: ArrayLike = 0.0,
+        velocity: ArrayLike = (0.0, 0.0, 0.0),
+        angular_velocity: ArrayLike = (0.0, 0.0, 0.0),
+    ) -> None:
+        """Start cars afresh, on their springs, with their wheels rolling and a gear to suit.
+
+        Args:
+            rows: Indices or a mask of the cars to place; all by default. Values are given for these cars.
+            track: Position in `tracks`.
+            distance: m along the reference line.
+            offset: m to the left of it.
+            height: m of air under the lowest point of the car.
+            heading: rad to the left of the track's direction.
+            roll: rad from the ground.
+            pitch: rad from the ground, positive nose down.
+            speed: m/s along the nose.
+            velocity: m/s in the car's frame, added to `speed`.
+            angular_velocity: rad/s in the car's frame.
+        """
+        chosen = self._rows(rows)
+        each, vectors = (len(chosen),), (len(chosen), 3)
+        angles = {"roll": roll, "pitch": pitch, "heading": heading}
+        forward = check_numbers("speed", speed, each, -MAX_SPEED, MAX_SPEED)[:, None] * [1, 0, 0]
+        values = {
+            "chosen": True,
+            "track": check_indices("track", track, each, len(self.tracks)),
+            "distance": check_numbers("distance", distance, each, -MAX_DISTANCE, MAX_DISTANCE),
+            "offset": check_numbers("offset", offset, each, -MAX_DISTANCE, MAX_DISTANCE),
+            "height": check_numbers("height", height, each, 0.0, MAX_DISTANCE),
+            "angles": np.column_stack(
+                [check_numbers(*angle, each) % (2 * np.pi) for angle in angles.items()]
+            ),
+            "velocity": forward + check_numbers("velocity", velocity, vectors, -MAX_SPEED, MAX_SPEED),
+            "omega": check_numbers("angular_velocity", angular_velocity, vectors, -MAX_SPEED, MAX_SPEED),
+        }
+        self._check_between_walls(values["track"], values["distance"], values["offset"])
+        placement = Blocks(Placement, self.num_cars)
+        for name, value in values.items():
+            placement.write(name, value, chosen)
+        self._run(place_cars, placement)
+
+    def step(
+        self,
+        throttle: ArrayLike = 0.0,
+        brake: ArrayLike = 0.0,
+        steer: ArrayLike = 0.0,
+        *,
+        handbrake: ArrayLike = 0.0,
+        steps: int = 1,
+    ) -> None:
+        """Hold the controls for `steps` times `dt`. Values out of range are clipped.
+
+        Args:
+            throttle: Up to 1. Below zero it reverses once the car has stopped, and coasts until then.
+            brake: 0 to 1.
+            steer: -1 to 1, positive left, as a share of `steering.max_angle` at this speed.
+            handbrake: 0 to 1.
+            steps: How many control steps to take.
+        """
+        steps = check_integer("steps", steps, 1, 2**30)
+        given = {"throttle": throttle, "brake": brake, "steer": steer, "handbrake": handbrake}
+        controls = {name: check_numbers(name, value, (self.num_cars,)) for name, value in given.items()}
+        for name, value in controls.items():
+            self._fleet.cars.write(f"controls.{name}", np.clip(value, 0 if "brake" in name else -1, 1))
+        self._run(step_cars, steps)
+
+    def apply_impulse(self, impulse: ArrayLike, point: ArrayLike = (0.0, 0.0, 0.0)) -> None:
+        """Strike the cars.
+
+        Args:
+            impulse: N s, in the world frame.
+            point: Where it acts: m from the centre of mass, in the car's frame.
+        """
+        cars, shape = self._fleet.cars, (self.num_cars, 3)
+        impulse, point = check_numbers("impulse", impulse, shape), check_numbers("point", point, shape)
+        axes = np.stack([cars.read(axis) for axis in ("ahead", "left", "up")], axis=2)
+        twist = np.cross(point, np.einsum("nij,ni->nj", axes, impulse))
+        changes = {
+            "velocity": impulse / cars.read("spec.mass")[:, None],
+            "momentum": np.einsum("nij,nj->ni", axes, twist),
+            "omega": np.einsum("nij,nj->ni", axes, twist / cars.read("spec.inertia")),
+        }
+        if max(np.abs(changes["velocity"]).max(), np.abs(changes["omega"]).max()) > MAX_SPEED:
+            peak = np.abs(impulse).max()
+            raise InputError(f"impulse = {peak:g} must change speed by at most {MAX_SPEED:g} m/s and rad/s")
+        for name, change in changes.items():
+            cars.write(name, cars.read(name) + change)
+
+    def telemetry(self, *names: str) -> dict[str, NDArray[Any]]:
+        """The named signals, or all of them: a fresh array each, by car, then by wheel for `wheel_*`."""
+        return read_signals(self._fleet, names)
+
+    def get_state(self) -> Snapshot:
+        return take_snapshot(self._fleet, self._setup)
+
+    def set_state(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot from a simulation of the same cars, tracks and rates. Replay is exact."""
+        restore_snapshot(self._fleet, self._setup, snapshot)
+
+    @functools.cached_property
+    def _setup(self) -> dict[str, str]:
+        return describe_setup(self._fleet)
+
+    def _rows(self, rows: ArrayLike | None) -> NDArray[np.intp]:
+        given = np.arange(self.num_cars) if rows is None else np.asarray(rows)
+        if given.dtype == bool and given.shape == (self.num_cars,):
+            return np.flatnonzero(given)
+        return check_indices("rows", given, (given.size,), self.num_cars)
+
+    def _check_between_walls(self, tracks: Any, distances: Any, offsets: Any) -> None:
+        for index in np.unique(tracks):
+            track, offset = self.tracks[index], offsets[tracks == index]
+            distance = (
+                distances[tracks == index] % track.length if track.closed else distances[tracks == index]
+            )
+            left = np.interp(distance, track.distance, track.width_left + track.runoff_left)
+            right = np.interp(distance, track.distance, track.width_right + track.runoff_right)
+            for row in np.flatnonzero((offset > left) | (offset < -right))[:1]:
+                walls = f"from {-right[row]:.3g} to {left[row]:.3g}"
+                raise InputError(f"offset = {offset[row]:g} must be between the walls, {walls}")
+
+    def _run(self, function: Any, argument: Any) -> None:
+        fleet = self._fleet
+        run_blocks(function, len(fleet.cars), self._threads, fleet.cars, fleet.world, argument)

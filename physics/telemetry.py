@@ -1,0 +1,131 @@
+"""Every signal of a batch of cars, as named NumPy arrays in SI units."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.errors import check_choice
+from slipangle.physics.fleet import Fleet
+from slipangle.physics.parts.steering import MIN_PIVOT
+
+Array = NDArray[Any]
+MIN_SLIP_SPEED = 0.1
+"""m/s. A slower car has no direction of travel to speak of, and reports no slip angle."""
+
+
+class _Reader:
+    """Reads each field, and works out each shared value, at most once."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet, self._fields = fleet, dict[str, Array]()
+
+    def __call__(self, path: str) -> Array:
+        if path not in self._fields:
+            values = self.fleet.cars.read(path)
+            self._fields[path] = values.astype(float) if values.dtype.kind == "f" else values
+        return self._fields[path]
+
+    def in_car(self, path: str, axis: str) -> Array:
+        return np.asarray((self(path) * self(axis)).sum(axis=1))
+
+    @functools.cached_property
+    def position(self) -> Array:
+        return np.asarray(self.fleet.ribbon.origins[self("course.index")] + self("anchor") + self("position"))
+
+
+def _slip_angle(read: _Reader) -> Array:
+    forward, left = read.in_car("velocity", "ahead"), read.in_car("velocity", "left")
+    return np.where(np.hypot(forward, left) > MIN_SLIP_SPEED, np.arctan2(left, forward), 0.0)
+
+
+def _heading_error(read: _Reader) -> Array:
+    nose = read("ahead")[:, 0] + 1j * read("ahead")[:, 1]
+    return np.asarray(np.angle(nose * (read("road.cos") - 1j * read("road.sin"))))
+
+
+def _wheel_steer(read: _Reader) -> Array:
+    tangent = np.tan(read("steer_angle"))[:, None]
+    from_middle = read("wheels.spec.droop")[..., 1] - read("spec.body.centre")[:, 1:2]
+    pivot = 1 - from_middle * tangent * (read("spec.ackermann") / read("spec.wheelbase"))[:, None]
+    return np.asarray(np.arctan2(read("wheels.spec.steer") * tangent, np.maximum(pivot, MIN_PIVOT)))
+
+
+def _wheel_slip(read: _Reader) -> Array:
+    along = read("wheels.slip_ratio") * read("spec.along.per_peak")[:, None]
+    return np.asarray(np.hypot(along, read("wheels.side_slip") * read("spec.across.per_peak")[:, None]))
+
+
+class Signal(NamedTuple):
+    meaning: str
+    read: Callable[[_Reader], Array]
+
+
+def _field(meaning: str, path: str) -> Signal:
+    return Signal(meaning, lambda read: read(path))
+
+
+def _in_car(meaning: str, path: str, axis: str) -> Signal:
+    return Signal(meaning, lambda read: read.in_car(path, axis))
+
+
+SIGNALS = {
+    "time": Signal("s since the car was placed", lambda r: r("steps") * r.fleet.period),
+    "x": Signal("m, centre of mass in the track's coordinates", lambda r: r.position[:, 0]),
+    "y": Signal("m", lambda r: r.position[:, 1]),
+    "z": Signal("m", lambda r: r.position[:, 2]),
+    "roll": Signal(
+        "rad, positive with the left side up", lambda r: np.arctan2(r("left")[:, 2], r("up")[:, 2])
+    ),
+    "pitch": Signal("rad, positive nose down", lambda r: -np.arcsin(np.clip(r("ahead")[:, 2], -1, 1))),
+    "yaw": Signal("rad, anticlockwise from x", lambda r: np.arctan2(r("ahead")[:, 1], r("ahead")[:, 0])),
+    "speed": Signal("m/s", lambda r: np.linalg.norm(r("velocity"), axis=1)),
+    "vx": _in_car("m/s forward, in the car's frame", "velocity", "ahead"),
+    "vy": _in_car("m/s left", "velocity", "left"),
+    "vz": _in_car("m/s up", "velocity", "up"),
+    "ax": _in_car("m/s2 forward, as an accelerometer reads it, without impacts", "acceleration", "ahead"),
+    "ay": _in_car("m/s2 left", "acceleration", "left"),
+    "az": _in_car("m/s2 up; gravity at rest", "acceleration", "up"),
+    "roll_rate": _in_car("rad/s about the car's x axis", "omega", "ahead"),
+    "pitch_rate": _in_car("rad/s about its y axis", "omega", "left"),
+    "yaw_rate": _in_car("rad/s about its z axis", "omega", "up"),
+    "slip_angle": Signal("rad from the nose to the direction of travel, positive left", _slip_angle),
+    "track_index": _field("which track of the pool", "course.index"),
+    "distance": Signal(
+        "m along the track's reference line",
+        lambda r: (r("sample") - r("course.first")) * r("course.spacing") + r("along"),
+    ),
+    "offset": _field("m left of the reference line", "offset"),
+    "height": _field("m from the ground up to the centre of mass", "height"),
+    "heading_error": Signal("rad from the track's heading to the car's, positive left", _heading_error),
+    "on_track": Signal("whether any wheel is over the road", lambda r: r("wheels.on_road").any(axis=1)),
+    "throttle": _field("0 to 1, how far the engine's throttle is open", "throttle"),
+    "brake": _field("0 to 1, as commanded", "controls.brake"),
+    "handbrake": _field("0 to 1, as commanded", "controls.handbrake"),
+    "steer": _field("-1 to 1, as commanded", "controls.steer"),
+    "steer_angle": _field("rad, of a wheel midway along the front axle", "steer_angle"),
+    "engine_speed": _field("rad/s", "engine_speed"),
+    "gear": _field("-1 for reverse, and from 1 up", "gear"),
+    "wall_contact": _field("whether the car touched a wall in the last step", "hit_wall"),
+    "ground_contact": _field("whether the body or a wheel's side touched the ground", "hit_ground"),
+    "impact_speed": _field("m/s of the hardest such impact; 0 under `body.impact_threshold`", "impact_speed"),
+    "wheel_speed": Signal("rad/s", lambda r: r("wheels.tread_speed") / r("wheels.spec.radius")),
+    "wheel_steer": Signal("rad", _wheel_steer),
+    "wheel_compression": Signal("m from full droop", lambda r: np.maximum(r("wheels.compression"), 0.0)),
+    "wheel_load": _field("N; 0 in the air", "wheels.load"),
+    "wheel_force_x": _field("N forward along the wheel", "wheels.force_along"),
+    "wheel_force_y": _field("N to the wheel's left", "wheels.force_across"),
+    "wheel_slip_ratio": _field("positive when spinning; -1 when locked", "wheels.slip_ratio"),
+    "wheel_slip_angle": Signal("rad, positive sliding left", lambda r: np.arctan(r("wheels.side_slip"))),
+    "wheel_slip": Signal("combined slip; 1 at the tyre's peak", _wheel_slip),
+    "wheel_surface": _field("position in `SURFACE_NAMES`", "wheels.surface"),
+}
+
+
+def read_signals(fleet: Fleet, names: Iterable[str] = ()) -> dict[str, Array]:
+    """The named signals, or all of them, in fresh arrays with one row per car."""
+    read = _Reader(fleet)
+    with np.errstate(all="ignore"):  # a diverged car reads as NaN
+        return {n: SIGNALS[check_choice("signal", n, SIGNALS)].read(read).copy() for n in names or SIGNALS}
