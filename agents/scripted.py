@@ -17,20 +17,30 @@ _SIGNALS = (
 )
 
 # Times are in units of sqrt(wheelbase / gravity), about half a second for a road car, so they suit any size.
-STEERING_LEAD = 0.3
-RETURN_TIME = 1.3
+STEERING_LEAD = 0.38
+RETURN_TIME = 1.65
 """In which an error of line is taken out."""
 RETURN_WHEELBASES = 2.0
 """The least distance for that."""
 RETURN_DAMPING = 1.8
-YAW_GAIN = 1.0
-UNDERSTEER = 0.02
+SLIP_SHARE = 0.8
+"""Of the slip angle that counts toward the error of course. All of it would feed a weave."""
+YAW_GAIN = 3.0
+CHATTER_LIMIT = 18.0
+UNDERSTEER = 0.03
 """rad of extra steering per g."""
 PEDAL_LEAD = 0.2
 SPEED_TIME = 0.6
 """In which an error of speed is taken out."""
-TRACTION_SHARE = 0.92
-WIDE_SLOWING = 0.1
+LEAST_BRAKING = 0.3
+"""g that it may brake with even when cornering takes all the grip."""
+TRACTION_SHARE = 1.1
+"""Of the nominal grip that the pedals may ask for. They ease off again once a tyre passes its peak."""
+EASING_SLIP, CUT_SLIP = 0.6, 1.05
+"""Multiples of the peak slip at which the throttle starts to ease, and is shut."""
+LOCKING_SLIP = 0.8
+"""That at which the brake starts to ease."""
+WIDE_SLOWING = 0.05
 """Share of speed given up for each half-width of the car that it runs wide, past the first."""
 
 
@@ -40,6 +50,12 @@ def find_batch(env: Any) -> Batch:
     if not isinstance(batch, Batch):
         raise InputError(f"env = {shown(env)} must come from gym.make, native gym.make_vec or make_sb3_env")
     return batch
+
+
+def _by_load(state: Signals, values: Floats, weights: Floats) -> Floats:
+    """A mean over the wheels in which one that carries little counts for little."""
+    loads = state["wheel_load"] * weights + 1e-9
+    return np.asarray((values * loads).sum(axis=1) / loads.sum(axis=1))
 
 
 class ScriptedDriver:
@@ -105,12 +121,18 @@ class ScriptedDriver:
         )
         lead = STEERING_LEAD * self._beat + self._batch.fleet.period / 2
         reach = np.maximum(RETURN_TIME * self._beat * speed, RETURN_WHEELBASES * wheelbase)
-        course_error = state["heading_error"] + state["slip_angle"] * (state["vx"] > 0) - here.heading
+        course_error = (
+            state["heading_error"] + SLIP_SHARE * state["slip_angle"] * (state["vx"] > 0) - here.heading
+        )
         wanted_course = np.arctan((here.offset - state["offset"]) / (RETURN_DAMPING * reach))
         curvature = self._plan_at(state, lead * speed).curvature
         curvature = curvature + RETURN_DAMPING * (wanted_course - course_error) / reach
         missing_yaw = (curvature * state["speed"] - state["yaw_rate"]) / speed
-        angle = np.arctan(wheelbase * (curvature + YAW_GAIN * missing_yaw))
+        # A slow car answers its steering within one control step, and a high gain would make it chatter.
+        gain = np.minimum(
+            YAW_GAIN, speed / (CHATTER_LIMIT * self._spec["gravity"] * self._batch.fleet.period)
+        )
+        angle = np.arctan(wheelbase * (curvature + gain * missing_yaw))
         angle += UNDERSTEER * np.clip(curvature * speed**2 / self._spec["gravity"], -1, 1)
         return np.asarray(np.clip(angle / np.maximum(self._curve("lock", state["speed"]), 1e-6), -1, 1))
 
@@ -131,10 +153,15 @@ class ScriptedDriver:
         spare = self._spare_grip(state)
         traction = (spare * (wheels["drive"] > 0)).sum(axis=1)
         throttle = (np.minimum(force, traction) + drag) / np.maximum(pull + drag, 1e-9)
-        brake = np.minimum(-force - drag, spare.sum(axis=1)) / np.maximum(wheels["brake"].sum(axis=1), 1e-9)
-        spinning = (state["wheel_slip"] * (state["wheel_slip_ratio"] > 0)).max(axis=1)
-        locking = (-state["wheel_slip_ratio"] * spec["along.per_peak"][:, None]).max(axis=1)
-        throttle, brake = throttle / np.maximum(spinning, 1), brake / np.maximum(locking, 1)
+        brake = np.minimum(
+            -force - drag, np.maximum(spare.sum(axis=1), LEAST_BRAKING * spec["mass"] * spec["gravity"])
+        ) / np.maximum(wheels["brake"].sum(axis=1), 1e-9)
+        spinning = _by_load(state, state["wheel_slip"], wheels["drive"])
+        locking = _by_load(
+            state, -state["wheel_slip_ratio"] * spec["along.per_peak"][:, None], wheels["brake"]
+        )
+        throttle = np.minimum(throttle, 1) * np.clip((CUT_SLIP - spinning) / (CUT_SLIP - EASING_SLIP), 0, 1)
+        brake = brake / np.maximum(locking / LOCKING_SLIP, 1)
         return np.asarray(np.where(force + drag > 0, np.clip(throttle, 0, 1), -np.clip(brake, 0, 1)))
 
     def _spare_grip(self, state: Signals) -> Floats:

@@ -12,10 +12,10 @@ from slipangle.physics.tracks.ribbon import rate
 from slipangle.physics.tracks.surfaces import SURFACES
 
 Floats = NDArray[np.float64]
-CORNERING_SHARE = 0.92
+CORNERING_SHARE = 0.97
 """Of the sideways grip that is left after load transfer."""
 BRAKING_SHARE = 0.86
-TIPPING_SHARE = 0.8
+TIPPING_SHARE = 0.68
 """Of the sideways acceleration that would lift the inner wheels."""
 FASTEST = 200.0
 """m/s, the plan on a straight."""
@@ -32,15 +32,23 @@ class Plan(NamedTuple):
     """The most from which the car can still make every bend ahead."""
 
 
-def cornering_grip(fit: Fit) -> float:
-    """Sideways acceleration in g on level asphalt, by the weakest axle, once load has moved outward."""
+class Abilities(NamedTuple):
+    """In g, on level asphalt."""
+
+    cornering: float
+    braking: float
+
+
+def abilities(fit: Fit) -> Abilities:
     spec, wheels = fit.spec, fit.wheels
+    tipping = np.ptp(wheels["droop"][:, 1]) / 2 / spec["ride_height"] or np.inf
+    # The weakest axle sets the limit, and loses grip as load moves outward.
     grip = spec["across.grip"] * wheels["grip"].min()
-    tipping = np.ptp(wheels["droop"][:, 1]) / 2 / spec["ride_height"]
-    if tipping == 0:
-        return float(grip)
-    transfer = min(grip / tipping, 1.0)
-    return float(min(grip * (1 - spec["load_sensitivity"] * transfer**2), TIPPING_SHARE * tipping))
+    grip *= 1 - spec["load_sensitivity"] * min(grip / tipping, 1.0) ** 2
+    # A tall car must also brake gently, or it locks an inner wheel as it turns in.
+    pads = wheels["brake"].sum() / (spec["mass"] * spec["gravity"])
+    limits = CORNERING_SHARE * grip, BRAKING_SHARE * min(spec["along.grip"], pads)
+    return Abilities(*np.minimum(limits, TIPPING_SHARE * tipping))
 
 
 def make_plan(track: Track, fit: Fit) -> Plan:
@@ -49,20 +57,19 @@ def make_plan(track: Track, fit: Fit) -> Plan:
     stretch = (1 - track.curvature * offset) / np.cos(heading)
     curvature = (track.curvature + rate(track, heading)) / stretch
     spec, surface = fit.spec, np.array([kind.grip for kind in SURFACES])[track.surface]
-    grip, inward = CORNERING_SHARE * cornering_grip(fit) * surface, -np.sign(curvature) * np.tan(track.bank)
+    grip, braking = (limit * surface for limit in abilities(fit))
+    inward = -np.sign(curvature) * np.tan(track.bank)
     # Per speed squared: what dips, banking and wings add to the load, and what the bend asks of it.
     pressing = (
         rate(track, rate(track, track.z)) + np.abs(curvature) * inward + spec["downforce"] / spec["mass"]
     )
     demand = np.maximum(np.abs(curvature) - grip * pressing, 1e-9)
     cornering = np.clip(spec["gravity"] * (grip + inward) / demand, 1.0, FASTEST**2)
-    braking = BRAKING_SHARE * spec["along.grip"] * surface
-    braking = spec["gravity"] * np.minimum(
-        braking, fit.wheels["brake"].sum() / spec["mass"] / spec["gravity"]
-    )
     squares = cornering.copy()
     climb = spec["gravity"] * rate(track, track.z)
-    _brake_backward(squares, cornering, braking, climb, stretch * track.spacing, track.closed)
+    _brake_backward(
+        squares, cornering, spec["gravity"] * braking, climb, stretch * track.spacing, track.closed
+    )
     return Plan(offset, heading, curvature, np.sqrt(squares))
 
 
@@ -70,11 +77,14 @@ def make_plan(track: Track, fit: Fit) -> Plan:
 def _brake_backward(
     squares: Floats, cornering: Floats, braking: Floats, climb: Floats, steps: Floats, closed: bool
 ) -> None:
-    """Lower each squared speed to what braking allows, with the grip that cornering leaves."""
+    """Lower each squared speed to what braking allows, with the grip that cornering leaves.
+
+    That is less than a friction ellipse would leave, since the unloaded inner wheels lock first.
+    """
     for _ in range(2 if closed else 1):
         for index in range(len(squares) - 2, -1, -1):
             used = min(squares[index + 1] / cornering[index], 1.0)
-            slowing = max(braking[index] * np.sqrt(1.0 - used * used) + climb[index], 0.0)
+            slowing = max(braking[index] * (1.0 - used * used) + climb[index], 0.0)
             squares[index] = min(squares[index], squares[index + 1] + 2.0 * slowing * steps[index])
         if closed:
             squares[-1] = squares[0]

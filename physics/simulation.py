@@ -110,7 +110,7 @@ class Simulation:
         each, vectors = (len(chosen),), (len(chosen), 3)
         angles = {"roll": roll, "pitch": pitch, "heading": heading}
         forward = check_numbers("speed", speed, each, -MAX_SPEED, MAX_SPEED)[:, None] * [1, 0, 0]
-        values = {
+        values: dict[str, Any] = {
             "chosen": True,
             "track": check_indices("track", track, each, len(self.tracks)),
             "distance": check_numbers("distance", distance, each, -MAX_DISTANCE, MAX_DISTANCE),

@@ -60,7 +60,7 @@ def _wheel_slip(read: _Reader) -> Array:
 
 class Signal(NamedTuple):
     meaning: str
-    read: Callable[[_Reader], Array]
+    read: Callable[[_Reader], Any]
 
 
 def _field(meaning: str, path: str) -> Signal:

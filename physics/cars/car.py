@@ -179,7 +179,7 @@ class Gearbox(Settings):
     final_drive: float = Field(ge=0.1, le=100, description="shaft turns per wheel turn")
     reverse: float | None = Field(None, ge=0.05, le=100, description="ratio of the reverse gear")
     efficiency: float = Field(0.9, ge=0.3, le=1, description="share of engine torque that reaches the wheels")
-    shift_time: float = Field(0.3, ge=0, le=3, description="s with the clutch open in a gear change")
+    shift_time: float = Field(0.25, ge=0, le=3, description="s with the clutch open in a gear change")
     shift_up_rpm: float | None = Field(None, ge=100, le=100_000, description="rpm")
     shift_down_rpm: float | None = Field(
         None, ge=50, le=100_000, description="rpm; lowered in any gear where it would hunt"

@@ -18,7 +18,7 @@ SLIDING_SHARE = 0.85
 """Sliding grip as a share of the peak."""
 BRAKE_RESERVE = 1.2
 """Full pedal asks for this many times the tyres' grip."""
-FRONT_LOCK_MARGIN = 0.05
+FRONT_LOCK_MARGIN = 0.03
 """Extra front bias, so that the front wheels lock first and the car stays straight."""
 STEERING_LOCK = 35.0
 STEERING_RESERVE = 1.2
@@ -101,9 +101,9 @@ def _static_loads(sheet: Sheet) -> NDArray[np.float64]:
     shares = np.linalg.lstsq(arms.T, np.array([1.0, 0.0, 0.0]), rcond=None)[0]
     if shares.min() < MIN_LOAD_SHARE or not np.allclose(shares @ arms, [1, 0, 0], atol=1e-6):
         raise InputError(
-            f"chassis.front_weight = {chassis.front_weight:g} and chassis.com_left = {chassis.com_left:g} put "
-            f"the centre of mass at x = {com_forward(sheet):.3g} m, y = {chassis.com_left:g} m; it must lie "
-            f"between the wheels, with at least {MIN_LOAD_SHARE:.0%} of the weight on each"
+            f"chassis.front_weight = {chassis.front_weight:g} and chassis.com_left = {chassis.com_left:g} "
+            f"put the centre of mass at x = {com_forward(sheet):.3g} m, y = {chassis.com_left:g} m; it "
+            f"must lie between the wheels, with at least {MIN_LOAD_SHARE:.0%} of the weight on each"
         )
     return np.asarray(shares * chassis.mass * chassis.gravity)
 
@@ -120,7 +120,8 @@ def _suspension(sheet: Sheet) -> None:
         if wheel.load / wheel.spring >= suspension.travel:
             raise InputError(
                 f"wheels[{index}] has spring = {wheel.spring:g}, so it rests on its hard stop; with "
-                f"suspension.travel = {suspension.travel:g} it must be above {wheel.load / suspension.travel:.0f}"
+                f"suspension.travel = {suspension.travel:g} it must be above "
+                f"{wheel.load / suspension.travel:.0f}"
             )
     spring = float(np.mean([wheel.spring for wheel in sheet.wheels]))
     _default(suspension, anti_roll_front=0.35 * spring, anti_roll_rear=0.1 * spring)

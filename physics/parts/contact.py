@@ -18,7 +18,7 @@ from slipangle.physics.parts.ground import (
     survey,
     wall_beside,
 )
-from slipangle.physics.parts.impulses import Contact
+from slipangle.physics.parts.impulses import SKIN, Contact
 from slipangle.physics.parts.state import Box, Car, Patch, Wheel, Work, World
 from slipangle.physics.simd import (
     Block,
@@ -44,8 +44,6 @@ TILTED = 0.8
 """With its up axis further than this cosine from the ground's, a car may rest on the sides of its wheels."""
 WALL_MARGIN = 0.15
 """Share of a car's reach allowed for walls that change direction beside it."""
-SKIN = 0.002
-"""Share of the wheelbase within which a point counts as a contact though it is not closing."""
 HARD_STOP, GROUND, WALL = range(3)
 
 

@@ -24,7 +24,7 @@ BITE_POINT = 1.05
 GENTLE_LAUNCH = 0.2
 """Off the throttle, and above first gear, the clutch is in by this share of the way to the launch speed."""
 COASTING_CLUTCH = 0.35
-"""Share of its torque that the clutch carries off the throttle, so that a downshift cannot lock the wheels."""
+"""Share of its torque that the clutch carries off the throttle, so that no downshift locks the wheels."""
 
 
 def _engine_torque(car: Car, world: World, shaft_speed: Lanes) -> Lanes:

@@ -1,6 +1,6 @@
 """The ribbon of ground: following it by distance, and its height, slope and surface near a car."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slipangle.physics.simd import (
     Block,
@@ -131,7 +131,7 @@ class Spot(NamedTuple):
 @formula
 def set_course(course: Course, courses: Table[CourseRow], track: Ints, cars: Mask) -> None:
     row = courses[track]
-    values = row._asdict() | {"index": track, "closed": row.closed != 0}
+    values: dict[str, Any] = row._asdict() | {"index": track, "closed": row.closed != 0}
     for name, value in values.items():
         setattr(course, name, where(cars, value, getattr(course, name)))
 

@@ -1,7 +1,7 @@
 """Resolves contacts by sequential impulses, with friction and restitution.
 
 Before the car moves, each contact allows just the speed that closes its gap, so nothing passes through at
-any speed. After the move, contacts that struck take their rebound speed.
+any speed. After the move, the contacts that arrived take their rebound speed.
 """
 
 from slipangle.physics.parts.chassis import apply_impulse, to_car, velocity_at
@@ -29,6 +29,8 @@ from slipangle.physics.simd import (
 SWEEPS = 8
 RECOVERY = 0.3
 """Share of an overlap that one step undoes."""
+SKIN = 0.002
+"""Share of the wheelbase within which a point counts as touching."""
 REST_SPEED = 0.5
 """m/s. Slower impacts do not bounce, so that a body comes to rest."""
 
@@ -80,8 +82,10 @@ def aim_to_touch(world: World, contact: Contact) -> None:
 
 
 @formula
-def aim_to_rebound(contact: Contact) -> None:
-    contact.active &= contact.impulse > 0.0
+def aim_to_rebound(car: Car, world: World, contact: Contact) -> None:
+    # Every point that has arrived takes part, loaded or not: with only some, a flat hit would spin the car.
+    gap = contact.gap + dot(velocity_at(car, contact.arm), contact.normal) * world.dt
+    contact.active &= (contact.impulse > 0.0) | (gap < SKIN * car.spec.wheelbase)
     contact.least_speed = where(contact.approach > REST_SPEED, contact.restitution * contact.approach, 0.0)
 
 

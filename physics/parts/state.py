@@ -226,7 +226,6 @@ class Patch(Block):
     forward: Vec3
     stiffness_along: Lanes
     """N per unit slip, along the chord from the origin to the present point of the curve."""
-    stiffness_across: Lanes
     per_speed: Lanes
     """Slip per m/s of sliding."""
     most_force: Lanes

@@ -59,7 +59,7 @@ def advance(car: Car, world: World) -> None:
         solve(car, contacts.found, count)
         move(car, world)
         for number in range(count):
-            aim_to_rebound(contacts.found[number])
+            aim_to_rebound(car, world, contacts.found[number])
         solve(car, contacts.found, count)
         report_contacts(car, world, contacts, count)
         follow_road(car, world)

@@ -68,9 +68,11 @@ def grip_road(car: Car, wheel: Wheel, patch: Patch, axle: Vec3) -> None:
     load_loss = minimum(spec.load_sensitivity * (wheel.load * spec.per_mean_load - 1.0), MAX_LOAD_LOSS)
     grip = wheel.load * wheel.spec.grip * patch.grip * (1.0 - load_loss)
     chord = grip * _chord(spec, *_combined_slip(spec, wheel))
-    patch.most_force = grip * spec.along.grip
     patch.stiffness_along = chord * spec.along.grip * spec.along.per_peak
-    patch.stiffness_across = chord * spec.across.grip * spec.across.per_peak
+    across_share = -chord * wheel.side_slip * spec.across.per_peak
+    wheel.force_across = across_share * spec.across.grip
+    # The spin may leave the chord's range within the step; the force still keeps to the friction ellipse.
+    patch.most_force = spec.along.grip * sqrt(maximum(grip * grip - across_share * across_share, 0.0))
 
 
 @formula
@@ -85,7 +87,6 @@ def push_chassis(car: Car, work: Work, wheel: Wheel, patch: Patch, tread_speed: 
     wheel.slip_ratio += (tread_speed - wheel.tread_speed) * patch.per_speed
     wheel.tread_speed = flush(tread_speed)
     wheel.force_along = clamp(patch.stiffness_along * wheel.slip_ratio, -patch.most_force, patch.most_force)
-    wheel.force_across = -patch.stiffness_across * wheel.side_slip
     side = cross(patch.normal, patch.forward)
     push(work, patch.forward * wheel.force_along + side * wheel.force_across, patch.arm)
     _store_slip(car.spec, wheel)

@@ -42,7 +42,7 @@ def where(condition: Mask, yes: Vec3, no: Vec3) -> Vec3: ...
 @overload
 def where(condition: Mask, yes: Mask, no: Mask | bool) -> Mask: ...
 @overload
-def where(condition: Mask, yes: Ints | int, no: Ints | int) -> Ints: ...  # type: ignore[overload-overlap]
+def where(condition: Mask, yes: Ints | int, no: Ints | int) -> Ints: ...
 @overload
 def where(condition: Mask, yes: Lanes | float, no: Lanes | float) -> Lanes: ...
 @formula
@@ -143,7 +143,7 @@ def any_car(mask: Mask) -> bool:
 @formula
 def clear(block: Block, cars: Mask) -> None:
     """Zero a block's own values for some cars. Blocks and rows inside it are left alone."""
-    for name, field in fields(type(block)).items():
+    for name, field in fields(cast(Any, type(block))).items():
         if field.kind in _VALUES:
             zero = Vec3(0.0, 0.0, 0.0) if field.kind is Vec3 else False if field.kind is Mask else 0
             setattr(block, name, where(cars, cast(Any, zero), getattr(block, name)))
@@ -151,7 +151,7 @@ def clear(block: Block, cars: Mask) -> None:
 
 def copy(target: Block, source: Block, cars: Mask, nested: bool = False) -> None:
     """Copy a block's own values for some cars, and those of the blocks inside it if `nested`."""
-    for name, field in fields(type(source)).items():
+    for name, field in fields(cast(Any, type(source))).items():
         if field.kind in _VALUES:
             setattr(target, name, where(cars, getattr(source, name), getattr(target, name)))
         elif nested and is_block(field.kind):

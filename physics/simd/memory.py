@@ -61,7 +61,7 @@ class Block:
             _store(*self._locate(name), value)
 
     def _locate(self, name: str) -> tuple[Any, Any]:
-        field = fields(type(self)).get(name)
+        field = fields(cast(Any, type(self))).get(name)
         if field is None:
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
         return field.kind, _past(self.code, LONG(field.offset))
@@ -128,7 +128,7 @@ def row_words(row: Any) -> int:
 
 
 @functools.cache
-def fields(block: type[Block]) -> dict[str, Field]:
+def fields(block: type) -> dict[str, Field]:
     """Where each field of a block lies."""
     layout, offset = {}, 0
     for name, kind in typing.get_type_hints(block, include_extras=True).items():

@@ -27,7 +27,7 @@ def _aligned_zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return raw[-raw.ctypes.data % SLOT_BYTES :][: count * dtype.itemsize].view(dtype)
 
 
-def _dtype(kind: Any, length: int | None, open_length: int) -> np.dtype[Any]:
+def _dtype(kind: Any, length: int | None, open_length: int) -> Any:
     if is_block(kind):
         parts = fields(kind).items()
         return np.dtype([(name, _dtype(part.kind, part.length, open_length)) for name, part in parts])
