@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Space
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
@@ -71,7 +71,7 @@ class Batch:
         self._format, self._report = ReportFormat(self.task), np.empty((0, 0), np.float32)
         self._seed(np.arange(self.num_envs), range(first := secrets.randbits(63), first + self.num_envs))
 
-    def spaces(self) -> tuple[Box, Box]:
+    def spaces(self) -> tuple[Space[Any], Space[Any]]:
         """One env's observation and action spaces."""
         observations, actions = (len(self.observation_names),), (len(self.action_names),)
         return Box(-BOUND, BOUND, observations, np.float32), Box(-1.0, 1.0, actions, np.float32)
@@ -105,7 +105,7 @@ class Batch:
         )
 
     def report(self, restarted: Flags | None = None) -> dict[str, Any]:
-        """The info of every row at the end of the last step, but that of a new episode in `restarted` rows."""
+        """Every row's info at the end of the last step, but that of a new episode in `restarted` rows."""
         report = self._report
         if restarted is not None:
             report = report.copy()

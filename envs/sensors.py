@@ -1,4 +1,4 @@
-"""What a car observes, in groups. Each value is in the car's own frame, and scaled to about one by its size."""
+"""What a car observes, in groups. Each value is in the car's frame, and scaled to about one by its size."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -98,15 +98,16 @@ def _position(car: Car, columns: Row[Lanes], first: int) -> None:
 
 @formula
 def _road_point(car: Car, world: World, columns: Row[Lanes], first: int, point: int, last: Vec3) -> Vec3:
-    """Observe one point on the middle of the road. Returns its direction in x and y, and its distance in z."""
+    """Observe one point on the middle of the road. Returns its direction as x and y, its distance as z."""
     share = (lanes(point) + 1.0) / ROAD_POINTS
     ahead = (LOOK_WHEELBASES * car.spec.wheelbase + LOOK_SECONDS * norm(car.velocity)) * share * sqrt(share)
     (row, along), _ = move_station(car.course, Station(car.sample, car.along), ahead)
     sample = world.samples[row]
     turned, middle = sample.curvature * along, 0.5 * (sample.edge_left - sample.edge_right)
     cos, sin = sample.cos - sample.sin * turned, sample.sin + sample.cos * turned
-    x = sample.x - car.anchor.x - car.position.x + sample.cos * along - sin * middle
-    y = sample.y - car.anchor.y - car.position.y + sample.sin * along + cos * middle
+    # Along the chord of the arc. On the tangent, near points would jump at every sample in a bend.
+    x = sample.x - car.anchor.x - car.position.x + 0.5 * (sample.cos + cos) * along - sin * middle
+    y = sample.y - car.anchor.y - car.position.y + 0.5 * (sample.sin + sin) * along + cos * middle
     bearing = atan2(y * car.ahead.x - x * car.ahead.y, x * car.ahead.x + y * car.ahead.y)
     # The mean curvature since the last point, so that no bend can hide between two of them.
     bend = atan2(sin * last.x - cos * last.y, cos * last.x + sin * last.y) / (ahead - last.z)

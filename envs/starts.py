@@ -28,7 +28,7 @@ ROLLING_OFFSET = 0.5
 ROLLING_HEADING = 0.05
 """rad either way."""
 ROLLING_GRIP = 0.6
-"""A rolling start is slow enough to corner, and to brake for what comes, with this share of the tyres' grip."""
+"""A rolling start is slow enough to corner, and to brake for what comes, with this share of the grip."""
 SCAN_POINTS, SCAN_WHEELBASES = 32, 2.0
 """How many points of the road ahead that is checked at, and how far apart."""
 

@@ -1,6 +1,6 @@
 """A batch of cars behind Gymnasium's `VectorEnv` interface, stepped by one kernel call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from slipangle.envs.batch import NO_LIMIT, Batch, Flags
 from slipangle.envs.interface import RENDER_MODES, DrivingInterface, check_options
 from slipangle.envs.tasks import TASKS
-from slipangle.physics.errors import InputError, check_choice, check_integer, shown
+from slipangle.physics.errors import InputError, check_choice, check_integer, shown, suggestion
 from slipangle.physics.simd import Matrix
 
 Info = dict[str, Any]
@@ -31,9 +31,18 @@ def _masked(info: Info, rows: Flags) -> Info:
     return masked
 
 
+def _check_names(task: str, settings: Iterable[str]) -> None:
+    """The settings would refuse an unknown name too, but could not suggest the vector env's own."""
+    fields = TASKS[check_choice("task", task, TASKS)].settings.model_fields
+    for name in settings:
+        if name not in fields:
+            allowed = ["num_envs", "threads", "autoreset_mode", "max_episode_steps", *fields]
+            raise InputError(f"{name} is not a setting; {suggestion(name, allowed)}")
+
+
 def _step_limit(task: str, steps: int | None) -> int:
     if steps is None:
-        steps = gymnasium.spec(TASKS[check_choice("task", task, TASKS)].env_id).max_episode_steps
+        steps = gymnasium.spec(TASKS[task].env_id).max_episode_steps
     if isinstance(steps, int | np.integer) and steps == -1:
         return NO_LIMIT
     return check_integer("max_episode_steps", steps, 1, NO_LIMIT)
@@ -67,6 +76,7 @@ class DrivingVectorEnv(DrivingInterface, VectorEnv[Matrix, Matrix, NDArray[Any]]
         max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
+        _check_names(task, settings)
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         mode = AutoresetMode(check_choice("autoreset_mode", name, (mode.value for mode in AutoresetMode)))
         self.batch = Batch(task, settings, num_envs, threads, mode, _step_limit(task, max_episode_steps))
@@ -116,7 +126,7 @@ class DrivingVectorEnv(DrivingInterface, VectorEnv[Matrix, Matrix, NDArray[Any]]
             return ()
         if not isinstance(seed, list | tuple | range | np.ndarray):
             return range(first := check_integer("seed", seed, 0), first + self.num_envs)
-        if np.ndim(seed) != 1 or len(seed) != self.num_envs:
+        if getattr(seed, "ndim", 1) != 1 or len(seed) != self.num_envs:
             raise InputError(f"seed = {shown(seed)} must have one entry for each of the {self.num_envs} envs")
         return list(seed)
 
