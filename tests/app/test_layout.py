@@ -1,0 +1,85 @@
+"""What each part of the package may import, and what the build must list."""
+
+import ast
+import importlib.util
+import json
+import tomllib
+
+import pytest
+from env_support import ROOT, run_python
+
+LAYERS = ["physics", "envs", "agents", "app"]
+"""Each may import those before it."""
+EXTRAS = {"torch", "stable_baselines3", "tensorboard", "pygame", "imageio", "matplotlib", "pandas", "pyarrow"}
+TOLERATED = {"llvmlite": set(), "numba": {"envs/render/raster.py"}}
+"""The rasteriser takes one intrinsic, `trailing_zeros`, straight from Numba."""
+
+
+def modules(*layers):
+    return [path.relative_to(ROOT) for layer in layers for path in (ROOT / layer).rglob("*.py")]
+
+
+def package_of(path):
+    return ".".join(["slipangle", *path.parent.parts[path.parts[0] == "app" :]])
+
+
+def imports(path):
+    """The full name of everything that a module imports, inside functions too."""
+    for node in ast.walk(ast.parse((ROOT / path).read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package_of(path))
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def importers(paths, *libraries):
+    return {path.as_posix() for path in paths for name in imports(path) if name.split(".")[0] in libraries}
+
+
+def loaded_by(code):
+    report = "import json, sys; print(json.dumps(list(sys.modules)))"
+    return {name.split(".")[0] for name in json.loads(run_python(f"{code}\n{report}").stdout)}
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_imports_run_one_way(layer):
+    allowed = (
+        *(f"slipangle.{lower}" for lower in LAYERS[: LAYERS.index(layer) + 1]),
+        "slipangle.__version__",
+    )
+    own = [(path, name) for path in modules(layer) for name in imports(path) if name.startswith("slipangle")]
+    assert own
+    assert [(path, name) for path, name in own if not name.startswith(allowed)] == []
+
+
+def test_nothing_imports_a_folder_by_its_name_in_the_checkout():
+    assert importers(modules(*LAYERS), *LAYERS) == set()
+
+
+def test_the_physics_never_imports_gymnasium():
+    assert importers(modules("physics"), "gymnasium") == set()
+
+
+@pytest.mark.parametrize("library", ["llvmlite", "numba"])
+def test_only_the_simd_layer_imports_the_compiler(library):
+    users = importers(modules(*LAYERS), library)
+    assert users
+    assert {path for path in users if not path.startswith("physics/simd/")} <= TOLERATED[library]
+
+
+def test_importing_the_package_loads_no_extra_and_no_compiler():
+    loaded = loaded_by("import slipangle")
+    assert "gymnasium" in loaded
+    assert loaded & (EXTRAS | {"numba", "llvmlite"}) == set()
+
+
+def test_stepping_an_env_loads_no_extra():
+    loaded = loaded_by("import env_support, slipangle.agents; env_support.fingerprint(steps=2)")
+    assert "numba" in loaded
+    assert loaded & EXTRAS == set()
+
+
+def test_pyproject_lists_every_sub_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert set(listed) == {package_of(path) for path in modules(*LAYERS)}

@@ -1,0 +1,110 @@
+"""A car's trajectory depends on its seed and its actions, and on nothing else."""
+
+import functools
+
+import numpy as np
+import pytest
+from env_support import (
+    assert_same,
+    corrupt,
+    fingerprint,
+    rough_batch,
+    run_python,
+    threaded_fingerprint,
+    vector,
+    wild_actions,
+)
+
+STEPS, CARS = 300, 1024
+ACTIONS = wild_actions(STEPS, CARS)
+WORKERS = """
+import functools, multiprocessing, threading
+import gymnasium as gym
+import env_support
+
+print(env_support.threaded_fingerprint())
+assert threading.active_count() > 1
+with multiprocessing.get_context("{method}").Pool(1) as pool:
+    print(pool.apply_async(env_support.threaded_fingerprint).get(timeout=300))
+workers = gym.vector.AsyncVectorEnv([env_support.single], context="{method}")
+assert env_support.fingerprint(workers) == env_support.fingerprint(env_support.vector(1))
+workers.close()
+"""
+
+
+def drive(cars, **settings):
+    """The bits of each step by row. Car i always has seed i and column i of the actions."""
+    envs, steps, events = rough_batch(len(cars), **settings), [], []
+    envs.reset(seed=list(cars))
+    for actions in ACTIONS[:, cars]:
+        *results, info = envs.step(actions)
+        steps.append(np.column_stack([*results, info["progress"]]).astype(np.float32).view(np.uint32))
+        events.append([*envs.telemetry("wall_contact", "ground_contact").values(), results[2]])
+    return np.array(steps), np.array(events)
+
+
+@pytest.fixture(scope="module")
+def large():
+    return functools.cache(lambda mode: drive(range(CARS), autoreset_mode=mode))
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_car_is_the_same_alone_and_in_any_row_of_seven(large, mode):
+    bits, events = large(mode)
+    busiest, calmest = events.sum(axis=0).argmax(axis=1), events.sum(axis=(0, 1)).argmin()
+    cars = [*busiest, calmest, 0, 511, CARS - 1]
+    assert events[..., cars].any(axis=(0, 2)).all(), "walls, body contact and resets must all occur"
+    assert not events[..., calmest].any(axis=0)[:2].all()
+    for car in cars[:4]:
+        assert_same(drive([car], autoreset_mode=mode)[0], bits[:, [car]])
+    for shift in range(7):
+        rows = np.roll(cars, shift)
+        assert_same(drive(rows, autoreset_mode=mode)[0], bits[:, rows])
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_two_threads_and_another_order_of_rows_change_no_bit(large, mode):
+    cars = np.random.default_rng(0).permutation(CARS)
+    assert_same(drive(cars, threads=2, autoreset_mode=mode)[0], large(mode)[0][:, cars])
+
+
+def test_a_car_is_the_same_beside_cars_of_another_model():
+    heavy = {"base": "roadster", "chassis": {"mass": 1300}, "gearbox": {"ratios": [3.0, 1.5, 1.0]}}
+    mixed = drive([0, 1], car=["roadster", heavy])[0]
+    assert_same(mixed[:, :1], drive([0])[0])
+    assert_same(mixed[:, 1:], drive([1], car=heavy)[0])
+
+
+def test_a_reused_env_equals_one_in_a_new_process():
+    envs = rough_batch(64)
+    envs.reset(seed=99, options={"track": 1})
+    for actions in wild_actions(90, 64, seed=1):
+        envs.step(actions)
+    corrupt(envs, 3)
+    envs.step(actions)
+    assert (
+        fingerprint(envs) == run_python("import env_support; print(env_support.fingerprint())").stdout.strip()
+    )
+
+
+def test_two_envs_do_not_disturb_each_other():
+    def make(**settings):
+        envs = vector(2, render_mode="rgb_array", render_size=(96, 64), **settings)
+        envs.reset(seed=0)
+        return envs
+
+    solo = make(track="circuit-1")
+    expected = [(solo.step(actions), solo.render()) for actions in ACTIONS[:30, :2]]
+    kept, other = make(track="circuit-1"), make(track="oval", control_hz=10, rewards={"progress": 9})
+    for step, actions in enumerate(ACTIONS[:30, :2]):
+        if step < 15:
+            other.step(-actions)
+            other.render()
+        elif step == 15:
+            other.close()
+        assert_same((kept.step(actions), kept.render()), expected[step])
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_workers_start_after_the_parent_has_stepped_on_threads(method):
+    assert run_python(WORKERS.format(method=method)).stdout.split() == [threaded_fingerprint()] * 2
