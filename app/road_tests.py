@@ -1,0 +1,22 @@
+"""Every road test of one car, in order."""
+
+from slipangle.physics.cars.loading import CarSource, load_car
+from slipangle.road_tests_bench import rolling_road, tyre_bench
+from slipangle.road_tests_cornering import STEP_FIGURES, skid_pad, step_steer
+from slipangle.road_tests_ride import drop
+from slipangle.road_tests_rig import Result, missing
+from slipangle.road_tests_straight import accelerate, brake
+
+NEED_SPEED = ("braking_60_mph", "braking_g", "skidpad_g", "skidpad_radius", *STEP_FIGURES)
+
+
+def road_test(source: CarSource) -> Result:
+    """Drive a car through all of the tests. docs/lab.md gives the methods and the names of the figures."""
+    car = load_car(source)
+    result = accelerate(car)
+    if top_speed := result.figures["top_speed"]:
+        result |= brake(car, top_speed) | skid_pad(car, top_speed)
+        result |= step_steer(car, top_speed, result.figures["skidpad_g"])
+    else:
+        result |= missing(NEED_SPEED, result.notes["top_speed"])
+    return result | drop(car) | rolling_road(car) | tyre_bench(car)
