@@ -1,0 +1,32 @@
+"""Drivers: the scripted baseline, training on Stable-Baselines3, and evaluation.
+
+Importing this package needs no extra. Only `train` and `make_sb3_env` need torch, when they are called.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from slipangle.agents.config import TrainConfig
+from slipangle.agents.evaluation import evaluate
+from slipangle.agents.policies import load_policy
+from slipangle.agents.training import train
+from slipangle.physics.errors import import_extra
+
+if TYPE_CHECKING:
+    from slipangle.agents.sb3_env import DrivingVecEnv
+
+__all__ = ["TrainConfig", "evaluate", "load_policy", "make_sb3_env", "train"]
+
+
+def make_sb3_env(env_id: str, num_envs: int, seed: int | None = None, **kwargs: Any) -> "DrivingVecEnv":
+    """A batch of cars as a Stable-Baselines3 `VecEnv`.
+
+    Args:
+        env_id: A registered id, such as "slipangle/Racing-v0".
+        num_envs: The number of cars.
+        seed: Row i starts from `seed + i` at the first reset.
+        **kwargs: The arguments of the vector env, except `autoreset_mode`.
+    """
+    import_extra("stable_baselines3", "train")
+    from slipangle.agents.sb3_env import DrivingVecEnv
+
+    return DrivingVecEnv(env_id, num_envs, seed, **kwargs)

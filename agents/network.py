@@ -1,0 +1,115 @@
+"""A trained policy as plain arrays, which NumPy alone runs."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+
+from slipangle.agents import storage
+from slipangle.envs.batch import Batch
+from slipangle.physics.errors import InputError, shown
+from slipangle.physics.settings import Settings
+
+Floats = NDArray[np.float32]
+Layer = tuple[Floats, Floats]
+"""Weights of shape (inputs, outputs), and biases."""
+
+DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
+"""The env arguments that a policy takes with it to `eval` and `watch`."""
+GROUP_ROWS = 16
+"""Rows multiplied at once. With more, BLAS starts threads, which on a busy machine cost several times what
+they save. A fixed number also rounds a car's action the same way alone as in a batch."""
+
+_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
+    "tanh": np.tanh,
+    "relu": lambda values: np.maximum(values, 0),
+    "clip": lambda values: np.clip(values, -1, 1),
+}
+
+
+class PolicyHeader(Settings):
+    """What a policy file says about its arrays."""
+
+    task: str = Field(description="the task it was trained on")
+    env: dict[str, Any] = Field(description="the car, sensors, actions and rates it was trained with")
+    observation_names: tuple[str, ...] = Field(description="its inputs, in order")
+    action_names: tuple[str, ...] = Field(description="its outputs, in order")
+    control_hz: float = Field(gt=0, description="Hz, the rate at which it acts")
+    activation: Literal["tanh", "relu"] = Field(description="the function after each hidden layer")
+    output: Literal["clip", "tanh"] = Field(description="the function after the last layer")
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkPolicy:
+    """A multilayer perceptron from observations to actions, without exploration noise."""
+
+    header: PolicyHeader
+    layers: tuple[Layer, ...]
+
+    def __call__(self, observations: ArrayLike) -> Floats:
+        values = np.asarray(observations, np.float32)
+        size = len(self.header.observation_names)
+        if values.shape[-1:] != (size,):
+            raise InputError(f"observations have shape {values.shape}; expected ({size},) or (cars, {size})")
+        rows = values.reshape(-1, size)
+        padded = np.concatenate([rows, np.zeros((-len(rows) % GROUP_ROWS, size), np.float32)])
+        actions = self._forward(padded.reshape(-1, GROUP_ROWS, size))
+        return actions.reshape(-1, actions.shape[-1])[: len(rows)].reshape(*values.shape[:-1], -1)
+
+    def _forward(self, values: Floats) -> Floats:
+        for weights, biases in self.layers[:-1]:
+            values = _FUNCTIONS[self.header.activation](values @ weights + biases)
+        weights, biases = self.layers[-1]
+        return _FUNCTIONS[self.header.output](values @ weights + biases)
+
+    def check_fits(self, batch: Batch) -> None:
+        """Refuse an env whose observations, actions or control rate are not the ones learned."""
+        header, settings = self.header, batch.settings
+        if header.action_names != tuple(batch.action_names):
+            raise _misfit("actions", header.action_names, tuple(batch.action_names))
+        if header.control_hz != settings.control_hz:
+            raise _misfit("control_hz", f"{header.control_hz:g}", f"{settings.control_hz:g}")
+        pairs = enumerate(itertools.zip_longest(header.observation_names, batch.observation_names))
+        for index, (needed, found) in pairs:
+            if needed != found:
+                sensors = tuple(header.env.get("sensors", ()))
+                raise _misfit(f"sensors = {sensors}, with observation[{index}]", shown(needed), shown(found))
+
+    def save(self, path: Path) -> None:
+        arrays: storage.Arrays = {}
+        for index, (weights, biases) in enumerate(self.layers):
+            arrays |= {f"weights_{index}": weights, f"biases_{index}": biases}
+        storage.write_arrays(path, "policy", self.header.model_dump(mode="json"), arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        values, arrays = storage.read_arrays(path, "policy")
+        with storage.reading(path, "policy"):
+            header = PolicyHeader(**values)
+            layers = tuple(
+                (arrays[f"weights_{index}"].astype(np.float32), arrays[f"biases_{index}"].astype(np.float32))
+                for index in range(max(len(arrays) // 2, 1))
+            )
+            _check_layers(header, layers)
+        return cls(header, layers)
+
+
+def _misfit(field: str, needed: object, found: object) -> InputError:
+    return InputError(f"the policy needs {field} = {needed}, but the env has {found}")
+
+
+def _check_layers(header: PolicyHeader, layers: tuple[Layer, ...]) -> None:
+    size = len(header.observation_names)
+    for index, (weights, biases) in enumerate(layers):
+        if biases.ndim != 1 or weights.shape != (size, len(biases)):
+            raise InputError(f"layer {index} has shapes {weights.shape} and {biases.shape} for {size} inputs")
+        if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
+            raise InputError(f"layer {index} holds a value that is not finite")
+        size = len(biases)
+    if size != len(header.action_names):
+        raise InputError(f"has {size} outputs for {len(header.action_names)} actions")

@@ -1,0 +1,78 @@
+"""The folder of a training run: its files, and who may write to it."""
+
+import importlib.metadata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from slipangle.agents import storage
+from slipangle.agents.config import TrainConfig
+from slipangle.physics.errors import InputError, import_extra
+
+LOCK_NAME = ".lock"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.json"
+
+    @property
+    def policy_file(self) -> Path:
+        return self.path / "policy.npz"
+
+    @property
+    def model_file(self) -> Path:
+        return self.path / "model.zip"
+
+    @property
+    def checkpoint_file(self) -> Path:
+        return self.path / "checkpoint.npz"
+
+    @property
+    def log_folder(self) -> Path:
+        return self.path / "tensorboard"
+
+    def check_unused(self) -> None:
+        """Refuse a place where a new run would overwrite or mix with anything."""
+        if self.config_file.exists():
+            raise InputError(f"{self.path}: already holds a run; add --resume, or choose another folder")
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path}: is a file; choose a new or empty folder")
+        if self.path.exists() and not all(map(_is_leftover, self.path.iterdir())):
+            raise InputError(f"{self.path}: is not empty; choose a new or empty folder")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other trainers out. The system drops the lock when its process dies, however that happens."""
+        filelock = import_extra("filelock", "train")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            held = filelock.FileLock(self.path / LOCK_NAME).acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"{self.path}: another trainer is using this folder") from None
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be written: {error.strerror}") from None
+        with held:
+            yield
+
+    def write_config(self, config: TrainConfig) -> None:
+        release = importlib.metadata.version("slipangle")
+        header = {"slipangle_version": release, "config": config.model_dump(mode="json")}
+        storage.write_json(self.config_file, "run", header)
+
+    def read_config(self) -> TrainConfig:
+        if not self.config_file.exists():
+            raise InputError(f"{self.path}: holds no run to resume; leave out --resume to start one")
+        header = storage.read_json(self.config_file, "run")
+        with storage.reading(self.config_file, "run"):
+            return TrainConfig(**header["config"])
+
+
+def _is_leftover(path: Path) -> bool:
+    """Whether this is all that a trainer left when it was killed before it had stored anything."""
+    return path.name in (LOCK_NAME, f".config.json{storage.PARTIAL_SUFFIX}")

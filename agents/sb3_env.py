@@ -1,0 +1,141 @@
+"""The batch as a Stable-Baselines3 `VecEnv`. Beyond an empty info each, only finished rows cost Python."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, cast
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from slipangle.envs import TASKS
+from slipangle.envs.vector_env import DrivingVectorEnv
+from slipangle.physics.errors import InputError, check_choice, check_integer
+from slipangle.physics.simd import Matrix
+
+# What these names mean for one row, where the vector env uses them for the whole batch.
+_SINGLE_NAMES = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
+
+
+class DrivingVecEnv(VecEnv):
+    """Cars that reset in the step that ends their episode, and report episodes as `Monitor` does."""
+
+    def __init__(self, env_id: str, num_envs: int, seed: int | None = None, **kwargs: Any) -> None:
+        check_choice("env_id", env_id, [task.env_id for task in TASKS.values()])
+        if "autoreset_mode" in kwargs:
+            raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
+        if seed is not None:
+            seed = check_integer("seed", seed, 0)
+        self.envs = cast(
+            DrivingVectorEnv, gym.make_vec(env_id, num_envs, autoreset_mode="SameStep", **kwargs)
+        )
+        self.batch = self.envs.batch
+        self._row_attributes: dict[str, dict[int, Any]] = {}
+        self._made_at = time.monotonic()
+        super().__init__(
+            self.envs.num_envs, self.envs.single_observation_space, self.envs.single_action_space
+        )
+        self.metadata["render_fps"] = self.envs.metadata["render_fps"]
+        if seed is not None:
+            self.seed(seed)
+
+    def reset(self) -> Matrix:
+        if len(self._options) != self.num_envs:
+            raise InputError(f"options has {len(self._options)} entries; expected {self.num_envs}")
+        rows_by_options: dict[str, list[int]] = {}
+        for row, options in enumerate(self._options):
+            rows_by_options.setdefault(repr(options), []).append(row)
+        for rows in rows_by_options.values():
+            observations = self._reset_rows(rows, self._seeds, self._options[rows[0]])
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        result = self.batch.step(self._actions)
+        dones = result.terminated | result.truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if len(rows := np.flatnonzero(dones)):
+            seconds = round(time.monotonic() - self._made_at, 6)
+            for row, info in zip(rows, self.batch.row_infos(rows), strict=True):
+                infos[row] = info | {
+                    "terminal_observation": result.final_observations[row].copy(),
+                    "TimeLimit.truncated": not result.terminated[row],
+                    "episode": {"r": info["episode_return"], "l": info["episode_steps"], "t": seconds},
+                }
+            self._note_starts(rows)
+        if self.render_mode == "human":
+            self.batch.display.show(self.batch.frame(0))
+        return result.observations, result.rewards, dones, infos
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_images(self) -> Sequence[NDArray[np.uint8] | None]:
+        return self._render_rows(self._rows(None))
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        own, shared = self._row_attributes.get(attr_name, {}), _SINGLE_NAMES.get(attr_name, attr_name)
+        return [own[row] if row in own else getattr(self.envs, shared) for row in self._rows(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Keep a value for some rows, for `get_attr`. The env's own attributes are fixed when it is made."""
+        if hasattr(self.envs, attr_name):
+            raise InputError(f"{attr_name} cannot be set: it is fixed when the env is made")
+        self._row_attributes.setdefault(attr_name, {}).update(dict.fromkeys(self._rows(indices), value))
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call a method of the env. All but `render`, `reset` and `telemetry` act on every row at once."""
+        rows = self._rows(indices)
+        by_row: dict[str, Any] = {
+            "render": self._render_rows,
+            "reset": self._reset_as_single_envs,
+            "telemetry": self._telemetry_rows,
+        }
+        if method_name in by_row:
+            return list(by_row[method_name](rows, *args, **kwargs)) if rows else []
+        method = getattr(self.envs, method_name)
+        if len(set(rows)) != self.num_envs:
+            raise InputError(f"{method_name} acts on all {self.num_envs} rows at once; leave out indices")
+        return [method(*args, **kwargs)] * len(rows)
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._rows(indices)]
+
+    def _rows(self, indices: VecEnvIndices) -> list[int]:
+        count = self.envs.num_envs
+        if indices is None:
+            return list(range(count))
+        chosen = [indices] if isinstance(indices, int | np.integer) else indices
+        return [check_integer("indices", index, -count, count - 1) % count for index in chosen]
+
+    def _reset_rows(self, rows: list[int], seeds: list[int | None], options: dict[str, Any]) -> Matrix:
+        mask = np.zeros(self.num_envs, bool)
+        mask[rows] = True
+        observations, _ = self.envs.reset(seed=seeds, options=options | {"reset_mask": mask})
+        self._note_starts(np.array(rows))
+        return observations
+
+    def _note_starts(self, rows: NDArray[np.intp]) -> None:
+        for row, info in zip(rows, self.batch.start_infos(rows), strict=True):
+            self.reset_infos[row] = info
+
+    def _reset_as_single_envs(
+        self, rows: list[int], seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> list[Any]:
+        observations = self._reset_rows(rows, [seed] * self.num_envs, options or {})
+        return [(observations[row].copy(), self.reset_infos[row]) for row in rows]
+
+    def _render_rows(self, rows: list[int]) -> list[Any]:
+        return self.batch.frames(rows) if self.render_mode == "rgb_array" else [None] * len(rows)
+
+    def _telemetry_rows(self, rows: list[int], *names: str) -> list[Any]:
+        signals = self.envs.telemetry(*names)
+        return [{name: values[row] for name, values in signals.items()} for row in rows]

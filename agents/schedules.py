@@ -1,0 +1,30 @@
+"""What changes during training. Each follows the share of the budget used, so it survives a resume."""
+
+import math
+
+from slipangle.agents.config import LearnerSettings, PPOSettings, TrainConfig
+
+
+def learning_rate(settings: LearnerSettings, budget_used: float) -> float:
+    return settings.learning_rate * _between(1.0, settings.final_learning_rate_share, budget_used)
+
+
+def log_std_limit(settings: PPOSettings, budget_used: float) -> float:
+    """The most exploration noise that PPO may keep.
+
+    Noise on clipped pedals drags the brake and lifts the throttle. A policy that relies on it
+    arrives at bends too fast once the noise is gone, as it is in evaluation.
+    """
+    if settings.log_std_final is None:
+        return math.inf
+    return _between(settings.log_std_init, settings.log_std_final, budget_used)
+
+
+def reward_weights(config: TrainConfig, budget_used: float) -> dict[str, float]:
+    """The present weights of the terms that ramp up."""
+    ramp, weights = min(budget_used / config.reward_ramp_share, 1.0), config.env["rewards"]
+    return {term: weights[term] * _between(first, 1.0, ramp) for term, first in config.reward_ramp.items()}
+
+
+def _between(first: float, last: float, share: float) -> float:
+    return first + (last - first) * share

@@ -1,0 +1,88 @@
+"""Files that are either whole or absent, carry a format version, and hold no pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.errors import InputError, shown
+
+Arrays = dict[str, NDArray[Any]]
+Header = dict[str, Any]
+
+FORMAT_VERSION = 1
+PARTIAL_SUFFIX = ".partial"
+_DAMAGE = (ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` only once it is complete. For one writer at a time."""
+    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, kind: str, header: Header) -> None:
+    with replacing(path) as file:
+        file.write(_stamped(kind, header).encode())
+
+
+def read_json(path: Path, kind: str) -> Header:
+    with reading(path, kind):
+        return _unstamped(path.read_text(encoding="utf-8"), kind)
+
+
+def write_arrays(path: Path, kind: str, header: Header, arrays: Arrays) -> None:
+    """Write an .npz file whose entry "header" is JSON text."""
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, header=np.array(_stamped(kind, header)), **arrays)
+
+
+def read_arrays(path: Path, kind: str) -> tuple[Header, Arrays]:
+    with reading(path, kind), path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+        header = _unstamped(str(stored["header"]), kind)
+        return header, {name: stored[name] for name in stored.files if name != "header"}
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever is wrong with a file into an `InputError` that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except _DAMAGE:
+        raise InputError(f"{path}: is damaged, or is not a slipangle {kind} file") from None
+
+
+def _stamped(kind: str, header: Header) -> str:
+    stamp = {"format": f"slipangle-{kind}", "format_version": FORMAT_VERSION}
+    return json.dumps(stamp | header, indent=2, allow_nan=False) + "\n"
+
+
+def _unstamped(text: str, kind: str) -> Header:
+    header = json.loads(text)
+    if not isinstance(header, dict) or header.pop("format", None) != f"slipangle-{kind}":
+        raise InputError(f"is not a slipangle {kind} file")
+    if (version := header.pop("format_version", None)) != FORMAT_VERSION:
+        raise InputError(
+            f"has format version {shown(version)}, and this release reads version {FORMAT_VERSION}; "
+            "upgrade slipangle"
+        )
+    return header

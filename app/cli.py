@@ -1,0 +1,189 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from slipangle import __version__
+from slipangle.lab import lab
+
+# Typer raises click's UsageError or its own copy of it, depending on its version, and exports neither.
+_UsageError: Any = typer.BadParameter.__base__
+
+Task = Annotated[str, Argument(metavar="TASK", help="The task: racing.", show_default=False)]
+Policy = Annotated[str, Option(metavar="P", help="'scripted', a run folder or a policy file.")]
+Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
+Track = Annotated[str | None, Option(metavar="NAME", help="A track, in place of generated circuits.")]
+Seed = Annotated[int, Option(metavar="N", help="Picks the circuits and the starts.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")]
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command and exit. A user's mistake gets one line on standard error."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(app(arguments or ["--help"], prog_name="slipangle", standalone_mode=False) or 0)
+    except _UsageError as error:
+        _fail(error.format_message(), 2)
+    except MemoryError:
+        _fail("out of memory; use fewer cars, tracks or steps in a rollout", 1)
+    except Exception as error:
+        # Imported only now, because it brings Numba with it.
+        from slipangle.physics.errors import InputError, MissingExtraError
+
+        if not isinstance(error, InputError | MissingExtraError | OSError):
+            raise
+        _fail(str(error), 1)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(code)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print("slipangle", __version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Train, score and watch drivers in a fast 3D car simulator."""
+
+
+@app.command()
+def train(
+    task: Task,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the run.")],
+    minutes: Annotated[
+        float | None, Option(metavar="M", help="Budget of wall time.", show_default="3, without --steps")
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Budget of env steps.")] = None,
+    algo: Annotated[str | None, Option(metavar="ppo|sac", help="The learner.", show_default="ppo")] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", help="TOML with env and learner settings.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    car: Car = None,
+    track: Track = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Seeds the learning.", show_default="0")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train a driver. Ctrl-C saves and stops."""
+    from slipangle import agents, display
+    from slipangle.agents.config import read_config
+
+    options = _given(task=task, algo=algo, seed=seed) | {"env": _given(car=car, track=track)}
+    if minutes is not None or steps is not None:
+        options |= {"minutes": minutes, "steps": steps}
+    with display.training_progress() as on_progress:
+        status = agents.train(read_config(config, options), out, resume, on_progress)
+    if as_json:
+        _print_json({"task": task, "out": str(out), "finished": status.finished} | status.model_dump())
+    else:
+        display.show_training(task, out, status)
+
+
+@app.command("eval")
+def evaluate(
+    task: Task,
+    policy: Policy,
+    episodes: Annotated[int, Option(metavar="N", help="How many episodes to run.")] = 256,
+    car: Car = None,
+    track: Track = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Score a driver on circuits that it never saw, or on --track."""
+    from slipangle import agents, display
+
+    with display.Meter("Evaluating") as meter:
+
+        def on_progress(done: int) -> None:
+            meter.update(done / episodes, f"{done} of {episodes} episodes")
+
+        results = agents.evaluate(task, policy, episodes, seed, on_progress, **_given(car=car, track=track))
+    if as_json:
+        _print_json({"task": task, "policy": policy, "seed": seed} | results)
+    else:
+        display.show_results(f"{policy} on {track or 'unseen circuits'}", results)
+
+
+@app.command()
+def watch(
+    task: Task,
+    policy: Policy = "scripted",
+    video: Annotated[Path | None, Option(metavar="FILE", help="Write an MP4 or GIF, with no window.")] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720; 640x360 for a GIF")
+    ] = None,
+    seconds: Annotated[float | None, Option(metavar="S", help="Stop after this much driving.")] = None,
+    car: Car = None,
+    track: Track = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Watch one lap of a circuit that the driver never saw, or of --track."""
+    from slipangle import display, watching
+
+    viewing = watching.Viewing(video=video, seconds=seconds, seed=seed)
+    arguments = _given(car=car, track=track, render_size=_pixels(size))
+    with display.Meter("Filming" if video else "Driving") as meter:
+        episode = watching.watch(task, policy, viewing, meter.update, **arguments)
+    if as_json:
+        _print_json({"task": task, "policy": policy, "seed": seed} | episode)
+    else:
+        display.show_episode(episode)
+
+
+app.command()(lab)
+
+
+@app.command()
+def bench(
+    task: Task = "racing",
+    num_envs: Annotated[int, Option(metavar="N", help="Cars in the batch.")] = 4096,
+    threads: Annotated[int, Option(metavar="N", help="Threads that step the env.")] = 1,
+    seconds: Annotated[float, Option(metavar="S", help="Length of the measurement.")] = 3.0,
+    car: Car = None,
+    track: Track = None,
+    as_json: Json = False,
+) -> None:
+    """Measure this machine's steps per second."""
+    from slipangle import display
+    from slipangle.throughput import measure
+
+    with display.Meter("Measuring"):
+        figures = measure(task, num_envs, threads, seconds, **_given(car=car, track=track))
+    if as_json:
+        _print_json(figures)
+    else:
+        display.show_figures(f"Throughput of {task}", figures)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _pixels(size: str | None) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    if not (match := re.fullmatch(r"(\d{1,9})x(\d{1,9})", size)):
+        raise typer.BadParameter(f"size = {size!r} must be a width and a height, such as 1280x720")
+    return int(match[1]), int(match[2])
+
+
+def _print_json(values: dict[str, Any]) -> None:
+    print(json.dumps(values, allow_nan=False))
