@@ -9,11 +9,12 @@ from slipangle.agents.speed_plan import Floats, Plan, make_plan
 from slipangle.envs.batch import Batch
 from slipangle.physics.cars.car import MAX_GEARS
 from slipangle.physics.errors import InputError, shown
+from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
 
 Signals = dict[str, NDArray[Any]]
 _SIGNALS = (
     *("track_index", "distance", "offset", "heading_error", "slip_angle", "yaw_rate", "vx", "speed", "pitch"),
-    *("gear", "engine_speed", "wheel_load", "wheel_force_y", "wheel_slip", "wheel_slip_ratio"),
+    *("time", "gear", "engine_speed", "wheel_load", "wheel_force_y", "wheel_slip", "wheel_slip_ratio"),
 )
 
 # Times are in units of sqrt(wheelbase / gravity), about half a second for a road car, so they suit any size.
@@ -27,8 +28,10 @@ SLIP_SHARE = 0.8
 """Of the slip angle that counts toward the error of course. All of it would feed a weave."""
 YAW_GAIN = 3.0
 CHATTER_LIMIT = 18.0
-UNDERSTEER = 0.03
-"""rad of extra steering per g."""
+UNDERSTEER = 0.21
+"""Extra steering at the limit of grip, as a share of the tyres' peak slip angle."""
+LEAN_LEAD, LEAN_RETURN_TIME = 1.0, 3.5
+"""A motorcycle must lean before it turns."""
 PEDAL_LEAD = 0.2
 SPEED_TIME = 0.6
 """In which an error of speed is taken out."""
@@ -37,11 +40,12 @@ LEAST_BRAKING = 0.3
 TRACTION_SHARE = 1.1
 """Of the nominal grip that the pedals may ask for. They ease off again once a tyre passes its peak."""
 EASING_SLIP, CUT_SLIP = 0.6, 1.05
-"""Multiples of the peak slip at which the throttle starts to ease, and is shut."""
+"""Multiples of the peak slip at which the throttle starts to ease, and gives no force."""
 LOCKING_SLIP = 0.8
 """That at which the brake starts to ease."""
+WIDE_WHEELBASES = 0.37
 WIDE_SLOWING = 0.05
-"""Share of speed given up for each half-width of the car that it runs wide, past the first."""
+"""Share of speed given up for each `WIDE_WHEELBASES` that it runs wide, past the first."""
 
 
 def find_batch(env: Any) -> Batch:
@@ -73,7 +77,8 @@ class ScriptedDriver:
             name: np.array([fit.wheels[name] for fit in fits])[self._models] for name in fits[0].wheels
         }
         self._beat = np.sqrt(self._spec["wheelbase"] / self._spec["gravity"])
-        self._ratios = np.array([np.resize(fit.gears[:, 0], MAX_GEARS + 1) for fit in fits])
+        self._gears = np.array([np.resize(fit.gears, (MAX_GEARS + 1, 2)) for fit in fits])
+        self._leans = self._spec["max_lean"] > 0
         self._starts = np.full((len(fits), len(batch.tracks)), -1)
         self._plans = np.empty((0, len(Plan._fields)))
         shapes = [(track.spacing, len(track.x) - 1, track.closed) for track in batch.tracks]
@@ -84,7 +89,7 @@ class ScriptedDriver:
         self._plan_new_tracks(state["track_index"])
         here = self._plan_at(state, 0.0)
         pedal = self._pedal(state, here)
-        channels = {"steer": self._steer(state, here), "pedal": pedal}
+        channels = {"steer": self._steer(state, here), "pedal": pedal, "shift": self._shift(state)}
         channels |= {"throttle": np.maximum(pedal, 0), "brake": np.maximum(-pedal, 0)}
         columns = [channels.get(name, np.zeros_like(pedal)) for name in self._batch.action_names]
         actions = np.column_stack(columns).astype(np.float32)
@@ -114,55 +119,76 @@ class ScriptedDriver:
         index = np.clip(np.rint(at * self._spec[f"{name}.per_input"]), 0, table.shape[1] - 1)
         return np.asarray(table[self._models, index.astype(np.intp)])
 
-    def _steer(self, state: Signals, here: Plan) -> Floats:
-        wheelbase, speed = (
-            self._spec["wheelbase"],
-            np.maximum(state["speed"], self._spec["wheelbase"] / self._beat),
-        )
-        lead = STEERING_LEAD * self._beat + self._batch.fleet.period / 2
-        reach = np.maximum(RETURN_TIME * self._beat * speed, RETURN_WHEELBASES * wheelbase)
-        course_error = (
-            state["heading_error"] + SLIP_SHARE * state["slip_angle"] * (state["vx"] > 0) - here.heading
-        )
+    def _wanted_curvature(self, state: Signals, here: Plan, speed: Floats) -> Floats:
+        lag = self._beat * np.where(self._leans, LEAN_LEAD, STEERING_LEAD) + self._batch.fleet.period / 2
+        seconds = self._beat * np.where(self._leans, LEAN_RETURN_TIME, RETURN_TIME)
+        reach = np.maximum(seconds * speed, RETURN_WHEELBASES * self._spec["wheelbase"])
+        course = state["heading_error"] + SLIP_SHARE * state["slip_angle"] * (state["vx"] > 0) - here.heading
         wanted_course = np.arctan((here.offset - state["offset"]) / (RETURN_DAMPING * reach))
-        curvature = self._plan_at(state, lead * speed).curvature
-        curvature = curvature + RETURN_DAMPING * (wanted_course - course_error) / reach
+        ahead = self._plan_at(state, lag * speed).curvature
+        return np.asarray(ahead + RETURN_DAMPING * (wanted_course - course) / reach)
+
+    def _steer(self, state: Signals, here: Plan) -> Floats:
+        wheelbase, gravity = self._spec["wheelbase"], self._spec["gravity"]
+        speed = np.maximum(state["speed"], wheelbase / self._beat)
+        curvature = self._wanted_curvature(state, here, speed)
         missing_yaw = (curvature * state["speed"] - state["yaw_rate"]) / speed
         # A slow car answers its steering within one control step, and a high gain would make it chatter.
-        gain = np.minimum(
-            YAW_GAIN, speed / (CHATTER_LIMIT * self._spec["gravity"] * self._batch.fleet.period)
-        )
-        angle = np.arctan(wheelbase * (curvature + gain * missing_yaw))
-        angle += UNDERSTEER * np.clip(curvature * speed**2 / self._spec["gravity"], -1, 1)
+        gain = np.minimum(YAW_GAIN, speed / (CHATTER_LIMIT * gravity * self._batch.fleet.period))
+        grip_used = np.clip(curvature * speed**2 / (gravity * self._spec["across.grip"]), -1, 1)
+        understeer = UNDERSTEER / self._spec["across.per_peak"] * grip_used
+        angle = np.arctan(wheelbase * (curvature + gain * missing_yaw)) + understeer
+        # A rider already steers for the bend that the input asks for.
+        angle = np.where(self._leans, np.arctan(wheelbase * curvature), angle)
         return np.asarray(np.clip(angle / np.maximum(self._curve("lock", state["speed"]), 1e-6), -1, 1))
 
-    def _pedal(self, state: Signals, here: Plan) -> Floats:
-        """Throttle above zero and brake below, from the force that the plan asks for and the tyres allow."""
-        spec, wheels, speed = self._spec, self._wheels, state["vx"]
+    def _wanted_force(self, state: Signals, here: Plan) -> Floats:
+        spec, speed = self._spec, state["vx"]
         lead = (PEDAL_LEAD * self._beat + self._batch.fleet.period) * np.maximum(speed, 1.0)
-        wide = np.abs(state["offset"] - here.offset) / spec["outline.half"][:, 1] - 1
+        wide = np.abs(state["offset"] - here.offset) / (WIDE_WHEELBASES * spec["wheelbase"]) - 1
         caution = 1 - WIDE_SLOWING * np.clip(wide, 0, 3)
         now, soon = here.speed * caution, self._plan_at(state, lead).speed * caution
         acceleration = (soon - now) * speed / lead + (now - speed) / (SPEED_TIME * self._beat)
         uphill = spec["gravity"] * (spec["rolling_resistance"] - np.sin(state["pitch"]))
-        force = spec["mass"] * (acceleration + uphill) + spec["drag"] * speed**2
+        return np.asarray(spec["mass"] * (acceleration + uphill) + spec["drag"] * speed**2)
 
-        ratio = self._ratios[self._models, np.maximum(state["gear"], 1)]
+    def _pedal(self, state: Signals, here: Plan) -> Floats:
+        """Throttle above zero and brake below, from the force that the plan asks for and the tyres allow."""
+        spec, force, spare = self._spec, self._wanted_force(state, here), self._spare_grip(state)
+        ratio = self._gear(state)[:, 0]
         drag = ratio * spec["engine_braking"] * state["engine_speed"] / spec["max_speed"]
         pull = ratio * spec["efficiency"] * self._curve("torque", state["engine_speed"])
-        spare = self._spare_grip(state)
-        traction = (spare * (wheels["drive"] > 0)).sum(axis=1)
-        throttle = (np.minimum(force, traction) + drag) / np.maximum(pull + drag, 1e-9)
-        brake = np.minimum(
-            -force - drag, np.maximum(spare.sum(axis=1), LEAST_BRAKING * spec["mass"] * spec["gravity"])
-        ) / np.maximum(wheels["brake"].sum(axis=1), 1e-9)
-        spinning = _by_load(state, state["wheel_slip"], wheels["drive"])
-        locking = _by_load(
-            state, -state["wheel_slip_ratio"] * spec["along.per_peak"][:, None], wheels["brake"]
+        traction = (spare * (self._wheels["drive"] > 0)).sum(axis=1)
+        # Easing goes toward no force at all: on ice, a shut throttle would spin the car as well.
+        push = np.clip(force, -traction, np.minimum(traction, pull)) * self._throttle_room(state)
+        throttle = np.clip((push + drag) / np.maximum(pull + drag, 1e-9), 0, 1)
+        return np.where(force + drag > 0, throttle, -self._brake(state, -force - drag, spare))
+
+    def _throttle_room(self, state: Signals) -> Floats:
+        """Falls to zero as the driven tyres spin, or as the steered ones wash out."""
+        spinning = _by_load(state, state["wheel_slip"], self._wheels["drive"])
+        washing = _by_load(state, state["wheel_slip"], np.abs(self._wheels["steer"]))
+        return np.clip((CUT_SLIP - np.maximum(spinning, washing)) / (CUT_SLIP - EASING_SLIP), 0, 1)
+
+    def _brake(self, state: Signals, force: Floats, spare: Floats) -> Floats:
+        spec, pads = self._spec, self._wheels["brake"]
+        most = np.maximum(spare.sum(axis=1), LEAST_BRAKING * spec["mass"] * spec["gravity"])
+        locking = _by_load(state, -state["wheel_slip_ratio"] * spec["along.per_peak"][:, None], pads)
+        pedal = np.minimum(force, most) / np.maximum(pads.sum(axis=1), 1e-9)
+        return np.asarray(np.clip(pedal / np.maximum(locking / LOCKING_SLIP, 1), 0, 1))
+
+    def _gear(self, state: Signals) -> Floats:
+        """The ratio and the downshift speed of each car's gear."""
+        return np.asarray(self._gears[self._models, np.maximum(state["gear"], 1)])
+
+    def _shift(self, state: Signals) -> Floats:
+        """Works a manual gearbox as the automatic would, letting go of the lever on every other step."""
+        ratio, down_speed = self._gear(state).T
+        revs = state["vx"] * ratio
+        up = np.minimum(state["engine_speed"], revs * WHEELSPIN_ALLOWANCE) > self._spec["shift_up_speed"]
+        return np.asarray(
+            (1.0 * up - (revs < down_speed)) * (np.rint(state["time"] / self._batch.fleet.period) % 2)
         )
-        throttle = np.minimum(throttle, 1) * np.clip((CUT_SLIP - spinning) / (CUT_SLIP - EASING_SLIP), 0, 1)
-        brake = brake / np.maximum(locking / LOCKING_SLIP, 1)
-        return np.asarray(np.where(force + drag > 0, np.clip(throttle, 0, 1), -np.clip(brake, 0, 1)))
 
     def _spare_grip(self, state: Signals) -> Floats:
         """N along each wheel that its sideways force leaves."""

@@ -1,6 +1,6 @@
 """The line that the scripted driver follows, and the speed that a car can carry along it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from slipangle.physics.tracks.surfaces import SURFACES
 Floats = NDArray[np.float64]
 CORNERING_SHARE = 0.97
 """Of the sideways grip that is left after load transfer."""
-BRAKING_SHARE = 0.86
+BRAKING_SHARE = 0.83
 TIPPING_SHARE = 0.68
 """Of the sideways acceleration that would lift the inner wheels."""
 FASTEST = 200.0
@@ -41,13 +41,16 @@ class Abilities(NamedTuple):
 
 def abilities(fit: Fit) -> Abilities:
     spec, wheels = fit.spec, fit.wheels
-    tipping = np.ptp(wheels["droop"][:, 1]) / 2 / spec["ride_height"] or np.inf
+    tipping: Any = np.inf if fit.sheet.lean else fit.tipping()
     # The weakest axle sets the limit, and loses grip as load moves outward.
     grip = spec["across.grip"] * wheels["grip"].min()
     grip *= 1 - spec["load_sensitivity"] * min(grip / tipping, 1.0) ** 2
     # A tall car must also brake gently, or it locks an inner wheel as it turns in.
     pads = wheels["brake"].sum() / (spec["mass"] * spec["gravity"])
     limits = CORNERING_SHARE * grip, BRAKING_SHARE * min(spec["along.grip"], pads)
+    if fit.sheet.lean:
+        # A rider is held back by the largest lean, and by lifting the rear wheel.
+        tipping = np.array([np.tan(spec["max_lean"]), wheels["droop"][:, 0].max() / spec["ride_height"]])
     return Abilities(*np.minimum(limits, TIPPING_SHARE * tipping))
 
 

@@ -38,7 +38,7 @@ class Drive:
     """A stretch of the scripted driver's actions, which copies of the env replay with no driver to time."""
 
     def __init__(self, task: str, num_envs: int, threads: int = 1, **settings: Any) -> None:
-        settings = {"start": "rolling", "max_episode_steps": EPISODE_STEPS} | settings
+        settings = {"start": "rolling", "max_episode_steps": EPISODE_STEPS, **settings}
         envs = DrivingVectorEnv(task, num_envs, threads=threads, **settings)
         observations, driver = envs.reset(seed=0)[0], ScriptedDriver(envs)
         for _ in range(WARM_UP_STEPS):

@@ -99,9 +99,7 @@ def main() -> None:
         "make_sb3_env": adapter_rate(),
         "gym.make": single_rate(),
     }
-    print(
-        f"{CARS} cars at {drive.mean_speed:.0f} m/s; one reset in {drive.env_steps / drive.resets:.0f} env steps"
-    )
+    print(f"{CARS} cars at {drive.mean_speed:.0f} m/s, {drive.resets / drive.env_steps:.2%} of steps reset")
     for name, rate in rates.items():
         print(f"{name:16} {rate:12,.0f} steps per CPU-second {rate / jolt:8.2f} J")
     if missed := [name for name, floor in FLOORS.items() if rates[name] < floor * jolt]:

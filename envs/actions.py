@@ -15,6 +15,8 @@ class Wiring(Block):
     jump: int
     pedal: int
     handbrake: int
+    roll: int
+    shift: int
 
 
 CHANNELS = tuple(Wiring.__annotations__)
@@ -34,5 +36,6 @@ def set_controls(car: Car, action: Action, wiring: Wiring) -> None:
     controls.throttle = columns[wiring.throttle] + maximum(columns[wiring.pedal], 0.0)
     controls.brake = maximum(columns[wiring.brake] - columns[wiring.pedal], 0.0)
     controls.steer = columns[wiring.steer]
+    controls.roll, controls.shift = columns[wiring.roll], columns[wiring.shift]
     controls.jump = maximum(columns[wiring.jump], 0.0)
     controls.handbrake = maximum(columns[wiring.handbrake], 0.0)

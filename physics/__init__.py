@@ -1,20 +1,24 @@
 """Batched 3D car physics on a ribbon of road. It knows nothing of rewards or Gymnasium."""
 
+from slipangle.physics.cars.advice import TuningWarning
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import load_car
 from slipangle.physics.errors import InputError
 from slipangle.physics.simulation import Simulation
 from slipangle.physics.snapshots import Snapshot
 from slipangle.physics.tracks import Track, generate_circuit, load_track, make_track, proving_ground
+from slipangle.physics.tracks.patches import Patch
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
 __all__ = [
     "SURFACE_NAMES",
     "Car",
     "InputError",
+    "Patch",
     "Simulation",
     "Snapshot",
     "Track",
+    "TuningWarning",
     "generate_circuit",
     "load_car",
     "load_track",

@@ -50,11 +50,17 @@ class Fleet:
         world.write("most_gears", max(fit.spec["top_gear"] for fit in fits))
         world.link("samples", self.ribbon.samples)
         world.link("courses", self.ribbon.courses)
+        world.link("patches", self.ribbon.patches)
+        world.write("has_patches", len(self.ribbon.patches) > 1)
+        for name in fits[0].optional_parts():
+            world.write(f"has_{name}", any(fit.optional_parts()[name] for fit in fits))
         curves = np.array([curve for fit in fits for curve in fit.curves.values()])
         rises = np.diff(curves, append=curves[:, -1:])
         world.link("curves", pack_table(CurvePoint, value=curves.ravel(), rise=rises.ravel()))
         ratio, down = np.concatenate([fit.gears for fit in fits]).T
-        world.link("gears", pack_table(state.Gear, ratio=ratio, shift_down_speed=down))
+        world.link(
+            "gears", pack_table(state.Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))
+        )
 
     def _write_specs(self) -> None:
         fits, gears = self.fits, np.array([len(fit.gears) for fit in self.fits])

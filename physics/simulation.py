@@ -135,6 +135,9 @@ class Simulation:
         steer: ArrayLike = 0.0,
         *,
         handbrake: ArrayLike = 0.0,
+        jump: ArrayLike = 0.0,
+        roll: ArrayLike = 0.0,
+        shift: ArrayLike = 0.0,
         steps: int = 1,
     ) -> None:
         """Hold the controls for `steps` times `dt`. Values out of range are clipped.
@@ -144,13 +147,19 @@ class Simulation:
             brake: 0 to 1.
             steer: -1 to 1, positive left, as a share of `steering.max_angle` at this speed.
             handbrake: 0 to 1.
+            jump: 0 to 1. It charges above zero, and fires at zero.
+            roll: -1 to 1, in the air; positive lifts the left side.
+            shift: With a manual gearbox, passing 0.5 shifts up and passing -0.5 shifts down.
             steps: How many control steps to take.
         """
         steps = check_integer("steps", steps, 1, 2**30)
         given = {"throttle": throttle, "brake": brake, "steer": steer, "handbrake": handbrake}
+        given |= {"jump": jump, "roll": roll, "shift": shift}
         controls = {name: check_numbers(name, value, (self.num_cars,)) for name, value in given.items()}
         for name, value in controls.items():
-            self._fleet.cars.write(f"controls.{name}", np.clip(value, 0 if "brake" in name else -1, 1))
+            self._fleet.cars.write(
+                f"controls.{name}", np.clip(value, 0 if name in ("brake", "handbrake", "jump") else -1, 1)
+            )
         self._run(step_cars, steps)
 
     def apply_impulse(self, impulse: ArrayLike, point: ArrayLike = (0.0, 0.0, 0.0)) -> None:

@@ -38,7 +38,9 @@ def describe_setup(fleet: Fleet) -> dict[str, str]:
     return {
         "number of cars": str(fleet.count),
         "car": _digest(*sheets, fleet.fit_index.astype("<i8").tobytes()),
-        "track": _digest(fleet.ribbon.samples.tobytes(), fleet.ribbon.courses.tobytes()),
+        "track": _digest(
+            fleet.ribbon.samples.tobytes(), fleet.ribbon.courses.tobytes(), fleet.ribbon.patches.tobytes()
+        ),
         "control rate and substeps": f"{1 / fleet.period:g} Hz, {fleet.substeps}",
     }
 

@@ -21,6 +21,16 @@ LOSSLESS = {
 """Takes out the small effects that closed forms ignore."""
 ENGINE_OFF = {"engine.torque_curve": [[0, 0]], "engine.braking": 0}
 
+STARTS = {
+    "rest": {},
+    "crawl": {"speed": 0.05},
+    "reverse": {"speed": -15},
+    "sideways": {"velocity": (1, 20, 0)},
+    "flat out": {"speed": 50},
+    "airborne": {"height": 5, "speed": 20, "angular_velocity": (3, -2, 4)},
+    "upside down": {"roll": np.pi, "speed": 10},
+}
+
 
 def car(*changes):
     """The roadster with settings changed by dotted name."""

@@ -8,10 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from slipangle.physics.simd.compiling import kernel, routine
+from slipangle.physics.simd.compiling import kernel, routine, trailing_zeros
 from slipangle.physics.tracks.track import Floats
 
 OPAQUE = 256

@@ -63,6 +63,8 @@ class Chassis(Settings):
     drag_area: float | None = Field(None, ge=0, le=20, description="m2, drag coefficient times frontal area")
     downforce_area: float = Field(0.0, ge=-2, le=10, description="m2, downforce coefficient times area")
     downforce_front: float | None = Field(None, ge=0, le=1, description="share of downforce on the front")
+    tilt_limit: float = Field(180.0, ge=0, le=180, description="degrees from upright; 180 is no limit")
+    wheel_reaction: float = Field(1.0, ge=0, le=5, description="scale on the pitch from spinning wheels up")
 
 
 class Body(Settings):
@@ -133,7 +135,7 @@ class Lengthwise(_GripCurve):
         22.0, gt=0, le=200, description="force over load, per unit slip ratio, at no slip"
     )
     peak_slip: float = Field(0.12, ge=0.01, le=1, description="slip ratio of the greatest force")
-    peak_grip: float = Field(1.12, ge=0.05, le=4, description="greatest force over load")
+    peak_grip: float = Field(1.22, ge=0.05, le=4, description="greatest force over load")
     sliding_slip: float = Field(0.8, gt=0, le=5, description="slip ratio from which the tyre slides fully")
     sliding_grip: float | None = Field(None, ge=0.02, le=4, description="force over load when sliding")
 
@@ -141,7 +143,7 @@ class Lengthwise(_GripCurve):
 class Sideways(_GripCurve):
     stiffness: float = Field(0.35, gt=0, le=4, description="force over load, per degree, at no slip")
     peak_slip: float = Field(8.0, ge=0.5, le=40, description="degrees of slip angle at the greatest force")
-    peak_grip: float = Field(0.98, ge=0.05, le=4, description="greatest force over load")
+    peak_grip: float = Field(1.02, ge=0.05, le=4, description="greatest force over load")
     sliding_slip: float = Field(40.0, gt=0, le=80, description="degrees from which the tyre slides fully")
     sliding_grip: float | None = Field(None, ge=0.02, le=4, description="force over load when sliding")
 
@@ -159,6 +161,9 @@ class Tyres(Settings):
         0.1, ge=0, le=0.5, description="share of grip lost at twice the mean load"
     )
     rolling_resistance: float = Field(0.012, ge=0, le=0.5, description="drag as a share of the load")
+    probe: Literal["round", "ray"] = Field(
+        "round", description="how a wheel feels steps: by its shape, or one ray"
+    )
 
 
 class Engine(Settings):
@@ -172,13 +177,36 @@ class Engine(Settings):
     throttle_time: float = Field(0.1, ge=0, le=10, description="s for the throttle to open or close fully")
 
 
-class Gearbox(Settings):
-    ratios: Annotated[tuple[float, ...], AfterValidator(_falling)] = Field(
-        description="engine turns per shaft turn, from first gear up"
+class DirectDrive(Settings):
+    """A motor with no clutch or gears, in place of `engine` and `gearbox`."""
+
+    torque_curve: Annotated[Points, _curve("speed", "torque", 10 * MAX_TORQUE)] = Field(
+        description="[m/s, N m over all wheels] points; the last speed is the most that it drives to"
     )
-    final_drive: float = Field(ge=0.1, le=100, description="shaft turns per wheel turn")
+    braking: float = Field(0.0, ge=0, le=MAX_TORQUE, description="N m off the throttle at that last speed")
+    throttle_time: float = Field(0.05, ge=0, le=10, description="s for the throttle to open or close fully")
+    reverse_below: float = Field(0.5, ge=0.01, le=5, description="m/s under which the direction can change")
+
+
+class Spacing(Settings):
+    """Ratios in equal steps from first gear to top, in place of `ratios`."""
+
+    gears: int = Field(ge=2, le=MAX_GEARS, description="how many")
+    launch_torque: float = Field(gt=0, le=1e7, description="N m over all wheels in first gear at peak torque")
+    top_speed: float = Field(gt=0, le=200, description="m/s in top gear at max_rpm")
+
+
+class Gearbox(Settings):
+    ratios: Annotated[tuple[float, ...], AfterValidator(_falling)] | None = Field(
+        None, description="engine turns per shaft turn, from first gear up; needed unless spacing is given"
+    )
+    spacing: Spacing | None = None
+    final_drive: float = Field(1.0, ge=0.1, le=100, description="shaft turns per wheel turn")
+    automatic: bool = Field(True, description="false leaves the forward gears to the shift input")
     reverse: float | None = Field(None, ge=0.05, le=100, description="ratio of the reverse gear")
-    efficiency: float = Field(0.9, ge=0.3, le=1, description="share of engine torque that reaches the wheels")
+    efficiency: float = Field(
+        0.88, ge=0.3, le=1, description="share of engine torque that reaches the wheels"
+    )
     shift_time: float = Field(0.25, ge=0, le=3, description="s with the clutch open in a gear change")
     shift_up_rpm: float | None = Field(None, ge=100, le=100_000, description="rpm")
     shift_down_rpm: float | None = Field(
@@ -198,7 +226,57 @@ class Differential(Settings):
 class Brakes(Settings):
     torque: float | None = Field(None, ge=0, le=1e7, description="N m over all wheels at full pedal")
     bias: float | None = Field(None, ge=0, le=1, description="share of the torque on the front wheels")
-    handbrake_torque: float | None = Field(None, ge=0, le=1e7, description="N m over all wheels")
+
+
+class Handbrake(Settings):
+    torque: float | None = Field(None, ge=0, le=1e7, description="N m over all wheels")
+    grip: float = Field(1.0, ge=0, le=1, description="scale on the grip of its wheels while it is on")
+    automatic_above: float = Field(
+        1000.0,
+        ge=0,
+        le=1000,
+        description="m/s above which braking with over half steer pulls it; 1000 is never",
+    )
+
+
+class Assists(Settings):
+    abs: bool = Field(False, description="eases each brake to keep its tyre at the peak")
+    traction_control: bool = Field(False, description="eases the drive to keep the driven tyres at the peak")
+
+
+class Lean(Settings):
+    """Makes a motorcycle: two wheels in line by default, and a rider who balances them."""
+
+    max_angle: float = Field(45.0, ge=5, le=60, description="degrees from upright")
+
+
+class AirControl(Settings):
+    """Acts only while nothing touches the ground."""
+
+    roll: float = Field(0.0, ge=0, le=1e7, description="N m at full input")
+    pitch: float = Field(0.0, ge=0, le=1e7, description="N m at full input")
+    yaw: float = Field(0.0, ge=0, le=1e7, description="N m at full input")
+    roll_damping: float = Field(0.0, ge=0, le=20, description="1/s, with or without control")
+    pitch_damping: float = Field(0.0, ge=0, le=20, description="1/s, with or without control")
+    min_damping: float = Field(0.3, ge=0, le=1, description="share of the damping left at full input")
+
+
+class Jump(Settings):
+    speed: float = Field(ge=0, le=30, description="m/s upward at full charge")
+    charge_time: float = Field(1.0, ge=0.01, le=60, description="s to full charge at full input")
+    min_charge: float = Field(0.25, ge=0, le=1, description="with less, a release does nothing")
+    spin: float = Field(0.0, ge=0, le=1440, description="degrees/s of yaw from full steer over a full charge")
+
+
+class Stunts(Settings):
+    """Turns stunt tracking on. Each measure that reaches its threshold scores its multiple of it."""
+
+    air_time: float = Field(0.5, gt=0, le=1e4, description="s")
+    distance: float = Field(10.0, gt=0, le=1e4, description="m over the ground")
+    height: float = Field(1.0, gt=0, le=1e4, description="m above the take-off")
+    spin: float = Field(150.0, gt=0, le=1e4, description="degrees of net yaw")
+    pitch: float = Field(300.0, gt=0, le=1e4, description="degrees of net pitch")
+    roll: float = Field(300.0, gt=0, le=1e4, description="degrees of net roll")
 
 
 class Steering(Settings):
@@ -217,11 +295,18 @@ class Car(Settings):
     body: Body = Field(default_factory=Body)
     suspension: Suspension = Field(default_factory=Suspension)
     tyres: Tyres
-    engine: Engine
-    gearbox: Gearbox
+    engine: Engine | None = None
+    gearbox: Gearbox | None = None
+    direct_drive: DirectDrive | None = None
     differential: Differential = Field(default_factory=Differential)
     brakes: Brakes = Field(default_factory=Brakes)
     steering: Steering = Field(default_factory=Steering)
+    handbrake: Handbrake = Field(default_factory=Handbrake)
+    assists: Assists = Field(default_factory=Assists)
+    lean: Lean | None = None
+    air_control: AirControl | None = None
+    jump: Jump | None = None
+    stunts: Stunts | None = None
     wheels: tuple[Wheel, ...] | None = Field(
         None, min_length=2, max_length=MAX_WHEELS, description="in place of four at the corners"
     )

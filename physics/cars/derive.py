@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.cars.car import Car
+from slipangle.physics.cars.car import Car, Gearbox
 from slipangle.physics.errors import InputError
 
 Sheet = Any
@@ -18,18 +18,20 @@ SLIDING_SHARE = 0.85
 """Sliding grip as a share of the peak."""
 BRAKE_RESERVE = 1.2
 """Full pedal asks for this many times the tyres' grip."""
-FRONT_LOCK_MARGIN = 0.03
-"""Extra front bias, so that the front wheels lock first and the car stays straight."""
+HANDBRAKE_RESERVE = 2.0
+"""Enough to lock an outer rear wheel that carries the whole axle."""
 STEERING_LOCK = 35.0
 STEERING_RESERVE = 1.2
 """Full steer asks for this many times the tyres' grip, and adds half of their peak slip angle."""
+MAX_MOTOR_SPEED = 200.0
+MAX_SPREAD = 100
 MIN_LOAD_SHARE = 0.02
 
 
 def complete(car: Car) -> Sheet:
     """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
     sheet = _namespace(car.model_dump())
-    for stage in (_shape, _tyres, _wheels, _suspension, _engine, _brakes, _shares, _steering):
+    for stage in (_shape, _tyres, _wheels, _suspension, _brakes, _shares, _drive, _steering):
         stage(sheet)
     return sheet
 
@@ -56,8 +58,19 @@ def _require_below(name: str, value: float, limit_name: str, limit: float) -> No
         raise InputError(f"{name} = {value:g} must be below {limit_name}, which is {limit:g}")
 
 
+def _motorcycle(sheet: Sheet) -> None:
+    wheelbase, body = sheet.chassis.wheelbase, sheet.body
+    _default(sheet, wheels=[SimpleNamespace(x=x * wheelbase, y=0.0) for x in (0.5, -0.5)])
+    _default(sheet.chassis, com_height=0.42 * wheelbase)
+    _default(body, length=1.4 * wheelbase, width=0.28 * wheelbase, height=2.2 * sheet.chassis.com_height)
+    # The floor clears the ground at full lean, with room for the springs to work.
+    _default(body, clearance=body.width / 2 * math.tan(math.radians(sheet.lean.max_angle)) + 0.09 * wheelbase)
+
+
 def _shape(sheet: Sheet) -> None:
     chassis, body, tyres, wheelbase = sheet.chassis, sheet.body, sheet.tyres, sheet.chassis.wheelbase
+    if sheet.lean:
+        _motorcycle(sheet)
     spread = 2 * max(abs(wheel.y) for wheel in sheet.wheels) if sheet.wheels else 0.6 * wheelbase
     _default(tyres, width=0.68 * tyres.radius)
     _default(chassis, track_width=spread, downforce_front=chassis.front_weight)
@@ -127,9 +140,58 @@ def _suspension(sheet: Sheet) -> None:
     _default(suspension, anti_roll_front=0.35 * spring, anti_roll_rear=0.1 * spring)
 
 
+def driven_radius(sheet: Sheet) -> float:
+    return float(sum(wheel.drive * wheel.radius for wheel in sheet.wheels))
+
+
+def _drive(sheet: Sheet) -> None:
+    if sheet.direct_drive:
+        _motor(sheet)
+    elif sheet.engine and sheet.gearbox:
+        _engine(sheet)
+    else:
+        missing = "gearbox" if sheet.engine else "engine"
+        raise InputError(f"{missing} is missing; a car needs engine and gearbox, or direct_drive")
+
+
+def _motor(sheet: Sheet) -> None:
+    """Describe direct drive as an engine that turns with the wheels, in a single gear."""
+    motor, rpm_per_speed = sheet.direct_drive, 30 / math.pi / driven_radius(sheet)
+    if not 0.1 <= motor.torque_curve[-1][0] <= MAX_MOTOR_SPEED:
+        raise InputError(
+            f"direct_drive.torque_curve ends at {motor.torque_curve[-1][0]:g} m/s; its last speed, the most "
+            f"that it drives to, must be from 0.1 to {MAX_MOTOR_SPEED:g}"
+        )
+    curve = [(speed * rpm_per_speed, torque) for speed, torque in motor.torque_curve]
+    top = curve[-1][0]
+    sheet.engine = SimpleNamespace(
+        **vars(motor) | {"torque_curve": curve}, max_rpm=top, idle_rpm=0.0, inertia=1.0
+    )
+    gearbox = Gearbox(ratios=(1.0,), reverse=1.0, efficiency=1.0, reverse_below=motor.reverse_below)
+    sheet.gearbox = _namespace(gearbox.model_dump())
+    _default(sheet.gearbox, shift_up_rpm=top, shift_down_rpm=0.0, launch_rpm=top, clutch_torque=0.0)
+
+
+def _spaced_ratios(sheet: Sheet) -> list[float]:
+    gearbox, spacing = sheet.gearbox, sheet.gearbox.spacing
+    if spacing is None:
+        if gearbox.ratios is None:
+            raise InputError("gearbox.ratios is missing; give the ratios, or gearbox.spacing")
+        return list(gearbox.ratios)
+    top = sheet.engine.max_rpm * math.pi / 30 * driven_radius(sheet) / spacing.top_speed
+    per_ratio = sheet.engine.peak_torque * gearbox.efficiency
+    if not top * per_ratio < spacing.launch_torque <= MAX_SPREAD * top * per_ratio:
+        raise InputError(
+            f"gearbox.spacing.launch_torque = {spacing.launch_torque:g} must be above that of top gear, "
+            f"{top * per_ratio:.4g}, and at most {MAX_SPREAD} times that"
+        )
+    return list(np.geomspace(spacing.launch_torque / per_ratio, top, spacing.gears) / gearbox.final_drive)
+
+
 def _engine(sheet: Sheet) -> None:
     engine, gearbox = sheet.engine, sheet.gearbox
     engine.peak_torque = max(*(torque for _, torque in engine.torque_curve), 1e-6)
+    gearbox.ratios = _spaced_ratios(sheet)
     # Unloaded, an engine reaches its limiter in about half a second.
     _default(engine, inertia=0.5 * engine.peak_torque / (engine.max_rpm * math.pi / 30))
     _default(engine, idle_rpm=0.12 * engine.max_rpm, braking=0.2 * engine.peak_torque)
@@ -148,10 +210,10 @@ def _brakes(sheet: Sheet) -> None:
     chassis, grip = sheet.chassis, sheet.tyres.lengthwise.peak_grip
     locking = grip * chassis.mass * chassis.gravity * sheet.tyres.radius
     front_load = chassis.front_weight + grip * chassis.com_height / chassis.wheelbase
-    _default(sheet.brakes, bias=min(front_load + FRONT_LOCK_MARGIN, 0.95))
-    _default(
-        sheet.brakes, torque=BRAKE_RESERVE * locking, handbrake_torque=locking * (1 - chassis.front_weight)
-    )
+    # The front tyres lose grip under that load, so they lock first and the car stays straight.
+    _default(sheet.brakes, bias=min(front_load, 0.95))
+    _default(sheet.brakes, torque=BRAKE_RESERVE * locking)
+    _default(sheet.handbrake, torque=HANDBRAKE_RESERVE * locking * (1 - chassis.front_weight))
 
 
 def _shares(sheet: Sheet) -> None:
@@ -173,7 +235,12 @@ def _shares(sheet: Sheet) -> None:
 
 def _steering(sheet: Sheet) -> None:
     chassis, sideways = sheet.chassis, sheet.tyres.sideways
-    reach = STEERING_RESERVE * sideways.peak_grip * chassis.gravity * chassis.wheelbase
-    speeds = math.sqrt(reach) * np.geomspace(1.0, 12.0, 24)
-    angles = np.degrees(np.arctan(reach / speeds**2)) + sideways.peak_slip / 2
+    grip = (
+        min(sideways.peak_grip, math.tan(math.radians(sheet.lean.max_angle)))
+        if sheet.lean
+        else sideways.peak_grip
+    )
+    reach = STEERING_RESERVE * grip * chassis.gravity * chassis.wheelbase
+    speeds = math.sqrt(reach) * np.geomspace(1.0, 20.0, 40)
+    angles = np.degrees(np.arctan(reach / speeds**2)) + (0 if sheet.lean else sideways.peak_slip / 2)
     _default(sheet.steering, max_angle=np.column_stack([speeds, np.minimum(angles, STEERING_LOCK)]).tolist())

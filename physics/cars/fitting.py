@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.derive import Sheet, com_forward, complete
+from slipangle.physics.cars.car import AirControl, Car, Jump, Stunts
+from slipangle.physics.cars.derive import Sheet, com_forward, complete, driven_radius
 from slipangle.physics.errors import InputError
 from slipangle.physics.parts.curves import CURVE_STEPS
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
@@ -20,6 +20,9 @@ AIR_DENSITY = 1.2
 HUNTING_MARGIN = 0.95
 """A downshift must leave the engine this far under the speed at which it could shift up again."""
 AXLE_TOLERANCE = 1e-3
+STANDARD_GRAVITY = 9.81
+USUAL_TYRE_RATE = 400.0
+"""m/s2. Stiffer tyres draw a warning instead of more substeps."""
 MAX_SUBSTEPS = 32
 MAX_PHASE_STEP = 0.5
 """rad of the quickest suspension mode per step. The integrator is unstable at 2."""
@@ -41,12 +44,31 @@ class Fit:
     gears: Floats
     """The overall ratio and downshift speed of reverse, then of each forward gear."""
 
+    def optional_parts(self) -> dict[str, bool]:
+        """Which of the kernel's optional stages this car needs."""
+        sheet = self.sheet
+        return {
+            "slip_control": sheet.assists.abs or sheet.assists.traction_control,
+            "direct_drive": bool(sheet.direct_drive),
+            "tilt_limit": self.spec["tilt_limit"] < math.pi,
+            "lean": bool(sheet.lean),
+            "flight": bool(sheet.jump or sheet.air_control or sheet.stunts),
+        }
+
+    def tipping(self) -> float:
+        """The sideways acceleration in g that lifts the inner wheels of a rigid car."""
+        loads, sideways = self.wheels["static_load"], self.wheels["droop"][:, 1]
+        half_track = (loads * np.abs(sideways - self.spec["body.centre"][1])).sum() / loads.sum()
+        return float(max(half_track - abs(self.sheet.chassis.com_left), 0.0) / self.spec["ride_height"])
+
     def substeps(self, step: float) -> int:
         """Into how many parts a step must be cut for the suspension to stay accurate."""
         up = np.array([0.0, 0.0, 1.0])
         springs = np.abs(_modes(self, up, self.wheels["spring"] + 2 * self.wheels["anti_roll"]))
         dampers = _modes(self, up, self.wheels["damper"])
-        needed = math.ceil(step * max(math.sqrt(springs) / MAX_PHASE_STEP, dampers / MAX_DECAY_STEP))
+        # A small car drives slowly, so its tyres must be quick down to a lower speed.
+        tyres = min(self.tyre_rate(), USUAL_TYRE_RATE) / math.sqrt(STANDARD_GRAVITY * self.spec["wheelbase"])
+        needed = math.ceil(step * max(math.sqrt(springs) / MAX_PHASE_STEP, dampers / MAX_DECAY_STEP, tyres))
         if needed > MAX_SUBSTEPS:
             raise InputError(
                 f"car {self.sheet.name!r} needs {needed} substeps at physics_hz = {1 / step:g}, and at most "
@@ -69,6 +91,8 @@ def _modes(fit: Fit, direction: Floats, rates: Floats) -> float:
     patches = fit.wheels["droop"] * [1, 1, 0] - [0, 0, fit.spec["ride_height"]]
     levers = np.hstack([np.tile(direction, (len(patches), 1)), np.cross(patches, direction)])
     levers /= np.sqrt([fit.spec["mass"]] * 3 + list(fit.spec["inertia"]))
+    if fit.sheet.lean:
+        levers[:, 3] = 0.0  # the rider takes over the roll
     return float(np.linalg.eigvalsh(levers.T @ (levers * rates[:, None]))[-1])
 
 
@@ -84,7 +108,15 @@ def fit_car(car: Car) -> Fit:
         "lock": np.radians(np.interp(steps * fastest, *angles.T)),
     }
     spans = {"torque.per_input": CURVE_STEPS / (top * RPM), "lock.per_input": CURVE_STEPS / fastest}
-    spec = _chassis(sheet) | _body(sheet) | _tyres(sheet) | _drivetrain(sheet) | spans
+    spec = (
+        _chassis(sheet)
+        | _body(sheet)
+        | _tyres(sheet)
+        | _drivetrain(sheet)
+        | _aids(sheet)
+        | _flight(sheet)
+        | spans
+    )
     return Fit(sheet, spec, _wheels(sheet), curves, _gears(sheet))
 
 
@@ -95,7 +127,7 @@ def _centre_of_mass(sheet: Sheet) -> Floats:
 
 def _chassis(sheet: Sheet) -> dict[str, Any]:
     chassis = sheet.chassis
-    same = ("mass", "inertia", "gravity", "linear_damping", "angular_damping", "wheelbase")
+    same = ("mass", "inertia", "gravity", "linear_damping", "angular_damping", "wheelbase", "wheel_reaction")
     return {name: getattr(chassis, name) for name in same} | {
         "ride_height": _centre_of_mass(sheet)[2],
         "drag": AIR_DENSITY / 2 * chassis.drag_area,
@@ -129,6 +161,7 @@ def _tyres(sheet: Sheet) -> dict[str, Any]:
     tyres = sheet.tyres
     spec = {
         "load_sensitivity": tyres.load_sensitivity,
+        "ray_probe": tyres.probe == "ray",
         "rolling_resistance": tyres.rolling_resistance,
         "per_mean_load": len(sheet.wheels) / (sheet.chassis.mass * sheet.chassis.gravity),
     }
@@ -146,8 +179,9 @@ def _tyres(sheet: Sheet) -> dict[str, Any]:
 
 def _drivetrain(sheet: Sheet) -> dict[str, Any]:
     engine, gearbox = sheet.engine, sheet.gearbox
-    same = ("efficiency", "shift_time", "clutch_torque", "reverse_below")
+    same = ("efficiency", "automatic", "shift_time", "clutch_torque", "reverse_below")
     return {name: getattr(gearbox, name) for name in same} | {
+        "direct_drive": bool(sheet.direct_drive),
         "engine_inertia": engine.inertia,
         "engine_braking": engine.braking,
         "throttle_rate": 1 / max(engine.throttle_time, 1e-6),
@@ -160,11 +194,44 @@ def _drivetrain(sheet: Sheet) -> dict[str, Any]:
     }
 
 
+def _aids(sheet: Sheet) -> dict[str, Any]:
+    return {
+        "anti_lock": sheet.assists.abs,
+        "traction_control": sheet.assists.traction_control,
+        "handbrake_above": sheet.handbrake.automatic_above,
+        "tilt_limit": math.radians(sheet.chassis.tilt_limit),
+        "max_lean": math.radians(sheet.lean.max_angle) if sheet.lean else 0.0,
+    }
+
+
+def _flight(sheet: Sheet) -> dict[str, Any]:
+    jump, air, stunts = (
+        sheet.jump or Jump(speed=0),
+        sheet.air_control or AirControl(),
+        sheet.stunts or Stunts(),
+    )
+    return {
+        "jump.speed": jump.speed,
+        "jump.spin": math.radians(jump.spin),
+        "jump.charge_rate": 1 / jump.charge_time,
+        "jump.min_charge": jump.min_charge,
+        "air.fitted": bool(sheet.air_control),
+        "air.torque": [air.roll, air.pitch, air.yaw],
+        "air.damping": [air.roll_damping, air.pitch_damping, 0.0],
+        "air.min_damping": air.min_damping,
+        "stunt.fitted": bool(sheet.stunts),
+        "stunt.time": stunts.air_time,
+        "stunt.distance": stunts.distance,
+        "stunt.height": stunts.height,
+        "stunt.turned": np.radians([stunts.roll, stunts.pitch, stunts.spin]),
+    }
+
+
 def _gears(sheet: Sheet) -> Floats:
     gearbox, ratios = sheet.gearbox, np.array(sheet.gearbox.ratios)
     steady = HUNTING_MARGIN * gearbox.shift_up_rpm / WHEELSPIN_ALLOWANCE * ratios[1:] / ratios[:-1]
     down = np.concatenate([[0.0, 0.0], np.minimum(steady, gearbox.shift_down_rpm)]) * RPM
-    radius = sum(wheel.drive * wheel.radius for wheel in sheet.wheels)
+    radius = driven_radius(sheet)
     return np.column_stack([np.array([-gearbox.reverse, *ratios]) * gearbox.final_drive / radius, down])
 
 
@@ -182,7 +249,9 @@ def _wheels(sheet: Sheet) -> dict[str, Floats]:
         "static_load": each["load"],
         "mass": each["inertia"] / each["radius"] ** 2,
         "brake": each["brake"] * brakes.torque / each["radius"],
-        "handbrake": each["handbrake"] * brakes.handbrake_torque / each["radius"],
+        "handbrake": each["handbrake"] * sheet.handbrake.torque / each["radius"],
+        "handbrake_loss": (each["handbrake"] > 0) * (1 - sheet.handbrake.grip),
+        "flatness": np.maximum(2 * each["radius"] / each["width"] - 1, 0),
         "anti_roll": np.where(twins != np.arange(len(twins)), bars, 0.0),
         "twin": twins,
     }

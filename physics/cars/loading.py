@@ -1,12 +1,13 @@
 """From a preset name, a TOML file or a table of settings to a checked `Car`."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from slipangle.physics.cars.advice import TuningWarning, advice
 from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.derive import complete
 from slipangle.physics.errors import InputError, shown, suggestion
 from slipangle.physics.settings import merge, read_toml
 
@@ -24,10 +25,14 @@ def load_car(car: CarSource) -> Car:
 
     Raises:
         InputError: If a setting is unknown, missing or out of range, or the settings do not fit together.
+
+    Warns:
+        TuningWarning: Of settings that can be simulated but are probably a mistake.
     """
     if isinstance(car, Car | Mapping):
         checked = car if isinstance(car, Car) else Car(**_inherit(dict(car), Path(), MAX_BASES))
-        complete(checked)
+        for message in advice(checked):
+            warnings.warn(message, TuningWarning, stacklevel=1)
         return checked
     path = _find("car", car, Path())
     values = {"name": path.stem} | read_toml(path)

@@ -11,6 +11,7 @@ from slipangle.physics.parts.chassis import to_car, to_world, velocity_at
 from slipangle.physics.parts.ground import (
     KERB_SLOPE,
     Road,
+    Spot,
     Station,
     ground_under,
     move_station,
@@ -19,7 +20,8 @@ from slipangle.physics.parts.ground import (
     wall_beside,
 )
 from slipangle.physics.parts.impulses import SKIN, Contact
-from slipangle.physics.parts.state import Box, Car, Patch, Wheel, Work, World
+from slipangle.physics.parts.patches import Probe, first_patch, meet_patches
+from slipangle.physics.parts.state import Box, Car, Footprint, Wheel, Work, World
 from slipangle.physics.simd import (
     Block,
     Lanes,
@@ -68,7 +70,7 @@ def _near_ground(car: Car, world: World) -> Mask:
     bends = 0.5 * size * size * (abs(road.grade_rate) + abs(road.bank_rate))
     margin = closing * world.dt + bumps + bends + SKIN * car.spec.wheelbase
     low = spot.gap - reach_along(car.spec.body, -normal) < margin
-    return low | ((normal.z < TILTED) & (spot.gap < 2.0 * size + margin))
+    return low | (first_patch(road) > 0) | ((normal.z < TILTED) & (spot.gap < 2.0 * size + margin))
 
 
 @formula
@@ -107,25 +109,30 @@ def _test(car: Car, world: World, contact: Contact, near: Mask, kind: int) -> bo
 
 
 @formula
-def _test_hard_stop(car: Car, world: World, wheel: Wheel, patch: Patch, contact: Contact) -> bool:
-    contact.arm, contact.normal = patch.arm, patch.normal
-    contact.gap = (car.spec.travel - wheel.compression) * patch.upright
+def _test_hard_stop(car: Car, world: World, wheel: Wheel, foot: Footprint, contact: Contact) -> bool:
+    contact.arm, contact.normal = foot.arm, foot.normal
+    contact.gap = (car.spec.travel - wheel.compression) * foot.upright
     return _test(car, world, contact, Mask.of(True), HARD_STOP)
 
 
 @formula
-def _survey_point(car: Car, world: World, road: Road, point: Vec3) -> Vec3:
+def _survey_point(car: Car, world: World, road: Road, point: Vec3) -> tuple[Vec3, Station]:
     """Look the ground up afresh: extrapolating from the car's centre is too coarse for walls."""
     arm = to_world(car, point)
     ahead = project(car.road, car.position + arm).ahead
     station, _ = move_station(car.course, Station(car.sample, car.along), ahead)
     survey(road, world.samples, station, car.course.spacing, car.anchor)
-    return arm
+    return arm, station
 
 
 @formula
-def _test_ground(car: Car, world: World, road: Road, arm: Vec3, near: Mask, contact: Contact) -> bool:
-    spot = ground_under(road, car.position + arm)
+def _cast_point(car: Car, road: Road, arm: Vec3) -> tuple[Probe, Spot]:
+    point = car.position + arm
+    return Probe(point, lanes(0.0), car.left, lanes(0.0), Mask.of(False)), ground_under(road, point)
+
+
+@formula
+def _test_ground(car: Car, world: World, spot: Spot, arm: Vec3, near: Mask, contact: Contact) -> bool:
     contact.arm, contact.normal, contact.gap = arm, spot.normal, spot.gap
     return _test(car, world, contact, near, GROUND)
 
@@ -143,14 +150,16 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
     count, found, road = 0, contacts.found, contacts.road
     for index in range(world.wheel_count):
         found[count].wheel = ints(index)
-        count += _test_hard_stop(car, world, car.wheels[index], work.patches[index], found[count])
+        count += _test_hard_stop(car, world, car.wheels[index], work.footprints[index], found[count])
     near_ground, near_wall = _near_ground(car, world), _near_wall(car, world)
     if any_car(near_ground | near_wall):
         for index in range(BODY_POINTS + world.wheel_count):
             on_body = index < BODY_POINTS
             point = _body_point(car, index) if on_body else _wheel_side(car.wheels[index - BODY_POINTS])
-            arm = _survey_point(car, world, road, point)
-            count += _test_ground(car, world, road, arm, near_ground, found[count])
+            arm, station = _survey_point(car, world, road, point)
+            probe, spot = _cast_point(car, road, arm)
+            spot = meet_patches(road, world.patches, station, probe, spot)
+            count += _test_ground(car, world, spot, arm, near_ground, found[count])
             count += _test_wall(car, world, road, arm, near_wall, found[count])
     return count
 
@@ -159,6 +168,7 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
 def _report(car: Car, contact: Contact) -> None:
     struck = contact.active & (contact.impulse > 0.0)
     car.hit_ground |= struck & (contact.kind == GROUND)
+    car.airborne &= ~struck
     car.hit_wall |= struck & (contact.kind == WALL)
     hard = struck & (contact.kind != HARD_STOP) & (contact.approach > car.spec.impact_threshold)
     car.impact_speed = where(hard, maximum(car.impact_speed, contact.approach), car.impact_speed)

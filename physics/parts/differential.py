@@ -7,7 +7,7 @@ speed linear in the drive force, so any blend of the two is solved with the clut
 from typing import NamedTuple
 
 from slipangle.physics.parts.brakes import braked
-from slipangle.physics.parts.state import Car, Patch, Wheel, Work, World
+from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -40,14 +40,14 @@ class Split(NamedTuple):
 
 
 @formula
-def _resistance(wheel: Wheel, patch: Patch) -> Lanes:
-    return where(wheel.spec.drive > 0.0, 1.0 / patch.give, 0.0)
+def _resistance(wheel: Wheel, foot: Footprint) -> Lanes:
+    return where(wheel.spec.drive > 0.0, 1.0 / foot.give, 0.0)
 
 
 @formula
-def _transfer(wheel: Wheel, patch: Patch, locked: Shaft, force: Lanes) -> Lanes:
+def _transfer(wheel: Wheel, foot: Footprint, locked: Shaft, force: Lanes) -> Lanes:
     """What locking would add to a wheel's share of the force."""
-    needed = (locked.speed + locked.give * force - patch.braked_speed) * _resistance(wheel, patch)
+    needed = (locked.speed + locked.give * force - foot.braked_speed) * _resistance(wheel, foot)
     return needed - wheel.spec.drive * force
 
 
@@ -64,20 +64,20 @@ def _split(car: Car, unlocked: Shaft, locked: Shaft, transfer: Lanes) -> Split:
 def couple_wheels(car: Car, world: World, work: Work) -> Split:
     speed = give = resistance = momentum = transfer = lanes(0.0)
     for index in range(world.wheel_count):
-        wheel, patch = car.wheels[index], work.patches[index]
-        speed += wheel.spec.drive * patch.braked_speed
-        give += wheel.spec.drive * wheel.spec.drive * patch.give
-        resistance += _resistance(wheel, patch)
-        momentum += _resistance(wheel, patch) * patch.braked_speed
+        wheel, foot = car.wheels[index], work.footprints[index]
+        speed += wheel.spec.drive * foot.braked_speed
+        give += wheel.spec.drive * wheel.spec.drive * foot.give
+        resistance += _resistance(wheel, foot)
+        momentum += _resistance(wheel, foot) * foot.braked_speed
     locked = Shaft(momentum / resistance, lanes(1.0) / resistance)
     for index in range(world.wheel_count):
-        transfer += abs(_transfer(car.wheels[index], work.patches[index], locked, car.drive_force))
+        transfer += abs(_transfer(car.wheels[index], work.footprints[index], locked, car.drive_force))
     return _split(car, Shaft(speed, give), locked, transfer)
 
 
 @formula
-def drive_wheel(car: Car, wheel: Wheel, patch: Patch, split: Split) -> Lanes:
+def drive_wheel(car: Car, wheel: Wheel, foot: Footprint, split: Split) -> Lanes:
     """Give a wheel its force, and return its new tread speed."""
-    transfer = _transfer(wheel, patch, split.locked, car.drive_force)
+    transfer = _transfer(wheel, foot, split.locked, car.drive_force)
     wheel.drive_force = flush(wheel.spec.drive * car.drive_force + split.lock * transfer)
-    return braked(patch, wheel.drive_force)
+    return braked(foot, wheel.drive_force)

@@ -1,4 +1,4 @@
-"""The engine, and the automatic clutch that joins it to the differential."""
+"""The engine, and the automatic clutch that joins it to the differential; or a motor in their place."""
 
 from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.differential import Shaft
@@ -9,6 +9,7 @@ from slipangle.physics.simd import (
     approach,
     blend,
     clamp,
+    dot,
     flush,
     formula,
     maximum,
@@ -17,8 +18,8 @@ from slipangle.physics.simd import (
     where,
 )
 
-LIMITER_BAND = 0.01
-"""The limiter closes the throttle over this share of the greatest engine speed."""
+UNLIMITED = 1e6
+"""m/s, the shaft speed allowed without traction control."""
 BITE_POINT = 1.05
 """The clutch starts to bite at this multiple of the idle speed."""
 GENTLE_LAUNCH = 0.2
@@ -27,37 +28,56 @@ COASTING_CLUTCH = 0.35
 """Share of its torque that the clutch carries off the throttle, so that no downshift locks the wheels."""
 
 
-def _engine_torque(car: Car, world: World, shaft_speed: Lanes) -> Lanes:
+def _engine_torque(car: Car, world: World, shaft_speed: Lanes, most: Lanes) -> Lanes:
     spec, shifting = car.spec, car.shift_clock > 0.0
     full = look_up(world.curves, spec.torque, car.engine_speed) * spec.efficiency
-    per_step = spec.engine_inertia / world.dt
-    # The band is at least what the engine gains in one step, so that it cannot jump past the limit.
-    band = maximum(LIMITER_BAND * spec.max_speed, full / per_step)
-    opening = where(shifting, 0.0, car.throttle) * ramp((spec.max_speed - car.engine_speed) / band)
-    torque = blend(-spec.engine_braking * car.engine_speed / spec.max_speed, full, opening)
+    closed = -spec.engine_braking * car.engine_speed / spec.max_speed
+    torque = clamp(most, closed, blend(closed, full, where(shifting, 0.0, car.throttle)))
     # One governor holds the idle, and matches the revs during a downshift.
     least_speed = where(shifting, clamp(shaft_speed, spec.idle_speed, spec.max_speed), spec.idle_speed)
-    return maximum(torque, minimum(full, (least_speed - car.engine_speed) * per_step))
+    return maximum(torque, minimum(full, (least_speed - car.engine_speed) * spec.engine_inertia / world.dt))
 
 
 def _clutch_capacity(car: Car) -> Lanes:
     spec, bite = car.spec, car.spec.idle_speed * BITE_POINT
     eagerness = where(car.gear > 1, GENTLE_LAUNCH, maximum(car.throttle, GENTLE_LAUNCH))
     engaged = ramp((car.engine_speed - bite) / maximum((spec.launch_speed - bite) * eagerness, NEGLIGIBLE))
-    pressure = blend(Lanes.of(COASTING_CLUTCH), 1.0, car.throttle)
+    # A driver who pulls the handbrake presses the clutch too, unless on the throttle.
+    pressure = blend(COASTING_CLUTCH * (1.0 - car.handbrake), 1.0, car.throttle)
     return where(car.shift_clock > 0.0, 0.0, spec.clutch_torque * pressure * engaged * engaged)
 
 
+def _most_torque(shaft: Shaft, ratio: Lanes, fastest: Lanes) -> Lanes:
+    """What would bring the shaft to a speed, counted in the direction of the gear."""
+    return maximum(fastest * abs(ratio) - shaft.speed * ratio, 0.0) / (shaft.give * ratio * ratio)
+
+
 @formula
-def run_engine(car: Car, world: World, shaft: Shaft, ratio: Lanes) -> None:
+def run_engine(car: Car, world: World, shaft: Shaft, ratio: Lanes, traction: Lanes) -> None:
     """Advance the engine, and set the drive force by solving for the clutch torque that ends all slip."""
     spec, pedal = car.spec, where(car.gear < 0, -car.controls.throttle, car.controls.throttle)
     car.throttle = approach(car.throttle, maximum(pedal, 0.0), spec.throttle_rate * world.dt)
-    give = world.dt / spec.engine_inertia
-    free_speed = car.engine_speed + give * _engine_torque(car, world, shaft.speed * ratio)
-    locking = (free_speed - shaft.speed * ratio) / (give + shaft.give * ratio * ratio)
-    capacity = _clutch_capacity(car)
+    give, capacity = world.dt / spec.engine_inertia, _clutch_capacity(car)
+    turning, shaft_give = shaft.speed * ratio, shaft.give * ratio * ratio
+    # Traction control lowers the limiter, and slips the clutch while the engine is at its launch speed.
+    limit = clamp(traction * abs(ratio), spec.launch_speed, spec.max_speed)
+    driving = minimum(capacity, _most_torque(shaft, ratio, traction))
+    # The limiter allows just the torque that ends the step at the limit, against the clutch.
+    most = (limit - car.engine_speed) / give + clamp((limit - turning) / shaft_give, -capacity, driving)
+    free_speed = car.engine_speed + give * _engine_torque(car, world, turning, most)
     stalling = maximum(free_speed - spec.idle_speed, 0.0) / give
-    torque = clamp(locking, -capacity, minimum(capacity, stalling))
+    torque = clamp((free_speed - turning) / (give + shaft_give), -capacity, minimum(driving, stalling))
     car.engine_speed = free_speed - give * torque
     car.drive_force = flush(torque * ratio)
+
+
+@formula
+def run_motor(car: Car, world: World, shaft: Shaft, ratio: Lanes, traction: Lanes) -> None:
+    """Direct drive: torque by road speed, with no clutch. It never spins the wheels past the curve's end."""
+    spec, turning = car.spec, shaft.speed * ratio
+    full = look_up(world.curves, spec.torque, abs(dot(car.velocity, car.ahead) * ratio))
+    most = _most_torque(shaft, ratio, minimum(traction, spec.max_speed / abs(ratio)))
+    drag = minimum(spec.engine_braking / spec.max_speed, 1.0 / (shaft.give * ratio * ratio)) * turning
+    torque = minimum(blend(-drag, full, car.throttle), maximum(most, -drag))
+    car.engine_speed = where(spec.direct_drive, flush(abs(turning)), car.engine_speed)
+    car.drive_force = where(spec.direct_drive, flush(torque * ratio), car.drive_force)

@@ -1,8 +1,9 @@
 """Choosing a gear, forward or reverse."""
 
 from slipangle.physics.parts.state import Car, Gear, World
-from slipangle.physics.simd import Lanes, dot, formula, ints, maximum, minimum, where
+from slipangle.physics.simd import Lanes, Mask, dot, formula, ints, maximum, minimum, where
 
+LEVER_THRESHOLD = 0.5
 WHEELSPIN_ALLOWANCE = 1.12
 """Shifts follow road speed, so that wheelspin cannot cause hunting. The engine may lead it by this much."""
 
@@ -11,15 +12,28 @@ def selected_gear(car: Car, world: World) -> Gear:
     return world.gears[car.spec.first_gear_row + maximum(car.gear, 0)]
 
 
+def _automatic_shifts(car: Car, gear: Gear, speed: Lanes) -> tuple[Mask, Mask]:
+    road_revs = speed * gear.ratio
+    revs = minimum(car.engine_speed, road_revs * WHEELSPIN_ALLOWANCE)
+    return revs > car.spec.shift_up_speed, road_revs < gear.shift_down_speed
+
+
+def _manual_shifts(car: Car, gear: Gear, speed: Lanes, ready: Mask) -> tuple[Mask, Mask]:
+    """One gear per push of the lever. A downshift that would over-rev the engine is refused."""
+    lever, fresh = car.controls.shift, ~car.shift_held
+    car.shift_held = (abs(lever) > LEVER_THRESHOLD) & (ready | car.shift_held)
+    safe = speed * gear.lower_ratio < car.spec.max_speed
+    return fresh & (lever > LEVER_THRESHOLD), fresh & (lever < -LEVER_THRESHOLD) & safe
+
+
 @formula
 def change_gear(car: Car, world: World) -> Lanes:
     """Shift if it is time to, and return the ratio that drives this step."""
     spec, gear, speed = car.spec, selected_gear(car, world), dot(car.velocity, car.ahead)
-    road_revs = speed * gear.ratio
     ready = (car.shift_clock <= 0.0) & (car.gear > 0)
-    revs = minimum(car.engine_speed, road_revs * WHEELSPIN_ALLOWANCE)
-    up = ready & (car.gear < spec.top_gear) & (revs > spec.shift_up_speed)
-    down = ready & (car.gear > 1) & (road_revs < gear.shift_down_speed)
+    wishes = zip(_automatic_shifts(car, gear, speed), _manual_shifts(car, gear, speed, ready), strict=True)
+    up, down = (ready & where(spec.automatic, automatic, manual) for automatic, manual in wishes)
+    up, down = up & (car.gear < spec.top_gear), down & (car.gear > 1)
     shifted = car.gear + ints(up) - ints(down)
     backward = (car.controls.throttle < 0.0) & (speed < spec.reverse_below)
     forward = (car.controls.throttle > 0.0) & (speed > -spec.reverse_below) & (car.gear < 0)

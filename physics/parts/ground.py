@@ -52,7 +52,7 @@ class Sample(NamedTuple):
     kerb_left: Lanes
     kerb_right: Lanes
     surfaces: Ints
-    """Road, left run-off and right run-off, from the lowest bits up."""
+    """Road, left run-off and right run-off, from the lowest bits up; then the patches near."""
 
 
 class CourseRow(NamedTuple):
@@ -194,7 +194,7 @@ def _near_side(place: Projection, left: Line, right: Line) -> tuple[Lanes, Lanes
     return where(is_left, left.offset, right.offset) + rate * place.ahead, rate
 
 
-def _to_world(road: Road, place: Projection, forward: Lanes, sideways: Lanes, up: float) -> Vec3:
+def ribbon_to_world(road: Road, place: Projection, forward: Lanes, sideways: Lanes, up: float) -> Vec3:
     turned = road.curvature * place.ahead
     cos, sin = road.cos - road.sin * turned, road.sin + road.cos * turned
     return Vec3(forward * cos - sideways * sin, forward * sin + sideways * cos, up)
@@ -209,7 +209,7 @@ def ground_under(road: Road, point: Vec3) -> Spot:
     ridge_slope = where(on_kerb, with_sign(KERB_SLOPE, (kerb_to_go - beyond) * place.offset), 0.0)
     grade = (road.grade + road.grade_rate * place.ahead + road.bank_rate * place.offset) * place.per_stretch
     bank = road.bank + road.bank_rate * place.ahead + ridge_slope
-    normal = unit(_to_world(road, place, -grade, -bank, 1.0))
+    normal = unit(ribbon_to_world(road, place, -grade, -bank, 1.0))
     run_off = where(place.offset > 0.0, road.surfaces >> SURFACE_BITS, road.surfaces >> 2 * SURFACE_BITS)
     surface = where(on_kerb, KERB, where(on_road, road.surfaces, run_off) & (2**SURFACE_BITS - 1))
     return Spot((point.z - smooth_height(road, place) - ridge) * normal.z, normal, on_road, surface)
@@ -220,7 +220,7 @@ def wall_beside(road: Road, point: Vec3) -> tuple[Lanes, Vec3]:
     place = project(road, point)
     wall, rate = _near_side(place, road.wall_left, road.wall_right)
     splay = rate * place.per_stretch
-    normal = unit(_to_world(road, place, splay, with_sign(1.0, -place.offset), 0.0))
+    normal = unit(ribbon_to_world(road, place, splay, with_sign(1.0, -place.offset), 0.0))
     return (wall - abs(place.offset)) / sqrt(1.0 + splay * splay), normal
 
 

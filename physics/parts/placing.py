@@ -1,16 +1,21 @@
 """Puts cars on their tracks, settled on their springs and in a gear that suits their speed."""
 
+from typing import Annotated
+
+from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.chassis import Turn, compose, follow_road, normalise, set_axes, to_car, to_world
 from slipangle.physics.parts.contact import reach_along
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
 from slipangle.physics.parts.ground import Station, ground_under, move_station, set_course, survey
-from slipangle.physics.parts.state import Car, Patch, Wheel, World
-from slipangle.physics.parts.suspension import probe_ground
+from slipangle.physics.parts.patches import first_patch
+from slipangle.physics.parts.state import Car, Wheel, Work, World
+from slipangle.physics.parts.suspension import probe_wheels
 from slipangle.physics.simd import (
     Block,
     Ints,
     Lanes,
     Mask,
+    Row,
     Vec3,
     atan2,
     clamp,
@@ -21,11 +26,15 @@ from slipangle.physics.simd import (
     formula,
     ints,
     lanes,
+    maximum,
     routine,
     scratch,
     sin_cos,
     where,
 )
+
+LIFT_ROUNDS = 8
+"""A wheel deep inside a patch sees only its nearest face, so it takes a few lifts to reach the top."""
 
 
 class Placement(Block):
@@ -44,7 +53,11 @@ class Placement(Block):
     """In the car's frame."""
 
 
-_new_car, _new_patch = scratch(Car), scratch(Patch)
+class _Wheels(Block):
+    wheels: Annotated[Row[Wheel], MAX_WHEELS]
+
+
+_new_car, _new_work, _new_wheels = scratch(Car), scratch(Work), scratch(_Wheels)
 
 
 def _about(axis: Vec3, angle: Lanes) -> Turn:
@@ -71,11 +84,11 @@ def _pose(fresh: Car, car: Car, world: World, placement: Placement) -> None:
     fresh.sample, fresh.along = station
     fresh.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
     survey(road, world.samples, station, car.course.spacing, fresh.anchor)
-    foot = road.origin + Vec3(-road.sin, road.cos, road.bank) * placement.offset
-    spot = ground_under(road, foot)
+    base = road.origin + Vec3(-road.sin, road.cos, road.bank) * placement.offset
+    spot = ground_under(road, base)
     _orient(fresh, spot.normal, placement.angles)
     lift = reach_along(spec.outline, -to_car(fresh, spot.normal)) + placement.height - spot.gap
-    fresh.position = foot + spot.normal * lift
+    fresh.position = base + spot.normal * lift
     fresh.velocity, fresh.omega = to_world(fresh, placement.velocity), to_world(fresh, placement.omega)
     fresh.momentum = to_world(fresh, placement.omega * spec.inertia)
     fresh.acceleration, fresh.gear = Vec3(0.0, 0.0, spec.gravity), ints(1)
@@ -95,22 +108,50 @@ def _shift_up(car: Car, world: World, chosen: Mask) -> None:
 
 
 @formula
-def _set_wheel(car: Car, wheel: Wheel, patch: Patch, chosen: Mask) -> None:
-    kept = {name: getattr(wheel, name) for name in ("compression", "surface", "on_road")}
-    clear(wheel, chosen)
-    probe_ground(car, wheel, patch)
-    for name, value in kept.items():
-        setattr(wheel, name, where(chosen, getattr(wheel, name), value))
-    load = wheel.spec.spring * clamp(wheel.compression, 0.0, car.spec.travel)
-    wheel.load = where(chosen, load, wheel.load)
-    wheel.tread_speed = where(chosen, dot(car.velocity, car.ahead), wheel.tread_speed)
+def _excess(wheel: Wheel) -> Lanes:
+    return wheel.compression - wheel.spec.static_load / wheel.spec.spring
+
+
+@formula
+def _raise(car: Car, chosen: Mask, lift: Lanes) -> None:
+    """Lift a car that was put inside a step or a ramp."""
+    raised, up = chosen & (first_patch(car.road) > 0), Vec3(0.0, 0.0, lift)
+    car.position = where(raised, car.position + up, car.position)
+    car.height = where(raised, car.height + lift, car.height)
+
+
+@formula
+def _keep(kept: Wheel, wheel: Wheel) -> None:
+    copy(kept, wheel, Mask.of(True))
+
+
+@formula
+def _set_wheel(car: Car, wheel: Wheel, kept: Wheel, chosen: Mask) -> None:
+    probed = wheel.compression, wheel.surface, wheel.on_road
+    clear(wheel, Mask.of(True))
+    wheel.compression, wheel.surface, wheel.on_road = probed
+    wheel.load = wheel.spec.spring * clamp(wheel.compression, 0.0, car.spec.travel)
+    wheel.tread_speed = dot(car.velocity, car.ahead)
+    car.on_wheels |= chosen & (wheel.load > 0.0)
+    car.airborne = where(chosen, ~car.on_wheels, car.airborne)
+    copy(wheel, kept, ~chosen)
 
 
 @routine
 def place(car: Car, world: World, placement: Placement) -> None:
-    set_course(car.course, world.courses, placement.track, placement.chosen)
+    chosen, work, kept = placement.chosen, _new_work(), _new_wheels().wheels
+    set_course(car.course, world.courses, placement.track, chosen)
     _pose(_new_car(), car, world, placement)
     for _ in range(world.most_gears):
-        _shift_up(car, world, placement.chosen)
+        _shift_up(car, world, chosen)
     for index in range(world.wheel_count):
-        _set_wheel(car, car.wheels[index], _new_patch(), placement.chosen)
+        _keep(kept[index], car.wheels[index])
+    probe_wheels(car, world, work)
+    for _ in range(LIFT_ROUNDS if world.has_patches else 0):
+        lift = lanes(0.0)
+        for index in range(world.wheel_count):
+            lift = maximum(lift, _excess(car.wheels[index]) * work.footprints[index].upright)
+        _raise(car, chosen, lift)
+        probe_wheels(car, world, work)
+    for index in range(world.wheel_count):
+        _set_wheel(car, car.wheels[index], kept[index], chosen)

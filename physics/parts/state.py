@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.curves import Curve, CurvePoint
 from slipangle.physics.parts.ground import Course, CourseRow, Road, Sample
+from slipangle.physics.parts.patches import PatchRow
 from slipangle.physics.simd import Block, Ints, Lanes, Mask, Row, Table, Vec3
 
 
@@ -12,6 +13,7 @@ class Gear(NamedTuple):
     ratio: Lanes
     """rad of the engine per m of tread; negative in reverse."""
     shift_down_speed: Lanes
+    lower_ratio: Lanes
 
 
 class World(Block):
@@ -22,7 +24,14 @@ class World(Block):
     """Steps of `dt` in one control step."""
     wheel_count: int
     most_gears: int
+    has_patches: int
+    has_slip_control: int
+    has_direct_drive: int
+    has_tilt_limit: int
+    has_lean: int
+    has_flight: int
     samples: Table[Sample]
+    patches: Table[PatchRow]
     courses: Table[CourseRow]
     curves: Table[CurvePoint]
     gears: Table[Gear]
@@ -48,6 +57,32 @@ class GripCurve(Block):
     """Share of the peak force that sliding loses."""
 
 
+class JumpSpec(Block):
+    speed: Lanes
+    spin: Lanes
+    charge_rate: Lanes
+    min_charge: Lanes
+
+
+class AirSpec(Block):
+    """By the car's roll, pitch and yaw axes."""
+
+    fitted: Mask
+    torque: Vec3
+    damping: Vec3
+    min_damping: Lanes
+
+
+class StuntSpec(Block):
+    """The least of each measure that scores."""
+
+    fitted: Mask
+    time: Lanes
+    distance: Lanes
+    height: Lanes
+    turned: Vec3
+
+
 class Spec(Block):
     """What a car is. The kernel never changes it."""
 
@@ -65,6 +100,8 @@ class Spec(Block):
     ride_height: Lanes
     """m from the ground to the centre of mass, at rest."""
     travel: Lanes
+    wheel_reaction: Lanes
+    ray_probe: Mask
 
     body: Box
     outline: Box
@@ -81,6 +118,8 @@ class Spec(Block):
     creep_speed: Lanes
     """m/s. Slip is measured against at least this speed, or a slow car would shake."""
 
+    direct_drive: Mask
+    """The engine's fields then describe a motor that turns with the wheels."""
     torque: Curve
     engine_inertia: Lanes
     engine_braking: Lanes
@@ -91,6 +130,7 @@ class Spec(Block):
     first_gear_row: Ints
     """Row of reverse in the table of gears; gear n lies n rows on."""
     top_gear: Ints
+    automatic: Mask
     efficiency: Lanes
     shift_time: Lanes
     shift_up_speed: Lanes
@@ -104,6 +144,15 @@ class Spec(Block):
     steer_rate: Lanes
     ackermann: Lanes
 
+    anti_lock: Mask
+    traction_control: Mask
+    handbrake_above: Lanes
+    tilt_limit: Lanes
+    max_lean: Lanes
+    jump: JumpSpec
+    air: AirSpec
+    stunt: StuntSpec
+
 
 class WheelSpec(Block):
     droop: Vec3
@@ -111,6 +160,7 @@ class WheelSpec(Block):
     radius: Lanes
     face: Lanes
     """m left from the hub to the wheel's outer side."""
+    flatness: Lanes
     mass: Lanes
     """Inertia over radius squared. Wheels are solved in tread speed and force, so radii may differ."""
     static_load: Lanes
@@ -123,6 +173,8 @@ class WheelSpec(Block):
     brake: Lanes
     """N at the tread."""
     handbrake: Lanes
+    handbrake_loss: Lanes
+    """Share of its grip that the handbrake takes."""
     steer: Lanes
     grip: Lanes
 
@@ -155,6 +207,8 @@ class Controls(Block):
     steer: Lanes
     jump: Lanes
     handbrake: Lanes
+    roll: Lanes
+    shift: Lanes
 
 
 class Car(Block):
@@ -192,6 +246,8 @@ class Car(Block):
     """m from the ground up to the centre of mass."""
 
     steer_angle: Lanes
+    steer_trim: Lanes
+    """What a rider has learned to add, in this bend."""
     throttle: Lanes
     """How far the engine's throttle is open."""
     engine_speed: Lanes
@@ -199,7 +255,25 @@ class Car(Block):
     """-1 for reverse, and from 1 up."""
     shift_clock: Lanes
     """s until the gear change is done."""
+    shift_held: Mask
     drive_force: Lanes
+    handbrake: Lanes
+
+    on_wheels: Mask
+    airborne: Mask
+    """Neither wheels nor body touch anything."""
+    jump_charge: Lanes
+    jump_spin: Lanes
+    air_time: Lanes
+    air_travel: Vec3
+    air_height: Lanes
+    air_turned: Vec3
+    """About the car's own axes."""
+    stunt_time: Lanes
+    """These four are of the last flight that scored."""
+    stunt_distance: Lanes
+    stunt_height: Lanes
+    stunt_turned: Vec3
 
     steps: Ints
     """Control steps since the car was placed. The fields below cover the last of them."""
@@ -208,11 +282,12 @@ class Car(Block):
     hit_wall: Mask
     hit_ground: Mask
     impact_speed: Lanes
+    stunt_score: Lanes
 
     wheels: Row[Wheel]
 
 
-class Patch(Block):
+class Footprint(Block):
     """Where one tyre meets the ground, during one step."""
 
     arm: Vec3
@@ -242,4 +317,4 @@ class Work(Block):
 
     force: Vec3
     torque: Vec3
-    patches: Annotated[Row[Patch], MAX_WHEELS]
+    footprints: Annotated[Row[Footprint], MAX_WHEELS]

@@ -1,23 +1,66 @@
-"""Each wheel's ray to the ground, and its spring, damper and anti-roll bar. `contact` has the hard stop."""
+"""Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `contact` has the hard stop."""
 
 from slipangle.physics.parts.chassis import push, to_world, velocity_at
-from slipangle.physics.parts.ground import ground_under, surface_properties
-from slipangle.physics.parts.state import Car, Patch, Wheel, Work, World
-from slipangle.physics.simd import Lanes, dot, formula, maximum, minimum
+from slipangle.physics.parts.ground import Spot, Station, ground_under, surface_properties
+from slipangle.physics.parts.patches import Probe, meet_patches
+from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
+from slipangle.physics.simd import Lanes, Mask, dot, formula, lanes, maximum, minimum, routine, where
 
 MIN_UPRIGHT = 0.5
 """A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
 
 
 @formula
-def probe_ground(car: Car, wheel: Wheel, patch: Patch) -> None:
-    droop = to_world(car, wheel.spec.droop)
-    spot = ground_under(car.road, car.position + droop)
-    patch.normal, patch.upright = spot.normal, maximum(dot(spot.normal, car.up), MIN_UPRIGHT)
-    patch.grip, patch.drag = surface_properties(spot.surface)
-    wheel.compression = -spot.gap / patch.upright
+def _cast(car: Car, wheel: Wheel) -> tuple[Probe, Spot]:
+    """On the smooth ribbon a ray and a round wheel agree. They differ at the edges of patches."""
+    bottom = car.position + to_world(car, wheel.spec.droop)
+    probe = Probe(bottom, wheel.spec.radius, car.left, wheel.spec.flatness, car.spec.ray_probe)
+    return probe, ground_under(car.road, bottom)
+
+
+def _upright(car: Car, spot: Spot) -> Lanes:
+    return maximum(dot(spot.normal, car.up), MIN_UPRIGHT)
+
+
+@formula
+def _stand_on_ribbon(car: Car, probe: Probe, spot: Spot) -> tuple[Lanes, Probe, Spot]:
+    """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
+    lift = maximum(-spot.gap / _upright(car, spot), 0.0)
+    return (
+        lift,
+        probe._replace(bottom=probe.bottom + car.up * lift),
+        spot._replace(gap=maximum(spot.gap, 0.0)),
+    )
+
+
+@formula
+def _back_to_droop(car: Car, lift: Lanes, ribbon: Spot, ground: Spot, met: Spot) -> Spot:
+    return met._replace(gap=where(met.gap < ground.gap, met.gap - lift * _upright(car, met), ribbon.gap))
+
+
+@formula
+def _stand(car: Car, wheel: Wheel, foot: Footprint, probe: Probe, spot: Spot) -> None:
+    foot.normal, foot.upright = spot.normal, _upright(car, spot)
+    foot.grip, foot.drag = surface_properties(spot.surface)
+    wheel.compression = -spot.gap / foot.upright
     wheel.surface, wheel.on_road = spot.surface, spot.on_road
-    patch.arm = droop + car.up * maximum(wheel.compression, 0.0)
+    foot.arm = probe.bottom - car.position + car.up * maximum(wheel.compression, 0.0)
+
+
+@routine
+def probe_wheels(car: Car, world: World, work: Work) -> Mask:
+    """Find the ground under every wheel, and return whether any is over the road."""
+    on_road = lanes(0.0)
+    for index in range(world.wheel_count):
+        wheel = car.wheels[index]
+        probe, spot = _cast(car, wheel)
+        if world.has_patches:
+            lift, standing, ground = _stand_on_ribbon(car, probe, spot)
+            met = meet_patches(car.road, world.patches, Station(car.sample, car.along), standing, ground)
+            spot = _back_to_droop(car, lift, spot, ground, met)
+        _stand(car, wheel, work.footprints[index], probe, spot)
+        on_road += lanes(spot.on_road)
+    return on_road > 0.0
 
 
 def _spring_force(wheel: Wheel, twin: Wheel) -> Lanes:
@@ -28,13 +71,13 @@ def _spring_force(wheel: Wheel, twin: Wheel) -> Lanes:
 
 
 @formula
-def carry_load(car: Car, world: World, work: Work, wheel: Wheel, patch: Patch) -> None:
-    patch.velocity = velocity_at(car, patch.arm)
-    closing = -dot(patch.velocity, patch.normal) / patch.upright
+def carry_load(car: Car, world: World, work: Work, wheel: Wheel, foot: Footprint) -> None:
+    foot.velocity = velocity_at(car, foot.arm)
+    closing = -dot(foot.velocity, foot.normal) / foot.upright
     # In the step in which a tyre lands, the damper works for the part that it is on the ground.
     stroke = closing + minimum(wheel.compression, 0.0) / world.dt
     strut = _spring_force(wheel, car.wheels[wheel.spec.twin]) + wheel.spec.damper * stroke
-    load = maximum(strut, 0.0) / patch.upright
-    push(work, patch.normal * load, patch.arm)
+    load = maximum(strut, 0.0) / foot.upright
+    push(work, foot.normal * load, foot.arm)
     wheel.load = load + wheel.stop_load
     wheel.stop_load = Lanes.of(0.0)

@@ -6,7 +6,7 @@ the force at the new spin.
 """
 
 from slipangle.physics.parts.chassis import push
-from slipangle.physics.parts.state import Car, Patch, Spec, Wheel, Work, World
+from slipangle.physics.parts.state import Car, Footprint, Spec, Wheel, Work, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -51,44 +51,50 @@ def _chord(spec: Spec, slip: Lanes, sideways: Lanes) -> Lanes:
 
 
 @formula
-def grip_road(car: Car, wheel: Wheel, patch: Patch, axle: Vec3) -> None:
+def grip_road(car: Car, wheel: Wheel, foot: Footprint, axle: Vec3) -> None:
     spec = car.spec
-    patch.forward = unit(cross(axle, patch.normal))
+    foot.forward = unit(cross(axle, foot.normal))
     along, across = (
-        dot(patch.velocity, patch.forward),
-        dot(patch.velocity, cross(patch.normal, patch.forward)),
+        dot(foot.velocity, foot.forward),
+        dot(foot.velocity, cross(foot.normal, foot.forward)),
     )
     creep = spec.creep_speed * maximum(wheel.load / wheel.spec.static_load, 1.0)
-    patch.per_speed = 1.0 / maximum(abs(along), creep)
+    foot.per_speed = 1.0 / maximum(abs(along), creep)
     # Under the creep speed the stored slip makes up the rest, so steady slip is true at any speed.
-    stored = 1.0 - abs(along) * patch.per_speed
-    wheel.slip_ratio = (wheel.tread_speed - along) * patch.per_speed + wheel.held_along * stored
-    wheel.side_slip = across * patch.per_speed + wheel.held_across * stored
+    stored = 1.0 - abs(along) * foot.per_speed
+    wheel.slip_ratio = (wheel.tread_speed - along) * foot.per_speed + wheel.held_along * stored
+    wheel.side_slip = across * foot.per_speed + wheel.held_across * stored
 
     load_loss = minimum(spec.load_sensitivity * (wheel.load * spec.per_mean_load - 1.0), MAX_LOAD_LOSS)
-    grip = wheel.load * wheel.spec.grip * patch.grip * (1.0 - load_loss)
+    grip = wheel.load * wheel.spec.grip * foot.grip * (1.0 - load_loss)
+    grip *= 1.0 - wheel.spec.handbrake_loss * car.handbrake
     chord = grip * _chord(spec, *_combined_slip(spec, wheel))
-    patch.stiffness_along = chord * spec.along.grip * spec.along.per_peak
+    foot.stiffness_along = chord * spec.along.grip * spec.along.per_peak
     across_share = -chord * wheel.side_slip * spec.across.per_peak
     wheel.force_across = across_share * spec.across.grip
     # The spin may leave the chord's range within the step; the force still keeps to the friction ellipse.
-    patch.most_force = spec.along.grip * sqrt(maximum(grip * grip - across_share * across_share, 0.0))
+    foot.most_force = spec.along.grip * sqrt(maximum(grip * grip - across_share * across_share, 0.0))
 
 
 @formula
-def free_wheel(world: World, wheel: Wheel, patch: Patch) -> None:
+def free_wheel(world: World, wheel: Wheel, foot: Footprint) -> None:
     """Find the tread speed that the road alone would leave, and how a force would change it."""
-    patch.give = world.dt / (wheel.spec.mass + world.dt * patch.stiffness_along * patch.per_speed)
-    patch.free_speed = wheel.tread_speed - patch.give * patch.stiffness_along * wheel.slip_ratio
+    foot.give = world.dt / (wheel.spec.mass + world.dt * foot.stiffness_along * foot.per_speed)
+    foot.free_speed = wheel.tread_speed - foot.give * foot.stiffness_along * wheel.slip_ratio
 
 
 @formula
-def push_chassis(car: Car, work: Work, wheel: Wheel, patch: Patch, tread_speed: Lanes) -> None:
-    wheel.slip_ratio += (tread_speed - wheel.tread_speed) * patch.per_speed
+def push_chassis(
+    car: Car, world: World, work: Work, wheel: Wheel, foot: Footprint, tread_speed: Lanes
+) -> None:
+    wheel.slip_ratio += (tread_speed - wheel.tread_speed) * foot.per_speed
+    # What spins a wheel up is taken from the body.
+    spinning_up = (tread_speed - wheel.tread_speed) * wheel.spec.mass * wheel.spec.radius / world.dt
+    work.torque -= car.left * (car.spec.wheel_reaction * spinning_up)
     wheel.tread_speed = flush(tread_speed)
-    wheel.force_along = clamp(patch.stiffness_along * wheel.slip_ratio, -patch.most_force, patch.most_force)
-    side = cross(patch.normal, patch.forward)
-    push(work, patch.forward * wheel.force_along + side * wheel.force_across, patch.arm)
+    wheel.force_along = clamp(foot.stiffness_along * wheel.slip_ratio, -foot.most_force, foot.most_force)
+    side = cross(foot.normal, foot.forward)
+    push(work, foot.forward * wheel.force_along + side * wheel.force_across, foot.arm)
     _store_slip(car.spec, wheel)
 
 

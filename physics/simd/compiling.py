@@ -15,11 +15,15 @@ import llvmlite
 import numba
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.serialize import dumps
+from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PHYSICS = Path(__file__).parents[1]
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+trailing_zeros: Callable[[Any], int] = _trailing_zeros
+"""Inside a routine, the position of the lowest set bit of an integer."""
 
 
 def routine(function: F) -> F:

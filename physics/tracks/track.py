@@ -1,13 +1,14 @@
 """A track: a ribbon of road along a reference line, then kerbs, run-off and walls."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.errors import InputError, check_numbers, shown
+from slipangle.physics.tracks.patches import MAX_PATCHES, Patch
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
 Floats = NDArray[np.float64]
@@ -65,6 +66,8 @@ class Track:
     """Position in `SURFACES` of the road's surface, from this sample to the next."""
     runoff_surface_left: Codes
     runoff_surface_right: Codes
+    patches: tuple[Patch, ...] = ()
+    """Where surfaces overlap, the later one counts."""
 
     def __post_init__(self) -> None:
         check_flag("closed", self.closed)
@@ -75,6 +78,7 @@ class Track:
             object.__setattr__(self, field, _frozen_samples(self, field))
         _check_steps(self)
         _check_sections(self)
+        object.__setattr__(self, "patches", _checked_patches(self))
         if self.closed:
             _check_seam(self)
 
@@ -97,6 +101,10 @@ class Track:
         x = self.x - offset * np.sin(self.heading)
         y = self.y + offset * np.cos(self.heading)
         return np.column_stack([x, y, self.z + offset * np.tan(self.bank)])
+
+    def with_patches(self, *patches: Patch) -> "Track":
+        """A copy with more patches."""
+        return replace(self, patches=self.patches + patches)
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
@@ -178,6 +186,21 @@ def _check_sections(track: Track) -> None:
         wall = width + runoff
         inside = sign * track.curvature * wall <= MAX_REACH
         _require(f"(width_{side} + runoff_{side})", wall, inside, f"at most {MAX_REACH} of the bend's radius")
+
+
+def _checked_patches(track: Track) -> tuple[Patch, ...]:
+    patches = track.patches
+    if not isinstance(patches, list | tuple) or len(patches) > MAX_PATCHES:
+        raise InputError(f"patches = {shown(patches)} must list at most {MAX_PATCHES:,} of Patch")
+    for index, patch in enumerate(patches):
+        if not isinstance(patch, Patch):
+            raise InputError(f"patches[{index}] = {shown(patch)} must be a Patch")
+        if max(patch.start, patch.length) > track.length:
+            raise InputError(
+                f"patches[{index}] has start = {patch.start:g} and length = {patch.length:g}; each must "
+                f"be at most the track's length, {track.length:g}"
+            )
+    return tuple(patches)
 
 
 def _check_seam(track: Track) -> None:

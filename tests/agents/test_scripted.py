@@ -6,6 +6,7 @@ from point_mass import point_mass_lap
 import slipangle  # noqa: F401
 from slipangle.agents.scripted import ScriptedDriver
 from slipangle.physics import InputError, make_track
+from slipangle.physics.cars.loading import PRESETS
 from support import ROADSTER, G, car
 
 
@@ -35,7 +36,7 @@ def test_it_laps_unseen_circuits_within_10_percent_of_a_point_mass():
 
 
 def test_the_point_mass_laps_a_ring_at_the_limit_of_its_grip():
-    speed = np.sqrt(0.98 * G * 30)
+    speed = np.sqrt(1.02 * G * 30)
     assert 0 < point_mass_lap(ring(30), ROADSTER) - 2 * np.pi * 30 / speed < speed / G
 
 
@@ -73,3 +74,13 @@ def test_it_refuses_an_env_that_it_cannot_drive():
         ScriptedDriver(gym.make("slipangle/Racing-v0", track="oval", actions=("steer", "throttle")))
     with pytest.raises(InputError, match=r"must come from gym\.make"):
         ScriptedDriver(gym.make("CartPole-v1"))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_it_laps_with_every_preset(preset):
+    assert np.isfinite(lap_times(8, car=preset)[0]).all()
+
+
+def test_it_works_a_manual_gearbox_as_quickly_as_the_automatic():
+    manual = lap_times(2, car=car({"gearbox.automatic": False}), actions=("pedal", "steer", "shift"))[0]
+    assert manual == pytest.approx(lap_times(2)[0], rel=0.015)

@@ -11,8 +11,6 @@ from env_support import ROOT, run_python
 LAYERS = ["physics", "envs", "agents", "app"]
 """Each may import those before it."""
 EXTRAS = {"torch", "stable_baselines3", "tensorboard", "pygame", "imageio", "matplotlib", "pandas", "pyarrow"}
-TOLERATED = {"llvmlite": set(), "numba": {"envs/render/raster.py"}}
-"""The rasteriser takes one intrinsic, `trailing_zeros`, straight from Numba."""
 
 
 def modules(*layers):
@@ -65,7 +63,7 @@ def test_the_physics_never_imports_gymnasium():
 def test_only_the_simd_layer_imports_the_compiler(library):
     users = importers(modules(*LAYERS), library)
     assert users
-    assert {path for path in users if not path.startswith("physics/simd/")} <= TOLERATED[library]
+    assert not {path for path in users if not path.startswith("physics/simd/")}
 
 
 def test_importing_the_package_loads_no_extra_and_no_compiler():

@@ -95,7 +95,7 @@ def test_an_impulse_changes_linear_and_angular_momentum():
 
 
 def test_braking_moves_load_forward():
-    state = run(simulate(LOSSLESS, speed=30), 2, brake=0.4)
+    state = run(simulate(LOSSLESS, {"gearbox.automatic": False}, speed=30), 2, brake=0.4)
     moved = state["wheel_load"][FRONT].sum() - MASS * G / 2
     assert moved == pytest.approx(MASS * -state["ax"] * COM_HEIGHT / WHEELBASE, rel=0.05)
     assert state["pitch"] > 0

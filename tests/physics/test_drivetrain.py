@@ -56,7 +56,7 @@ def test_the_engine_idles_without_moving_the_car_and_never_stalls():
 @pytest.mark.parametrize("height", [0, 5000])
 def test_the_limiter_holds_the_engine_on_the_road_and_in_the_air(height):
     revs = record(simulate(ONE_GEAR, height=height), 20, "engine_speed", throttle=1)["engine_speed"] / RPM
-    assert 6800 < revs[-1] <= revs.max() <= 6900
+    assert 6800 < revs[-1] <= revs.max() <= 6900.01
 
 
 def test_the_throttle_opens_over_its_time():

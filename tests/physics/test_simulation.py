@@ -4,22 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from slipangle.physics import InputError, Simulation, load_car
-from slipangle.physics.cars.loading import PRESETS
-from support import ENGINE_OFF, LOSSLESS, MASS, RADIUS, ROADSTER, G, car, now, run, simulate
-
-STARTS = {
-    "rest": {},
-    "crawl": {"speed": 0.05},
-    "reverse": {"speed": -15},
-    "sideways": {"velocity": (1, 20, 0)},
-    "flat out": {"speed": 60},
-    "airborne": {"height": 5, "speed": 20, "angular_velocity": (3, -2, 4)},
-    "upside down": {"roll": np.pi, "speed": 10},
-}
+from support import LOSSLESS, MASS, RADIUS, ROADSTER, STARTS, G, car, now, run, simulate
 
 
 def wheels(*places, **settings):
@@ -37,37 +24,6 @@ def drive_wildly(sim, seed, steps=100, rows=slice(None), count=None):
 def assert_same_bits(first, second, rows=slice(None)):
     for name, values in first.items():
         assert values[rows].tobytes() == second[name].tobytes(), name
-
-
-@pytest.mark.parametrize("preset", PRESETS)
-@given(seed=st.integers(0, 2**32), start=st.sampled_from(list(STARTS)))
-def test_any_actions_from_any_start_stay_finite_and_bounded(preset, seed, start):
-    sim = Simulation(preset, "circuit-1", 32)
-    sim.place(distance=np.linspace(0, 1200, 32), **STARTS[start])
-    fastest, track = sim.telemetry()["speed"].max(), sim.tracks[0]
-    for state in drive_wildly(sim, seed):
-        assert all(np.isfinite(values).all() for values in state.values())
-        assert (state["speed"] < fastest + 1.3 * G * state["time"]).all()
-        assert state["height"].min() > 0.2
-        assert np.abs(state["offset"]).max() < max(track.width_left + track.runoff_left) + 5
-
-
-@pytest.mark.parametrize("start", STARTS)
-def test_with_the_engine_off_energy_never_grows(start):
-    inertia, spring = np.array([400.0, 1300.0, 1600.0]), 40_000
-    bars = {"suspension.anti_roll_front": 0, "suspension.anti_roll_rear": 0}
-    changes = {"chassis.inertia": inertia, "suspension.spring": spring, "tyres.inertia": 1.0, **bars}
-    sim = Simulation(car(LOSSLESS, ENGINE_OFF, changes), num_cars=16, control_hz=120)
-    sim.place(**STARTS[start])
-
-    def energy(s):
-        turning = np.column_stack([s["roll_rate"], s["pitch_rate"], s["yaw_rate"]]) ** 2 @ inertia
-        stored = (spring * s["wheel_compression"] ** 2 + s["wheel_speed"] ** 2).sum(axis=1)
-        return MASS * (G * s["z"] + s["speed"] ** 2 / 2) + (turning + stored) / 2
-
-    first = energy(sim.telemetry())
-    for state in drive_wildly(sim, 1, steps=600):
-        assert (energy(state) < 1.01 * first).all()
 
 
 def test_a_car_is_the_same_alone_and_in_any_row_on_any_threads():

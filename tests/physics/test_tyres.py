@@ -26,7 +26,13 @@ def test_the_sideways_curve_passes_through_its_stated_points():
 
 
 def test_the_lengthwise_curve_passes_through_its_stated_points():
-    states = record(simulate(TYRES, {"tyres.inertia": 100, "brakes.torque": 30_000}, speed=40), 2, brake=1)
+    states = record(
+        simulate(
+            TYRES, {"tyres.inertia": 100, "chassis.wheel_reaction": 0, "brakes.torque": 30_000}, speed=40
+        ),
+        2,
+        brake=1,
+    )
     slip, grip = -states["wheel_slip_ratio"][:, 0], -friction(states, "x")[:, 0]
     assert np.interp([0.15, 0.7, 0.9], slip, grip) == pytest.approx([1.2, 0.8, 0.8], rel=0.03)
     gentle = run(simulate(TYRES, speed=40), 0.5, brake=0.05)

@@ -1,0 +1,73 @@
+"""Warns of tuning mistakes that can be simulated but are seldom meant, each with its remedy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slipangle.physics.cars.car import Car
+from slipangle.physics.cars.fitting import RPM, Fit, fit_car
+
+SAG_RANGE = 0.15, 0.55
+DEFAULT_STEP = 1 / 120
+MAX_CREEP_SPEED = 8.0
+"""m/s. Under the creep speed a tyre answers with a lag, so it should stay near a walking or running pace."""
+
+
+class TuningWarning(UserWarning):
+    """A car's settings are valid, but will probably not drive as intended."""
+
+
+def advice(car: Car) -> list[str]:
+    fit = fit_car(car)
+    checks = (_tipping(fit), _sag(fit), _stiffness(fit), _engine_braking(fit), _hunting(car, fit))
+    return [f"car {car.name!r}: {message}" for check in checks for message in check]
+
+
+def _hunting(car: Car, fit: Fit) -> Iterator[str]:
+    stated = car.gearbox.shift_down_rpm if car.gearbox and not car.direct_drive else None
+    steady = fit.gears[2:, 1].min(initial=np.inf) / RPM
+    if stated and fit.sheet.gearbox.automatic and stated > steady + 0.5:
+        yield (
+            f"gearbox.shift_down_rpm = {stated:g} would hunt between gears, so it is lowered where it must "
+            f"be; set it to {steady:.0f} or less, or bring the ratios closer"
+        )
+
+
+def _tipping(fit: Fit) -> Iterator[str]:
+    sheet, grip = fit.sheet, fit.spec["across.grip"]
+    if fit.tipping() < grip and not sheet.lean and sheet.chassis.tilt_limit > 90:
+        highest = fit.tipping() / grip * fit.spec["ride_height"] - sheet.suspension.ride_offset
+        remedy = (
+            f"lower chassis.com_height to {highest:.2f} m, widen the track" if highest > 0 else "add [lean]"
+        )
+        yield (
+            f"it tips at {fit.tipping():.2f} g, before its tyres slide at {grip:g} g; {remedy}, or set "
+            "chassis.tilt_limit"
+        )
+
+
+def _sag(fit: Fit) -> Iterator[str]:
+    sags = fit.wheels["static_load"] / fit.wheels["spring"] / fit.spec["travel"]
+    if sags.max() > SAG_RANGE[1]:
+        yield f"it sags by {sags.max():.0%} of travel and will bottom out; stiffen the springs, toward 30%"
+    if sags.min() < SAG_RANGE[0]:
+        yield f"it sags by {sags.min():.0%} of travel and will lift wheels; soften the springs, toward 30%"
+
+
+def _stiffness(fit: Fit) -> Iterator[str]:
+    creep = fit.tyre_rate() * DEFAULT_STEP / fit.substeps(DEFAULT_STEP)
+    if creep > MAX_CREEP_SPEED:
+        needed = 60 * np.ceil(fit.tyre_rate() / MAX_CREEP_SPEED / 60)
+        yield (
+            f"its tyres are too stiff for 120 Hz, and answer with a lag under {creep:.0f} m/s; lower their "
+            f"stiffness, raise chassis.inertia, or run at physics_hz = {needed:.0f}"
+        )
+
+
+def _engine_braking(fit: Fit) -> Iterator[str]:
+    wheels = fit.wheels
+    grip = fit.spec["along.grip"] * (wheels["static_load"] * wheels["grip"])[wheels["drive"] > 0].sum()
+    most = grip / fit.gears[1, 0]
+    if fit.spec["engine_braking"] > most:
+        name = "direct_drive.braking" if fit.sheet.direct_drive else "engine.braking"
+        yield f"{name} = {fit.spec['engine_braking']:g} can lock the driven wheels; keep it under {most:.3g}"

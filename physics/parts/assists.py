@@ -1,0 +1,83 @@
+"""Aids to the driver: ABS, traction control, the automatic handbrake and the tilt limit."""
+
+import math
+
+from slipangle.physics.parts.chassis import spin_from
+from slipangle.physics.parts.state import Car, Footprint, Wheel, World
+from slipangle.physics.simd import (
+    NEGLIGIBLE,
+    Lanes,
+    Vec3,
+    atan2,
+    cross,
+    dot,
+    formula,
+    maximum,
+    minimum,
+    norm,
+    sqrt,
+    unit,
+    where,
+    with_sign,
+)
+
+LEAST_SLIP_ROOM = 0.3
+"""Share of the peak slip that the aids allow even when cornering takes all the grip."""
+ABS_CUT_OUT = 0.25
+"""Share of the creep speed under which ABS lets the wheels lock, so that the car can be held."""
+HANDBRAKE_STEER = 0.5
+"""Steer input past which braking pulls the automatic handbrake."""
+RIGHTING_RATE = 2.0
+"""rad/s at which a car that is beyond its tilt limit is brought back."""
+
+
+def _slip_room(car: Car, wheel: Wheel, foot: Footprint) -> Lanes:
+    """m/s of sliding along the wheel that brings the tyre to its peak."""
+    sideways = wheel.side_slip * car.spec.across.per_peak
+    share = sqrt(maximum(1.0 - sideways * sideways, LEAST_SLIP_ROOM**2))
+    return share / (car.spec.along.per_peak * foot.per_speed)
+
+
+@formula
+def anti_lock(car: Car, wheel: Wheel, foot: Footprint, pads: Lanes) -> Lanes:
+    """The most of the brake force that leaves the tyre at its peak."""
+    ground_speed = dot(foot.velocity, foot.forward)
+    rolling = with_sign(foot.free_speed + foot.give * wheel.drive_force, ground_speed)
+    room = minimum(_slip_room(car, wheel, foot), 0.5 * abs(ground_speed))
+    most = maximum(rolling - abs(ground_speed) + room, 0.0) / foot.give
+    active = car.spec.anti_lock & (abs(ground_speed) > ABS_CUT_OUT * car.spec.creep_speed)
+    return where(active, minimum(pads, most), pads)
+
+
+@formula
+def traction_speed(car: Car, wheel: Wheel, foot: Footprint) -> Lanes:
+    """This wheel's part of the greatest shaft speed that traction control allows, along the gear."""
+    ground_speed = dot(foot.velocity, foot.forward)
+    return wheel.spec.drive * (
+        where(car.gear < 0, -ground_speed, ground_speed) + _slip_room(car, wheel, foot)
+    )
+
+
+@formula
+def pull_handbrake(car: Car) -> None:
+    controls = car.controls
+    automatic = (norm(car.velocity) > car.spec.handbrake_above) & (abs(controls.steer) > HANDBRAKE_STEER)
+    car.handbrake = maximum(controls.handbrake, where(automatic, controls.brake, 0.0))
+
+
+def tilt_of(up: Vec3) -> Lanes:
+    return atan2(sqrt(up.x * up.x + up.y * up.y), up.z)
+
+
+@formula
+def limit_tilt(car: Car, world: World) -> None:
+    """Take out just the rotation that would carry the up axis outside its cone in this step."""
+    allowed = maximum(car.spec.tilt_limit, tilt_of(car.up) - RIGHTING_RATE * world.dt)
+    for _ in range(2):
+        up = car.up + cross(car.omega, car.up) * world.dt
+        axis = where(up.x * up.x + up.y * up.y > NEGLIGIBLE**2, unit(Vec3(up.y, -up.x, 0.0)), car.ahead)
+        excess = tilt_of(up) - allowed
+        twist = axis * (excess / (world.dt * dot(axis, spin_from(car, axis))))
+        outside = (excess > 0.0) & (car.spec.tilt_limit < math.pi)
+        car.momentum = where(outside, car.momentum + twist, car.momentum)
+        car.omega = where(outside, spin_from(car, car.momentum), car.omega)

@@ -1,0 +1,73 @@
+"""Leaving the ground: the charged jump, control in the air, and the measuring of stunts."""
+
+from slipangle.physics.parts.chassis import spin_from, to_car, to_world
+from slipangle.physics.parts.state import Car, Work, World
+from slipangle.physics.simd import (
+    Vec3,
+    blend,
+    clamp,
+    formula,
+    lanes,
+    maximum,
+    minimum,
+    sqrt,
+    where,
+)
+
+ROLL_MODE = 0.5
+"""With the jump input above this, steering rolls the car in the air instead of yawing it."""
+
+
+@formula
+def charge_jump(car: Car, world: World) -> None:
+    spec, held = car.spec.jump, car.controls.jump
+    can_push = ~car.airborne & (spec.speed > 0.0) & car.on_wheels
+    gain = where(can_push, minimum(held * spec.charge_rate * world.dt, 1.0 - car.jump_charge), 0.0)
+    charge, spin = car.jump_charge + gain, car.jump_spin + gain * car.controls.steer
+    fires = can_push & (held <= 0.0) & (charge >= spec.min_charge) & (charge > 0.0)
+    car.velocity = where(fires, car.velocity + car.up * (spec.speed * charge), car.velocity)
+    car.momentum = where(fires, car.momentum + car.up * (car.spec.inertia.z * spec.spin * spin), car.momentum)
+    car.omega = where(fires, spin_from(car, car.momentum), car.omega)
+    car.jump_charge, car.jump_spin = where(held > 0.0, charge, 0.0), where(held > 0.0, spin, 0.0)
+
+
+@formula
+def control_in_air(car: Car, work: Work) -> None:
+    """Throttle lifts the nose, as it does through the wheels, and steering left turns or tips to the left."""
+    spec, controls = car.spec.air, car.controls
+    rolling = controls.jump > ROLL_MODE
+    roll = clamp(controls.roll - where(rolling, controls.steer, 0.0), -1.0, 1.0)
+    command = Vec3(
+        roll, controls.brake - maximum(controls.throttle, 0.0), where(rolling, 0.0, controls.steer)
+    )
+    pairs = zip(command.axes, spec.torque.axes, strict=True)
+    easing = Vec3(
+        *(blend(lanes(1.0), spec.min_damping, where(most > 0.0, abs(used), 0.0)) for used, most in pairs)
+    )
+    torque = command * spec.torque - to_car(car, car.momentum) * spec.damping * easing
+    work.torque = where(car.airborne & spec.fitted, work.torque + to_world(car, torque), work.torque)
+
+
+@formula
+def track_stunt(car: Car, world: World) -> None:
+    """Measure the flight, and score it on landing: each measure past its threshold, in multiples of that."""
+    least, flying = car.spec.stunt, car.airborne & car.spec.stunt.fitted
+    distance = sqrt(car.air_travel.x * car.air_travel.x + car.air_travel.y * car.air_travel.y)
+    measures = (car.air_time, distance, car.air_height, *map(abs, car.air_turned.axes))
+    score = lanes(0.0)
+    for measure, threshold in zip(
+        measures, (least.time, least.distance, least.height, *least.turned.axes), strict=True
+    ):
+        score += where(measure >= threshold, measure / threshold, 0.0)
+    landed = ~flying & (score > 0.0)
+    car.stunt_score = where(landed, car.stunt_score + score, car.stunt_score)
+    car.stunt_time = where(landed, car.air_time, car.stunt_time)
+    car.stunt_distance = where(landed, distance, car.stunt_distance)
+    car.stunt_height = where(landed, car.air_height, car.stunt_height)
+    car.stunt_turned = where(landed, car.air_turned, car.stunt_turned)
+
+    nothing = Vec3(0.0, 0.0, 0.0)
+    car.air_time = where(flying, car.air_time + world.dt, 0.0)
+    car.air_travel = where(flying, car.air_travel + car.velocity * world.dt, nothing)
+    car.air_height = where(flying, maximum(car.air_height, car.air_travel.z), 0.0)
+    car.air_turned = where(flying, car.air_turned + to_car(car, car.omega) * world.dt, nothing)

@@ -1,0 +1,66 @@
+"""The rider of a motorcycle, who leans first and then steers to balance the lean.
+
+The steer input asks for the bend that it would give a car. The rider rolls toward the lean for that bend,
+and steers so that cornering balances the present lean. In a steady bend the roll takes no torque.
+"""
+
+import math
+
+from slipangle.physics.parts.assists import tilt_of
+from slipangle.physics.parts.chassis import to_car
+from slipangle.physics.parts.state import Car, Work, World
+from slipangle.physics.parts.steering import commanded_angle, tangent
+from slipangle.physics.simd import Lanes, Mask, atan2, clamp, cross, dot, flush, formula, maximum, sqrt, where
+
+# Rates and times are in units of sqrt(wheelbase / gravity).
+LEAN_FREQUENCY = 2.2
+"""Of the roll, which is critically damped."""
+YAW_GAIN, TRIM_GAIN = 0.3, 0.5
+"""rad of steering for an error of yaw rate, and for the angle that it adds up to."""
+MAX_TRIM = 0.05
+MAX_STEER = math.radians(60)
+BALANCING_SPEED = 2.0
+"""Below this, steering can no longer balance a lean, and follows the input instead."""
+FALLEN = math.radians(75)
+"""The rider cannot pick the machine up from further over than this."""
+
+
+def _riding(car: Car) -> Mask:
+    return (car.spec.max_lean > 0.0) & (tilt_of(car.up) < FALLEN)
+
+
+def _wanted_bend(car: Car, world: World) -> tuple[Lanes, Lanes]:
+    """The curvature that the input asks for within the largest lean, and its sideways acceleration in g."""
+    spec, speed = car.spec, dot(car.velocity, car.ahead)
+    per_curvature = maximum(speed * speed / spec.gravity, 1e-6)
+    most = tangent(spec.max_lean) / per_curvature
+    curvature = clamp(tangent(commanded_angle(car, world)) / spec.wheelbase, -most, most)
+    return curvature, curvature * per_curvature
+
+
+@formula
+def steer_to_balance(car: Car, world: World, otherwise: Lanes) -> Lanes:
+    """The steering angle that a rider aims for, or `otherwise` where there is no rider."""
+    spec, speed, beat = car.spec, dot(car.velocity, car.ahead), sqrt(car.spec.wheelbase / car.spec.gravity)
+    curvature, pull = _wanted_bend(car, world)
+    unbalanced = pull + car.left.z / maximum(car.up.z, math.cos(FALLEN))
+    curvature -= unbalanced / maximum(speed * speed / spec.gravity, BALANCING_SPEED**2 * spec.wheelbase)
+    error = where(car.on_wheels & (speed > 0.0), curvature * speed - car.omega.z, 0.0)
+    trim = clamp(car.steer_trim + TRIM_GAIN * error * world.dt, -MAX_TRIM, MAX_TRIM)
+    car.steer_trim = where(_riding(car), flush(trim), 0.0)
+    angle = atan2(curvature * spec.wheelbase * car.up.z, Lanes.of(1.0)) + trim + YAW_GAIN * beat * error
+    return where(_riding(car), clamp(angle, -MAX_STEER, MAX_STEER), otherwise)
+
+
+@formula
+def lean_into_turn(car: Car, world: World, work: Work) -> None:
+    spec, omega = car.spec, to_car(car, car.omega)
+    error = atan2(-_wanted_bend(car, world)[1], Lanes.of(1.0)) - atan2(car.left.z, car.up.z)
+    frequency = LEAN_FREQUENCY * sqrt(spec.gravity / spec.wheelbase)
+    wanted = (
+        spec.inertia.x * frequency * (frequency * error - 2.0 * omega.x)
+        + cross(omega, omega * spec.inertia).x
+    )
+    work.torque = where(
+        _riding(car), work.torque + car.ahead * (wanted - dot(work.torque, car.ahead)), work.torque
+    )
