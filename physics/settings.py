@@ -35,7 +35,7 @@ class Settings(BaseModel):
     @classmethod
     def _plain_value(cls, value: Any, info: Any) -> Any:
         value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-        kinds = _kinds(cls.model_fields[info.field_name].annotation)
+        kinds = mentioned_types(cls.model_fields[info.field_name].annotation)
         if isinstance(value, bool) and bool not in kinds and Any not in kinds:
             raise ValueError("must not be true or false")
         return value
@@ -92,9 +92,9 @@ def allowed_range(field: FieldInfo) -> str:
     )
 
 
-def _kinds(annotation: Any) -> list[Any]:
+def mentioned_types(annotation: Any) -> list[Any]:
     """Every type that an annotation mentions."""
-    return [annotation, *(kind for part in typing.get_args(annotation) for kind in _kinds(part))]
+    return [annotation, *(kind for part in typing.get_args(annotation) for kind in mentioned_types(part))]
 
 
 def _explain(model: type[BaseModel], error: ValidationError) -> str:
@@ -109,7 +109,11 @@ def _explain(model: type[BaseModel], error: ValidationError) -> str:
             path += f"[{key}]"
             continue
         if field is not None:
-            groups = [k for k in _kinds(field.annotation) if isinstance(k, type) and issubclass(k, BaseModel)]
+            groups = [
+                k
+                for k in mentioned_types(field.annotation)
+                if isinstance(k, type) and issubclass(k, BaseModel)
+            ]
             if not groups:
                 break
             model = groups[0]

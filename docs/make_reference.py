@@ -1,0 +1,68 @@
+"""Writes the reference pages from the declarations in the source: python docs/make_reference.py"""
+
+import inspect
+import typing
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic.fields import FieldInfo
+
+from slipangle.physics import Car
+from slipangle.physics.settings import Settings, allowed_range, mentioned_types
+from slipangle.physics.telemetry import SIGNALS
+
+NOTE = "<!-- Written by make_reference.py from the declarations in the source. -->"
+SETTINGS = """# Car settings
+
+Every setting of a [car file](cars.md). "Derived" ones follow from the others unless they are given.
+Positions are from the ground midway between the axles, x forward and y left."""
+TELEMETRY = """# Signals
+
+What `telemetry()` gives, on a [`Simulation`](simulation.md) or an env: one row per car. `wheel_*` signals
+have a column per wheel; `air_turned`, `stunt_turned` and `stunt_measures` have three. Axes follow ISO 8855:
+x forward, y left, z up."""
+
+
+def _group(field: FieldInfo) -> type[Settings] | None:
+    kinds = (kind for kind in mentioned_types(field.annotation) if inspect.isclass(kind))
+    return next((kind for kind in kinds if issubclass(kind, Settings)), None)
+
+
+def _row(name: str, field: FieldInfo) -> str:
+    choices = (
+        typing.get_args(field.annotation) if typing.get_origin(field.annotation) is typing.Literal else ()
+    )
+    default = "required" if field.is_required() else "derived" if field.default is None else field.default
+    shown = str(default).lower() if isinstance(default, bool | str) else f"{default:g}"
+    return f"| `{name}` | {shown} | {', '.join(choices) or allowed_range(field)} | {field.description} |"
+
+
+def _sections(model: type[Settings], path: str, title: str) -> Iterator[str]:
+    fields = model.model_fields.items()
+    rows = [_row(name, field) for name, field in fields if not _group(field)]
+    yield f"## {title}"
+    if path and model.__doc__:
+        yield model.__doc__
+    yield "\n".join(["| Setting | Default | Allowed | Unit and meaning |", "|---|---|---|---|", *rows])
+    for name, field in fields:
+        if group := _group(field):
+            table = (
+                f"[[{path}{name}]]"
+                if tuple[group, ...] in mentioned_types(field.annotation)
+                else f"[{path}{name}]"
+            )
+            yield from _sections(group, f"{path}{name}.", f"`{table}`")
+
+
+def pages() -> dict[str, str]:
+    signals = ["| Signal | Unit and meaning |", "|---|---|"]
+    signals += [f"| `{name}` | {signal.meaning} |" for name, signal in SIGNALS.items()]
+    return {
+        "car-settings.md": "\n\n".join([NOTE, SETTINGS, *_sections(Car, "", "Top level")]) + "\n",
+        "signals.md": "\n\n".join([NOTE, TELEMETRY, "\n".join(signals)]) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for name, text in pages().items():
+        Path(__file__).with_name(name).write_text(text, encoding="utf-8")
