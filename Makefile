@@ -9,7 +9,8 @@ setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@echo 'Installing into .venv; the first time takes a few minutes.'
+	$(BIN)/python -m pip install -qq --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: $(READY)
@@ -29,7 +30,7 @@ lint: $(READY)
 # mypy does not follow setuptools' package-dir, so it reads a tree of links in the installed shape.
 types: $(READY)
 	rm -rf build/typed && mkdir -p build/typed/slipangle
-	ln -s $(abspath $(wildcard app/*.py) app/py.typed physics envs agents) build/typed/slipangle
+	@ln -s $(abspath $(wildcard app/*.py) app/py.typed physics envs agents) build/typed/slipangle
 	$(BIN)/mypy
 
 test-release: test

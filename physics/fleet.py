@@ -28,9 +28,10 @@ class Fleet:
         if physics_hz % control_hz:
             raise InputError(f"physics_hz = {physics_hz} must be a multiple of control_hz = {control_hz}")
         numbers = {model: number for number, model in enumerate(dict.fromkeys(models))}
+        self.models, self.physics_hz = tuple(numbers), physics_hz
         self.fits = [fit_car(model) for model in numbers]
         self.fit_index = np.resize([numbers[model] for model in models], count)
-        """Which of `fits` each car is."""
+        """Which of `models` and `fits` each car is."""
         self.count, self.tracks, self.period = count, tracks, 1 / control_hz
         self.ribbon = pack_ribbon(tracks)
         self.wheel_count = len(self.fits[0].sheet.wheels)

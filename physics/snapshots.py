@@ -1,14 +1,18 @@
 """The changing state of a fleet, by field name, and the checks that it returns to a like fleet."""
 
 import hashlib
+import json
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.fleet import Fleet
+from slipangle.physics.tracks.track import CODE_FIELDS, LINE_FIELDS, SECTION_FIELDS, Track
 
 FORMAT_VERSION = 1
 PHYSICS_REVISION = 1
@@ -26,22 +30,30 @@ class Snapshot:
     physics_revision: int = PHYSICS_REVISION
 
 
-def _digest(*parts: bytes) -> str:
+def _digest(parts: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part)
     return digest.hexdigest()[:16]
 
 
+def _track_digest(track: Track) -> bytes:
+    """To the millimetre, so that the last bits of another machine's trigonometry do not count."""
+    arrays = np.array([getattr(track, name) for name in LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS])
+    patches = json.dumps([patch.stated() for patch in track.patches], sort_keys=True)
+    return np.rint(arrays * 1000).astype("<i8").tobytes() + patches.encode()
+
+
 def describe_setup(fleet: Fleet) -> dict[str, str]:
-    sheets = (repr(vars(fit.sheet) | {"name": ""}).encode() for fit in fleet.fits)
+    """From what the user stated, not from the kernel's tables, whose layout a later release may change."""
+    cars = (model.model_dump(exclude_defaults=True, exclude={"name"}) for model in fleet.models)
     return {
         "number of cars": str(fleet.count),
-        "car": _digest(*sheets, fleet.fit_index.astype("<i8").tobytes()),
-        "track": _digest(
-            fleet.ribbon.samples.tobytes(), fleet.ribbon.courses.tobytes(), fleet.ribbon.patches.tobytes()
+        "car": _digest(
+            [json.dumps(list(cars), sort_keys=True).encode(), fleet.fit_index.astype("<i8").tobytes()]
         ),
-        "control rate and substeps": f"{1 / fleet.period:g} Hz, {fleet.substeps}",
+        "track": _digest(map(_track_digest, fleet.tracks)),
+        "control rate and physics rate": f"{1 / fleet.period:g} Hz and {fleet.physics_hz} Hz",
     }
 
 

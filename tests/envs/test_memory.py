@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import sys
 import tracemalloc
 import weakref
 
@@ -66,6 +67,8 @@ def growth(action, repeats):
             for _ in range(repeats):
                 action()
             gc.collect()
+            # Python's own cache of attribute names fills slowly, up to a fixed size.
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
             sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
