@@ -45,7 +45,7 @@ class PPOSettings(LearnerSettings):
     max_grad_norm: float = Field(10.0, gt=0, description="limit on the gradient's length")
     target_kl: float | None = Field(None, gt=0, description="divergence at which an update stops early")
     log_std_init: float = Field(-0.5, ge=-10, le=2, description="log of the first exploration noise")
-    log_std_final: float | None = Field(-2.5, ge=-10, le=2, description="its limit when the budget ends")
+    log_std_final: float | None = Field(-1.6, ge=-10, le=2, description="its limit when the budget ends")
 
     @model_validator(mode="after")
     def _check_rollout(self) -> Self:

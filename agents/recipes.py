@@ -59,12 +59,13 @@ RECIPES = {
             "env": {
                 "start": "rolling",
                 "num_tracks": 2048,
-                "rewards": {"progress": 0.01, "crash": -10.0, "edge": -15.0},
+                "rewards": {"progress": 0.01, "crash": -20.0, "edge": -10.0},
             },
             "max_episode_steps": 1000,
-            # Pedals that start centred brake as much as they drive, and the car learns slowly from stalls.
-            "initial_actions": {"throttle": 0.5, "brake": -0.5, "pedal": 0.3},
-            "reward_ramp": {"crash": 0.15, "edge": 0.1},
+            # With centred pedals the car mostly stalls. The brake stays centred all the same: below zero
+            # it does nothing, so a policy that starts there may never find it.
+            "initial_actions": {"throttle": 0.8, "pedal": 0.3},
+            "reward_ramp": {"crash": 0.1, "edge": 0.1},
             "sac": {
                 "num_envs": 64,
                 "batch_size": 512,
