@@ -14,7 +14,16 @@ from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
 Signals = dict[str, NDArray[Any]]
 _SIGNALS = (
     *("track_index", "distance", "offset", "heading_error", "slip_angle", "yaw_rate", "vx", "speed", "pitch"),
-    *("time", "gear", "engine_speed", "wheel_load", "wheel_force_y", "wheel_slip", "wheel_slip_ratio"),
+    *(
+        "time",
+        "gear",
+        "engine_speed",
+        "wheel_load",
+        "wheel_force_y",
+        "wheel_slip",
+        "wheel_slip_ratio",
+        "wheel_slip_angle",
+    ),
 )
 
 # Times are in units of sqrt(wheelbase / gravity), about half a second for a road car, so they suit any size.
@@ -30,6 +39,9 @@ YAW_GAIN = 3.0
 CHATTER_LIMIT = 18.0
 UNDERSTEER = 0.21
 """Extra steering at the limit of grip, as a share of the tyres' peak slip angle."""
+TAIL_SLIP = 0.4
+"""Share of the peak slip angle past which the rear is sliding."""
+COUNTERSTEER = 1.0
 LEAN_LEAD, LEAN_RETURN_TIME = 1.0, 3.5
 """A motorcycle must lean before it turns."""
 PEDAL_LEAD = 0.2
@@ -137,10 +149,18 @@ class ScriptedDriver:
         gain = np.minimum(YAW_GAIN, speed / (CHATTER_LIMIT * gravity * self._batch.fleet.period))
         grip_used = np.clip(curvature * speed**2 / (gravity * self._spec["across.grip"]), -1, 1)
         understeer = UNDERSTEER / self._spec["across.per_peak"] * grip_used
-        angle = np.arctan(wheelbase * (curvature + gain * missing_yaw)) + understeer
+        angle = (
+            np.arctan(wheelbase * (curvature + gain * missing_yaw)) + understeer + self._countersteer(state)
+        )
         # A rider already steers for the bend that the input asks for.
         angle = np.where(self._leans, np.arctan(wheelbase * curvature), angle)
         return np.asarray(np.clip(angle / np.maximum(self._curve("lock", state["speed"]), 1e-6), -1, 1))
+
+    def _countersteer(self, state: Signals) -> Floats:
+        """Follow the tail by as much as it has stepped out."""
+        tail = _by_load(state, state["wheel_slip_angle"], self._wheels["droop"][..., 0] < 0)
+        usual = TAIL_SLIP / self._spec["across.per_peak"]
+        return np.asarray(COUNTERSTEER * (tail - np.clip(tail, -usual, usual)))
 
     def _wanted_force(self, state: Signals, here: Plan) -> Floats:
         spec, speed = self._spec, state["vx"]

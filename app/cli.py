@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -33,7 +34,9 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command and exit. A user's mistake gets one line on standard error."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        sys.exit(app(arguments or ["--help"], prog_name="slipangle", standalone_mode=False) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = _warner()
+            sys.exit(app(arguments or ["--help"], prog_name="slipangle", standalone_mode=False) or 0)
     except _UsageError as error:
         _fail(error.format_message(), 2)
     except MemoryError:
@@ -45,6 +48,18 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         if not isinstance(error, InputError | MissingExtraError | OSError):
             raise
         _fail(str(error), 1)
+
+
+def _warner() -> Any:
+    """Shows each warning once, on one line."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *where: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print("warning:", message, file=sys.stderr)
+
+    return show
 
 
 def _fail(message: str, code: int) -> NoReturn:

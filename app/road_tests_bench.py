@@ -33,9 +33,9 @@ SLIP_ANGLES = np.radians(45.0) * SLIP_RATIOS
 
 def rolling_road(car: Car) -> Result:
     """Full-throttle power at the wheels in one tall gear, with each car held at its own speed."""
-    sheet = complete(car)
-    if sheet.engine is None:
+    if car.direct_drive:
         return Result()
+    sheet = complete(car)
     engine, radius = sheet.engine, sum(wheel.drive * wheel.radius for wheel in sheet.wheels)
     ratio = max(engine.max_rpm * RPM * radius / DYNO_SPEED, MIN_RATIO)
     gearbox = {"ratios": [ratio], "final_drive": 1, "launch_rpm": CLUTCH_IN * engine.idle_rpm}

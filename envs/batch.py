@@ -1,6 +1,7 @@
 """The engine behind all three interfaces: a batch of episodes, with the checks on what goes in."""
 
 import secrets
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from slipangle.envs.kernel import step_envs
 from slipangle.envs.reports import REWARD, TERMINATED, TRUNCATED, ReportFormat
 from slipangle.envs.sensors import BOUND, SENSORS
 from slipangle.envs.tasks import TASKS
+from slipangle.physics.cars.advice import TuningWarning
 from slipangle.physics.cars.loading import load_cars
 from slipangle.physics.errors import InputError, check_choice, check_indices, check_integer, shown
 from slipangle.physics.fleet import MAX_CARS, Fleet
@@ -60,6 +62,11 @@ class Batch:
             raise InputError(
                 f"car lists {len(self.cars)} cars, and must list at most num_envs = {self.num_envs}"
             )
+        if "shift" not in settings.actions and any(
+            car.gearbox and not car.gearbox.automatic for car in self.cars
+        ):
+            message = "a car with a manual gearbox stays in its first gear; add 'shift' to actions"
+            warnings.warn(message, TuningWarning, stacklevel=1)
         self.display = Display(settings)
         pool = settings.num_tracks, settings.track_seed, settings.track_split
         self.tracks = self.task.courses(*pool) if settings.track is None else load_tracks(settings.track)

@@ -3,7 +3,7 @@
 import tomllib
 import typing
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
@@ -19,6 +19,8 @@ class Settings(BaseModel):
     """Named values with units and ranges. A wrong one raises `InputError`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    alternatives: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """Pairs of dotted names, of which one stands in place of the other."""
 
     if not typing.TYPE_CHECKING:
 
@@ -46,12 +48,33 @@ class Settings(BaseModel):
         for name, value in changes.items():
             for key in reversed(name.split(".")):
                 value = {key: value}
-            values = merge(values, value)
+            values = self.override(values, value)
         return type(self)(**values)
+
+    @classmethod
+    def override(cls, base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+        """Lay `changes` over `base`. Stating one of two alternatives drops the other from `base`."""
+        for pair in cls.alternatives:
+            for stated, dropped in pair, pair[::-1]:
+                if _value_at(changes, stated) is not None and _value_at(base, dropped) is not None:
+                    base = _without(base, dropped)
+        return merge(base, changes)
 
     def stated(self) -> dict[str, Any]:
         """The values that were given, without the defaults."""
         return self.model_dump(exclude_unset=True)
+
+
+def _value_at(values: Any, path: str) -> Any:
+    for key in path.split("."):
+        values = values.get(key) if isinstance(values, dict) else None
+    return values
+
+
+def _without(values: dict[str, Any], path: str) -> dict[str, Any]:
+    key, _, rest = path.partition(".")
+    others = {name: value for name, value in values.items() if name != key}
+    return others | {key: _without(values[key], rest)} if rest else others
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

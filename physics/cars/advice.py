@@ -8,6 +8,7 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.fitting import RPM, Fit, fit_car
 
 SAG_RANGE = 0.15, 0.55
+LAYOUT_TOLERANCE = 0.1
 DEFAULT_STEP = 1 / 120
 MAX_CREEP_SPEED = 8.0
 """m/s. Under the creep speed a tyre answers with a lag, so it should stay near a walking or running pace."""
@@ -19,7 +20,14 @@ class TuningWarning(UserWarning):
 
 def advice(car: Car) -> list[str]:
     fit = fit_car(car)
-    checks = (_tipping(fit), _sag(fit), _stiffness(fit), _engine_braking(fit), _hunting(car, fit))
+    checks = (
+        _tipping(fit),
+        _sag(fit),
+        _stiffness(fit),
+        _engine_braking(fit),
+        _hunting(car, fit),
+        _layout(car),
+    )
     return [f"car {car.name!r}: {message}" for check in checks for message in check]
 
 
@@ -31,6 +39,18 @@ def _hunting(car: Car, fit: Fit) -> Iterator[str]:
             f"gearbox.shift_down_rpm = {stated:g} would hunt between gears, so it is lowered where it must "
             f"be; set it to {steady:.0f} or less, or bring the ratios closer"
         )
+
+
+def _layout(car: Car) -> Iterator[str]:
+    if not car.wheels:
+        return
+    x, y = np.array([(wheel.x, wheel.y) for wheel in car.wheels]).T
+    found = {"track_width": 2 * np.abs(y).max()}
+    if (x > 0).any() and (x <= 0).any():
+        found["wheelbase"] = x[x > 0].mean() - x[x <= 0].mean()
+    for name, length in found.items():
+        if (stated := getattr(car.chassis, name)) and abs(length / stated - 1) > LAYOUT_TOLERANCE:
+            yield f"chassis.{name} = {stated:g}, but its listed wheels make it {length:.3g}; make them agree"
 
 
 def _tipping(fit: Fit) -> Iterator[str]:

@@ -16,6 +16,7 @@ MAX_GEARS = 32
 MAX_CURVE_POINTS = 1000
 MAX_STEER_ANGLE = 75.0
 MAX_TORQUE = 1e5
+INERTIA_SLACK = 1.5
 
 Points = tuple[tuple[float, float], ...]
 
@@ -44,6 +45,8 @@ def _falling(ratios: tuple[float, ...]) -> tuple[float, ...]:
 def _rigid(inertia: tuple[float, float, float]) -> tuple[float, float, float]:
     if min(inertia) <= 0:
         raise ValueError("must be three numbers above 0")
+    if max(inertia) > INERTIA_SLACK * (sum(inertia) - max(inertia)):
+        raise ValueError("fits no rigid body; none of the three may be much more than the sum of the others")
     return inertia
 
 
@@ -189,7 +192,7 @@ class DirectDrive(Settings):
 
 
 class Spacing(Settings):
-    """Ratios in equal steps from first gear to top, in place of `ratios`."""
+    """Ratios in equal steps from first gear to top, in place of `ratios`. They allow for `final_drive`."""
 
     gears: int = Field(ge=2, le=MAX_GEARS, description="how many")
     launch_torque: float = Field(gt=0, le=1e7, description="N m over all wheels in first gear at peak torque")
@@ -289,6 +292,14 @@ class Steering(Settings):
 
 class Car(Settings):
     """A car's settings, in the units of a spec sheet. `load_car` makes one from a preset or a file."""
+
+    alternatives = (
+        ("engine", "direct_drive"),
+        ("gearbox", "direct_drive"),
+        ("gearbox.ratios", "gearbox.spacing"),
+        ("suspension.sag", "suspension.spring"),
+        ("suspension.damping_ratio", "suspension.damper"),
+    )
 
     name: str = Field("car", max_length=200, description="shown in messages")
     chassis: Chassis

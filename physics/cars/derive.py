@@ -25,13 +25,19 @@ STEERING_RESERVE = 1.2
 """Full steer asks for this many times the tyres' grip, and adds half of their peak slip angle."""
 MAX_MOTOR_SPEED = 200.0
 MAX_SPREAD = 100
+MIN_GYRATION = 0.03
+"""Least radius of gyration, as a share of the wheelbase."""
+MAX_WING_LOADING = 0.05
+"""m2 of downforce area per kg: twelve times that of the `formula` preset."""
+MAX_AIR_ACCELERATION = 100.0
+"""rad/s2."""
 MIN_LOAD_SHARE = 0.02
 
 
 def complete(car: Car) -> Sheet:
     """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
     sheet = _namespace(car.model_dump())
-    for stage in (_shape, _tyres, _wheels, _suspension, _brakes, _shares, _drive, _steering):
+    for stage in (_shape, _tyres, _wheels, _suspension, _brakes, _shares, _drive, _steering, _check_forces):
         stage(sheet)
     return sheet
 
@@ -145,6 +151,8 @@ def driven_radius(sheet: Sheet) -> float:
 
 
 def _drive(sheet: Sheet) -> None:
+    if sheet.direct_drive and (sheet.engine or sheet.gearbox):
+        raise InputError("direct_drive stands in place of engine and gearbox; give one or the other")
     if sheet.direct_drive:
         _motor(sheet)
     elif sheet.engine and sheet.gearbox:
@@ -178,6 +186,8 @@ def _spaced_ratios(sheet: Sheet) -> list[float]:
         if gearbox.ratios is None:
             raise InputError("gearbox.ratios is missing; give the ratios, or gearbox.spacing")
         return list(gearbox.ratios)
+    if gearbox.ratios is not None:
+        raise InputError("gearbox.spacing stands in place of gearbox.ratios; give one or the other")
     top = sheet.engine.max_rpm * math.pi / 30 * driven_radius(sheet) / spacing.top_speed
     per_ratio = sheet.engine.peak_torque * gearbox.efficiency
     if not top * per_ratio < spacing.launch_torque <= MAX_SPREAD * top * per_ratio:
@@ -221,7 +231,8 @@ def _shares(sheet: Sheet) -> None:
     driven = {"front": 1.0, "rear": 0.0, "all": differential.front_share}[differential.drive]
     for name, front_share in (("drive", driven), ("brake", sheet.brakes.bias), ("handbrake", 0.0)):
         # Once one wheel states its weight, the wheels that state none get none.
-        stated = any(getattr(wheel, name, None) is not None for wheel in sheet.wheels)
+        given = [getattr(wheel, name, None) is not None for wheel in sheet.wheels]
+        stated = any(given)
         for wheel in sheet.wheels:
             alike = sum(other.front == wheel.front for other in sheet.wheels)
             share = (front_share if wheel.front else 1 - front_share) / alike
@@ -229,6 +240,10 @@ def _shares(sheet: Sheet) -> None:
         total = sum(getattr(wheel, name) for wheel in sheet.wheels)
         if total == 0 and name == "drive":
             raise InputError("wheels: every drive is 0; at least one wheel must be driven")
+        if total == 0 and stated and not all(given):
+            raise InputError(
+                f"wheels: every stated {name} is 0, and the others get none; state it on each wheel"
+            )
         for wheel in sheet.wheels:
             setattr(wheel, name, getattr(wheel, name) / (total or 1.0))
 
@@ -244,3 +259,21 @@ def _steering(sheet: Sheet) -> None:
     speeds = math.sqrt(reach) * np.geomspace(1.0, 20.0, 40)
     angles = np.degrees(np.arctan(reach / speeds**2)) + (0 if sheet.lean else sideways.peak_slip / 2)
     _default(sheet.steering, max_angle=np.column_stack([speeds, np.minimum(angles, STEERING_LOCK)]).tolist())
+
+
+def _check_forces(sheet: Sheet) -> None:
+    """Refuse forces so large for the car's mass that no step could follow them."""
+    chassis, air = sheet.chassis, sheet.air_control
+    least = chassis.mass * (MIN_GYRATION * chassis.wheelbase) ** 2
+    if min(chassis.inertia) < least:
+        shown = ", ".join(f"{value:g}" for value in chassis.inertia)
+        raise InputError(
+            f"chassis.inertia = [{shown}] must each be at least {least:.3g} for this mass and size"
+        )
+    most = MAX_WING_LOADING * chassis.mass
+    _require_below(
+        "the size of chassis.downforce_area", abs(chassis.downforce_area), "the limit for this mass", most
+    )
+    for axis, inertia in zip(("roll", "pitch", "yaw") if air else (), chassis.inertia, strict=False):
+        most = MAX_AIR_ACCELERATION * inertia
+        _require_below(f"air_control.{axis}", getattr(air, axis), "the limit for this inertia", most)

@@ -9,7 +9,7 @@ from typing import Any
 from slipangle.physics.cars.advice import TuningWarning, advice
 from slipangle.physics.cars.car import Car
 from slipangle.physics.errors import InputError, shown, suggestion
-from slipangle.physics.settings import merge, read_toml
+from slipangle.physics.settings import read_toml
 
 CarSource = str | os.PathLike[str] | Car | Mapping[str, Any]
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
@@ -74,4 +74,4 @@ def _inherit(values: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]
     if depth == 0:
         raise InputError(f"base = {shown(base)} goes round in a circle, or through over {MAX_BASES} files")
     path = _find("base", base, folder)
-    return merge(_inherit(read_toml(path), path.parent, depth - 1), values)
+    return Car.override(_inherit(read_toml(path), path.parent, depth - 1), values)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from slipangle.physics.parts.ground import Station, move_station, project, smooth_height, survey
 from slipangle.physics.parts.state import Car, Work, World
 from slipangle.physics.simd import (
+    NEGLIGIBLE,
     Lanes,
     Mask,
     Vec3,
@@ -92,7 +93,9 @@ def meet_air(car: Car, world: World, work: Work) -> None:
         spec.drag * norm(car.velocity) + spec.linear_damping * spec.mass, spec.mass / world.dt
     )
     downforce = spec.downforce * forward * forward
-    work.force = -car.velocity * resistance - car.up * downforce
+    # Like any lift it acts across the flow, and so cannot speed the car up.
+    along_flow = dot(car.up, car.velocity) / (dot(car.velocity, car.velocity) + NEGLIGIBLE)
+    work.force = -car.velocity * resistance - (car.up - car.velocity * along_flow) * downforce
     work.torque = car.left * (downforce * spec.downforce_arm) - car.momentum * spec.angular_damping
 
 

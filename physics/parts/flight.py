@@ -14,6 +14,8 @@ from slipangle.physics.simd import (
     where,
 )
 
+MAX_RATE = 25.0
+"""rad/s past which air control spins the car no faster."""
 ROLL_MODE = 0.5
 """With the jump input above this, steering rolls the car in the air instead of yawing it."""
 
@@ -44,6 +46,8 @@ def control_in_air(car: Car, work: Work) -> None:
     easing = Vec3(
         *(blend(lanes(1.0), spec.min_damping, where(most > 0.0, abs(used), 0.0)) for used, most in pairs)
     )
+    rates = zip(command.axes, to_car(car, car.omega).axes, strict=True)
+    command = Vec3(*(where((used * rate > 0.0) & (abs(rate) > MAX_RATE), 0.0, used) for used, rate in rates))
     torque = command * spec.torque - to_car(car, car.momentum) * spec.damping * easing
     work.torque = where(car.airborne & spec.fitted, work.torque + to_world(car, torque), work.torque)
 

@@ -54,6 +54,22 @@ def test_it_plans_for_the_abilities_of_the_car(changes):
     assert np.isfinite(lap_times(8, car=car(changes))[0]).all()
 
 
+def test_it_catches_the_tail_of_a_nervous_kart():
+    kart = {
+        "chassis": {
+            "mass": 160,
+            "wheelbase": 1.05,
+            "track_width": 1.15,
+            "front_weight": 0.43,
+            "com_height": 0.26,
+        },
+        "tyres": {"radius": 0.14},
+        "engine": {"torque_curve": [[4000, 8], [9000, 21], [14000, 9]], "max_rpm": 14000},
+        "gearbox": {"ratios": [6.2]},
+    }
+    assert np.isfinite(lap_times(8, car=kart)[0]).all()
+
+
 def test_it_slows_for_a_slippery_surface():
     (dry, icy), *_ = lap_times(2, track=[ring(60), ring(60, surface="ice")])
     assert icy / dry == pytest.approx(np.sqrt(10), rel=0.2)

@@ -154,3 +154,28 @@ def test_a_mistake_gets_one_line_before_any_driving(lab, tmp_path, monkeypatch, 
     code, out, error = lab(arguments)
     assert (code, out, error.count("\n")) == (1, "", 1)
     assert cause in error
+
+
+@pytest.mark.parametrize("preset", ["f1tenth", "motorcycle", "truck"])
+def test_unusual_presets_are_tested_and_plotted(lab, preset, tmp_path):
+    code, output, _ = lab(f"{preset} --json --plot page.png")
+    assert code == 0
+    assert 0.4 < json.loads(output)["skidpad_g"] < 1.2
+    assert (tmp_path / "page.png").stat().st_size
+
+
+def test_the_rolling_road_finds_the_peak_torque_through_spaced_gears():
+    assert rolling_road(load_car("rally")).curves["engine"]["torque"].max() == pytest.approx(
+        420 * 0.88, rel=0.02
+    )
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_manual_car_is_shifted_and_its_mistuning_is_one_line(lab, tmp_path):
+    (tmp_path / "manual.toml").write_text(
+        'base = "roadster"\ngearbox.automatic = false\nsuspension.sag = 0.6'
+    )
+    _, output, errors = lab("manual.toml --json")
+    assert json.loads(output)["top_speed"] > 55
+    (warning,) = [line for line in errors.splitlines() if "sags" in line]
+    assert warning.startswith("warning: car 'manual'")

@@ -8,7 +8,8 @@ from support import FRONT, LOSSLESS, MASS, RADIUS, REAR, ROADSTER, RPM, G, car, 
 
 ABS, TRACTION = {"assists.abs": True}, {"assists.traction_control": True}
 MANUAL = {"gearbox.automatic": False}
-MOTOR = {"direct_drive.torque_curve": [[0, 900], [10, 900], [30, 300]], "tyres.inertia": 0.2, **LOSSLESS}
+MOTOR = {"direct_drive.torque_curve": [[0, 900], [10, 900], [30, 300]], "tyres.inertia": 0.2}
+MOTOR |= {name: value for name, value in LOSSLESS.items() if not name.startswith("engine")}
 TALL = {"chassis.com_height": 1.1}
 
 

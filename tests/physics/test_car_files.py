@@ -59,6 +59,23 @@ def test_a_base_passes_on_stated_values_and_the_rest_is_derived_afresh(save):
     assert sags[0] == pytest.approx(sags[1], rel=1e-3)
 
 
+def test_stating_one_alternative_drops_the_inherited_other():
+    geared = load_car({"base": "rally", "gearbox": {"ratios": [3, 2, 1]}})
+    assert (geared.gearbox.ratios, geared.gearbox.spacing, geared.gearbox.shift_time) == (
+        (3, 2, 1),
+        None,
+        0.08,
+    )
+    electric = ROADSTER.replace({"direct_drive.torque_curve": [[30, 900]]})
+    assert (electric.engine, electric.gearbox) == (None, None)
+    assert (
+        ROADSTER.replace({"suspension.spring": 3e4}).replace({"suspension.sag": 0.4}).suspension.spring
+        is None
+    )
+    with pytest.raises(InputError, match="give one or the other"):
+        load_car(ROADSTER.stated() | {"direct_drive": {"torque_curve": [[30, 900]]}})
+
+
 def test_settings_survive_a_round_trip_and_cannot_be_changed_in_place():
     assert load_car(ROADSTER.stated()) == Car(**ROADSTER.model_dump()) == ROADSTER
     with pytest.raises(ValueError, match="frozen"):
@@ -77,6 +94,15 @@ def test_settings_survive_a_round_trip_and_cannot_be_changed_in_place():
         ("[chassis]\nfront_weight = 52", "chassis.front_weight = 52 must be at least 0.1 and at most 0.9"),
         ("[chassis]\ninertia = [1, 2]", r"chassis.inertia\[2\] is missing"),
         ("[chassis]\ncom_left = 1.0", "chassis.com_left = 1 put the centre of mass .* between the wheels"),
+        ("[chassis]\ninertia = [500, 2000, 0.01]", "chassis.inertia = .* fits no rigid body"),
+        ("[chassis]\ninertia = [2000, 2000, 0.01]", "chassis.inertia = .* at least 5.08"),
+        ("[chassis]\nmass = 20\ndownforce_area = -2", "downforce_area = 2 must be below .* 1"),
+        ("[air_control]\npitch = 1e7", "air_control.pitch = 1e.07 must be below"),
+        (
+            "[direct_drive]\ntorque_curve = [[9, 9]]\n[engine]\nmax_rpm = 5000",
+            "engine.torque_curve is missing",
+        ),
+        ("[[wheels]]\nx = 1\ny = 0\n[[wheels]]\nx = -1\ny = 0\nbrake = 0", "every stated brake is 0"),
         ("chassis = 3", "chassis = 3 must be a table"),
         ('[differential]\ndrive = "4wd"', "differential.drive = '4wd' must be 'front', 'rear' or 'all'"),
         ("[gearbox]\nratios = [1, 2]", r"gearbox.ratios = \[1, 2\] must fall"),

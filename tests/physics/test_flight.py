@@ -32,6 +32,17 @@ def test_air_control_turns_the_car_by_torque_over_inertia(controls, expected):
     assert rates(run(simulate(AIR, height=50), 1, **controls)) == pytest.approx(expected, abs=1e-3)
 
 
+def test_air_control_has_a_fastest_spin():
+    assert run(simulate(AIR, {"air_control.roll": 8000}, height=900), 5, roll=1)[
+        "roll_rate"
+    ] == pytest.approx(25, abs=0.2)
+
+
+def test_wings_cannot_speed_a_falling_car_up():
+    state = run(simulate(FREE, {"chassis.downforce_area": 8}, height=900, speed=60, pitch=-0.5), 3)
+    assert state["speed"] ** 2 == pytest.approx(60**2 + 2 * G * (901 - state["z"]), rel=0.01)
+
+
 def test_air_control_does_nothing_on_the_ground():
     with_it, without = (
         run(simulate(changes, speed=10), 2, throttle=0.5, steer=0.3, roll=1) for changes in (AIR, FREE)

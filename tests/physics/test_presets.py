@@ -13,6 +13,8 @@ from slipangle.physics.cars.fitting import fit_car
 from slipangle.physics.cars.loading import PRESETS
 from support import STARTS, G, car, record, run
 
+POWERED = ("engine", "gearbox", "jump", "air_control")
+
 
 @st.composite
 def car_files(draw):
@@ -80,11 +82,7 @@ def check_bounded(source, seed, start):
 
 def without_power(source):
     """The car with no engine, and with the aids that can add energy taken off."""
-    values = {
-        name: group
-        for name, group in load_car(source).stated().items()
-        if name not in ("jump", "air_control")
-    }
+    values = {name: group for name, group in load_car(source).stated().items() if name not in POWERED}
     fit = fit_car(load_car(source))
     if values.pop("lean", None) is not None:
         values |= {
@@ -151,9 +149,9 @@ def test_under_power_a_rear_drive_car_oversteers_and_a_front_drive_car_understee
     def balance(preset, throttle):
         """Rear slip angle less front: above zero is oversteer."""
         sim = Simulation(preset)
-        sim.place(speed=11)
-        run(sim, 1.5, throttle=0.15, steer=0.4)
-        slips = np.abs(record(sim, 1.5, "wheel_slip_angle", throttle=throttle, steer=0.4)["wheel_slip_angle"])
+        sim.place(speed=7)
+        run(sim, 1.5, throttle=0.15, steer=0.6)
+        slips = np.abs(record(sim, 1.0, "wheel_slip_angle", throttle=throttle, steer=0.6)["wheel_slip_angle"])
         return (slips[:, 2:] - slips[:, :2]).mean()
 
     for preset in "roadster", "drifter":
@@ -166,6 +164,10 @@ def test_under_power_a_rear_drive_car_oversteers_and_a_front_drive_car_understee
     [
         ({"gearbox.shift_down_rpm": 5000}, "would hunt between gears.* set it to 3338 or less"),
         ({"chassis.com_height": 1.0}, "tips at 0.75 g.* lower chassis.com_height to 0.74 m"),
+        (
+            {"wheels": [{"x": x, "y": y} for x in (3, -3) for y in (0.75, -0.75)]},
+            "wheelbase = 2.31, but .* 6",
+        ),
         ({"suspension.sag": 0.7}, "sags by 70% .* stiffen the springs"),
         ({"suspension.spring": 200_000, "suspension.travel": 0.2}, "sags by 6% .* soften the springs"),
         ({"tyres.sideways.stiffness": 2}, "too stiff for 120 Hz.* physics_hz = 300"),

@@ -158,7 +158,7 @@ def test_a_stiff_model_car_gets_the_substeps_that_keep_it_stable():
         (lambda sim: Simulation(num_cars=0), "num_cars = 0 must be a whole number from 1 to 4,194,304"),
         (lambda sim: Simulation(control_hz=50), "physics_hz = 120 must be a multiple of control_hz = 50"),
         (lambda sim: Simulation(["roadster", load_car(car(wheels((1, 0), (-1, 0))))]), "same wheel count"),
-        (lambda sim: Simulation(car({"suspension.spring": 1e8, "chassis.inertia": [1, 1, 1]})), "substeps"),
+        (lambda sim: Simulation(car({"suspension.spring": 1e8, "chassis.inertia": [9, 9, 9]})), "substeps"),
     ],
 )
 def test_wrong_input_names_its_cause_and_changes_nothing(call, message):
