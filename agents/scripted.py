@@ -14,16 +14,8 @@ from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
 Signals = dict[str, NDArray[Any]]
 _SIGNALS = (
     *("track_index", "distance", "offset", "heading_error", "slip_angle", "yaw_rate", "vx", "speed", "pitch"),
-    *(
-        "time",
-        "gear",
-        "engine_speed",
-        "wheel_load",
-        "wheel_force_y",
-        "wheel_slip",
-        "wheel_slip_ratio",
-        "wheel_slip_angle",
-    ),
+    *("time", "gear", "engine_speed"),
+    *("wheel_load", "wheel_force_y", "wheel_slip", "wheel_slip_ratio", "wheel_slip_angle"),
 )
 
 # Times are in units of sqrt(wheelbase / gravity), about half a second for a road car, so they suit any size.

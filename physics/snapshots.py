@@ -41,7 +41,7 @@ def _track_digest(track: Track) -> bytes:
     """To the millimetre, so that the last bits of another machine's trigonometry do not count."""
     arrays = np.array([getattr(track, name) for name in LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS])
     patches = json.dumps([patch.stated() for patch in track.patches], sort_keys=True)
-    return np.rint(arrays * 1000).astype("<i8").tobytes() + patches.encode()
+    return bytes(np.rint(arrays * 1000).astype("<i8")) + patches.encode()
 
 
 def describe_setup(fleet: Fleet) -> dict[str, str]:

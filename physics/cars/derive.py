@@ -28,7 +28,7 @@ MAX_SPREAD = 100
 MIN_GYRATION = 0.03
 """Least radius of gyration, as a share of the wheelbase."""
 MAX_WING_LOADING = 0.05
-"""m2 of downforce area per kg: twelve times that of the `formula` preset."""
+"""m2 of downforce area per kg: about twelve times that of the `formula` preset."""
 MAX_AIR_ACCELERATION = 100.0
 """rad/s2."""
 MIN_LOAD_SHARE = 0.02
