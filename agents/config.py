@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from slipangle.physics.errors import InputError, shown
+from slipangle.physics.files import existing_file
 from slipangle.physics.settings import Settings, merge, read_toml
 from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.loading import is_track_name
 
 MAX_SEED = 2**32 - 1
 MAX_EPISODES = 4096
@@ -93,8 +96,13 @@ class TrainConfig(Settings):
     @classmethod
     def _check_track_names(cls, env: dict[str, Any]) -> dict[str, Any]:
         track = env.get("track")
-        if any(isinstance(each, Track) for each in (track if isinstance(track, list | tuple) else [track])):
-            raise ValueError(f"track = {shown(track)} must be given by name, so that the run can store it")
+        if any(
+            isinstance(each, Track | np.ndarray)
+            for each in (track if isinstance(track, list | tuple) else [track])
+        ):
+            raise ValueError(
+                f"track = {shown(track)} must be given by name or file, so that the run can store it"
+            )
         return env
 
     @property
@@ -114,10 +122,19 @@ def read_config(path: Path | None, overrides: dict[str, Any]) -> TrainConfig:
         return TrainConfig(**overrides)
     values = read_toml(path)
     try:
-        car = TrainConfig(**values).env.get("car")
+        env = TrainConfig(**values).env
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    # A config names its car file from its own folder, so that it works from any other.
-    if isinstance(car, str) and car.endswith(".toml") and (path.parent / car).is_file():
+    # A config names its car and track files from its own folder, so that it works from any other.
+    if isinstance(car := env.get("car"), str) and car.endswith(".toml") and (path.parent / car).is_file():
         values["env"]["car"] = str(path.parent / car)
+    if "track" in env:
+        values["env"]["track"] = _tracks_beside(path, env["track"])
     return TrainConfig(**merge(values, overrides))
+
+
+def _tracks_beside(config: Path, track: Any) -> Any:
+    if isinstance(track, list):
+        return [_tracks_beside(config, each) for each in track]
+    is_file = isinstance(track, str) and not is_track_name(track)
+    return str(existing_file(track, config.parent) or track) if is_file else track

@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from slipangle import __version__
 from slipangle.lab import lab
+from slipangle.track import track as describe_track
 
 # Typer raises click's UsageError or its own copy of it, depending on its version, and exports neither.
 _UsageError: Any = typer.BadParameter.__base__
@@ -19,7 +20,7 @@ _UsageError: Any = typer.BadParameter.__base__
 Task = Annotated[str, Argument(metavar="TASK", help="The task: racing.", show_default=False)]
 Policy = Annotated[str, Option(metavar="P", help="'scripted', a run folder or a policy file.")]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
-Track = Annotated[str | None, Option(metavar="NAME", help="A track, in place of generated circuits.")]
+Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated circuits.")]
 Seed = Annotated[int, Option(metavar="N", help="Picks the circuits and the starts.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")]
 
@@ -164,6 +165,7 @@ def watch(
 
 
 app.command()(lab)
+app.command("track")(describe_track)
 
 
 @app.command()

@@ -28,6 +28,11 @@ _FORMATS = {
     "physics_steps_per_s": ("Physics steps", "{:,.0f} per s"),
     "env_steps_per_s": ("Env steps", "{:,.0f} per s"),
     "num_envs": ("Cars", "{:,}"),
+    "length": ("Length", "{:,.1f} m"),
+    "width_min": ("Narrowest", "{:,.2f} m"),
+    "width_max": ("Widest", "{:,.2f} m"),
+    "elevation_range": ("Range of height", "{:,.1f} m"),
+    "radius_min": ("Tightest radius", "{:,.2f} m"),
 }
 _ENDINGS = {
     "off_track": "Left the road",

@@ -1,43 +1,16 @@
 """The road tests on one page."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from slipangle.agents.storage import replacing
 from slipangle.lab_table import ROWS
 from slipangle.physics.cars.fitting import RPM
-from slipangle.physics.errors import InputError, import_extra, shown
+from slipangle.plots import BLUE, GREY, MAX_TITLE, ORANGE, Axes, new_figure
 from slipangle.road_tests_rig import KMH, Result, Signals, when
 
-Axes = Any
-"""Matplotlib's, which is optional and so is not imported for its types."""
-
-SUFFIXES = (".png", ".svg", ".pdf")
-PAGE_INCHES, DPI = (13.0, 11.0), 130
-BLUE, ORANGE, INK, GREY, FAINT = "#1f66b3", "#e0701a", "#1c2430", "#667080", "#e4e7ec"
-STYLE = {
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "axes.labelcolor": GREY,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.titlelocation": "left",
-    "axes.titleweight": "bold",
-    "axes.formatter.useoffset": False,
-    "font.size": 9.5,
-    "grid.color": FAINT,
-    "legend.frameon": False,
-    "lines.linewidth": 2.0,
-    "text.color": INK,
-    "text.parse_math": False,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-}
+PAGE_INCHES = (13.0, 11.0)
 HEADLINES = (
     "zero_to_100_kmh",
     "zero_to_60_mph",
@@ -46,7 +19,6 @@ HEADLINES = (
     "braking_60_mph",
     "skidpad_g",
 )
-MAX_TITLE = 60
 MAX_TICKS = 6
 SHOWN_SPEED, SHOWN_BEYOND = 0.9, 1.5
 """The acceleration is drawn for this many times as long as it takes to reach this share of the top speed."""
@@ -56,34 +28,14 @@ SHOWN_RESPONSE = 2.0
 """s on any time axis, at least."""
 
 
-@contextmanager
-def page(path: Path) -> Iterator[Callable[[str, Result], None]]:
-    """Check at once that the page can be written, and give the function that draws it for a named car."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"plot = {shown(str(path))} must end in one of {', '.join(SUFFIXES)}")
-    matplotlib = import_extra("matplotlib", "analysis")
-    with ExitStack() as stack:
-        try:
-            if path.is_dir():
-                raise InputError(f"cannot write the plot {path}: it is a folder")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context(replacing(path))
-        except OSError as error:
-            reason = f"{error.filename} is a file" if isinstance(error, FileExistsError) else error.strerror
-            raise InputError(f"cannot write the plot {path}: {reason}") from None
-        stack.enter_context(matplotlib.rc_context(STYLE))
-        yield lambda car, result: _draw(car, result).savefig(file, format=path.suffix[1:].lower(), dpi=DPI)
-
-
-def _draw(car: str, result: Result) -> Any:
-    figure = import_extra("matplotlib.figure", "analysis").Figure(PAGE_INCHES, layout="constrained")
-    figure.get_layout_engine().set(w_pad=0.15, h_pad=0.12)
+def draw(car: str, result: Result) -> Any:
+    figure = new_figure(PAGE_INCHES)
     grid = figure.add_gridspec(4, 3, height_ratios=[0.36, 1, 1, 1])
     _heading(figure.add_subplot(grid[0, :]), car, result)
-    for place, (title, name, draw) in enumerate(PANELS):
+    for place, (title, name, panel) in enumerate(PANELS):
         axes = figure.add_subplot(grid[1 + place // 3, place % 3], title=title)
         if name in result.curves:
-            draw(axes, result.curves[name], result)
+            panel(axes, result.curves[name], result)
             axes.locator_params(nbins=MAX_TICKS, steps=[1, 2, 5, 10])
         else:
             reason = "This car has no engine" if name == "engine" else "This car cannot do the test"

@@ -14,6 +14,7 @@ from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ
 from slipangle.physics.settings import Settings
 from slipangle.physics.tracks import Track, load_tracks
 from slipangle.physics.tracks.circuits import MAX_POOL
+from slipangle.physics.tracks.loading import is_track_name
 
 MIN_FRAME, MAX_FRAME = 64, 4096
 
@@ -30,13 +31,15 @@ def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:
 def _stored(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_stored(item) for item in value]
-    return value.stated() if isinstance(value, Car) else value.name if isinstance(value, Track) else value
+    if isinstance(value, Track):
+        return value.file or value.name
+    return value.stated() if isinstance(value, Car) else value
 
 
 class EnvSettings(Settings):
     car: Any = Field("roadster", description="a preset, TOML file, dict or Car; rows take a list's in turn")
     track: Any = Field(
-        None, description="a name or Track, or a list to draw from; by default a generated pool"
+        None, description="a name, file, array or Track, or a list to draw from; by default a generated pool"
     )
     track_seed: int = Field(0, ge=0, description="chooses the generated pool")
     track_split: Literal["train", "validation", "test"] = Field(
@@ -70,12 +73,16 @@ class EnvSettings(Settings):
         kept = tuple(given if isinstance(given, str) and given in PRESETS else car for given, car in pairs)
         return kept if many else kept[0]
 
-    @field_validator("track")
+    @field_validator("track", mode="plain")
     @classmethod
-    def _check_tracks(cls, value: Any) -> Any:
-        if value is not None:
-            load_tracks(value)
-        return tuple(value) if isinstance(value, list) else value
+    def _read_tracks(cls, value: Any) -> Any:
+        """Files are read now and only now, as cars are."""
+        if value is None:
+            return None
+        many = isinstance(value, list | tuple)
+        pairs = zip(value if many else [value], load_tracks(value), strict=True)
+        kept = tuple(given if is_track_name(given) else track for given, track in pairs)
+        return kept if many else kept[0]
 
     @field_serializer("car", "track", when_used="json")
     def _as_text(self, value: Any) -> Any:

@@ -16,7 +16,8 @@ from slipangle.physics.parts.step import advance
 from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, describe_setup, restore_snapshot, take_snapshot
 from slipangle.physics.telemetry import read_signals
-from slipangle.physics.tracks import Track, load_tracks
+from slipangle.physics.tracks import load_tracks
+from slipangle.physics.tracks.loading import TrackSource
 
 MAX_DISTANCE = 1e6
 MAX_SPEED = 300.0
@@ -45,7 +46,7 @@ class Simulation:
 
     Args:
         car: A preset name, a TOML file, a dict or a `Car`; or a list of them, which the cars take in turn.
-        track: A built-in name or a `Track`, or a list of them.
+        track: A built-in name, a file, an array of points or a `Track`; or a list of them.
         num_cars: By default, one for each entry of `car`.
         control_hz: Calls of `step` per simulated second.
         physics_hz: A multiple of `control_hz`. A stiff car cuts each physics step further.
@@ -55,7 +56,7 @@ class Simulation:
     def __init__(
         self,
         car: CarSource | Sequence[CarSource] = "roadster",
-        track: str | Track | Sequence[str | Track] = "proving-ground",
+        track: TrackSource | Sequence[TrackSource] = "proving-ground",
         num_cars: int | None = None,
         *,
         control_hz: int = 20,

@@ -9,6 +9,7 @@ from typing import Any
 from slipangle.physics.cars.advice import TuningWarning, advice
 from slipangle.physics.cars.car import Car
 from slipangle.physics.errors import InputError, shown, suggestion
+from slipangle.physics.files import existing_file
 from slipangle.physics.settings import read_toml
 
 CarSource = str | os.PathLike[str] | Car | Mapping[str, Any]
@@ -58,8 +59,7 @@ def _find(field: str, source: object, folder: Path) -> Path:
         raise InputError(f"{field} = {shown(source)} must be a preset name, a TOML file, a dict or a Car")
     if isinstance(source, str) and source in PRESETS:
         return PRESETS[source]
-    path = folder / os.path.expanduser(source)  # noqa: PTH111 (Path.expanduser raises on unknown users)
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on names that are too long)
+    if (path := existing_file(source, folder)) is None:
         hint = suggestion(source, PRESETS)
         raise InputError(f"{field} = {shown(os.fspath(source), 300)} is neither a file nor a preset; {hint}")
     return path

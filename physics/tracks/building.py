@@ -23,6 +23,7 @@ from slipangle.physics.tracks.track import (
 if TYPE_CHECKING:
     from scipy.interpolate import CubicSpline
 
+ROAD_WIDTH, RUNOFF = 12.0, 8.0
 MAX_COORDINATE = 1e8
 """m. Enough for any map projection."""
 MIN_WIDTH, MAX_WIDTH = 0.01, 1e5
@@ -44,10 +45,10 @@ MAX_GRADE = 1.0
 def make_track(
     points: ArrayLike,
     *,
-    width: ArrayLike = 12.0,
+    width: ArrayLike = ROAD_WIDTH,
     closed: bool = True,
     bank: ArrayLike = 0.0,
-    runoff: ArrayLike = 8.0,
+    runoff: ArrayLike = RUNOFF,
     kerb: float = KERB_WIDTH,
     surface: str = "asphalt",
     runoff_surface: str = "grass",
@@ -75,26 +76,36 @@ def make_track(
     given = _check_points(points)
     profiles = _check_profiles(len(given), width, bank, runoff)
     kerb = float(check_numbers("kerb", kerb, (), 0.0, MAX_WIDTH))
-    road, verge = _surface_code("surface", surface), _surface_code("runoff_surface", runoff_surface)
-    kept = _distinct(given, closed)
-    spline = _fit_spline(given[kept], closed)
-    line, along = _resample(spline, closed, spacing)
-    width, bank, runoff = _blend(spline.x, profiles[kept], along, closed)
+    road, verge = surface_code("surface", surface), surface_code("runoff_surface", runoff_surface)
+    line, z, (width, bank, runoff) = trace_line(given, profiles, closed, spacing)
     section = Section(0.5 * width, runoff, kerb, runoff_surface=verge, surface=road)
-    return finish_track(name, line, spline(along)[:, 2], bank, section)
+    return finish_track(name, line, z, bank, section)
+
+
+def trace_line(
+    points: Floats, profiles: Floats, closed: bool, spacing: float | None, usual: float = SPACING
+) -> tuple[Line, Floats, tuple[Floats, ...]]:
+    """The line through (N, 3) points, with its height and each column of `profiles` at its samples.
+
+    With no `spacing`, samples are `usual` m apart, or less where the bends need it.
+    """
+    kept = _distinct(points, closed)
+    spline = fit_spline(points[kept], closed)
+    line, along = _resample(spline, closed, _spacings(float(spline.x[-1]), spacing, usual))
+    return line, spline(along)[:, 2], blend(spline.x, profiles[kept], along, closed)
 
 
 def proving_ground(*, grade: float = 0.0, surface: str = "asphalt") -> Track:
     """A plane for road tests: 20 km along +x from the origin, 10 km to each side, and z = grade * x."""
     grade = float(check_numbers("grade", grade, (), -MAX_GRADE, MAX_GRADE))
-    code = _surface_code("surface", surface)
+    code = surface_code("surface", surface)
     x = GROUND_SPACING * np.arange(round(GROUND_LENGTH / GROUND_SPACING) + 1, dtype=np.float64)
     line = Line(False, GROUND_SPACING, x.astype(np.complex128), np.zeros_like(x), np.zeros_like(x))
     section = Section(0.5 * GROUND_LENGTH, GROUND_RUNOFF, kerb=0.0, runoff_surface=code, surface=code)
     return finish_track("proving-ground", line, grade * x, 0.0, section)
 
 
-def _surface_code(field: str, name: str) -> int:
+def surface_code(field: str, name: str) -> int:
     return SURFACE_NAMES.index(check_choice(field, name, SURFACE_NAMES))
 
 
@@ -129,7 +140,7 @@ def _distinct(points: Floats, closed: bool) -> NDArray[np.intp]:
     return np.append(kept, 0) if closed else kept
 
 
-def _fit_spline(points: Floats, closed: bool) -> "CubicSpline":
+def fit_spline(points: Floats, closed: bool) -> "CubicSpline":
     from scipy.interpolate import CubicSpline  # Slow to import, and the built-in tracks do without it.
 
     # Knots at chord lengths: equally spaced ones overshoot where the points are uneven.
@@ -137,9 +148,9 @@ def _fit_spline(points: Floats, closed: bool) -> "CubicSpline":
     return CubicSpline(knots, points, bc_type="periodic" if closed else "natural")
 
 
-def _resample(spline: "CubicSpline", closed: bool, spacing: float | None) -> tuple[Line, Floats]:
+def _resample(spline: "CubicSpline", closed: bool, spacings: list[float]) -> tuple[Line, Floats]:
     """The line at the widest spacing on offer that follows it well, and the spline's parameter there."""
-    for step in _spacings(float(spline.x[-1]), spacing):
+    for step in spacings:
         along, exact_step = _equal_steps(spline, step)
         line = _line_at(spline, along, closed, exact_step)
         error = step_error(line.position, line.heading, line.curvature, line.spacing)
@@ -155,11 +166,9 @@ def _resample(spline: "CubicSpline", closed: bool, spacing: float | None) -> tup
     return line, along
 
 
-def _spacings(length: float, spacing: float | None) -> list[float]:
+def _spacings(length: float, spacing: float | None, usual: float) -> list[float]:
     """The spacings to try, widest first."""
-    widest = (
-        min(SPACING, length / DEFAULT_SEGMENTS) if spacing is None else check_positive("spacing", spacing)
-    )
+    widest = min(usual, length / DEFAULT_SEGMENTS) if spacing is None else check_positive("spacing", spacing)
     finest = length / MAX_SEGMENTS
     if widest < finest:
         raise InputError(
@@ -191,7 +200,7 @@ def _line_at(spline: "CubicSpline", along: Floats, closed: bool, spacing: float)
     return Line(closed, spacing, position, np.unwrap(np.angle(velocity)), curvature)
 
 
-def _blend(knots: Floats, values: Floats, along: Floats, closed: bool) -> tuple[Floats, ...]:
+def blend(knots: Floats, values: Floats, along: Floats, closed: bool) -> tuple[Floats, ...]:
     """Each column of `values` between the knots: smooth, and never beyond its neighbours."""
     from scipy.interpolate import PchipInterpolator
 

@@ -1,13 +1,29 @@
 """From what a user gives as `track` to Track objects."""
 
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.physics.errors import InputError, shown, suggestion
+from slipangle.physics.files import decode, existing_file, read_bytes
+from slipangle.physics.tracks.arrays import read_array, read_npy
 from slipangle.physics.tracks.building import proving_ground
 from slipangle.physics.tracks.circuits import SPLITS, generate_circuit, oval
+from slipangle.physics.tracks.importing import Options, import_track
+from slipangle.physics.tracks.maps import read_geojson, read_gpx
+from slipangle.physics.tracks.survey import Columns
+from slipangle.physics.tracks.tables import read_table
 from slipangle.physics.tracks.track import Track
 
+TrackSource = str | os.PathLike[str] | Track | NDArray[Any]
+MAX_FILE_BYTES = 20_000_000
 BUILT_IN: dict[str, Callable[[], Track]] = {"proving-ground": proving_ground, "oval": oval}
 CIRCUIT_NAME = re.compile(
     rf"circuit-(?:(?P<split>{'|'.join(SPLITS)})-(?P<seed>[0-9]{{1,30}})-)?(?P<index>[0-9]{{1,30}})"
@@ -15,33 +31,98 @@ CIRCUIT_NAME = re.compile(
 EXAMPLE_NAMES = (*BUILT_IN, "circuit-0", *(f"circuit-{split}-0-0" for split in SPLITS))
 
 
-def load_track(track: str | Track) -> Track:
-    """A Track as it is, or by name: "proving-ground", "oval", "circuit-N" or "circuit-SPLIT-SEED-N"."""
-    return _load("track", track)
+def load_track(
+    source: TrackSource,
+    *,
+    width: float | None = None,
+    scale: float = 1.0,
+    reverse: bool = False,
+    closed: bool | None = None,
+    surface: str | None = None,
+) -> Track:
+    """Load a track. The options apply to files and arrays, and `Track.notes` lists what was repaired.
+
+    Args:
+        source: A CSV, GeoJSON, GPX or .npy file; an array of points; a `Track`; or a name:
+            "proving-ground", "oval", "circuit-N" or "circuit-SPLIT-SEED-N".
+        width: m from edge to edge after scaling, in place of the source's own widths.
+        scale: Multiplies every length in the source.
+        reverse: Whether to drive the other way.
+        closed: Whether the end joins the start. By default the points decide.
+        surface: What the road is made of. The default is asphalt.
+
+    Raises:
+        InputError: The source is unknown, broken, ambiguous or too large.
+    """
+    options = Options(width=width, scale=scale, reverse=reverse, closed=closed, surface=surface)
+    return _load("track", source, options)
 
 
-def load_tracks(track: str | Track | Sequence[str | Track]) -> tuple[Track, ...]:
+def load_tracks(track: TrackSource | Sequence[TrackSource]) -> tuple[Track, ...]:
     """One track, or a list or tuple of them, each as `load_track` takes it."""
     if not isinstance(track, list | tuple):
-        return (_load("track", track),)
+        return (_load("track", track, Options()),)
     if not track:
         raise InputError(f"track = {shown(track)} is empty; give at least one, such as ['oval', 'circuit-0']")
-    return tuple(_load(f"track[{place}]", entry) for place, entry in enumerate(track))
+    return tuple(_load(f"track[{place}]", entry, Options()) for place, entry in enumerate(track))
 
 
-def _load(field: str, track: object) -> Track:
-    if isinstance(track, Track):
-        return track
-    if not isinstance(track, str):
-        raise InputError(
-            f"{field} = {shown(track)} must be a Track or a name such as 'oval' or 'circuit-0'; "
-            "make_track builds a Track from points"
-        )
-    if track in BUILT_IN:
-        return BUILT_IN[track]()
-    if parts := CIRCUIT_NAME.fullmatch(track):
+def is_track_name(source: object) -> bool:
+    """Whether this names a built-in track. A name comes before a file of that name."""
+    return isinstance(source, str) and (source in BUILT_IN or bool(CIRCUIT_NAME.fullmatch(source)))
+
+
+def _load(field: str, source: object, options: Options) -> Track:
+    altered = bool(options.model_dump(exclude_defaults=True))
+    if isinstance(source, Track) or is_track_name(source):
+        if altered:
+            raise InputError(
+                f"{field} = {shown(source)} takes no width, scale, reverse, closed or surface; they apply "
+                "to files and arrays"
+            )
+        return source if isinstance(source, Track) else _built_in(str(source))
+    if isinstance(source, np.ndarray):
+        with _blaming(field):
+            return import_track("track", read_array(source), options)
+    path = _find(field, source)
+    data = read_bytes(path, MAX_FILE_BYTES)
+    with _blaming(str(path)):
+        track = import_track(path.stem, _read(data), options)
+    return track if altered else replace(track, file=str(path.absolute()))
+
+
+def _built_in(name: str) -> Track:
+    if parts := CIRCUIT_NAME.fullmatch(name):
         return generate_circuit(int(parts["seed"] or 0), int(parts["index"]), parts["split"] or "train")
+    return BUILT_IN[name]()
+
+
+def _find(field: str, source: object) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"{field} = {shown(source)} must be a Track or a name such as 'oval' or 'circuit-0', a file, "
+            "or a NumPy array of points"
+        )
+    if path := existing_file(source):
+        return path
     raise InputError(
-        f"{field} = {shown(track)} is unknown; {suggestion(track, EXAMPLE_NAMES)}, "
-        "with any whole numbers in place of the zeros"
+        f"{field} = {shown(os.fspath(source), 300)} is neither a file nor a built-in track; "
+        f"{suggestion(source, EXAMPLE_NAMES)}, with any whole numbers in place of the zeros"
     )
+
+
+def _read(data: bytes) -> Columns:
+    """The content tells the format, since files come as .txt, .json and .xml too."""
+    if data.startswith(np.lib.format.MAGIC_PREFIX):
+        return read_npy(data)
+    text = decode(data)
+    reader = {"{": read_geojson, "<": read_gpx}.get(text.lstrip()[:1])
+    return reader(text.lstrip()) if reader else read_table(text)
+
+
+@contextmanager
+def _blaming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

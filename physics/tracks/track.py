@@ -68,6 +68,10 @@ class Track:
     runoff_surface_right: Codes
     patches: tuple[Patch, ...] = ()
     """Where surfaces overlap, the later one counts."""
+    notes: tuple[str, ...] = ()
+    """What was assumed or repaired on loading."""
+    file: str | None = None
+    """The absolute path from which `load_track`, with no options, gives this track."""
 
     def __post_init__(self) -> None:
         check_flag("closed", self.closed)
@@ -104,7 +108,7 @@ class Track:
 
     def with_patches(self, *patches: Patch) -> "Track":
         """A copy with more patches."""
-        return replace(self, patches=self.patches + patches)
+        return replace(self, patches=self.patches + patches, file=None)
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
