@@ -103,7 +103,8 @@ def _route(
     kept = spaced(plan[:lap], STEP * size)
     if len(kept) < 2 + bool(closed):
         raise InputError(f"has {len(kept)} points that lie apart; a track needs 2, and a closed one 3")
-    closed = lap < len(table) or is_loop(plan[kept], size) if closed is None else closed
+    if closed is None:
+        closed = lap < len(table) or is_loop(plan[kept], table[-1, 2] - table[0, 2], size)
     if abs(plan[kept[-1]] - plan[0]) <= STEP * size and closed:
         kept = kept[:-1]
     elif not closed:

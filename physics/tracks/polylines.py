@@ -9,6 +9,7 @@ END_STEPS, CLOSING_STEPS = 3, 2.5
 """A loop's gap is at most CLOSING_STEPS times the longest of the END_STEPS steps at either end."""
 MAX_GAP_SHARE = 0.4
 """Of the line's length. A square that does not repeat its first corner has a third."""
+CLOSING_GRADE = 0.3
 MIN_LAP = 6.0
 """Road widths."""
 REVERSAL = np.radians(150.0)
@@ -41,10 +42,12 @@ def first_lap(points: Floats, width: float) -> int:
     return len(points)
 
 
-def is_loop(plan: Complexes, width: float) -> bool:
+def is_loop(plan: Complexes, rise: float, width: float) -> bool:
+    """Whether the gap between the ends, which differ in height by `rise`, is one more step of the line."""
     steps, gap = np.abs(np.diff(plan)), abs(plan[-1] - plan[0])
     usual = max(steps[:END_STEPS].max(), steps[-END_STEPS:].max())
-    return bool(gap <= min(max(CLOSING_STEPS * usual, 2.0 * width), MAX_GAP_SHARE * steps.sum()))
+    level = abs(rise) <= 0.5 * width + CLOSING_GRADE * gap
+    return bool(level and gap <= min(max(CLOSING_STEPS * usual, 2.0 * width), MAX_GAP_SHARE * steps.sum()))
 
 
 def first_reversal(plan: Complexes, closed: bool, least: float) -> int | None:

@@ -90,7 +90,9 @@ def could_be_widths(values: Floats) -> bool:
 
 def check_count(count: int) -> None:
     if not 2 <= count <= MAX_POINTS:
-        raise InputError(f"has {count:,} points; a track needs from 2 to {MAX_POINTS:,}")
+        raise InputError(
+            f"has too {'few' if count < 2 else 'many'} points; a track needs from 2 to {MAX_POINTS:,}"
+        )
 
 
 def _check(columns: Columns) -> None:

@@ -1,0 +1,30 @@
+"""Small track files for the tests, and the public ones where they are at hand."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+PUBLIC = Path(__file__).parents[2] / "shared" / "tracks"
+HEADER = "x_m,y_m,w_tr_right_m,w_tr_left_m"
+needs_public_tracks = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public track files are not here")
+
+
+def public_tracks():
+    found = [path for path in sorted(PUBLIC.rglob("*")) if path.suffix in (".csv", ".geojson", ".gpx")]
+    return [path for path in found if "raceline" not in str(path.relative_to(PUBLIC))]
+
+
+def ring(radius=100.0, count=120):
+    """Anticlockwise, so the left is the inside."""
+    angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def table(header, *columns):
+    arrays = [np.full(len(columns[0]), each) if np.isscalar(each) else each for each in columns]
+    rows = (",".join(f"{value:.4f}" for value in row) for row in np.column_stack(arrays))
+    return "\n".join([header, *rows]) + "\n"
+
+
+RING_CSV = table(HEADER, ring(), 4.0, 6.0)
