@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from slipangle.physics.errors import InputError
@@ -16,10 +17,18 @@ from slipangle.physics.tracks.building import (
     trace_line,
 )
 from slipangle.physics.tracks.finishing import KERB_WIDTH, SPACING, Section, finish_track
-from slipangle.physics.tracks.polylines import first_lap, first_reversal, is_loop, spaced
-from slipangle.physics.tracks.smoothing import STEP, in_plan, smooth
+from slipangle.physics.tracks.polylines import (
+    first_lap,
+    first_reversal,
+    in_plan,
+    is_loop,
+    round_sharp_corners,
+    spaced,
+    steady,
+)
+from slipangle.physics.tracks.smoothing import STEP, smooth
 from slipangle.physics.tracks.survey import MAX_SIDE, Columns, to_survey
-from slipangle.physics.tracks.track import MAX_BANK, Floats, Track
+from slipangle.physics.tracks.track import MAX_BANK, Complexes, Floats, Track
 
 MIN_LENGTH, MAX_LENGTH = 2.0, 100_000.0
 MAX_WIDTHS = 20_000
@@ -50,6 +59,8 @@ def import_track(name: str, columns: Columns, options: Options) -> Track:
     table, closed = _route(table, columns, options.closed, size, notes)
     if options.reverse:
         table = np.roll(table[::-1], int(closed), axis=0)[:, [0, 1, 2, 4, 3, 5]] * [1, 1, 1, 1, 1, -1]
+    table, corners = round_sharp_corners(table, closed, size)
+    _tally(notes, "Rounded", corners, "sharp corner")
     table, shift, lift = smooth(table, closed, size)
     if shift > NOTED * width:
         notes.append(f"Smoothed the centre line, which moved by at most {shift:.2g} m")
@@ -90,17 +101,30 @@ def _size(length: float, width: float) -> float:
     return min(width, MAX_SIZE, length / MIN_SIZES)
 
 
+def _thin(plan: Complexes, size: float, notes: list[str]) -> NDArray[np.intp]:
+    """The points that tell something new about the road."""
+    apart = spaced(plan, STEP * size)
+    kept = apart[steady(plan[apart], size)]
+    repeats = int(np.sum(np.abs(np.diff(plan)) <= SAME_POINT))
+    _tally(notes, "Dropped", repeats, "repeated point")
+    _tally(notes, "Dropped", len(apart) - len(kept), "jittering point")
+    return kept
+
+
+def _tally(notes: list[str], verb: str, count: int, thing: str) -> None:
+    if count:
+        notes.append(f"{verb} {count:,} {thing}{'s' * (count > 1)}")
+
+
 def _route(
     table: Floats, columns: Columns, closed: bool | None, size: float, notes: list[str]
 ) -> tuple[Floats, bool]:
     """The rows of one pass along the road, and whether that is a loop."""
     plan = in_plan(table)
-    if repeats := np.sum(np.abs(np.diff(plan)) <= SAME_POINT):
-        notes.append(f"Dropped {repeats:,} repeated point{'s' * int(repeats > 1)}")
     lap = len(table) if closed is False else first_lap(table[:, :3], size)
     if lap < len(table) and _length(table[lap:]) + abs(plan[-1] - plan[0]) > STEP * size:
         notes.append(f"Kept the first lap, which ends at {columns.item} {columns.rows[lap - 1]}")
-    kept = spaced(plan[:lap], STEP * size)
+    kept = _thin(plan[:lap], size, notes)
     if len(kept) < 2 + bool(closed):
         raise InputError(f"has {len(kept)} points that lie apart; a track needs 2, and a closed one 3")
     if closed is None:
@@ -109,7 +133,7 @@ def _route(
         kept = kept[:-1]
     elif not closed:
         kept[-1] = lap - 1
-    if (stray := first_reversal(plan[kept], closed, 0.5 * size)) is not None:
+    if (stray := first_reversal(plan[kept], closed, size)) is not None:
         raise InputError(
             f"{columns.item} {columns.rows[kept[stray]]}: the line doubles back here; check this point, "
             "and that the points are in driving order"

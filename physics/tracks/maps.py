@@ -74,7 +74,8 @@ def _columns(points: list[Any]) -> Columns:
 
 def _position(number: int, point: Any) -> tuple[float, float, float]:
     try:
-        lon, lat, height, *_ = *point, None
+        lon, lat, *rest = point
+        height = rest[0] if rest else None
         return float(lon), float(lat), np.nan if height in (None, "") else float(height)
     except (TypeError, ValueError, OverflowError):
         raise InputError(

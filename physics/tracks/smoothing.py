@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slipangle.physics.tracks.building import blend, fit_spline
-from slipangle.physics.tracks.track import Complexes, Floats
+from slipangle.physics.tracks.polylines import in_plan
+from slipangle.physics.tracks.track import Floats
 
 STEP = 0.125
 """Sizes between samples."""
@@ -17,6 +18,8 @@ PLAN_REACH, PROFILE_REACH = 0.2, 0.6
 """Sizes. The filter halves a ripple whose wavelength is 2 pi times its reach."""
 WIDENINGS, NOISE_GROWTH = 2, 1.5
 """The reach doubles while that removes little more, which shows that what it removes is noise."""
+WEAVING = 1.5
+"""It also doubles if the line turns this many times as much in all as it would then. Real bends remain."""
 MAX_BULGE, MAX_STEP_RATIO, SPLITS = 0.5, 3.0, 12
 """A step is halved if its length in sizes times the turn at an end, or its ratio to the next, is more."""
 MIN_SIDE = 0.05
@@ -35,7 +38,7 @@ class Smoothed(NamedTuple):
 def smooth(table: Floats, closed: bool, size: float) -> Smoothed:
     """Smooth the line and its profiles. Where a bend is cut, the widths change so that its edges stay."""
     even = _resample(table, closed, size)
-    plan = _denoise(even[:, :2], closed, PLAN_REACH)
+    plan = _denoise(even[:, :2], closed, PLAN_REACH, WEAVING)
     z, sides, bank = (_denoise(part, closed, PROFILE_REACH) for part in np.split(even[:, 2:], [1, 3], axis=1))
     shift = _sideways(plan, even[:, :2], closed)[:, None]
     # Unfiltered, the shift would move the noise from the line to its edges.
@@ -43,10 +46,6 @@ def smooth(table: Floats, closed: bool, size: float) -> Smoothed:
     sides = np.maximum(sides + kept * [-1.0, 1.0], MIN_SIDE * size)
     smoothed = np.hstack([plan, z + kept * np.tan(bank), sides, bank])
     return Smoothed(smoothed, float(np.abs(shift).max()), float(np.abs(z[:, 0] - even[:, 2]).max()))
-
-
-def in_plan(table: Floats) -> Complexes:
-    return np.asarray(table[:, 0] + 1j * table[:, 1])
 
 
 def _resample(table: Floats, closed: bool, size: float) -> Floats:
@@ -87,12 +86,18 @@ def _filter(values: Floats, closed: bool, reach: float) -> Floats:
     return np.asarray(values - system.solve(weighted @ (third @ values)))
 
 
-def _denoise(values: Floats, closed: bool, reach: float) -> Floats:
+def _denoise(values: Floats, closed: bool, reach: float, weaving: float = np.inf) -> Floats:
     """The values filtered over `reach`, or further if they are noisy."""
     filtered = [_filter(values, closed, reach * 2**widening) for widening in range(WIDENINGS + 1)]
     removed = [np.linalg.norm(each - values) for each in filtered]
-    noise = (level for level in range(WIDENINGS) if removed[level + 1] > NOISE_GROWTH * removed[level])
-    return filtered[next(noise, WIDENINGS)]
+    bending = [np.linalg.norm(np.diff(each, 2, axis=0), axis=1).sum() for each in filtered]
+    for level in range(WIDENINGS):
+        if (
+            removed[level + 1] > NOISE_GROWTH * removed[level]
+            and bending[level] / weaving <= bending[level + 1]
+        ):
+            return filtered[level]
+    return filtered[-1]
 
 
 def _sideways(plan: Floats, original: Floats, closed: bool) -> Floats:

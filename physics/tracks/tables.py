@@ -1,14 +1,23 @@
 """Track tables in text, as people and spreadsheets save them."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.tracks.headers import Heading, read_heading
-from slipangle.physics.tracks.survey import GEOMETRIES, Columns, check_count, could_be_widths, name_columns
+from slipangle.physics.tracks.survey import (
+    GEOMETRIES,
+    MAX_POINTS,
+    Columns,
+    check_count,
+    could_be_widths,
+    name_columns,
+)
 from slipangle.physics.tracks.track import Floats
 
 Row = tuple[int, list[str]]
@@ -30,9 +39,9 @@ NUMBERS = {
 
 
 def read_table(text: str) -> Columns:
-    lines = [
-        (number, line) for number, line in enumerate(text.translate(PLAIN).split("\n"), 1) if line.strip()
-    ]
+    numbered = enumerate(io.StringIO(text), 1)
+    filled = ((number, line.rstrip("\n").translate(PLAIN)) for number, line in numbered if line.strip())
+    lines = list(islice(filled, MAX_POINTS + 1))
     check_count(len(lines))
     if "\0" in text or max(len(line) for _, line in lines) > MAX_LINE:
         raise InputError("is not a track file; CSV, GeoJSON, GPX and NumPy's .npy are read")

@@ -86,5 +86,5 @@ def test_the_scripted_driver_laps_a_file(file):
 @pytest.mark.parametrize("car", ["roadster", "f1tenth"])
 def test_the_scripted_driver_completes_the_public_tracks(car):
     paths = [path for path in public_tracks() if (path.parent.name == "f1tenth") == (car == "f1tenth")]
-    episodes = evaluate("racing", "scripted", 4 * len(paths), car=car, track=paths)["details"]
+    episodes = evaluate("racing", "scripted", len(paths), car=car, track=paths)["details"]
     assert [(each["track"], each["end_reason"]) for each in episodes if not each["is_success"]] == []

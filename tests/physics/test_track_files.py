@@ -210,6 +210,27 @@ def test_noise_is_smoothed_and_the_road_stays():
     assert sum(note.startswith("Smoothed") for note in track.notes) == 2
 
 
+def test_noise_as_large_as_the_steps_is_smoothed_too():
+    track = load_track(ring(200, 600) + np.random.default_rng(0).normal(0, 1, (600, 2)))
+    assert np.abs(track.curvature).max() < 0.025
+
+
+@pytest.mark.parametrize("place", [0, 100])
+def test_a_receiver_that_stands_still_leaves_no_knot(place):
+    points = ring(200, 600)
+    wander = points[place] + np.random.default_rng(0).normal(0, 1, (50, 2))
+    track = load_track(np.insert(points, place, wander, axis=0))
+    assert track.length == pytest.approx(2 * LAP, rel=0.005)
+    assert np.abs(track.curvature).max() < 0.1
+
+
+def test_a_polygon_gets_corners_that_a_car_can_take():
+    track = load_track(np.array([[0, 0], [300, 0], [300, 300], [0, 300]]), width=8)
+    assert track.length == pytest.approx(1200 - 6 * (8 - 2 * np.pi), rel=0.002)
+    assert 1 / track.curvature.max() == pytest.approx(6, rel=0.25)
+    assert "Rounded 4 sharp corners" in track.notes
+
+
 def test_a_straight_drawn_with_two_points_stays_straight():
     bend = ring(30, 12)[[9, 10, 11, 0, 1, 2, 3]] + [400, 0]
     assert np.abs(load_track(np.vstack([bend, -bend])).y).max() < 31
