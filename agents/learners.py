@@ -14,11 +14,12 @@ from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import FloatSchedule
 
-from slipangle.agents import schedules, storage
+from slipangle.agents import schedules
 from slipangle.agents.config import LearnerSettings, TrainConfig
 from slipangle.agents.network import DRIVER_SETTINGS, NetworkPolicy, PolicyHeader
 from slipangle.agents.recipes import Info
 from slipangle.agents.sb3_env import DrivingVecEnv
+from slipangle.physics import archives
 from slipangle.physics.errors import InputError
 
 SAC_ROUND_UPDATES = 128
@@ -120,17 +121,17 @@ class Learner(ABC):
         """Write SB3's own file, for users' SB3 code. It holds pickles, so nothing here reads it."""
         content = io.BytesIO()
         self.model.save(content, exclude=_NOT_SAVED)
-        with storage.replacing(path) as file:
+        with archives.replacing(path) as file:
             file.write(content.getvalue())
 
-    def state(self) -> storage.Arrays:
+    def state(self) -> archives.Arrays:
         arrays = {f"network/{name}": _array(tensor) for name, tensor in self._tensors().items()}
         for owner, optimiser in self._optimisers().items():
             for index, moments in optimiser.state_dict()["state"].items():
                 arrays |= {f"{owner}/{index}/{name}": _array(value) for name, value in moments.items()}
         return arrays
 
-    def restore(self, arrays: storage.Arrays, steps: int) -> None:
+    def restore(self, arrays: archives.Arrays, steps: int) -> None:
         self.model.num_timesteps = steps
         for name, tensor in self._tensors().items():
             if (stored := arrays[f"network/{name}"]).shape != tensor.shape:
@@ -200,7 +201,7 @@ class SACLearner(Learner):
         entropy = self.model.log_ent_coef
         return super()._tensors() | ({} if entropy is None else {"log_ent_coef": entropy})
 
-    def restore(self, arrays: storage.Arrays, steps: int) -> None:
+    def restore(self, arrays: archives.Arrays, steps: int) -> None:
         """Also refill the replay buffer by driving, which is quicker than storing it at every checkpoint."""
         super().restore(arrays, steps)
         self.model.gradient_steps = 0
@@ -218,7 +219,7 @@ def _array(tensor: torch.Tensor) -> Any:
     return tensor.detach().numpy().copy()
 
 
-def _moments(arrays: storage.Arrays, owner: str) -> dict[int, dict[str, torch.Tensor]]:
+def _moments(arrays: archives.Arrays, owner: str) -> dict[int, dict[str, torch.Tensor]]:
     """One optimiser's running averages, by parameter and name."""
     moments: dict[int, dict[str, torch.Tensor]] = {}
     for key, array in arrays.items():

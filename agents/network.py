@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
-from slipangle.agents import storage
 from slipangle.envs.batch import Batch
+from slipangle.physics import archives
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.settings import Settings
 
@@ -81,15 +81,15 @@ class NetworkPolicy:
                 raise _misfit(f"sensors = {sensors}, with observation[{index}]", shown(needed), shown(found))
 
     def save(self, path: Path) -> None:
-        arrays: storage.Arrays = {}
+        arrays: archives.Arrays = {}
         for index, (weights, biases) in enumerate(self.layers):
             arrays |= {f"weights_{index}": weights, f"biases_{index}": biases}
-        storage.write_arrays(path, "policy", self.header.model_dump(mode="json"), arrays)
+        archives.write_arrays(path, "policy", self.header.model_dump(mode="json"), arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        values, arrays = storage.read_arrays(path, "policy")
-        with storage.reading(path, "policy"):
+        values, arrays = archives.read_arrays(path, "policy")
+        with archives.reading(path, "policy"):
             header = PolicyHeader(**values)
             layers = tuple(
                 (arrays[f"weights_{index}"].astype(np.float32), arrays[f"biases_{index}"].astype(np.float32))

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from slipangle.agents import storage
 from slipangle.agents.config import TrainConfig
+from slipangle.physics import archives
 from slipangle.physics.errors import InputError, import_extra
 
 LOCK_NAME = ".lock"
@@ -63,16 +63,16 @@ class RunFolder:
     def write_config(self, config: TrainConfig) -> None:
         release = importlib.metadata.version("slipangle")
         header = {"slipangle_version": release, "config": config.model_dump(mode="json")}
-        storage.write_json(self.config_file, "run", header)
+        archives.write_json(self.config_file, "run", header)
 
     def read_config(self) -> TrainConfig:
         if not self.config_file.exists():
             raise InputError(f"{self.path}: holds no run to resume; leave out --resume to start one")
-        header = storage.read_json(self.config_file, "run")
-        with storage.reading(self.config_file, "run"):
+        header = archives.read_json(self.config_file, "run")
+        with archives.reading(self.config_file, "run"):
             return TrainConfig(**header["config"])
 
 
 def _is_leftover(path: Path) -> bool:
     """Whether this is all that a trainer left when it was killed before it had stored anything."""
-    return path.name in (LOCK_NAME, f".config.json{storage.PARTIAL_SUFFIX}")
+    return path.name in (LOCK_NAME, f".config.json{archives.PARTIAL_SUFFIX}")

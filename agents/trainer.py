@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from slipangle.agents import storage
 from slipangle.agents.config import MAX_SEED, TrainConfig
 from slipangle.agents.evaluation import Trial, summarise, timed
 from slipangle.agents.learners import LEARNERS
@@ -19,6 +18,7 @@ from slipangle.agents.sb3_env import DrivingVecEnv
 from slipangle.agents.schedules import reward_weights
 from slipangle.agents.status import Status
 from slipangle.envs import TASKS
+from slipangle.physics import archives
 from slipangle.physics.errors import InputError
 
 RECENT_EPISODES = 200
@@ -121,14 +121,14 @@ class Trainer:
         if self._status.best is None:
             self._save_policy()
         header = self._status.model_dump(mode="json")
-        storage.write_arrays(self._folder.checkpoint_file, "checkpoint", header, self._learner.state())
+        archives.write_arrays(self._folder.checkpoint_file, "checkpoint", header, self._learner.state())
         self._saved_at = self._status.seconds
 
-    def _read_checkpoint(self) -> storage.Arrays | None:
+    def _read_checkpoint(self) -> archives.Arrays | None:
         if not (path := self._folder.checkpoint_file).exists():
             return None
-        header, arrays = storage.read_arrays(path, "checkpoint")
-        with storage.reading(path, "checkpoint"):
+        header, arrays = archives.read_arrays(path, "checkpoint")
+        with archives.reading(path, "checkpoint"):
             self._status = status = Status(**header)
         self._update(budget_used=self._config.budget_used(status.steps, status.seconds))
         if self._status.finished and self._config != self._folder.read_config():
@@ -138,11 +138,11 @@ class Trainer:
             )
         return arrays
 
-    def _restore(self, arrays: storage.Arrays) -> None:
+    def _restore(self, arrays: archives.Arrays) -> None:
         # A fresh seed, or every sitting would begin with the same starts and the same noise.
         self._learner.model.set_random_seed(_spread_seed(self._config.seed, self._status.steps))
         self._env.envs.set_reward_weights(reward_weights(self._config, self._status.budget_used))
-        with storage.reading(self._folder.checkpoint_file, "checkpoint"):
+        with archives.reading(self._folder.checkpoint_file, "checkpoint"):
             self._learner.restore(arrays, self._status.steps)
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from slipangle.agents.storage import replacing
+from slipangle.physics.archives import replacing
 from slipangle.physics.errors import InputError, import_extra, shown
 
 Axes = Any

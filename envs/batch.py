@@ -22,7 +22,8 @@ from slipangle.physics.cars.advice import TuningWarning
 from slipangle.physics.cars.loading import load_cars
 from slipangle.physics.errors import InputError, check_choice, check_indices, check_integer, shown
 from slipangle.physics.fleet import MAX_CARS, Fleet
-from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, Matrix, run_blocks, stream_keys
+from slipangle.physics.simd import MAX_THREADS, Blocks, Matrix, run_blocks, stream_keys
+from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import SIGNALS, read_signals
 from slipangle.physics.tracks import load_tracks
 
@@ -73,6 +74,8 @@ class Batch:
         self.fleet = Fleet(self.cars, self.tracks, self.num_envs, settings.physics_hz, settings.control_hz)
         self.episodes, self._rules = Blocks(self.task.episode, self.num_envs), Blocks(self.task.rules)
         self.action_names = settings.actions
+        setup = {"task": self.task.env_id, "list of actions": ", ".join(self.action_names)}
+        self._states = StateKeeper(self.fleet, self.episodes, **setup)
         self.observation_names = self._lay_out_observation()
         self._write_rules(max_steps)
         self._format, self._report = ReportFormat(self.task), np.empty((0, 0), np.float32)
@@ -136,6 +139,22 @@ class Batch:
         signals = read_signals(self.fleet, physical) if physical else {}
         return signals | {name: self.episodes.read(name).astype(own[name]) for name in wanted if name in own}
 
+    def get_state(self, rows: Any) -> Snapshot:
+        self._require_reset("get_state")
+        return self._states.take(rows)
+
+    def set_state(self, snapshot: Snapshot, rows: Any) -> Matrix:
+        """Restore some rows, and return the observations of all."""
+        self._require_reset("set_state")
+        if self.mode is AutoresetMode.SAME_STEP and np.any(
+            getattr(snapshot, "fields", {}).get("task.end", 0)
+        ):
+            raise InputError(
+                "snapshot holds an episode that has ended, and a SameStep env has no way to reset it"
+            )
+        self._states.restore(snapshot, rows)
+        return self._run(np.empty((0, 0), np.float32))[0]
+
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some reward terms, from the next step on."""
         self.settings = self.settings.replace({"rewards": weights})
@@ -185,7 +204,7 @@ class Batch:
         return observations, final
 
     def _fresh_report(self, rows: NDArray[np.intp]) -> Matrix:
-        return self._format.fresh(self.fleet.cars.array["course"]["index"][rows // WIDTH, rows % WIDTH])
+        return self._format.fresh(self.fleet.cars.read("course.index", rows))
 
     def _seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
         if len(rows):

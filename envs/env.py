@@ -4,10 +4,11 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.batch import Batch
 from slipangle.envs.interface import RENDER_MODES, DrivingInterface, check_options
+from slipangle.physics import Snapshot
 from slipangle.physics.errors import check_integer
 
 Vector = NDArray[np.float32]
@@ -39,6 +40,11 @@ class DrivingEnv(DrivingInterface, gymnasium.Env[Vector, Vector]):
         self._show()
         flags = bool(step.terminated[0]), bool(step.truncated[0])
         return step.observations[0], float(step.rewards[0]), *flags, self.batch.row_infos(_ONLY_ROW)[0]
+
+    def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> Vector:
+        """Restore a snapshot of one row, and return the observation."""
+        observation: Vector = super().set_state(snapshot, rows)[0]
+        return observation
 
     def render(self) -> Any:
         return self.batch.frame(0) if self.render_mode == "rgb_array" else None

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.batch import Batch
 from slipangle.envs.settings import EnvSettings
-from slipangle.physics import Car, Track
+from slipangle.physics import Car, Snapshot, Track
 from slipangle.physics.errors import InputError, shown
 
 RENDER_MODES = ["human", "rgb_array"]
@@ -57,6 +57,14 @@ class DrivingInterface:
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some reward terms, from the next step on."""
         self.batch.set_reward_weights(weights)
+
+    def get_state(self, rows: ArrayLike | None = None) -> Snapshot:
+        """A copy of the state of all rows, or of `rows`, with their random streams and pending resets."""
+        return self.batch.get_state(rows)
+
+    def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> NDArray[Any]:
+        """Restore all rows, or `rows`; a snapshot of one row serves them all. Returns the observations."""
+        return self.batch.set_state(snapshot, rows)
 
     def _show(self) -> None:
         if self.settings.render_mode == "human":

@@ -88,3 +88,11 @@ def check_indices(field: str, value: Any, shape: tuple[int, ...], count: int) ->
     if np.asarray(value).dtype == bool or (array % 1).any():
         raise InputError(f"{field} = {shown(value)} must hold whole numbers from 0 to {count - 1}")
     return array.astype(np.intp)
+
+
+def check_rows(rows: Any, count: int) -> NDArray[np.intp]:
+    """Row numbers from indices or a mask. None is all `count` of them."""
+    given = np.arange(count) if rows is None else np.asarray(rows)
+    if given.dtype == bool and given.shape == (count,):
+        return np.flatnonzero(given)
+    return check_indices("rows", given, (given.size,), count)

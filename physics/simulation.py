@@ -1,6 +1,5 @@
 """The batched physics without a task, for control and vehicle-dynamics work."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.cars.loading import CarSource, load_cars
-from slipangle.physics.errors import InputError, check_indices, check_integer, check_numbers
+from slipangle.physics.errors import InputError, check_indices, check_integer, check_numbers, check_rows
 from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fleet
 from slipangle.physics.parts.placing import Placement, place
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.parts.step import advance
 from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, run_blocks
-from slipangle.physics.snapshots import Snapshot, describe_setup, restore_snapshot, take_snapshot
+from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import read_signals
 from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import TrackSource
@@ -70,6 +69,7 @@ class Simulation:
         control_hz = check_integer("control_hz", control_hz, 1, physics_hz)
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
         self._fleet = Fleet(self.cars, self.tracks, self.num_cars, physics_hz, control_hz)
+        self._states = StateKeeper(self._fleet)
         self.place()
 
     @property
@@ -107,7 +107,7 @@ class Simulation:
             velocity: m/s in the car's frame, added to `speed`.
             angular_velocity: rad/s in the car's frame.
         """
-        chosen = self._rows(rows)
+        chosen = check_rows(rows, self.num_cars)
         each, vectors = (len(chosen),), (len(chosen), 3)
         angles = {"roll": roll, "pitch": pitch, "heading": heading}
         forward = check_numbers("speed", speed, each, -MAX_SPEED, MAX_SPEED)[:, None] * [1, 0, 0]
@@ -189,22 +189,13 @@ class Simulation:
         """The named signals, or all of them: a fresh array each, by car, then by wheel for `wheel_*`."""
         return read_signals(self._fleet, names)
 
-    def get_state(self) -> Snapshot:
-        return take_snapshot(self._fleet, self._setup)
+    def get_state(self, rows: ArrayLike | None = None) -> Snapshot:
+        """A copy of the state of all cars, or of `rows`."""
+        return self._states.take(rows)
 
-    def set_state(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot from a simulation of the same cars, tracks and rates. Replay is exact."""
-        restore_snapshot(self._fleet, self._setup, snapshot)
-
-    @functools.cached_property
-    def _setup(self) -> dict[str, str]:
-        return describe_setup(self._fleet)
-
-    def _rows(self, rows: ArrayLike | None) -> NDArray[np.intp]:
-        given = np.arange(self.num_cars) if rows is None else np.asarray(rows)
-        if given.dtype == bool and given.shape == (self.num_cars,):
-            return np.flatnonzero(given)
-        return check_indices("rows", given, (given.size,), self.num_cars)
+    def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> None:
+        """Put all cars, or `rows`, in a state from like cars, tracks and rates. One row serves them all."""
+        self._states.restore(snapshot, rows)
 
     def _check_between_walls(self, tracks: Any, distances: Any, offsets: Any) -> None:
         for index in np.unique(tracks):

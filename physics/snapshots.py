@@ -1,33 +1,71 @@
-"""The changing state of a fleet, by field name, and the checks that it returns to a like fleet."""
+"""The changing state of some rows of a batch, by field name, and the checks on where it may return."""
 
+import dataclasses
+import functools
 import hashlib
 import json
+import os
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from slipangle.physics.errors import InputError, shown
+from slipangle.physics.archives import read_arrays, reading, write_arrays
+from slipangle.physics.errors import InputError, check_rows, shown
 from slipangle.physics.fleet import Fleet
+from slipangle.physics.simd import Blocks
 from slipangle.physics.tracks.track import CODE_FIELDS, LINE_FIELDS, SECTION_FIELDS, Track
 
-FORMAT_VERSION = 1
 PHYSICS_REVISION = 1
 """Goes up with any released change to the kernel that alters a trajectory."""
+KIND = "snapshot"
+MODEL = "model"
+"""The field that holds a digest of each row's car."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
-    """All that is needed to replay a batch exactly. It holds copies, and can be pickled."""
+    """All that is needed to replay some rows exactly. `snapshot[rows]` picks, repeats or reorders them."""
 
     fields: dict[str, NDArray[Any]]
+    """One array each, by row."""
     setup: dict[str, str]
-    """Digests of what the state belongs to."""
-    format_version: int = FORMAT_VERSION
+    """What the rows belong to."""
     physics_revision: int = PHYSICS_REVISION
+
+    def __len__(self) -> int:
+        return len(self.fields[MODEL])
+
+    def __getitem__(self, rows: ArrayLike) -> "Snapshot":
+        chosen = check_rows(rows, len(self))
+        return dataclasses.replace(
+            self, fields={name: values[chosen] for name, values in self.fields.items()}
+        )
+
+    def __iter__(self) -> Iterator["Snapshot"]:
+        return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Snapshot({len(self)} rows)"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an .npz file of plain arrays, atomically."""
+        header = {"setup": self.setup, "physics_revision": self.physics_revision}
+        try:
+            write_arrays(Path(path), KIND, header, self.fields)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
+        header, fields = read_arrays(Path(path), KIND)
+        with reading(Path(path), KIND):
+            if any(len(values) != len(fields[MODEL]) for values in fields.values()):
+                raise InputError("has fields of different lengths")
+            return cls(fields, header["setup"], header["physics_revision"])
 
 
 def _digest(parts: Iterable[bytes]) -> str:
@@ -37,47 +75,70 @@ def _digest(parts: Iterable[bytes]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _track_digest(track: Track) -> bytes:
+def _track_bytes(track: Track) -> bytes:
     """To the millimetre, so that the last bits of another machine's trigonometry do not count."""
     arrays = np.array([getattr(track, name) for name in LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS])
     patches = json.dumps([patch.stated() for patch in track.patches], sort_keys=True)
     return bytes(np.rint(arrays * 1000).astype("<i8")) + patches.encode()
 
 
-def describe_setup(fleet: Fleet) -> dict[str, str]:
-    """From what the user stated, not from the kernel's tables, whose layout a later release may change."""
-    cars = (model.model_dump(exclude_defaults=True, exclude={"name"}) for model in fleet.models)
-    return {
-        "number of cars": str(fleet.count),
-        "car": _digest(
-            [json.dumps(list(cars), sort_keys=True).encode(), fleet.fit_index.astype("<i8").tobytes()]
-        ),
-        "track": _digest(map(_track_digest, fleet.tracks)),
-        "control rate and physics rate": f"{1 / fleet.period:g} Hz and {fleet.physics_hz} Hz",
-    }
+class StateKeeper:
+    """Takes and restores snapshots of a fleet, and of the blocks that a task keeps beside it.
 
+    Cars and tracks are known by what the user stated, not by the kernel's tables, whose layout may change.
+    """
 
-def _state_paths(fleet: Fleet) -> list[str]:
-    return [path for path in fleet.cars.paths() if "spec" not in path.split(".")]
+    def __init__(self, fleet: Fleet, task_blocks: Blocks[Any] | None = None, **setup: str) -> None:
+        self._fleet, self._more_setup = fleet, {"task": "none"} | setup
+        self._stores = {"": fleet.cars} | ({} if task_blocks is None else {"task.": task_blocks})
 
+    @functools.cached_property
+    def _setup(self) -> dict[str, str]:
+        fleet = self._fleet
+        rates = f"{1 / fleet.period:g} Hz and {fleet.physics_hz} Hz"
+        tracks = _digest(map(_track_bytes, fleet.tracks))
+        return self._more_setup | {"track": tracks, "control rate and physics rate": rates}
 
-def take_snapshot(fleet: Fleet, setup: dict[str, str]) -> Snapshot:
-    return Snapshot({path: fleet.cars.read(path) for path in _state_paths(fleet)}, dict(setup))
+    @functools.cached_property
+    def _models(self) -> NDArray[np.uint64]:
+        sheets = (model.model_dump(exclude_defaults=True, exclude={"name"}) for model in self._fleet.models)
+        digests = [int(_digest([json.dumps(sheet, sort_keys=True).encode()]), 16) for sheet in sheets]
+        return np.asarray(np.array(digests, np.uint64)[self._fleet.fit_index])
 
+    @functools.cached_property
+    def _places(self) -> dict[str, tuple[Blocks[Any], str]]:
+        return {
+            prefix + path: (blocks, path)
+            for prefix, blocks in self._stores.items()
+            for path in blocks.paths()
+            if "spec" not in path.split(".")
+        }
 
-def restore_snapshot(fleet: Fleet, setup: dict[str, str], snapshot: Snapshot) -> None:
-    if not isinstance(snapshot, Snapshot):
-        raise InputError(f"snapshot = {shown(snapshot)} must be a Snapshot from get_state()")
-    if snapshot.format_version > FORMAT_VERSION:
-        raise InputError(f"snapshot has format {snapshot.format_version}; upgrade slipangle to open it")
-    for name, value in setup.items():
-        if snapshot.setup[name] != value:
+    def take(self, rows: ArrayLike | None) -> Snapshot:
+        chosen = check_rows(rows, self._fleet.count)
+        fields = {name: blocks.read(path, chosen) for name, (blocks, path) in self._places.items()}
+        return Snapshot(fields | {MODEL: self._models[chosen]}, dict(self._setup))
+
+    def restore(self, snapshot: Snapshot, rows: ArrayLike | None) -> None:
+        """A field that an older snapshot lacks starts at zero."""
+        chosen = check_rows(rows, self._fleet.count)
+        self._check(snapshot, chosen)
+        for name, (blocks, path) in self._places.items():
+            blocks.write(path, snapshot.fields.get(name, 0), chosen)
+
+    def _check(self, snapshot: Snapshot, rows: NDArray[np.intp]) -> None:
+        if not isinstance(snapshot, Snapshot):
+            raise InputError(f"snapshot = {shown(snapshot)} must be a Snapshot from get_state()")
+        if len(snapshot) not in (1, len(rows)):
             raise InputError(
-                f"snapshot is from another {name}: {snapshot.setup[name]}, and here it is {value}"
+                f"snapshot has {len(snapshot)} rows; expected {len(rows)}, or 1 to copy to them all"
             )
-    if snapshot.physics_revision != PHYSICS_REVISION:
-        warnings.warn(
-            "the snapshot is from another physics revision and will not replay exactly", stacklevel=3
-        )
-    for path in _state_paths(fleet):
-        fleet.cars.write(path, snapshot.fields.get(path, 0))
+        for name, here in self._setup.items():
+            if (theirs := snapshot.setup.get(name, here)) != here:
+                raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
+        if len(differing := rows[snapshot.fields[MODEL] != self._models[rows]]):
+            raise InputError(f"snapshot is from another car than that of row {differing[0]}")
+        if snapshot.physics_revision != PHYSICS_REVISION:
+            warnings.warn(
+                "the snapshot is from another physics revision, and will not replay exactly", stacklevel=1
+            )

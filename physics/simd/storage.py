@@ -71,9 +71,11 @@ class Blocks(Generic[B]):
         """One block, inside a kernel."""
         raise TypeError("only a kernel can index blocks; use `read` and `write`")
 
-    def read(self, path: str) -> NDArray[Any]:
-        """A fresh array of one field."""
+    def read(self, path: str, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
+        """A fresh array of one field, for all cars or for `rows`."""
         view, is_mask = self._view(path)
+        if rows is not None:
+            return np.asarray(view[rows // WIDTH, rows % WIDTH], bool if is_mask else None)
         values = (view != 0 if is_mask else view).copy(order="C")
         return values.reshape(-1, *view.shape[2:])[: self.count]
 

@@ -66,7 +66,6 @@ def test_snapshots_and_copies_replay_exactly(start):
     [
         ({"car": car({"chassis.mass": 900})}, "car"),
         ({"track": "oval"}, "track"),
-        ({"num_cars": 2}, "number of cars"),
         ({"control_hz": 10}, "control rate"),
     ],
 )
