@@ -33,7 +33,7 @@ UNDERSTEER = 0.21
 """Extra steering at the limit of grip, as a share of the tyres' peak slip angle."""
 TAIL_SLIP = 0.4
 """Share of the peak slip angle past which the rear is sliding."""
-COUNTERSTEER = 1.0
+COUNTERSTEER = 1.5
 LEAN_LEAD, LEAN_RETURN_TIME = 1.0, 3.5
 """A motorcycle must lean before it turns."""
 PEDAL_LEAD = 0.2

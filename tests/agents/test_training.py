@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from slipangle.agents import TrainConfig, evaluation, storage, train
+from slipangle.agents import TrainConfig, evaluation, train
 from slipangle.agents.config import read_config
 from slipangle.agents.recipes import RECIPES, completed
 from slipangle.agents.schedules import reward_weights
 from slipangle.envs import TASKS
+from slipangle.physics import archives
 from slipangle.physics.errors import InputError
 
 
@@ -185,7 +186,7 @@ def test_two_trainers_cannot_share_a_folder(tiny, tmp_path):
 
 def test_a_write_that_fails_leaves_the_old_file(tmp_path):
     def write_half():
-        with storage.replacing(tmp_path / "file") as file:
+        with archives.replacing(tmp_path / "file") as file:
             file.write(b"ne")
             raise KeyboardInterrupt
 
