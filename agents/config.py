@@ -29,7 +29,7 @@ class LearnerSettings(Settings):
     num_envs: int = Field(512, ge=1, le=65_536, description="cars that drive at once")
     net_arch: Widths = Field((64, 64), description="units in each hidden layer")
     activation: Literal["tanh", "relu"] = Field("relu", description="the function after each hidden layer")
-    learning_rate: float = Field(5e-3, gt=0, le=1, description="at the start")
+    learning_rate: float = Field(2e-3, gt=0, le=1, description="at the start")
     final_learning_rate_share: Share = Field(0.0, description="of the first rate, when the budget ends")
     gamma: float = Field(0.995, gt=0, le=1, description="discount per env step")
     batch_size: int = Field(4096, ge=2, le=MAX_BUFFER, description="samples in one gradient step")

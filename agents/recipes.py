@@ -59,7 +59,7 @@ RECIPES = {
             "env": {
                 "start": "rolling",
                 "num_tracks": 2048,
-                "rewards": {"progress": 0.01, "crash": -20.0, "edge": -10.0},
+                "rewards": {"progress": 0.02, "crash": -20.0, "edge": -10.0},
             },
             "max_episode_steps": 1000,
             # With centred pedals the car mostly stalls. The brake stays centred all the same: below zero
@@ -69,7 +69,6 @@ RECIPES = {
             "sac": {
                 "num_envs": 64,
                 "batch_size": 512,
-                "learning_rate": 2e-3,
                 "gamma": 0.99,
                 "validation_interval": 200_000,
             },
