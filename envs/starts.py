@@ -2,7 +2,7 @@
 
 from slipangle.envs.actions import UNUSED
 from slipangle.envs.episode import MAX_TERMS, Episode, Rules
-from slipangle.physics.parts.ground import Course, Station, move_station, set_course
+from slipangle.physics.parts.ground import Course, set_course, station_at
 from slipangle.physics.parts.placing import Placement, place
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.simd import (
@@ -44,20 +44,16 @@ def _choose_place(episode: Episode, world: World, rules: Rules, course: Course, 
     set_course(course, world.courses, start.track, Mask.of(True))
     anywhere = course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)
-    sample = world.samples[_station(course, start.distance).sample]
+    sample = world.samples[station_at(course, start.distance).sample]
     start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
     start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
-
-
-def _station(course: Course, distance: Lanes) -> Station:
-    return move_station(course, Station(course.first, lanes(0.0)), distance)[0]
 
 
 @formula
 def _safe_radius(car: Car, world: World, course: Course, start: Placement, point: int, least: Lanes) -> Lanes:
     """Speed squared over acceleration: the radius of a bend ahead, plus twice the room to brake for it."""
     ahead = lanes(point) * SCAN_WHEELBASES * car.spec.wheelbase
-    curvature = world.samples[_station(course, start.distance + ahead).sample].curvature
+    curvature = world.samples[station_at(course, start.distance + ahead).sample].curvature
     return minimum(least, 1.0 / (abs(curvature) + NEGLIGIBLE) + 2.0 * ahead)
 
 
@@ -65,7 +61,7 @@ def _safe_radius(car: Car, world: World, course: Course, start: Placement, point
 def _set_rolling(
     car: Car, episode: Episode, world: World, course: Course, start: Placement, radius: Lanes
 ) -> None:
-    spec, sample = car.spec, world.samples[_station(course, start.distance).sample]
+    spec, sample = car.spec, world.samples[station_at(course, start.distance).sample]
     (pace, side), (turn, _) = draw(episode.stream, start.chosen), draw(episode.stream, start.chosen)
     top_speed = spec.shift_up_speed / world.gears[spec.first_gear_row + spec.top_gear].ratio
     speed = minimum(sqrt(ROLLING_GRIP * spec.across.grip * spec.gravity * radius), top_speed)

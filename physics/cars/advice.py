@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.fitting import RPM, Fit, fit_car
+from slipangle.physics.cars.derive import RPM
+from slipangle.physics.cars.fitting import Fit, fit_car
 
 SAG_RANGE = 0.15, 0.55
 LAYOUT_TOLERANCE = 0.1

@@ -14,6 +14,8 @@ from slipangle.physics.errors import InputError
 Sheet = Any
 """A car's settings as nested attributes, none of them None."""
 
+RPM = math.pi / 30
+"""rad/s."""
 SLIDING_SHARE = 0.85
 """Sliding grip as a share of the peak."""
 BRAKE_RESERVE = 1.2
@@ -164,7 +166,7 @@ def _drive(sheet: Sheet) -> None:
 
 def _motor(sheet: Sheet) -> None:
     """Describe direct drive as an engine that turns with the wheels, in a single gear."""
-    motor, rpm_per_speed = sheet.direct_drive, 30 / math.pi / driven_radius(sheet)
+    motor, rpm_per_speed = sheet.direct_drive, 1 / (RPM * driven_radius(sheet))
     if not 0.1 <= motor.torque_curve[-1][0] <= MAX_MOTOR_SPEED:
         raise InputError(
             f"direct_drive.torque_curve ends at {motor.torque_curve[-1][0]:g} m/s; its last speed, the most "
@@ -188,7 +190,7 @@ def _spaced_ratios(sheet: Sheet) -> list[float]:
         return list(gearbox.ratios)
     if gearbox.ratios is not None:
         raise InputError("gearbox.spacing stands in place of gearbox.ratios; give one or the other")
-    top = sheet.engine.max_rpm * math.pi / 30 * driven_radius(sheet) / spacing.top_speed
+    top = sheet.engine.max_rpm * RPM * driven_radius(sheet) / spacing.top_speed
     per_ratio = sheet.engine.peak_torque * gearbox.efficiency
     if not top * per_ratio < spacing.launch_torque <= MAX_SPREAD * top * per_ratio:
         raise InputError(
@@ -203,7 +205,7 @@ def _engine(sheet: Sheet) -> None:
     engine.peak_torque = max(*(torque for _, torque in engine.torque_curve), 1e-6)
     gearbox.ratios = _spaced_ratios(sheet)
     # Unloaded, an engine reaches its limiter in about half a second.
-    _default(engine, inertia=0.5 * engine.peak_torque / (engine.max_rpm * math.pi / 30))
+    _default(engine, inertia=0.5 * engine.peak_torque / (engine.max_rpm * RPM))
     _default(engine, idle_rpm=0.12 * engine.max_rpm, braking=0.2 * engine.peak_torque)
     _default(gearbox, reverse=gearbox.ratios[0], clutch_torque=1.4 * engine.peak_torque)
     _default(gearbox, shift_up_rpm=0.97 * engine.max_rpm, launch_rpm=(engine.idle_rpm + engine.max_rpm) / 2)

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import AirControl, Car, Jump, Stunts
-from slipangle.physics.cars.derive import Sheet, com_forward, complete, driven_radius
+from slipangle.physics.cars.derive import RPM, Sheet, com_forward, complete, driven_radius
 from slipangle.physics.errors import InputError
 from slipangle.physics.parts.curves import CURVE_STEPS
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
 
 Floats = NDArray[np.float64]
-RPM = math.pi / 30
 AIR_DENSITY = 1.2
 HUNTING_MARGIN = 0.95
 """A downshift must leave the engine this far under the speed at which it could shift up again."""

@@ -147,6 +147,11 @@ def move_station(course: Course, station: Station, distance: Lanes) -> tuple[Sta
     return Station(sample, along - lanes(passed) * course.spacing), passed
 
 
+def station_at(course: Course, distance: Lanes) -> Station:
+    """The station at a distance from the start of the track."""
+    return move_station(course, Station(course.first, lanes(0.0)), distance)[0]
+
+
 def survey(road: Road, samples: Table[Sample], station: Station, spacing: Lanes, anchor: Vec3) -> None:
     """Fill `road` for a station."""
     near, far = samples[station.sample], samples[station.sample + 1]

@@ -6,7 +6,7 @@ from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.chassis import Turn, compose, follow_road, normalise, set_axes, to_car, to_world
 from slipangle.physics.parts.contact import reach_along
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
-from slipangle.physics.parts.ground import Station, ground_under, move_station, set_course, survey
+from slipangle.physics.parts.ground import ground_under, set_course, station_at, survey
 from slipangle.physics.parts.patches import first_patch
 from slipangle.physics.parts.state import Car, Wheel, Work, World
 from slipangle.physics.parts.suspension import probe_wheels
@@ -79,7 +79,7 @@ def _pose(fresh: Car, car: Car, world: World, placement: Placement) -> None:
     spec, road, everyone = car.spec, fresh.road, Mask.of(True)
     clear(fresh, everyone)
     copy(fresh.course, car.course, everyone)
-    station, _ = move_station(car.course, Station(car.course.first, lanes(0.0)), placement.distance)
+    station = station_at(car.course, placement.distance)
     sample = world.samples[station.sample]
     fresh.sample, fresh.along = station
     fresh.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
