@@ -14,13 +14,13 @@ def lab(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")] = False,
 ) -> None:
     """Road-test a car: acceleration, braking, cornering and ride."""
-    from slipangle import display, figures, lab_plot, lab_table
+    from slipangle import display, lab_plot, lab_table, plot_style
     from slipangle.physics import load_car
     from slipangle.road_tests import road_test
 
     checked = load_car(car)
     with ExitStack() as stack:
-        save = stack.enter_context(figures.page(plot, lab_plot.draw)) if plot else None
+        save = stack.enter_context(plot_style.page(plot, lab_plot.draw)) if plot else None
         with display.Meter("Testing"):
             result = road_test(checked)
             if save:

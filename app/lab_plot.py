@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from slipangle.figures import BLUE, GREY, MAX_TITLE, ORANGE, Axes, new_figure
 from slipangle.lab_table import ROWS
 from slipangle.physics.cars.derive import RPM
+from slipangle.plot_style import BLUE, GREY, MAX_TITLE, ORANGE, Axes, new_figure
 from slipangle.road_tests_rig import KMH, Result, Signals, when
 
 PAGE_INCHES = (13.0, 11.0)

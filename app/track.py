@@ -22,13 +22,13 @@ def track(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")] = False,
 ) -> None:
     """Check and describe a track, and list what loading it repaired."""
-    from slipangle import display, figures, track_plot
+    from slipangle import display, plot_style, track_plot
     from slipangle.physics import load_track
 
     loaded = load_track(source, width=width, scale=scale, reverse=reverse)
     figures = describe(loaded)
     if plot:
-        with figures.page(plot, track_plot.draw) as save:
+        with plot_style.page(plot, track_plot.draw) as save:
             save(loaded)
     if as_json:
         print(json.dumps({"track": loaded.name, **figures, "repairs": loaded.notes}, allow_nan=False))

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from slipangle.figures import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, new_figure
 from slipangle.physics import Track
+from slipangle.plot_style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, new_figure
 
 PAGE_INCHES = (13.0, 7.5)
 
