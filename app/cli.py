@@ -1,28 +1,22 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
-import json
-import re
 import sys
 import warnings
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from slipangle import __version__
 from slipangle.lab import lab
+from slipangle.options import Car, Json, Policy, Seed, Task, Track, given, print_json
 from slipangle.track import track as describe_track
+from slipangle.viewers import watch
 
 # Typer raises click's UsageError or its own copy of it, depending on its version, and exports neither.
 _UsageError: Any = typer.BadParameter.__base__
 
-Task = Annotated[str, Argument(metavar="TASK", help="The task: racing.", show_default=False)]
-Policy = Annotated[str, Option(metavar="P", help="'scripted', a run folder or a policy file.")]
-Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
-Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated circuits.")]
-Seed = Annotated[int, Option(metavar="N", help="Picks the circuits and the starts.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")]
 
 app = typer.Typer(
     add_completion=False,
@@ -101,13 +95,13 @@ def train(
     from slipangle import agents, display
     from slipangle.agents.config import read_config
 
-    options = _given(task=task, algo=algo, seed=seed) | {"env": _given(car=car, track=track)}
+    options = given(task=task, algo=algo, seed=seed) | {"env": given(car=car, track=track)}
     if minutes is not None or steps is not None:
         options |= {"minutes": minutes, "steps": steps}
     with display.training_progress() as on_progress:
         status = agents.train(read_config(config, options), out, resume, on_progress)
     if as_json:
-        _print_json({"task": task, "out": str(out), "finished": status.finished} | status.model_dump())
+        print_json({"task": task, "out": str(out), "finished": status.finished} | status.model_dump())
     else:
         display.show_training(task, out, status)
 
@@ -130,40 +124,14 @@ def evaluate(
         def on_progress(done: int) -> None:
             meter.update(done / episodes, f"{done} of {episodes} episodes")
 
-        results = agents.evaluate(task, policy, episodes, seed, on_progress, **_given(car=car, track=track))
+        results = agents.evaluate(task, policy, episodes, seed, on_progress, **given(car=car, track=track))
     if as_json:
-        _print_json({"task": task, "policy": policy, "seed": seed} | results)
+        print_json({"task": task, "policy": policy, "seed": seed} | results)
     else:
         display.show_results(f"{policy} on {track or 'unseen circuits'}", results)
 
 
-@app.command()
-def watch(
-    task: Task,
-    policy: Policy = "scripted",
-    video: Annotated[Path | None, Option(metavar="FILE", help="Write an MP4 or GIF, with no window.")] = None,
-    size: Annotated[
-        str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720; 640x360 for a GIF")
-    ] = None,
-    seconds: Annotated[float | None, Option(metavar="S", help="Stop after this much driving.")] = None,
-    car: Car = None,
-    track: Track = None,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Watch one lap of a circuit that the driver never saw, or of --track."""
-    from slipangle import display, watching
-
-    viewing = watching.Viewing(video=video, seconds=seconds, seed=seed)
-    arguments = _given(car=car, track=track, render_size=_pixels(size))
-    with display.Meter("Filming" if video else "Driving") as meter:
-        episode = watching.watch(task, policy, viewing, meter.update, **arguments)
-    if as_json:
-        _print_json({"task": task, "policy": policy, "seed": seed} | episode)
-    else:
-        display.show_episode(episode)
-
-
+app.command()(watch)
 app.command()(lab)
 app.command("track")(describe_track)
 
@@ -183,24 +151,8 @@ def bench(
     from slipangle.throughput import measure
 
     with display.Meter("Measuring"):
-        figures = measure(task, num_envs, threads, seconds, **_given(car=car, track=track))
+        figures = measure(task, num_envs, threads, seconds, **given(car=car, track=track))
     if as_json:
-        _print_json(figures)
+        print_json(figures)
     else:
         display.show_figures(f"Throughput of {task}", figures)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _pixels(size: str | None) -> tuple[int, int] | None:
-    if size is None:
-        return None
-    if not (match := re.fullmatch(r"(\d{1,9})x(\d{1,9})", size)):
-        raise typer.BadParameter(f"size = {size!r} must be a width and a height, such as 1280x720")
-    return int(match[1]), int(match[2])
-
-
-def _print_json(values: dict[str, Any]) -> None:
-    print(json.dumps(values, allow_nan=False))

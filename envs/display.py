@@ -1,6 +1,7 @@
 """An env's link to the renderer, which is optional and is loaded only when it is asked for."""
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from slipangle.physics.errors import import_extra
 from slipangle.physics.fleet import Fleet
 
 if TYPE_CHECKING:
+    from slipangle.envs.batch import Batch
     from slipangle.envs.render.renderer import Renderer
     from slipangle.envs.render.window import Window
 
@@ -47,6 +49,11 @@ class Display:
     @property
     def window_closed(self) -> bool:
         return self._window is not None and self._window.closed
+
+    def frames(self, batch: "Batch", rows: Sequence[int]) -> list[NDArray[np.uint8]]:
+        """A picture of each row."""
+        signals = batch.telemetry()
+        return [self.draw(batch.fleet, signals, row) for row in rows]
 
     def draw(self, fleet: Fleet, signals: dict[str, NDArray[Any]], row: int) -> NDArray[np.uint8]:
         if self._renderer is None:
