@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.render.scene import CarShape, Scene
+from slipangle.envs.render.scene import CarShape, Scene, car_shape
 from slipangle.envs.settings import EnvSettings
-from slipangle.physics.cars.fitting import Fit
 from slipangle.physics.errors import import_extra
 from slipangle.physics.fleet import Fleet
 
@@ -22,19 +21,6 @@ if TYPE_CHECKING:
 def _require_pygame() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     import_extra("pygame", "render")
-
-
-def _shape(fit: Fit) -> CarShape:
-    wheels = fit.wheels
-    sag = wheels["static_load"] / wheels["spring"]
-    return CarShape(
-        body_centre=tuple(fit.spec["body.centre"]),
-        body_size=tuple(2 * fit.spec["body.half"]),
-        wheel_positions=wheels["droop"] + np.outer(sag + wheels["radius"], [0, 0, 1]),
-        wheel_radii=wheels["radius"],
-        wheel_widths=np.array([wheel.width for wheel in fit.sheet.wheels]),
-        max_rpm=fit.sheet.engine.max_rpm,
-    )
 
 
 class Display:
@@ -63,7 +49,7 @@ class Display:
             self._renderer = Renderer(self._size)
         model = int(fleet.fit_index[row])
         if model not in self._shapes:
-            self._shapes[model] = _shape(fleet.fits[model])
+            self._shapes[model] = car_shape(fleet.fits[model])
         own = {name: np.nan_to_num(np.asarray(values[row], float)) for name, values in signals.items()}
         return self._renderer.frame(
             Scene(fleet.tracks[int(own["track_index"])], self._shapes[model], own), row

@@ -1,30 +1,73 @@
 """What the renderer is told about one car at one moment. It never sees the simulation itself."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.tracks.track import Track
+from slipangle.physics.cars.fitting import Fit
+from slipangle.physics.tracks.track import Floats, Track
+
+Signals = Mapping[str, NDArray[np.float64]]
+"""One car's row of `telemetry()`: a 0-d array per signal, or one value per wheel or axis."""
+
+POSE_SIGNALS = ("time", "x", "y", "z", "roll", "pitch", "yaw", "wheel_steer", "wheel_compression")
+"""All that a ghost needs."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CarShape:
-    """A car's geometry in metres, in its own frame: from the centre of mass, x forward, y left, z up."""
+    """A car's geometry in metres, in its own frame: from the centre of mass, x forward, y left, z up.
+
+    Recordings store these fields, so a new one needs a default.
+    """
 
     body_centre: tuple[float, float, float]
     body_size: tuple[float, float, float]
     """Length, width and height of the body's box."""
-    wheel_positions: NDArray[np.float64]
+    wheel_positions: Floats
     """(wheels, 3) hubs at rest."""
-    wheel_radii: NDArray[np.float64]
-    wheel_widths: NDArray[np.float64]
+    wheel_radii: Floats
+    wheel_widths: Floats
     max_rpm: float
+    wheel_sags: tuple[float, ...] = (0.0,)
+    """How far each hub hangs below its place at rest, at full droop."""
+    travel: float = 0.0
+    """From full droop to the bump stop."""
+    weight: float = 10_000.0
+    """N."""
+
+
+class Ghost(NamedTuple):
+    """Another car on the same track."""
+
+    shape: CarShape
+    signals: Signals
 
 
 @dataclass(frozen=True)
 class Scene:
     track: Track
     shape: CarShape
-    signals: dict[str, NDArray[np.float64]]
-    """One car's row of `telemetry()`: a 0-d array per signal, or one value per wheel."""
+    signals: Signals
+    ghosts: tuple[Ghost, ...] = ()
+    sensors: Mapping[str, Floats] = field(default_factory=dict)
+    """(n, 3) points in the world for the debug overlay: `road_points`, `range_ends`, `terrain_points`."""
+
+
+def car_shape(fit: Fit) -> CarShape:
+    wheels = fit.wheels
+    sag = wheels["static_load"] / wheels["spring"]
+    return CarShape(
+        body_centre=tuple(fit.spec["body.centre"].tolist()),
+        body_size=tuple((2 * fit.spec["body.half"]).tolist()),
+        wheel_positions=wheels["droop"] + np.outer(sag + wheels["radius"], [0, 0, 1]),
+        wheel_radii=wheels["radius"],
+        wheel_widths=np.array([wheel.width for wheel in fit.sheet.wheels]),
+        max_rpm=fit.sheet.engine.max_rpm,
+        wheel_sags=tuple(sag.tolist()),
+        travel=fit.spec["travel"],
+        weight=float(wheels["static_load"].sum()),
+    )
