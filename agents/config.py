@@ -88,6 +88,8 @@ class TrainConfig(Settings):
     initial_actions: dict[str, Action] = Field({}, description="by channel, the untrained network's action")
     reward_ramp: dict[str, Share] = Field({}, description="by reward term, its first share of its weight")
     reward_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until weights are full")
+    difficulty_ramp: float = Field(1.0, gt=0, le=1, description="the first share of the env's difficulty")
+    difficulty_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until it is full")
     env: dict[str, Any] = Field({}, description="arguments of the env")
     ppo: PPOSettings = Field(default_factory=PPOSettings)
     sac: SACSettings = Field(default_factory=SACSettings)

@@ -1,6 +1,7 @@
 """Scoring a policy: one episode from a standing start on each of many circuits that it never saw."""
 
 import collections
+import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, cast
@@ -10,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.agents.config import MAX_EPISODES, MAX_SEED
-from slipangle.agents.policies import Policy, PolicySource, load_policy, trained_settings
-from slipangle.agents.recipes import Figures, Info, mean, recipe_for
+from slipangle.agents.policies import PolicySource, load_policy, trained_settings
+from slipangle.agents.recipe import Figures, Info, Policy, mean
+from slipangle.agents.recipes import recipe_for
 from slipangle.envs import TASKS
+from slipangle.envs.settings import EnvSettings
 from slipangle.envs.vector_env import DrivingVectorEnv
 from slipangle.physics.errors import check_integer
 from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.circuits import MAX_POOL
 
 DEFAULT_EPISODES = 256
 SLOWEST_SPEED = 5.0
@@ -36,7 +40,7 @@ def evaluate(
 
     Args:
         task: A task's name, such as "racing".
-        policy: "scripted", a run folder, a policy file, or a function of a batch of observations.
+        policy: "scripted", "pretrained", a run folder, a policy file, or a function of many observations.
         episodes: How many to run.
         seed: Picks the circuits and the starts, which are then the same for every policy.
         on_progress: Called with the number of finished episodes whenever it grows.
@@ -46,7 +50,7 @@ def evaluate(
         JSON values: `success_rate`, `return_mean`, the task's own figures, `episodes`, the counts of
         `end_reasons`, and each episode's record in `details`.
     """
-    with closing(Trial(task, episodes, seed, trained_settings(policy) | env_kwargs)) as trial:
+    with closing(Trial(task, episodes, seed, trained_settings(policy, task) | env_kwargs)) as trial:
         return trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
 
 
@@ -56,7 +60,13 @@ def trial_arguments(episodes: int, seed: int, env_kwargs: dict[str, Any]) -> dic
     check_integer("seed", seed, 0, MAX_SEED)
     if env_kwargs.get("track") is not None:
         return {"start": "anywhere"} | env_kwargs
-    return {"start": "line", "track_split": "test", "track_seed": seed, "num_tracks": episodes} | env_kwargs
+    share = EnvSettings(difficulty=env_kwargs.get("difficulty", 1.0)).difficulty
+    pool = {
+        "track_split": "test",
+        "track_seed": seed,
+        "num_tracks": math.ceil(min(episodes / share, MAX_POOL)),
+    }
+    return {"start": "line"} | pool | env_kwargs
 
 
 def start_seed(seed: int) -> int:
@@ -97,7 +107,7 @@ class Trial:
         arguments = trial_arguments(episodes, seed, env_kwargs)
         arguments |= {"autoreset_mode": "SameStep", "max_episode_steps": -1}
         self.envs = cast(DrivingVectorEnv, gym.make_vec(TASKS[task].env_id, episodes, **arguments))
-        self._track_indices = np.arange(episodes) % len(self.envs.tracks)
+        self._track_indices = np.resize(self.envs.batch.tracks_in_use, episodes)
         self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
         self._limits = np.array([step_limit(each, self.envs.settings.control_hz) for each in self._tracks])
 

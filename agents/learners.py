@@ -17,7 +17,7 @@ from stable_baselines3.common.utils import FloatSchedule
 from slipangle.agents import schedules
 from slipangle.agents.config import LearnerSettings, TrainConfig
 from slipangle.agents.network import DRIVER_SETTINGS, NetworkPolicy, PolicyHeader
-from slipangle.agents.recipes import Info
+from slipangle.agents.recipe import Info
 from slipangle.agents.sb3_env import DrivingVecEnv
 from slipangle.physics import archives
 from slipangle.physics.errors import InputError

@@ -26,5 +26,10 @@ def reward_weights(config: TrainConfig, budget_used: float) -> dict[str, float]:
     return {term: weights[term] * _between(first, 1.0, ramp) for term, first in config.reward_ramp.items()}
 
 
+def difficulty(config: TrainConfig, budget_used: float) -> float:
+    ramp = min(budget_used / config.difficulty_ramp_share, 1.0)
+    return float(config.env["difficulty"] * min(_between(config.difficulty_ramp, 1.0, ramp), 1.0))
+
+
 def _between(first: float, last: float, share: float) -> float:
     return first + (last - first) * share

@@ -12,10 +12,11 @@ from slipangle.agents.config import MAX_SEED, TrainConfig
 from slipangle.agents.evaluation import Trial, summarise, timed
 from slipangle.agents.learners import LEARNERS
 from slipangle.agents.network import DRIVER_SETTINGS
-from slipangle.agents.recipes import Figures, Info, recipe_for
+from slipangle.agents.recipe import Figures, Info
+from slipangle.agents.recipes import recipe_for
 from slipangle.agents.run_folder import RunFolder
 from slipangle.agents.sb3_env import DrivingVecEnv
-from slipangle.agents.schedules import reward_weights
+from slipangle.agents.schedules import difficulty, reward_weights
 from slipangle.agents.status import Status
 from slipangle.envs import TASKS
 from slipangle.physics import archives
@@ -64,7 +65,7 @@ class Trainer:
 
     def _learn_round(self, stopped: Callable[[], bool]) -> None:
         config, used = self._config, self._status.budget_used
-        self._env.envs.set_reward_weights(reward_weights(config, used))
+        self._follow_curriculum()
         ended = self._learner.learn_round(used, stopped)
         self._episodes.extend(timed(info, config.env["control_hz"]) for info in ended)
         self._count()
@@ -73,6 +74,10 @@ class Trainer:
             self._validate()
         elif self._status.seconds - self._saved_at >= config.checkpoint_seconds:
             self._save_checkpoint()
+
+    def _follow_curriculum(self) -> None:
+        self._env.envs.set_reward_weights(reward_weights(self._config, self._status.budget_used))
+        self._env.envs.set_difficulty(difficulty(self._config, self._status.budget_used))
 
     def _conclude(self) -> None:
         if self._steps_since_validation():
@@ -141,7 +146,7 @@ class Trainer:
     def _restore(self, arrays: archives.Arrays) -> None:
         # A fresh seed, or every sitting would begin with the same starts and the same noise.
         self._learner.model.set_random_seed(_spread_seed(self._config.seed, self._status.steps))
-        self._env.envs.set_reward_weights(reward_weights(self._config, self._status.budget_used))
+        self._follow_curriculum()
         with archives.reading(self._folder.checkpoint_file, "checkpoint"):
             self._learner.restore(arrays, self._status.steps)
 
@@ -158,7 +163,7 @@ def _training_env(config: TrainConfig) -> DrivingVecEnv:
 
 def _validation_trial(config: TrainConfig) -> Trial:
     """Episodes as `eval` runs them, but on the validation split, or on the run's own tracks."""
-    arguments = {name: config.env[name] for name in (*DRIVER_SETTINGS, "track", "track_seed")}
+    arguments = {name: config.env[name] for name in (*DRIVER_SETTINGS, "track", "track_seed", "difficulty")}
     arguments |= {"track_split": "validation", "threads": config.threads}
     return Trial(config.task, config.validation_episodes, VALIDATION_SEED, arguments)
 

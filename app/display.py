@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 from rich.table import Column, Table
 
-from slipangle.agents.recipes import Figures, Info
+from slipangle.agents.recipe import Figures, Info
 from slipangle.agents.status import Status
 
 LINE_INTERVAL = 10.0

@@ -9,8 +9,9 @@ import gymnasium as gym
 from pydantic import Field
 
 from slipangle.agents.evaluation import end_reason, start_seed, step_limit, timed, trial_arguments
-from slipangle.agents.policies import Policy, load_policy, trained_settings
-from slipangle.agents.recipes import Info, recipe_for
+from slipangle.agents.policies import load_policy, trained_settings
+from slipangle.agents.recipe import Info, Policy
+from slipangle.agents.recipes import recipe_for
 from slipangle.envs import TASKS
 from slipangle.envs.env import DrivingEnv
 from slipangle.envs.render.video import VideoWriter
@@ -32,7 +33,7 @@ def watch(
 ) -> Info:
     """Show the first episode that `evaluate` runs with this seed. Returns its last info, and more."""
     with ExitStack() as stack:
-        env = stack.enter_context(_make_env(task, viewing, trained_settings(source) | env_kwargs))
+        env = stack.enter_context(_make_env(task, viewing, trained_settings(source, task) | env_kwargs))
         policy, track, rate = load_policy(source, env), env.tracks[0], env.settings.control_hz
         writer = stack.enter_context(VideoWriter(viewing.video, rate)) if viewing.video else None
         for info in _drive(task, env, policy, viewing):

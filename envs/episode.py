@@ -2,14 +2,14 @@
 
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
 from slipangle.envs.actions import Action, Wiring
 from slipangle.envs.sensors import Layout
 from slipangle.envs.settings import EnvSettings
-from slipangle.physics.parts.state import Car
-from slipangle.physics.simd import Block, Ints, Lanes, Mask, Row, Stream
+from slipangle.physics.parts.state import Car, World
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Row, Stream, Table, lanes, maximum, ramp, where
 from slipangle.physics.tracks import Track
 
 MAX_TERMS = 12
@@ -23,11 +23,18 @@ class End(enum.IntEnum):
     DIVERGED = enum.auto()
     ROLLOVER = enum.auto()
     CRASH = enum.auto()
+    FALL = enum.auto()
     OFF_TRACK = enum.auto()
+    SPIN = enum.auto()
     WRONG_WAY = enum.auto()
     STALL = enum.auto()
     FINISH = enum.auto()
+    CUSTOM = enum.auto()
     TIME_LIMIT = enum.auto()
+
+
+class Rank(NamedTuple):
+    track: Ints
 
 
 class Rules(Block):
@@ -38,7 +45,10 @@ class Rules(Block):
     same_step: int
     start_anywhere: int
     start_rolling: int
+    ranks: Table[Rank]
+    """The pool, easiest first."""
     track_count: Ints
+    """How many of them an episode draws from."""
     max_steps: Ints
     period: Lanes
     crash_speed: Lanes
@@ -88,8 +98,24 @@ class Episode(Block):
         """Score the step just driven, and update the task's own fields. This is a formula."""
         raise NotImplementedError
 
+    def observe(self, car: Car, world: World, columns: Row[Lanes], first: int) -> None:
+        """Put the values of `Task.observed` into the columns from `first` on. This is a formula."""
+
+    def past_finish(self, car: Car, laps: Ints | int = 1) -> Lanes:
+        """m beyond the end of an open course, or beyond `laps` whole laps from where the episode began."""
+        course = car.course
+        samples = where(course.closed, car.passed, car.sample - course.first) - laps * course.segments
+        return lanes(samples) * course.spacing + (car.along - where(course.closed, self.start_along, 0.0))
+
     def task(self) -> "Task":
         raise NotImplementedError
+
+
+def over_edge(car: Car) -> Lanes:
+    """The square of the share of the car's width that is off the road."""
+    beyond = maximum(car.offset - car.road.edge_left.offset, -car.offset - car.road.edge_right.offset)
+    share = ramp(0.5 + 0.5 * beyond / car.spec.outline.half.y)
+    return share * share
 
 
 @dataclass(frozen=True)
@@ -107,6 +133,12 @@ class Task:
     """Generates the default pool from a count, a seed and a split."""
     statistics: dict[str, type]
     """Fields of `episode` for `info` and telemetry, with their Python types."""
+    hardness: Callable[[Track], float]
+    """Ranks the generated pool for `difficulty`."""
+    signals: dict[str, type] = field(default_factory=dict)
+    """Further fields of `episode`, for telemetry alone. They may be vectors."""
+    observed: tuple[str, ...] = ()
+    """The entries of the `task` sensor."""
 
     @property
     def terms(self) -> tuple[str, ...]:

@@ -50,9 +50,16 @@ class DrivingInterface:
         """Whether the user has closed the window of `render_mode="human"`."""
         return self.batch.display.window_closed
 
-    def telemetry(self, *names: str) -> dict[str, NDArray[Any]]:
-        """The named signals, or all of them, in SI units: a fresh array each, with one row per env."""
-        return self.batch.telemetry(*names)
+    def telemetry(self, *names: str, final: bool = False) -> dict[str, NDArray[Any]]:
+        """The named signals, or all of them, in SI units: a fresh array each, with one row per env.
+
+        With `final`, a row that the last step both ended and reset gives the signals on which it ended.
+        """
+        return self.batch.telemetry(*names, final=final)
+
+    def set_difficulty(self, difficulty: float) -> None:
+        """Let new episodes draw from this share of the pool, easiest first."""
+        self.batch.set_difficulty(difficulty)
 
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some reward terms, from the next step on."""

@@ -17,6 +17,7 @@ from slipangle.physics.simd import (
     Matrix,
     Row,
     any_car,
+    copy_block,
     formula,
     ints,
     is_finite,
@@ -125,7 +126,7 @@ def _report(car: Car, episode: Episode, reports: Matrix, block: int) -> None:
 @routine
 def _observe(car: Car, world: World, episode: Episode, rules: Rules, matrix: Matrix, block: int) -> None:
     columns = _new_observation().columns
-    observe(car, world, rules.layout, episode.action, columns)
+    observe(car, world, rules.layout, episode, columns)
     store_rows(matrix, block, columns)
 
 
@@ -135,6 +136,8 @@ def step_envs(
     worlds: Blocks[World],
     episodes: Blocks[Episode],
     all_rules: Blocks[Rules],
+    final_cars: Blocks[Car],
+    final_episodes: Blocks[Episode],
     matrices: tuple[Matrix, Matrix, Matrix, Matrix],
     start: int,
     stop: int,
@@ -157,6 +160,8 @@ def step_envs(
             episode.restart = episode.terminated | episode.truncated
             if any_car(episode.restart):
                 _observe(car, world, episode, rules, final_observations, block)
+                copy_block(final_cars, cars, block)
+                copy_block(final_episodes, episodes, block)
         if any_car(episode.restart):
             restart(car, world, episode, rules)
         if not at_once:

@@ -4,27 +4,21 @@ from typing import Literal
 
 from pydantic import Field
 
-from slipangle.envs.episode import End, Episode, Rules, Task, Verdict
-from slipangle.envs.settings import EnvSettings
+from slipangle.envs.episode import End, Episode, Rules, Task, Verdict, over_edge
+from slipangle.envs.settings import EnvSettings, weight
 from slipangle.physics.parts.state import Car
 from slipangle.physics.settings import Settings
-from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, maximum, minimum, ramp, where
-from slipangle.physics.tracks import circuit_pool
-
-MAX_WEIGHT = 1e9
-
-
-def _weight(default: float, description: str) -> float:
-    return Field(default, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description=description)
+from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, minimum, ramp, where
+from slipangle.physics.tracks import Track, circuit_pool
 
 
 class RacingRewards(Settings):
-    progress: float = _weight(0.03, "per m gained along the track; going back loses as much")
-    crash: float = _weight(-5.0, "once, for any terminating end but the finish")
-    off_track: float = _weight(-2.0, "per s with no wheel over the road")
-    edge: float = _weight(-0.5, "per s, rising from the body touching the edge to the body being over it")
-    wall: float = _weight(-2.0, "per s touching a wall")
-    steering: float = _weight(-0.005, "per squared change of the steer action")
+    progress: float = weight(0.03, "per m gained along the track; going back loses as much")
+    crash: float = weight(-5.0, "once, for any terminating end but the finish")
+    off_track: float = weight(-2.0, "per s with no wheel over the road")
+    edge: float = weight(-0.5, "per s, rising from the body touching the edge to the body being over it")
+    wall: float = weight(-2.0, "per s touching a wall")
+    steering: float = weight(-0.005, "per squared change of the steer action")
 
 
 class RacingSettings(EnvSettings):
@@ -56,7 +50,7 @@ class RacingEpisode(Episode):
         terms = {
             "progress": self.gained,
             "off_track": lanes(car.left_road) * rules.period,
-            "edge": _over_edge(car) * rules.period,
+            "edge": over_edge(car) * rules.period,
             "wall": lanes(car.hit_wall) * rules.period,
             "steering": self.steer_change * self.steer_change,
         }
@@ -65,9 +59,7 @@ class RacingEpisode(Episode):
 
     def _time_laps(self, car: Car, rules: RacingRules) -> Mask:
         """A lap is the track's whole length, net, from where the episode began."""
-        course = car.course
-        samples_over = car.passed - (self.laps + 1) * course.segments
-        beyond = lanes(samples_over) * course.spacing + (car.along - self.start_along)
+        beyond = self.past_finish(car, self.laps + 1)
         lapped = (beyond >= 0.0) & (self.gained > 0.0)
         lead = ramp(beyond / self.gained)
         time = (lanes(car.steps - self.lap_step) + self.lap_lead - lead) * rules.period
@@ -88,11 +80,9 @@ class RacingEpisode(Episode):
         return RACING
 
 
-def _over_edge(car: Car) -> Lanes:
-    """The square of the share of the car's width that is off the road."""
-    beyond = maximum(car.offset - car.road.edge_left.offset, -car.offset - car.road.edge_right.offset)
-    share = ramp(0.5 + 0.5 * beyond / car.spec.outline.half.y)
-    return share * share
+def _twistiness(track: Track) -> float:
+    """The mean square curvature, which both many bends and tight ones raise."""
+    return float((track.curvature**2).mean())
 
 
 def _rule_values(settings: RacingSettings) -> dict[str, bool]:
@@ -107,4 +97,5 @@ RACING = Task(
     rule_values=_rule_values,
     courses=circuit_pool,
     statistics={"laps": int, "lap_time": float, "best_lap_time": float, "lap_clock": float},
+    hardness=_twistiness,
 )

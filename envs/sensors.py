@@ -1,9 +1,8 @@
 """What a car observes, in groups. Each value is in the car's frame, and scaled to about one by its size."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
-from slipangle.envs.actions import Action
 from slipangle.physics.parts.chassis import to_car
 from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.ground import Station, move_station
@@ -38,15 +37,25 @@ _MOTION = ("vx", "vy", "vz", "roll_rate", "pitch_rate", "yaw_rate", "ax", "ay", 
 _ROAD = ("bearing", "bend", "rise", "width")
 _WHEEL = ("load", "slip_ratio", "slip_angle", "on_road")
 
-SENSORS: dict[str, Callable[[int, Sequence[str]], Sequence[str]]] = {
-    "motion": lambda wheels, actions: _MOTION,
-    "position": lambda wheels, actions: ("offset", "heading_sin", "heading_cos", "width", "bank"),
-    "road": lambda wheels, actions: [f"{name}_{point}" for point in range(ROAD_POINTS) for name in _ROAD],
-    "drivetrain": lambda wheels, actions: ("revs", "gear", "throttle"),
-    "wheels": lambda wheels, actions: [f"{name}_{wheel}" for wheel in range(wheels) for name in _WHEEL],
-    "last_action": lambda wheels, actions: actions,
+
+class Rig(NamedTuple):
+    """What the entries of a group can depend on."""
+
+    wheels: int
+    actions: Sequence[str]
+    task_entries: Sequence[str]
+
+
+SENSORS: dict[str, Callable[[Rig], Sequence[str]]] = {
+    "motion": lambda rig: _MOTION,
+    "position": lambda rig: ("offset", "heading_sin", "heading_cos", "width", "bank"),
+    "road": lambda rig: [f"{name}_{point}" for point in range(ROAD_POINTS) for name in _ROAD],
+    "drivetrain": lambda rig: ("revs", "gear", "throttle"),
+    "wheels": lambda rig: [f"{name}_{wheel}" for wheel in range(rig.wheels) for name in _WHEEL],
+    "last_action": lambda rig: rig.actions,
+    "task": lambda rig: rig.task_entries,
 }
-"""The names in each group, given the number of wheels and the action channels."""
+"""The names in each group."""
 _ROAD_COLUMNS, _WHEEL_COLUMNS = len(_ROAD), len(_WHEEL)
 
 
@@ -59,6 +68,7 @@ class Layout(Block):
     drivetrain: int
     wheels: int
     last_action: int
+    task: int
     action_count: int
     count: int
 
@@ -136,12 +146,17 @@ def _wheel(car: Car, wheel: Wheel, columns: Row[Lanes], first: int) -> None:
 
 
 @formula
+def _task(car: Car, world: World, episode: Any, columns: Row[Lanes], first: int) -> None:
+    episode.observe(car, world, columns, first)
+
+
+@formula
 def _bounded(value: Lanes) -> Lanes:
     return where(is_finite(value), clamp(value, -BOUND, BOUND), 0.0)
 
 
 @routine
-def observe(car: Car, world: World, layout: Layout, action: Action, columns: Row[Lanes]) -> None:
+def observe(car: Car, world: World, layout: Layout, episode: Any, columns: Row[Lanes]) -> None:
     if layout.motion >= 0:
         _motion(car, world, columns, layout.motion)
     if layout.position >= 0:
@@ -157,6 +172,8 @@ def observe(car: Car, world: World, layout: Layout, action: Action, columns: Row
             _wheel(car, car.wheels[index], columns, layout.wheels + _WHEEL_COLUMNS * index)
     if layout.last_action >= 0:
         for index in range(layout.action_count):
-            columns[layout.last_action + index] = action.columns[index]
+            columns[layout.last_action + index] = episode.action.columns[index]
+    if layout.task >= 0:
+        _task(car, world, episode, columns, layout.task)
     for index in range(layout.count):
         columns[index] = _bounded(columns[index])

@@ -17,6 +17,12 @@ from slipangle.physics.tracks.circuits import MAX_POOL
 from slipangle.physics.tracks.loading import is_track_name
 
 MIN_FRAME, MAX_FRAME = 64, 4096
+MAX_WEIGHT = 1e9
+
+
+def weight(default: float, description: str) -> float:
+    """Declares the weight of a reward term."""
+    return Field(default, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description=description)
 
 
 def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:
@@ -46,6 +52,7 @@ class EnvSettings(Settings):
         "train", description="pools of different splits share no track"
     )
     num_tracks: int = Field(256, ge=1, le=MAX_POOL, description="size of the generated pool")
+    difficulty: float = Field(1.0, gt=0, le=1, description="share of the pool in use, easiest first")
     start: Literal["anywhere", "line", "rolling"] = Field(
         "anywhere", description="at rest at a random place, at rest on the line, or moving at a random place"
     )

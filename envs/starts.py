@@ -40,7 +40,7 @@ def _choose_place(episode: Episode, world: World, rules: Rules, course: Course, 
     start.chosen = episode.restart
     which, how_far = draw(episode.stream, start.chosen)
     drawn = minimum(ints(which * lanes(rules.track_count)), rules.track_count - 1)
-    start.track = where(episode.wanted_track > 0, episode.wanted_track - 1, drawn)
+    start.track = where(episode.wanted_track > 0, episode.wanted_track - 1, rules.ranks[drawn].track)
     set_course(course, world.courses, start.track, Mask.of(True))
     anywhere = course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)

@@ -14,7 +14,7 @@ from slipangle.physics.parts.state import Car, World
 from slipangle.physics.parts.step import advance
 from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
-from slipangle.physics.telemetry import read_signals
+from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import TrackSource
 
@@ -187,7 +187,7 @@ class Simulation:
 
     def telemetry(self, *names: str) -> dict[str, NDArray[Any]]:
         """The named signals, or all of them: a fresh array each, by car, then by wheel for `wheel_*`."""
-        return read_signals(self._fleet, names)
+        return Signals(self._fleet).pick(names)
 
     def get_state(self, rows: ArrayLike | None = None) -> Snapshot:
         """A copy of the state of all cars, or of `rows`."""

@@ -1,7 +1,7 @@
 """Every signal of a batch of cars, as named NumPy arrays in SI units."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +19,12 @@ MIN_SLIP_SPEED = 0.1
 class _Reader:
     """Reads each field, and works out each shared value, at most once."""
 
-    def __init__(self, fleet: Fleet) -> None:
-        self.fleet, self._fields = fleet, dict[str, Array]()
+    def __init__(self, fleet: Fleet, source: Callable[[str], Array]) -> None:
+        self.fleet, self._source, self._fields = fleet, source, dict[str, Array]()
 
     def __call__(self, path: str) -> Array:
         if path not in self._fields:
-            values = self.fleet.cars.read(path)
+            values = self._source(path)
             self._fields[path] = values.astype(float) if values.dtype.kind == "f" else values
         return self._fields[path]
 
@@ -134,8 +134,40 @@ SIGNALS = {
 }
 
 
-def read_signals(fleet: Fleet, names: Iterable[str] = ()) -> dict[str, Array]:
-    """The named signals, or all of them, in fresh arrays with one row per car."""
-    read = _Reader(fleet)
-    with np.errstate(all="ignore"):  # a diverged car reads as NaN
-        return {n: SIGNALS[check_choice("signal", n, SIGNALS)].read(read).copy() for n in names or SIGNALS}
+class Signals(Mapping[str, Array]):
+    """A fleet's signals, each read when it is asked for, as a fresh array with one row per car.
+
+    Args:
+        fleet: The cars.
+        source: Reads a field of the cars by its path; by default, as they are now.
+        others: How to read further signals, by name.
+    """
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        source: Callable[[str], Array] | None = None,
+        others: Mapping[str, Callable[[], Array]] | None = None,
+    ) -> None:
+        self._read, self._others = _Reader(fleet, source or fleet.cars.read), others or {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self:
+            check_choice("signal", name, self)
+        if name in self._others:
+            return self._others[name]()
+        with np.errstate(all="ignore"):  # a diverged car reads as NaN
+            return np.array(SIGNALS[name].read(self._read))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and (name in SIGNALS or name in self._others)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*SIGNALS, *self._others])
+
+    def __len__(self) -> int:
+        return len(SIGNALS) + len(self._others)
+
+    def pick(self, names: Iterable[str]) -> dict[str, Array]:
+        """The named signals, or all of them."""
+        return {name: self[name] for name in names or self}

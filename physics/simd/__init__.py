@@ -35,7 +35,7 @@ from slipangle.physics.simd.memory import Block, Row, Table
 from slipangle.physics.simd.random import Stream, draw, stream_keys
 from slipangle.physics.simd.storage import Blocks, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks
-from slipangle.physics.simd.transfer import Matrix, load_rows, scratch, store_rows
+from slipangle.physics.simd.transfer import Matrix, copy_block, load_rows, scratch, slots, store_rows
 from slipangle.physics.simd.trigonometry import atan2, sin_cos
 from slipangle.physics.simd.values import WIDTH, Ints, Lanes, Mask, Vec3
 
@@ -60,6 +60,7 @@ __all__ = [
     "clamp",
     "clear",
     "copy",
+    "copy_block",
     "cross",
     "dot",
     "draw",
@@ -80,6 +81,7 @@ __all__ = [
     "run_blocks",
     "scratch",
     "sin_cos",
+    "slots",
     "sqrt",
     "store_rows",
     "stream_keys",

@@ -71,6 +71,10 @@ class Blocks(Generic[B]):
         """One block, inside a kernel."""
         raise TypeError("only a kernel can index blocks; use `read` and `write`")
 
+    def like(self, count: int) -> "Blocks[B]":
+        """Zeroed blocks of the same layout."""
+        return Blocks(self.kind, count, self.open_length)
+
     def read(self, path: str, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """A fresh array of one field, for all cars or for `rows`."""
         view, is_mask = self._view(path)
@@ -97,6 +101,12 @@ class Blocks(Generic[B]):
         """Point a `Table` field at an array from `pack_table`, and keep that array alive."""
         self._tables[path] = table
         self._view(path)[0][:, :2] = table.ctypes.data, len(table)
+
+    def slots(self, path: str) -> NDArray[np.intp]:
+        """Where the parts of a field lie among a block's slots, in the shape of one car's value."""
+        view, _ = self._view(path)
+        offsets = np.tensordot(view.strides[2:], np.indices(view.shape[2:]), 1) if view.ndim > 2 else 0
+        return np.asarray((view.ctypes.data - self.address + offsets) // SLOT_BYTES, np.intp)
 
     def paths(self) -> list[str]:
         """The path of every field that holds values."""

@@ -5,11 +5,13 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from slipangle.physics.simd.bridge import Floats, formula
 from slipangle.physics.simd.compiling import routine
 from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Row, size
+from slipangle.physics.simd.storage import Blocks
 from slipangle.physics.simd.values import FLOAT, WIDTH, Lanes, builder
 
 B = TypeVar("B", bound=Block)
@@ -26,6 +28,19 @@ def scratch(kind: type[B]) -> Callable[[], B]:
         return kind(builder().bitcast(space, BYTE_POINTER))
 
     return formula(allocate)
+
+
+@formula
+def copy_block(target: Blocks[B], source: Blocks[B], block: int) -> None:
+    """Copy one whole block, its open-ended row included."""
+    stride = builder().extract_value(cast(Any, source).code, 1)
+    cgutils.raw_memcpy(builder(), target[block].code, source[block].code, stride, 1)
+
+
+@formula
+def slots(block: Block) -> Row[Lanes]:
+    """All of a block's fields as one row, whatever their kind. `Blocks.slots` gives their positions."""
+    return Row(block.code, Lanes)
 
 
 @formula

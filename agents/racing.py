@@ -1,0 +1,46 @@
+"""How racing is trained and scored."""
+
+import numpy as np
+
+from slipangle.agents.recipe import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
+from slipangle.agents.scripted import ScriptedDriver
+
+
+def _lap_figures(episodes: list[Info]) -> Figures:
+    laps = [each for each in episodes if each["is_success"] and each["best_lap_time"] > 0]
+    return {
+        "lap_time_mean": mean([each["best_lap_time"] for each in laps]),
+        "speed_mean": mean([each["progress"] / each["seconds"] for each in laps]),
+    }
+
+
+def _lap_score(results: Figures) -> float:
+    return float(results["success_rate"] ** RELIABILITY_EXPONENT * (results["speed_mean"] or 0.0))
+
+
+RACING = Recipe(
+    minutes=3.0,
+    config={
+        "env": {
+            "start": "rolling",
+            "num_tracks": 2048,
+            "rewards": {"progress": 0.02, "crash": -20.0, "edge": -10.0},
+        },
+        "max_episode_steps": 1000,
+        # With centred pedals the car mostly stalls. The brake stays centred all the same: below zero
+        # it does nothing, so a policy that starts there may never find it.
+        "initial_actions": {"throttle": 0.8, "pedal": 0.3},
+        "reward_ramp": {"crash": 0.1, "edge": 0.1},
+        "sac": {
+            "num_envs": 64,
+            "batch_size": 512,
+            "gamma": 0.99,
+            "validation_interval": 200_000,
+        },
+    },
+    driver=ScriptedDriver,
+    goal="lap",
+    reached_goal=lambda info: np.asarray(info["laps"] >= 1),
+    figures=_lap_figures,
+    score=_lap_score,
+)
