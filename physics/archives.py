@@ -38,23 +38,23 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def write_json(path: Path, kind: str, header: Header) -> None:
     with replacing(path) as file:
-        file.write(_stamped(kind, header).encode())
+        file.write(stamped(kind, header).encode())
 
 
 def read_json(path: Path, kind: str) -> Header:
     with reading(path, kind):
-        return _unstamped(path.read_text(encoding="utf-8"), kind)
+        return unstamped(path.read_text(encoding="utf-8"), kind)
 
 
 def write_arrays(path: Path, kind: str, header: Header, arrays: Arrays) -> None:
     """Write an .npz file whose entry "header" is JSON text."""
     with replacing(path) as file:
-        np.savez(file, allow_pickle=False, header=np.array(_stamped(kind, header)), **arrays)
+        np.savez(file, allow_pickle=False, header=np.array(stamped(kind, header)), **arrays)
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Header, Arrays]:
     with reading(path, kind), path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-        header = _unstamped(str(stored["header"]), kind)
+        header = unstamped(str(stored["header"]), kind)
         return header, {name: stored[name] for name in stored.files if name != "header"}
 
 
@@ -71,12 +71,12 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: is damaged, or is not a slipangle {kind} file") from None
 
 
-def _stamped(kind: str, header: Header) -> str:
+def stamped(kind: str, header: Header) -> str:
     stamp = {"format": f"slipangle-{kind}", "format_version": FORMAT_VERSION}
     return json.dumps(stamp | header, indent=2, allow_nan=False) + "\n"
 
 
-def _unstamped(text: str, kind: str) -> Header:
+def unstamped(text: str, kind: str) -> Header:
     header = json.loads(text)
     if not isinstance(header, dict) or header.pop("format", None) != f"slipangle-{kind}":
         raise InputError(f"is not a slipangle {kind} file")
