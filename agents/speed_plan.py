@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from slipangle.physics.cars.fitting import Fit
 from slipangle.physics.simd import kernel
 from slipangle.physics.tracks import Track
-from slipangle.physics.tracks.ribbon import rate
 from slipangle.physics.tracks.surfaces import SURFACES
+from slipangle.physics.tracks.track import rate
 
 Floats = NDArray[np.float64]
 CORNERING_SHARE = 0.97

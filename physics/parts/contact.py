@@ -9,7 +9,6 @@ from typing import Annotated
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.chassis import to_car, to_world, velocity_at
 from slipangle.physics.parts.ground import (
-    KERB_SLOPE,
     Road,
     Spot,
     Station,
@@ -20,7 +19,22 @@ from slipangle.physics.parts.ground import (
     wall_beside,
 )
 from slipangle.physics.parts.impulses import SKIN, Contact
-from slipangle.physics.parts.patches import Probe, first_patch, meet_patches
+from slipangle.physics.parts.patches import (
+    DISTANT_PATCH,
+    NO_PATCH,
+    PATCH_REACH,
+    PatchRow,
+    Probe,
+    Site,
+    cut_gaps,
+    edges_of,
+    is_raised,
+    leftward,
+    meet_patches,
+    moved,
+    site_on,
+    top_of,
+)
 from slipangle.physics.parts.state import Box, Car, Footprint, Wheel, Work, World
 from slipangle.physics.simd import (
     Block,
@@ -39,6 +53,7 @@ from slipangle.physics.simd import (
     where,
     with_sign,
 )
+from slipangle.physics.tracks.surfaces import KERB_SLOPE
 
 BODY_POINTS = 10
 """The corners of the box, and the middle of each sill, which is what meets the inside of a tight bend."""
@@ -60,17 +75,72 @@ def reach_along(box: Box, direction: Vec3) -> Lanes:
     return dot(box.centre, direction) + dot(box.half, Vec3(*map(abs, direction.axes)))
 
 
-@formula
-def _near_ground(car: Car, world: World) -> Mask:
-    road, size = car.road, norm(car.spec.body.half)
-    spot = ground_under(road, car.position)
-    normal, omega = to_car(car, spot.normal), to_car(car, car.omega)
-    closing = abs(dot(car.velocity, spot.normal)) + size * (abs(omega.x) + abs(omega.y))
+def _margin(car: Car, world: World, normal: Vec3) -> Lanes:
+    """m from a plane that follows the ground, within which the body may touch it in this step."""
+    road, size, omega = car.road, norm(car.spec.body.half), to_car(car, car.omega)
+    closing = abs(dot(car.velocity, normal)) + size * (abs(omega.x) + abs(omega.y))
     bumps = 0.5 * KERB_SLOPE * maximum(road.kerb_left.offset, road.kerb_right.offset)
     bends = 0.5 * size * size * (abs(road.grade_rate) + abs(road.bank_rate))
-    margin = closing * world.dt + bumps + bends + SKIN * car.spec.wheelbase
-    low = spot.gap - reach_along(car.spec.body, -normal) < margin
-    return low | (first_patch(road) > 0) | ((normal.z < TILTED) & (spot.gap < 2.0 * size + margin))
+    return closing * world.dt + bumps + bends + SKIN * car.spec.wheelbase
+
+
+def _may_lie_on_side(car: Car, gap: Lanes, normal: Vec3, margin: Lanes) -> Mask:
+    return (dot(car.up, normal) < TILTED) & (gap < 2.0 * norm(car.spec.body.half) + margin)
+
+
+@formula
+def _near_ground(car: Car, world: World) -> tuple[Mask, Spot]:
+    spot = ground_under(car.road, car.position)
+    margin = _margin(car, world, spot.normal)
+    low = spot.gap - reach_along(car.spec.body, -to_car(car, spot.normal)) < margin
+    return low | _may_lie_on_side(car, spot.gap, spot.normal, margin), spot
+
+
+def _slack(car: Car, world: World) -> Lanes:
+    """m from an upright face of a patch, within which the body may touch it in this step."""
+    size = norm(car.spec.outline.half)
+    closing = norm(car.velocity) + size * norm(car.omega)
+    return closing * world.dt + size * (SKIN + size * abs(car.road.curvature))
+
+
+@formula
+def _among_patches(car: Car, world: World) -> tuple[Mask, Site]:
+    """Whether the car may reach patches that its own sample does not list, and its site."""
+    site = site_on(car.road, Station(car.sample, car.along), car.position)
+    outline = car.spec.outline
+    reach = (norm(outline.centre) + norm(outline.half) + _slack(car, world)) * site.per_stretch
+    return (site.row != NO_PATCH) & (reach > PATCH_REACH), site
+
+
+@formula
+def _near_patch(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRow) -> Mask:
+    """The body's points lie in three cross-sections. Each is clear if it is outside one face of the solid."""
+    body, slack = car.spec.body, _slack(car, world)
+    above, top = top_of(patch, site, ribbon, edges_of(patch, site).into)
+    margin = _margin(car, world, top) + slack * abs(patch.slope)
+
+    def spread(direction: Vec3, half_width: Lanes) -> Lanes:
+        return half_width * abs(dot(car.left, direction)) + body.half.z * abs(dot(car.up, direction))
+
+    lengthwise, across = (spread(way, car.spec.outline.half.y) for way in (site.forward, leftward(site)))
+    tilted, near = _may_lie_on_side(car, above, top, margin), Mask.of(False)
+    for section in (-1.0, 0.0, 1.0):
+        arm = to_world(car, body.centre) + car.ahead * (section * body.half.x)
+        edges = edges_of(patch, moved(site, arm))
+        over = (edges.past_end < lengthwise + slack) & (edges.past_side < across + slack)
+        near |= over & (tilted | (above + dot(arm, top) < spread(top, body.half.y) + margin))
+    return near & is_raised(patch)
+
+
+@routine
+def _near_patches(car: Car, world: World, ribbon: Spot) -> Mask:
+    """Gaps need no test: a car that reaches their walls is near the ground."""
+    near, site = _among_patches(car, world)
+    row = site.row
+    while any_car(row > DISTANT_PATCH):
+        patch = world.patches[row]
+        near, row = near | _near_patch(car, world, site, ribbon, patch), patch.next_row
+    return near
 
 
 @formula
@@ -132,6 +202,12 @@ def _cast_point(car: Car, road: Road, arm: Vec3) -> tuple[Probe, Spot]:
 
 
 @formula
+def _site_if(near: Mask, road: Road, station: Station, probe: Probe) -> Site:
+    site = site_on(road, station, probe.bottom)
+    return site._replace(row=where(near, site.row, NO_PATCH))
+
+
+@formula
 def _test_ground(car: Car, world: World, spot: Spot, arm: Vec3, near: Mask, contact: Contact) -> bool:
     contact.arm, contact.normal, contact.gap = arm, spot.normal, spot.gap
     return _test(car, world, contact, near, GROUND)
@@ -151,14 +227,21 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
     for index in range(world.wheel_count):
         found[count].wheel = ints(index)
         count += _test_hard_stop(car, world, car.wheels[index], work.footprints[index], found[count])
-    near_ground, near_wall = _near_ground(car, world), _near_wall(car, world)
+    near_ground, ribbon = _near_ground(car, world)
+    near_wall = _near_wall(car, world)
+    if world.has_patches:
+        near_ground |= _near_patches(car, world, ribbon)
     if any_car(near_ground | near_wall):
         for index in range(BODY_POINTS + world.wheel_count):
             on_body = index < BODY_POINTS
             point = _body_point(car, index) if on_body else _wheel_side(car.wheels[index - BODY_POINTS])
             arm, station = _survey_point(car, world, road, point)
             probe, spot = _cast_point(car, road, arm)
-            spot = meet_patches(road, world.patches, station, probe, spot)
+            if world.has_patches:
+                ground, site = cut_gaps(
+                    world.patches, _site_if(near_ground, road, station, probe), probe, spot
+                )
+                spot = meet_patches(world.patches, site, probe, spot, ground)
             count += _test_ground(car, world, spot, arm, near_ground, found[count])
             count += _test_wall(car, world, road, arm, near_wall, found[count])
     return count

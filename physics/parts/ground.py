@@ -23,10 +23,8 @@ from slipangle.physics.simd import (
     where,
     with_sign,
 )
-from slipangle.physics.tracks.surfaces import KERB, SURFACES
+from slipangle.physics.tracks.surfaces import KERB, KERB_SLOPE, SURFACES
 
-KERB_SLOPE = 0.05
-"""A kerb is a ridge that rises this steeply from both of its sides."""
 MIN_STRETCH = 0.1
 """Distance along the line is undefined at the centre of a bend. Walls keep cars further out than this."""
 SURFACE_BITS = 4

@@ -1,8 +1,18 @@
-"""How a point or a round wheel meets the patches of a track: other surfaces, steps and ramps."""
+"""How a point or a round wheel meets the patches of a track: other surfaces, steps, ramps and gaps."""
 
 from typing import NamedTuple
 
-from slipangle.physics.parts.ground import SURFACE_BITS, Road, Spot, Station, project, ribbon_to_world
+from slipangle.physics.parts.ground import (
+    SURFACE_BITS,
+    Course,
+    Road,
+    Sample,
+    Spot,
+    Station,
+    move_station,
+    project,
+    ribbon_to_world,
+)
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Ints,
@@ -24,7 +34,14 @@ from slipangle.physics.simd import (
 )
 
 PATCH_SHIFT = 3 * SURFACE_BITS
-"""The bits of `Sample.surfaces` from here up give the first row of the patches near it. Zero is none."""
+"""The bits of `Sample.surfaces` from here up give the first row of the patches near it."""
+MAX_PATCH_ROWS = 2 ** (32 - PATCH_SHIFT)
+NO_PATCH, DISTANT_PATCH = 0, 1
+"""Two inert rows, for a sample with no patch within LONG_REACH, and with none nearer than PATCH_REACH."""
+PATCH_REACH = 3.5
+"""m along the track within which a sample lists a patch. It spans half a car and one step of its travel."""
+LONG_REACH = 16.0
+"""The same for the longest car."""
 
 
 class PatchRow(NamedTuple):
@@ -37,10 +54,11 @@ class PatchRow(NamedTuple):
     left: Lanes
     height: Lanes
     slope: Lanes
+    depth: Lanes
     surface: Ints
     """Negative keeps the surface beneath."""
     next_row: Ints
-    """Of the patches near the same sample, or zero."""
+    """Of the patches near the same sample, or NO_PATCH. Gaps come first."""
 
 
 class Probe(NamedTuple):
@@ -55,9 +73,85 @@ class Probe(NamedTuple):
     """A ray sees only the tops that it is over, up to `radius` above its lower end."""
 
 
+class Site(NamedTuple):
+    """Where a point lies on the ribbon, and the patches there that are still to be met."""
+
+    row: Ints
+    sample: Ints
+    along: Lanes
+    offset: Lanes
+    per_stretch: Lanes
+    forward: Vec3
+    """The track's direction, level."""
+
+
+class Edges(NamedTuple):
+    """A point against the outline of a patch."""
+
+    into: Lanes
+    """m along the track from the patch's start."""
+    past_end: Lanes
+    """m outside the nearer end; negative between the two."""
+    past_side: Lanes
+    end_normal: Vec3
+    side_normal: Vec3
+
+
+def _first_row(surfaces: Ints) -> Ints:
+    return (surfaces >> PATCH_SHIFT) & (MAX_PATCH_ROWS - 1)
+
+
 @formula
 def first_patch(road: Road) -> Ints:
-    return road.surfaces >> PATCH_SHIFT
+    return _first_row(road.surfaces)
+
+
+@formula
+def site_on(road: Road, station: Station, point: Vec3) -> Site:
+    """The site of a point beside the station at which `road` was surveyed."""
+    place = project(road, point)
+    forward = unit(ribbon_to_world(road, place, lanes(1.0), lanes(0.0), 0.0))
+    along = station.along + place.ahead
+    return Site(first_patch(road), station.sample, along, place.offset, place.per_stretch, forward)
+
+
+@formula
+def relisted(site: Site, course: Course, samples: Table[Sample]) -> Site:
+    """The same site, with the patches of its own sample."""
+    (sample, along), _ = move_station(course, Station(site.sample, site.along), lanes(0.0))
+    return site._replace(row=_first_row(samples[sample].surfaces), sample=sample, along=along)
+
+
+def leftward(site: Site) -> Vec3:
+    return Vec3(-site.forward.y, site.forward.x, 0.0)
+
+
+def moved(site: Site, step: Vec3) -> Site:
+    """The site a short step away."""
+    along = site.along + dot(step, site.forward) * site.per_stretch
+    return site._replace(along=along, offset=site.offset + dot(step, leftward(site)))
+
+
+def edges_of(patch: PatchRow, site: Site) -> Edges:
+    into = lanes(site.sample - patch.sample) * patch.spacing + (site.along - patch.along)
+    return Edges(
+        into,
+        maximum(-into, into - patch.length) / site.per_stretch,
+        maximum(patch.right - site.offset, site.offset - patch.left),
+        site.forward * with_sign(1.0, into - 0.5 * patch.length),
+        leftward(site) * with_sign(1.0, site.offset - 0.5 * (patch.left + patch.right)),
+    )
+
+
+def is_raised(patch: PatchRow) -> Mask:
+    return (patch.height > 0.0) | (patch.slope > 0.0)
+
+
+def top_of(patch: PatchRow, site: Site, ground: Spot, into: Lanes) -> tuple[Lanes, Vec3]:
+    """The gap from a point to the plane of a patch's top, and its normal."""
+    per_upright = 1.0 / ground.normal.z
+    top = unit(ground.normal * per_upright - site.forward * (patch.slope * site.per_stretch))
+    return (ground.gap * per_upright - patch.height - patch.slope * into) * top.z, top
 
 
 def _flattened(probe: Probe, vector: Vec3) -> Vec3:
@@ -65,7 +159,7 @@ def _flattened(probe: Probe, vector: Vec3) -> Vec3:
 
 
 def _to_solid(probe: Probe, above: Lanes, top: Vec3, sides: list[tuple[Lanes, Vec3]]) -> tuple[Lanes, Vec3]:
-    """Gap and normal, from how far the probe's centre lies outside the top and the two nearer sides."""
+    """Gap and normal, from how far the probe's centre lies outside the top and the nearer sides."""
     outside = sum((normal * maximum(gap, 0.0) for gap, normal in sides), Vec3(0.0, 0.0, 0.0))
     reach = _flattened(probe, outside) + top * maximum(above, 0.0)
     distance, slope = norm(reach), _flattened(probe, _flattened(probe, outside)) + top * maximum(above, 0.0)
@@ -78,35 +172,55 @@ def _to_solid(probe: Probe, above: Lanes, top: Vec3, sides: list[tuple[Lanes, Ve
 
 
 @formula
-def _meet(road: Road, station: Station, patch: PatchRow, probe: Probe, ground: Spot, best: Spot) -> Spot:
-    place = project(road, probe.bottom)
-    into = lanes(station.sample - patch.sample) * patch.spacing + (station.along - patch.along) + place.ahead
-    lengthwise, across = into - 0.5 * patch.length, place.offset - 0.5 * (patch.left + patch.right)
-    past_end = maximum(-into, into - patch.length) / place.per_stretch
-    past_side = maximum(patch.right - place.offset, place.offset - patch.left)
-    over = (past_end <= 0.0) & (past_side <= 0.0)
-    forward = unit(ribbon_to_world(road, place, lanes(1.0), lanes(0.0), 0.0))
-    top = unit(ground.normal / ground.normal.z - forward * (patch.slope * place.per_stretch))
-    above = (
-        ground.gap / ground.normal.z - patch.height - patch.slope * clamp(into, 0.0, patch.length)
-    ) * top.z
-    sides = [
-        (past_end, forward * with_sign(1.0, lengthwise)),
-        (past_side, Vec3(-forward.y, forward.x, 0.0) * with_sign(1.0, across)),
-    ]
+def _cut(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+    """Ground with a gap in it is the floor, and a solid behind the nearest wall."""
+    edges = edges_of(patch, site)
+    past_wall = maximum(edges.past_end, edges.past_side)
+    inward = -where(edges.past_end > edges.past_side, edges.end_normal, edges.side_normal)
+    centre, floor = ribbon.gap + probe.radius, ribbon.gap + patch.depth * ribbon.normal.z
+    gap, normal = _to_solid(probe, centre, ribbon.normal, [(-past_wall, inward)])
+    on_floor = probe.is_ray | (floor < gap)
+    gap, normal = where(on_floor, floor, gap), where(on_floor, ribbon.normal, normal)
+    sunk = centre < where(probe.is_ray, -probe.radius, 0.0)
+    opens = (patch.depth > 0.0) & ((past_wall <= 0.0) | sunk) & (gap > best.gap)
+    surface = where(opens & (patch.surface >= 0), patch.surface, best.surface)
+    return Spot(where(opens, gap, best.gap), where(opens, normal, best.normal), best.on_road, surface)
+
+
+@formula
+def _past_gap(site: Site, patch: PatchRow) -> Site:
+    return site._replace(row=where(patch.depth > 0.0, patch.next_row, site.row))
+
+
+@routine
+def cut_gaps(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot) -> tuple[Spot, Site]:
+    """The ground with its gaps cut out, and the site with its other patches."""
+    best = ribbon
+    while any_car(patches[site.row].depth > 0.0):
+        patch = patches[site.row]
+        best, site = _cut(site, patch, probe, ribbon, best), _past_gap(site, patch)
+    return best, site
+
+
+@formula
+def _meet(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+    edges = edges_of(patch, site)
+    over = (edges.past_end <= 0.0) & (edges.past_side <= 0.0)
+    above, top = top_of(patch, site, ribbon, clamp(edges.into, 0.0, patch.length))
+    sides = [(edges.past_end, edges.end_normal), (edges.past_side, edges.side_normal)]
     gap, normal = _to_solid(probe, above + probe.radius, top, sides)
     gap, normal = where(probe.is_ray, above, gap), where(probe.is_ray, top, normal)
     seen = ~probe.is_ray | (over & (above > -2.0 * probe.radius))
-    nearer = ((patch.height > 0.0) | (patch.slope > 0.0)) & seen & (gap < best.gap)
+    nearer = is_raised(patch) & seen & (gap < best.gap)
     surface = where((over | nearer) & (patch.surface >= 0), patch.surface, best.surface)
     return Spot(where(nearer, gap, best.gap), where(nearer, normal, best.normal), best.on_road, surface)
 
 
 @routine
-def meet_patches(road: Road, patches: Table[PatchRow], station: Station, probe: Probe, ground: Spot) -> Spot:
-    """The nearest of the ground and the patches. A car with none left reads row zero, which is inert."""
-    row, best = first_patch(road), ground
-    while any_car(row > 0):
+def meet_patches(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot, ground: Spot) -> Spot:
+    """The nearest of the ground and the patches on the ribbon. A car with none left reads an inert row."""
+    row, best = site.row, ground
+    while any_car(row > DISTANT_PATCH):
         patch = patches[row]
-        best, row = _meet(road, station, patch, probe, ground, best), patch.next_row
+        best, row = _meet(site, patch, probe, ribbon, best), patch.next_row
     return best

@@ -7,7 +7,7 @@ from slipangle.physics.parts.chassis import Turn, compose, follow_road, normalis
 from slipangle.physics.parts.contact import reach_along
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
 from slipangle.physics.parts.ground import ground_under, set_course, station_at, survey
-from slipangle.physics.parts.patches import first_patch
+from slipangle.physics.parts.patches import NO_PATCH, first_patch
 from slipangle.physics.parts.state import Car, Wheel, Work, World
 from slipangle.physics.parts.suspension import probe_wheels
 from slipangle.physics.simd import (
@@ -17,6 +17,7 @@ from slipangle.physics.simd import (
     Mask,
     Row,
     Vec3,
+    any_car,
     atan2,
     clamp,
     clear,
@@ -35,6 +36,8 @@ from slipangle.physics.simd import (
 
 LIFT_ROUNDS = 8
 """A wheel deep inside a patch sees only its nearest face, so it takes a few lifts to reach the top."""
+LEAST_LIFT = 1e-4
+"""m. Less than this is rounding."""
 
 
 class Placement(Block):
@@ -113,11 +116,12 @@ def _excess(wheel: Wheel) -> Lanes:
 
 
 @formula
-def _raise(car: Car, chosen: Mask, lift: Lanes) -> None:
-    """Lift a car that was put inside a step or a ramp."""
-    raised, up = chosen & (first_patch(car.road) > 0), Vec3(0.0, 0.0, lift)
-    car.position = where(raised, car.position + up, car.position)
+def _raise(car: Car, chosen: Mask, lift: Lanes) -> bool:
+    """Lift the cars that were put inside a step or a ramp, and return whether there were any."""
+    raised = chosen & (first_patch(car.road) != NO_PATCH) & (lift > LEAST_LIFT)
+    car.position = where(raised, car.position + Vec3(0.0, 0.0, lift), car.position)
     car.height = where(raised, car.height + lift, car.height)
+    return any_car(raised)
 
 
 @formula
@@ -151,7 +155,8 @@ def place(car: Car, world: World, placement: Placement) -> None:
         lift = lanes(0.0)
         for index in range(world.wheel_count):
             lift = maximum(lift, _excess(car.wheels[index]) * work.footprints[index].upright)
-        _raise(car, chosen, lift)
+        if not _raise(car, chosen, lift):
+            break
         probe_wheels(car, world, work)
     for index in range(world.wheel_count):
         _set_wheel(car, car.wheels[index], kept[index], chosen)

@@ -2,7 +2,7 @@
 
 from slipangle.physics.parts.chassis import push, to_world, velocity_at
 from slipangle.physics.parts.ground import Spot, Station, ground_under, surface_properties
-from slipangle.physics.parts.patches import Probe, meet_patches
+from slipangle.physics.parts.patches import Probe, Site, cut_gaps, meet_patches, moved, relisted, site_on
 from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
 from slipangle.physics.simd import Lanes, Mask, dot, formula, lanes, maximum, minimum, routine, where
 
@@ -23,19 +23,23 @@ def _upright(car: Car, spot: Spot) -> Lanes:
 
 
 @formula
-def _stand_on_ribbon(car: Car, probe: Probe, spot: Spot) -> tuple[Lanes, Probe, Spot]:
-    """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
-    lift = maximum(-spot.gap / _upright(car, spot), 0.0)
-    return (
-        lift,
-        probe._replace(bottom=probe.bottom + car.up * lift),
-        spot._replace(gap=maximum(spot.gap, 0.0)),
-    )
+def _site(car: Car, world: World, probe: Probe) -> Site:
+    site = site_on(car.road, Station(car.sample, car.along), probe.bottom)
+    return relisted(site, car.course, world.samples)
 
 
 @formula
-def _back_to_droop(car: Car, lift: Lanes, ribbon: Spot, ground: Spot, met: Spot) -> Spot:
-    return met._replace(gap=where(met.gap < ground.gap, met.gap - lift * _upright(car, met), ribbon.gap))
+def _roll_on_ground(car: Car, site: Site, ribbon: Spot, ground: Spot) -> tuple[Lanes, Site, Spot, Spot]:
+    """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
+    lift = maximum(-ground.gap / _upright(car, ground), 0.0)
+    ribbon = ribbon._replace(gap=ribbon.gap + lift * _upright(car, ribbon))
+    return lift, moved(site, car.up * lift), ribbon, ground._replace(gap=maximum(ground.gap, 0.0))
+
+
+@formula
+def _back_to_droop(car: Car, lift: Lanes, ground: Spot, met: Spot) -> Spot:
+    on_patch = met.gap < maximum(ground.gap, 0.0)
+    return met._replace(gap=where(on_patch, met.gap - lift * _upright(car, met), ground.gap))
 
 
 @formula
@@ -55,9 +59,11 @@ def probe_wheels(car: Car, world: World, work: Work) -> Mask:
         wheel = car.wheels[index]
         probe, spot = _cast(car, wheel)
         if world.has_patches:
-            lift, standing, ground = _stand_on_ribbon(car, probe, spot)
-            met = meet_patches(car.road, world.patches, Station(car.sample, car.along), standing, ground)
-            spot = _back_to_droop(car, lift, spot, ground, met)
+            ground, site = cut_gaps(world.patches, _site(car, world, probe), probe, spot)
+            lift, site, ribbon, rolling = _roll_on_ground(car, site, spot, ground)
+            spot = _back_to_droop(
+                car, lift, ground, meet_patches(world.patches, site, probe, ribbon, rolling)
+            )
         _stand(car, wheel, work.footprints[index], probe, spot)
         on_road += lanes(spot.on_road)
     return on_road > 0.0

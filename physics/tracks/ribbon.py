@@ -1,6 +1,7 @@
 """Packs a pool of tracks into the tables that the kernel reads."""
 
 import functools
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +10,22 @@ from numpy.typing import NDArray
 
 from slipangle.physics.errors import InputError
 from slipangle.physics.parts.ground import SURFACE_BITS, CourseRow, Sample
-from slipangle.physics.parts.patches import PATCH_SHIFT, PatchRow
+from slipangle.physics.parts.patches import (
+    DISTANT_PATCH,
+    LONG_REACH,
+    MAX_PATCH_ROWS,
+    NO_PATCH,
+    PATCH_REACH,
+    PATCH_SHIFT,
+    PatchRow,
+)
 from slipangle.physics.simd import pack_table
-from slipangle.physics.tracks.patches import Patch
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats, Track, rate
 
-PATCH_REACH = 16.0
-"""m along the track within which a wheel can reach a patch, from the middle of the longest car."""
-MAX_PATCH_ROWS = 2 ** (31 - PATCH_SHIFT)
+Rows = NDArray[np.intp]
+_SHAPE = operator.attrgetter("start", "length", "right", "left", "start_height", "end_height", "depth")
+_SURFACE_CODES = {None: -1} | {name: code for code, name in enumerate(SURFACE_NAMES)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +43,14 @@ def pack_ribbon(tracks: tuple[Track, ...]) -> Ribbon:
     tables = [_samples(track, origin) for track, origin in zip(tracks, origins, strict=True)]
     counts, closed = np.array([len(table["x"]) for table in tables]), np.array([t.closed for t in tracks])
     firsts = np.cumsum(counts) - counts + ~closed
-    rows = [dict.fromkeys(PatchRow._fields, 0.0) | {"surface": -1}]
+    inert = dict.fromkeys(PatchRow._fields, np.zeros(DISTANT_PATCH + 1))
+    lists, used = [inert | {"surface": inert["surface"] - 1}], DISTANT_PATCH + 1
     for track, table, first in zip(tracks, tables, firsts, strict=True):
         if track.patches:
-            table["surfaces"] = table["surfaces"] | _list_patches(track, first, rows) << PATCH_SHIFT
+            rows, first_rows = _list_patches(track, first, used)
+            table["surfaces"] = table["surfaces"] | (first_rows << PATCH_SHIFT).astype(np.int32)
+            lists.append(rows)
+            used += len(rows["sample"])
     samples = pack_table(Sample, **{name: np.concatenate([t[name] for t in tables]) for name in tables[0]})
     courses = pack_table(
         CourseRow,
@@ -47,57 +59,61 @@ def pack_ribbon(tracks: tuple[Track, ...]) -> Ribbon:
         spacing=[track.spacing for track in tracks],
         closed=closed,
     )
-    patches = pack_table(PatchRow, **{name: [row[name] for row in rows] for name in PatchRow._fields})
+    patches = pack_table(PatchRow, **{name: np.concatenate([rows[name] for rows in lists]) for name in inert})
     return Ribbon(samples, courses, patches, origins)
 
 
-def _list_patches(track: Track, first: int, rows: list[dict[str, Any]]) -> NDArray[np.int64]:
-    """Append each distinct set of patches near a sample to `rows`, and return each sample's first row."""
-    segments = len(track.x) - 1
-    laps = (-1, 0, 1) if track.closed else (0,)
-    copies = [(patch, lap * segments) for patch in track.patches for lap in laps]
-    starts = np.array([patch.start + shift * track.spacing for patch, shift in copies])
-    ends = starts + [patch.length for patch, _ in copies]
-    lists: dict[tuple[Any, ...], int] = {(): 0}
-    firsts = []
-    for sample in range(-(not track.closed), segments + 1 + (not track.closed)):
-        distance = sample * track.spacing
-        near = (starts < distance + track.spacing + PATCH_REACH) & (ends > distance - PATCH_REACH)
-        if (key := tuple(np.flatnonzero(near))) not in lists:
-            lists[key] = len(rows)
-            for index in key:
-                patch, shift = copies[index]
-                rows.append(_patch_row(patch, first + shift, track.spacing) | {"next_row": len(rows) + 1})
-            rows[-1]["next_row"] = 0
-        firsts.append(lists[key])
-    if len(rows) > MAX_PATCH_ROWS:
+def _list_patches(track: Track, first: int, used: int) -> tuple[dict[str, Any], Rows]:
+    """A list of rows for each run of samples with the same patches near, and each sample's first row."""
+    columns = _patch_columns(track)
+    samples = np.arange(-(not track.closed), len(track.x) + (not track.closed))
+    enters, leaves = _samples_near(columns, samples, track.spacing, PATCH_REACH)
+    runs = np.unique(np.concatenate([[0], enters, leaves]))
+    run, patch = np.nonzero((enters <= runs[:, None]) & (runs[:, None] < leaves))
+    if used + len(run) > MAX_PATCH_ROWS:
         raise InputError(
-            f"track: the pool's patches overlap so much that they need over {MAX_PATCH_ROWS:,} rows"
+            f"track: the pool's patches are so many, or overlap so much, that they need over "
+            f"{MAX_PATCH_ROWS:,} rows; use fewer tracks or patches"
         )
-    return np.array(firsts)
+    rows = {name: values[patch] for name, values in columns.items()}
+    rows["sample"] += first
+    rows["next_row"] = np.where(np.diff(run, append=-1) == 0, used + 1 + np.arange(len(run)), NO_PATCH)
+    places, counts = np.arange(len(samples)), np.bincount(run, minlength=len(runs))
+    own_run = np.searchsorted(runs, places, "right") - 1
+    enters, leaves = map(np.sort, _samples_near(columns, samples, track.spacing, LONG_REACH))
+    distant = np.searchsorted(enters, places, "right") > np.searchsorted(leaves, places, "right")
+    listed = (used + np.cumsum(counts) - counts)[own_run]
+    return rows, np.where(counts[own_run] > 0, listed, np.where(distant, DISTANT_PATCH, NO_PATCH))
 
 
-def _patch_row(patch: Patch, first: int, spacing: float) -> dict[str, Any]:
-    samples, along = divmod(patch.start, spacing)
+def _samples_near(columns: dict[str, Any], samples: Rows, spacing: float, reach: float) -> tuple[Rows, Rows]:
+    """For each patch, the places in `samples` from which and until which it is within reach."""
+    start = columns["sample"] + columns["along"] / spacing
+    end = start + columns["length"] / spacing
+    return np.searchsorted(samples, start - 1 - reach / spacing), np.searchsorted(
+        samples, end + reach / spacing
+    )
+
+
+def _patch_columns(track: Track) -> dict[str, Any]:
+    """The patches, gaps first. On a circuit, each is there for the laps before and after as well."""
+    laps = np.array([-1, 0, 1] if track.closed else [0])
+    patches = sorted(track.patches, key=lambda patch: not patch.depth)
+    values = np.array([(*_SHAPE(patch), _SURFACE_CODES[patch.surface]) for patch in patches])
+    start, length, right, left, start_height, end_height, depth, surface = values.repeat(len(laps), axis=0).T
+    sample, along = np.divmod(start, track.spacing)
     return {
-        "sample": first + int(samples),
+        "sample": sample + np.tile(laps * (len(track.x) - 1), len(patches)),
         "along": along,
-        "spacing": spacing,
-        "length": patch.length,
-        "right": patch.right,
-        "left": patch.left,
-        "height": patch.start_height,
-        "slope": (patch.end_height - patch.start_height) / patch.length,
-        "surface": -1 if patch.surface is None else SURFACE_NAMES.index(patch.surface),
+        "spacing": np.full(len(start), track.spacing),
+        "length": length,
+        "right": right,
+        "left": left,
+        "height": start_height,
+        "slope": (end_height - start_height) / length,
+        "depth": depth,
+        "surface": surface,
     }
-
-
-def rate(track: Track, values: Floats) -> Floats:
-    """The change of `values` per m along the track, across the start line too."""
-    slope = np.gradient(values, track.spacing)
-    if track.closed:
-        slope[0] = slope[-1] = (slope[0] + slope[-1]) / 2
-    return np.asarray(slope)
 
 
 def _samples(track: Track, origin: Floats) -> dict[str, Any]:

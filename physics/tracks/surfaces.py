@@ -21,3 +21,5 @@ SURFACES = (
 )
 SURFACE_NAMES = tuple(surface.name for surface in SURFACES)
 ASPHALT, KERB, GRASS, GRAVEL, ICE = range(len(SURFACES))
+KERB_SLOPE = 0.05
+"""A kerb is a ridge that rises this steeply from both of its sides."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.errors import InputError, check_numbers, shown
-from slipangle.physics.tracks.patches import MAX_PATCHES, Patch
-from slipangle.physics.tracks.surfaces import SURFACE_NAMES
+from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
+from slipangle.physics.tracks.surfaces import KERB_SLOPE, SURFACE_NAMES
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.uint8]
@@ -106,6 +106,16 @@ class Track:
         y = self.y + offset * np.cos(self.heading)
         return np.column_stack([x, y, self.z + offset * np.tan(self.bank)])
 
+    def ground_height(self, distance: ArrayLike, offset: ArrayLike = 0.0) -> Floats:
+        """m, the z of the ground with its bank, kerbs and patches. The two arguments broadcast.
+
+        A circuit repeats, and an open track goes on past its ends at the grade that it has there.
+        """
+        distance, offset = _checked_places(distance, offset)
+        lap = self.length if self.closed else None
+        ribbon = _ribbon_height(self, distance if lap is None else distance % lap, offset)
+        return np.asarray(ribbon + patch_heights(self.patches, lap, distance, offset))
+
     def with_patches(self, *patches: Patch) -> "Track":
         """A copy with more patches."""
         return replace(self, patches=self.patches + patches, file=None)
@@ -142,6 +152,43 @@ def step_error(position: Complexes, heading: Floats, curvature: Floats, spacing:
     misplaced = np.abs((position[1:] - position[:-1]) * (1.0 / spacing) - chord)
     misturned = np.abs(turn - 0.5 * spacing * (curvature[:-1] + curvature[1:]))
     return np.asarray(np.maximum(misplaced, misturned))
+
+
+def rate(track: Track, values: Floats) -> Floats:
+    """The change of `values` per m along the track, across the start line too."""
+    slope = np.gradient(values, track.spacing)
+    if track.closed:
+        slope[0] = slope[-1] = (slope[0] + slope[-1]) / 2
+    return np.asarray(slope)
+
+
+def _checked_places(distance: ArrayLike, offset: ArrayLike) -> tuple[Floats, Floats]:
+    distances, offsets = copy_numbers("distance", distance), copy_numbers("offset", offset)
+    try:
+        shape = np.broadcast_shapes(distances.shape, offsets.shape)
+    except ValueError:
+        raise InputError(
+            f"distance and offset have shapes {distances.shape} and {offsets.shape}, which do not broadcast"
+        ) from None
+    return check_numbers("distance", distances, shape), check_numbers("offset", offsets, shape)
+
+
+def _ribbon_height(track: Track, distance: Floats, offset: Floats) -> Floats:
+    """As in the kernel: a cubic along the line, and straight lines for the cross-section."""
+    steps = np.clip(distance / track.spacing, 0.0, len(track.x) - 1)
+    near = np.minimum(steps.astype(np.intp), len(track.x) - 2)
+    share, rest = steps - near, 1.0 - (steps - near)
+
+    def at(values: Floats) -> Floats:
+        return np.asarray(values[near] * rest + values[near + 1] * share)
+
+    grade, chord = rate(track, track.z), track.z[near + 1] - track.z[near]
+    bow = (grade[near] * track.spacing - chord) * rest - (grade[near + 1] * track.spacing - chord) * share
+    line = at(track.z) + bow * rest * share + at(grade) * (distance - steps * track.spacing)
+    beyond = np.abs(offset) - np.where(offset > 0.0, at(track.width_left), at(track.width_right))
+    kerb = np.where(offset > 0.0, at(track.kerb_left), at(track.kerb_right))
+    ridge = KERB_SLOPE * np.maximum(np.minimum(beyond, kerb - beyond), 0.0)
+    return np.asarray(line + offset * at(np.tan(track.bank)) + ridge)
 
 
 def _require(field: str, values: Floats, right: NDArray[np.bool_], rule: str) -> None:
@@ -204,6 +251,7 @@ def _checked_patches(track: Track) -> tuple[Patch, ...]:
                 f"patches[{index}] has start = {patch.start:g} and length = {patch.length:g}; each must "
                 f"be at most the track's length, {track.length:g}"
             )
+    check_gaps_apart(patches, track.length if track.closed else None)
     return tuple(patches)
 
 

@@ -92,6 +92,99 @@ def test_cars_are_placed_on_top_of_a_step_and_clear_beside_it():
     assert sim.telemetry()["z"] == pytest.approx([2 + COM_HEIGHT, COM_HEIGHT], abs=1e-3)
 
 
+def gap(depth=2.0, start=50.0, length=12.0, **others):
+    return Patch(start=start, length=length, depth=depth, **others)
+
+
+@pytest.mark.parametrize("probe", ["round", "ray"])
+def test_a_car_over_a_gap_falls_freely_and_rests_on_its_floor(probe):
+    track = FLAT.with_patches(gap(surface="gravel"))
+    states = record(simulate(HIGH, {"tyres.probe": probe}, track=track, distance=56), 5)
+    assert states["z"][59] == pytest.approx(COM_HEIGHT - 0.5 * G * 0.5**2, abs=0.03)
+    assert states["z"][-1] == pytest.approx(COM_HEIGHT - 2, abs=0.003)
+    assert {SURFACE_NAMES[code] for code in states["wheel_surface"][-1]} == {"gravel"}
+
+
+@pytest.mark.parametrize("probe", ["round", "ray"])
+@pytest.mark.parametrize(("speed", "length"), [(6, 12), (20, 12), (60, 35)])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_car_that_falls_short_hits_the_far_wall_and_stays_in_the_gap(probe, speed, length, way):
+    track, middle = FLAT.with_patches(gap(3, length=length)), 50 + length / 2
+    place = {"distance": middle - way * (length / 2 + 4), "heading": np.arccos(way), "speed": speed}
+    states = record(simulate(HIGH, LOSSLESS, {"tyres.probe": probe}, track=track, **place), 5, throttle=0.2)
+    assert ((states["x"] - middle) * way).max() < length / 2
+    assert states["z"][-1] < -0.5
+    assert states["impact_speed"].max() > 0.5 * speed
+    assert states["z"].max() < COM_HEIGHT + 0.5
+
+
+def test_a_gap_has_side_walls_and_a_car_beside_it_drives_on():
+    sim = Simulation("roadster", FLAT.with_patches(gap(length=30, right=-5, left=5)), 2)
+    sim.place(distance=[65, 40], offset=[0, 6.2], heading=[np.pi / 2, 0], speed=[1, 10])
+    sim.step(0.3, steps=80)
+    inside, beside = np.column_stack([sim.telemetry()[name] for name in "xyz"])
+    assert 2 < inside[1] < 5 and inside[2] < -1
+    assert beside[0] > 80 and beside[2] == pytest.approx(COM_HEIGHT, abs=0.02)
+
+
+def test_a_ramp_carries_a_fast_car_over_the_gap_that_takes_a_slow_one():
+    sim = Simulation("buggy", FLAT.with_patches(Patch(start=40, length=10, end_height=1.5), gap(3)), 2)
+    sim.place(distance=35, speed=[8, 22])
+    sim.step(steps=80)
+    assert sim.telemetry()["z"][0] < -1
+    assert sim.telemetry()["x"][1] > 90
+
+
+def test_ground_height_is_where_the_kernel_finds_the_ground():
+    circuit = load_track("circuit-3")
+    patches = [
+        step(0.8, 100, 30, right=0),
+        gap(1.5, 200, 40),
+        step(0.5, 210, 20),
+        gap(1, circuit.length - 9, 30),
+    ]
+    track = circuit.with_patches(*patches, Patch(start=300, length=40, start_height=0.1, end_height=1))
+    rng = np.random.default_rng(0)
+    distance = np.concatenate([rng.uniform(-20, 350, 400), rng.uniform(0, track.length, 400)])
+    offset = rng.uniform(-7, 7, 800)
+    sim = Simulation(car({"tyres.probe": "ray"}), track, 800)
+    sim.place(distance=distance, offset=offset, height=3)
+    state = sim.get_state().fields
+    # A ray's compression is minus its length to the ground, so it ends on the kernel's ground.
+    spec = sim._fleet.cars.read("wheels.spec.droop")[:, 0]
+    arm = sum(state[axis] * spec[:, [place]] for place, axis in enumerate(("ahead", "left", "up")))
+    centre = np.column_stack([sim.telemetry()[name] for name in "xyz"])
+    foot = centre + arm + state["up"] * state["wheels.compression"][:, :1]
+    for _ in range(8):
+        x, y, heading = (
+            np.interp(distance % track.length, track.distance, v) for v in (track.x, track.y, track.heading)
+        )
+        local = (foot[:, 0] - x + 1j * (foot[:, 1] - y)) * np.exp(-1j * heading)
+        distance, offset = distance + local.real, local.imag
+    error = np.abs(track.ground_height(distance, offset) - foot[:, 2])
+    assert np.quantile(error, 0.98) < 0.01  # The rest are rays that slant past an edge.
+
+
+def test_ground_height_broadcasts_and_goes_on_past_the_ends_of_an_open_track():
+    track = proving_ground(grade=0.1).with_patches(Patch(start=10, length=10, end_height=2, right=0), gap())
+    heights = track.ground_height([[-10], [15], [55]], [-1, 1])
+    assert heights == pytest.approx(np.array([[-1, -1], [1.5, 2.5], [3.5, 3.5]]))
+    assert track.ground_height(55) == pytest.approx(3.5)
+
+
+@pytest.mark.parametrize("name", ["buggy", "truck"])
+def test_among_patches_a_car_moves_the_same_alone_as_in_a_block(name):
+    track = FLAT.with_patches(Patch(start=40, length=10, end_height=1.5), gap(), step(1, 62, 10, right=0))
+
+    def final(rows):
+        sim = Simulation(name, track, len(rows))
+        sim.place(distance=20.0 + 2 * rows, speed=5.0 + rows, heading=0.02 * rows)
+        sim.step(0.5, steps=60)
+        return sim.telemetry()["z"]
+
+    assert [final(np.array([row]))[0] for row in range(0, 16, 3)] == list(final(np.arange(16))[::3])
+
+
 def test_with_one_wheel_on_ice_a_limited_slip_car_pulls_away_faster_than_an_open_one():
     track = FLAT.with_patches(Patch(start=0, length=500, right=0, surface="ice"))
     open_, limited = (
@@ -129,6 +222,10 @@ def test_patches_on_one_track_leave_cars_on_another_unchanged():
         (lambda: Patch(start=0, length=5, surface="snow"), "surface = 'snow' is unknown"),
         (lambda: Patch(start=0, length=5, right=2, left=1), "left = 1 must be above right"),
         (lambda: FLAT.with_patches(Patch(start=3e4, length=5)), r"patches\[0\] has start = 30000"),
+        (lambda: gap(end_height=1), "makes a gap"),
+        (lambda: FLAT.with_patches(gap(), gap(start=62)), "start at 50 m and 62 m touch"),
+        (lambda: load_track("oval").with_patches(gap(start=995), gap(start=5)), "touch or overlap"),
+        (lambda: FLAT.ground_height([1, 2], [1, 2, 3]), "do not broadcast"),
         (lambda: FLAT.with_patches("ice"), "must be a Patch"),
     ],
 )
