@@ -123,8 +123,10 @@ def test_a_gap_has_side_walls_and_a_car_beside_it_drives_on():
     sim.place(distance=[65, 40], offset=[0, 6.2], heading=[np.pi / 2, 0], speed=[1, 10])
     sim.step(0.3, steps=80)
     inside, beside = np.column_stack([sim.telemetry()[name] for name in "xyz"])
-    assert 2 < inside[1] < 5 and inside[2] < -1
-    assert beside[0] > 80 and beside[2] == pytest.approx(COM_HEIGHT, abs=0.02)
+    assert 2 < inside[1] < 5
+    assert inside[2] < -1
+    assert beside[0] > 80
+    assert beside[2] == pytest.approx(COM_HEIGHT, abs=0.02)
 
 
 def test_a_ramp_carries_a_fast_car_over_the_gap_that_takes_a_slow_one():
