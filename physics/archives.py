@@ -1,5 +1,6 @@
 """Files that are either whole or absent, carry a format version, and hold no pickle."""
 
+import io
 import json
 import os
 import zipfile
@@ -18,8 +19,10 @@ Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
 
 FORMAT_VERSION = 1
+ZIP_MAGIC = b"PK\x03\x04"
 PARTIAL_SUFFIX = ".partial"
-_DAMAGE = (ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+# zipfile takes a damaged flag for a password or an unknown method, and raises RuntimeError.
+_DAMAGE = (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -54,12 +57,31 @@ def write_arrays(path: Path, kind: str, header: Header, arrays: Arrays) -> None:
 
 def read_arrays(path: Path, kind: str) -> tuple[Header, Arrays]:
     with reading(path, kind), path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-        header = unstamped(str(stored["header"]), kind)
-        return header, {name: stored[name] for name in stored.files if name != "header"}
+        return _contents(stored, kind)
+
+
+def pack_arrays(kind: str, header: Header, arrays: Arrays) -> bytes:
+    """What `write_arrays` would write, compressed."""
+    data = io.BytesIO()
+    np.savez_compressed(data, allow_pickle=False, header=np.array(stamped(kind, header)), **arrays)
+    return data.getvalue()
+
+
+def unpack_arrays(data: bytes, kind: str, limit: int) -> tuple[Header, Arrays]:
+    """Undo `pack_arrays`, if that gives at most `limit` bytes. Call it inside `reading`."""
+    with np.lib.npyio.NpzFile(io.BytesIO(data)) as stored:
+        if sum(entry.file_size for entry in stored.zip.infolist()) > limit:
+            raise InputError(f"unpacks to more than the limit of {limit:,} bytes")
+        return _contents(stored, kind)
+
+
+def _contents(stored: np.lib.npyio.NpzFile, kind: str) -> tuple[Header, Arrays]:
+    header = unstamped(str(stored["header"]), kind)
+    return header, {name: stored[name] for name in stored.files if name != "header"}
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
+def reading(path: str | Path, kind: str) -> Iterator[None]:
     """Turn whatever is wrong with a file into an `InputError` that names it."""
     try:
         yield

@@ -13,14 +13,17 @@ def existing_file(name: str | os.PathLike[str], folder: Path = Path()) -> Path |
     return path if os.path.isfile(path) else None  # noqa: PTH113 (Path.is_file raises on overlong names)
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """The whole file, if it has at most `limit` bytes."""
+def read_start(path: Path, count: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            return file.read(count)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(data) > limit:
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The whole file, if it has at most `limit` bytes."""
+    if len(data := read_start(path, limit + 1)) > limit:
         raise InputError(f"{path}: is larger than the limit of {limit:,} bytes")
     return data
 

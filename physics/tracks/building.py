@@ -10,6 +10,7 @@ from slipangle.physics.tracks.finishing import KERB_WIDTH, SPACING, Line, Sectio
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import (
     MAX_BANK,
+    MAX_SEGMENTS,
     MIN_SAMPLES,
     STEP_TOLERANCE,
     Floats,
@@ -29,7 +30,6 @@ MAX_COORDINATE = 1e8
 MIN_WIDTH, MAX_WIDTH = 0.01, 1e5
 SAME_POINT = 1e-6
 """m in plan within which a point repeats the one before it."""
-MAX_SEGMENTS = 500_000
 DEFAULT_SEGMENTS = 64
 """The default spacing gives even the shortest track this many."""
 HALVINGS = 5

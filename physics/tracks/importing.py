@@ -50,6 +50,10 @@ class Options(Settings):
     closed: bool | None = Field(None, description="whether the end joins the start")
     surface: str | None = Field(None, description="what the road is made of")
 
+    @property
+    def altered(self) -> bool:
+        return bool(self.model_dump(exclude_defaults=True))
+
 
 def import_track(name: str, columns: Columns, options: Options) -> Track:
     notes = list(columns.notes)

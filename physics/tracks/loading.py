@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.physics.archives import ZIP_MAGIC
 from slipangle.physics.errors import InputError, shown, suggestion
-from slipangle.physics.files import decode, existing_file, read_bytes
+from slipangle.physics.files import decode, existing_file, read_bytes, read_start
 from slipangle.physics.tracks.arrays import read_array, read_npy
 from slipangle.physics.tracks.building import proving_ground
 from slipangle.physics.tracks.circuits import SPLITS, generate_circuit, oval
 from slipangle.physics.tracks.importing import Options, import_track
 from slipangle.physics.tracks.maps import read_geojson, read_gpx
+from slipangle.physics.tracks.storing import MAX_SAVED_BYTES, track_from_bytes
 from slipangle.physics.tracks.survey import Columns
 from slipangle.physics.tracks.tables import read_table
 from slipangle.physics.tracks.track import Track
@@ -73,22 +75,33 @@ def is_track_name(source: object) -> bool:
 
 
 def _load(field: str, source: object, options: Options) -> Track:
-    altered = bool(options.model_dump(exclude_defaults=True))
     if isinstance(source, Track) or is_track_name(source):
-        if altered:
-            raise InputError(
-                f"{field} = {shown(source)} takes no width, scale, reverse, closed or surface; they apply "
-                "to files and arrays"
-            )
+        _refuse_options(f"{field} = {shown(source)}", options)
         return source if isinstance(source, Track) else _built_in(str(source))
     if isinstance(source, np.ndarray):
         with _blaming(field):
             return import_track("track", read_array(source), options)
     path = _find(field, source)
+    track = _from_file(path, options)
+    return track if options.altered else replace(track, file=str(path.absolute()))
+
+
+def _from_file(path: Path, options: Options) -> Track:
+    if read_start(path, len(ZIP_MAGIC)) == ZIP_MAGIC:
+        track = track_from_bytes(read_bytes(path, MAX_SAVED_BYTES), path)
+        _refuse_options(f"{path}: a saved track", options)
+        return track
     data = read_bytes(path, MAX_FILE_BYTES)
     with _blaming(str(path)):
-        track = import_track(path.stem, _read(data), options)
-    return track if altered else replace(track, file=str(path.absolute()))
+        return import_track(path.stem, _read(data), options)
+
+
+def _refuse_options(subject: str, options: Options) -> None:
+    if options.altered:
+        raise InputError(
+            f"{subject} takes no width, scale, reverse, closed or surface; they apply to files and arrays "
+            "of points"
+        )
 
 
 def _built_in(name: str) -> Track:

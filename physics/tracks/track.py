@@ -1,6 +1,7 @@
 """A track: a ribbon of road along a reference line, then kerbs, run-off and walls."""
 
 import math
+import os
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -16,7 +17,7 @@ Codes = NDArray[np.uint8]
 Complexes = NDArray[np.complex128]
 """Points or directions in plan, as x + iy."""
 
-MIN_SAMPLES = 3
+MIN_SAMPLES, MAX_SEGMENTS = 3, 500_000
 MAX_BANK = 1.0
 """rad. Offsets are horizontal, so the ribbon cannot describe a wall of death."""
 MAX_REACH = 0.8
@@ -29,6 +30,7 @@ SIDES = (("left", 1.0), ("right", -1.0))
 LINE_FIELDS = ("x", "y", "z", "heading", "curvature", "bank")
 SECTION_FIELDS = tuple(f"{part}_{side}" for part in ("width", "kerb", "runoff") for side, _ in SIDES)
 CODE_FIELDS = ("surface", "runoff_surface_left", "runoff_surface_right")
+SAMPLE_FIELDS = LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +80,7 @@ class Track:
         if not isinstance(self.name, str):
             raise InputError(f"name = {shown(self.name)} must be a string")
         object.__setattr__(self, "spacing", check_positive("spacing", self.spacing))
-        for field in LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS:
+        for field in SAMPLE_FIELDS:
             object.__setattr__(self, field, _frozen_samples(self, field))
         _check_steps(self)
         _check_sections(self)
@@ -119,6 +121,12 @@ class Track:
     def with_patches(self, *patches: Patch) -> "Track":
         """A copy with more patches."""
         return replace(self, patches=self.patches + patches, file=None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an .npz file from which `load_track` gives this very track."""
+        from slipangle.physics.tracks.storing import save_track  # It imports this module.
+
+        save_track(self, path)
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
@@ -202,6 +210,8 @@ def _frozen_samples(track: Track, field: str) -> Floats | Codes:
     values = copy_numbers(field, getattr(track, field))
     if field == "x" and (values.ndim != 1 or len(values) < MIN_SAMPLES):
         raise InputError(f"x has shape {values.shape}; expected one row of at least {MIN_SAMPLES} samples")
+    if field == "x" and len(values) > MAX_SEGMENTS + 1:
+        raise InputError(f"x has {len(values):,} samples; a track has at most {MAX_SEGMENTS:,} segments")
     if values.shape != (len(track.x),):
         raise InputError(f"{field} has shape {values.shape}; expected ({len(track.x)},), the same as x")
     _require(field, values, np.isfinite(values), "a finite number")
