@@ -19,7 +19,7 @@ from slipangle.envs.settings import EnvSettings
 from slipangle.envs.vector_env import DrivingVectorEnv
 from slipangle.physics.errors import check_integer
 from slipangle.physics.tracks import Track
-from slipangle.physics.tracks.circuits import MAX_POOL
+from slipangle.physics.tracks.pools import MAX_POOL
 
 DEFAULT_EPISODES = 256
 SLOWEST_SPEED = 5.0

@@ -101,6 +101,16 @@ class Episode(Block):
     def observe(self, car: Car, world: World, columns: Row[Lanes], first: int) -> None:
         """Put the values of `Task.observed` into the columns from `first` on. This is a formula."""
 
+    def driving_terms(self, car: Car, rules: Rules) -> dict[str, Lanes]:
+        """The terms of `Rewards`, which every task has."""
+        return {
+            "progress": self.gained,
+            "off_track": lanes(car.left_road) * rules.period,
+            "edge": over_edge(car) * rules.period,
+            "wall": lanes(car.hit_wall) * rules.period,
+            "steering": self.steer_change * self.steer_change,
+        }
+
     def past_finish(self, car: Car, laps: Ints | int = 1) -> Lanes:
         """m beyond the end of an open course, or beyond `laps` whole laps from where the episode began."""
         course = car.course

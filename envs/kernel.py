@@ -90,6 +90,7 @@ def _common_ends(car: Car, episode: Episode, rules: Rules) -> dict[End, Mask]:
 def _judge(car: Car, episode: Episode, rules: Rules) -> None:
     diverged = has_diverged(car)
     _track_progress(car, episode, diverged)
+    had_succeeded = episode.is_success
     terms, ends = episode.judge(car, rules)
     ends |= _common_ends(car, episode, rules) | {End.DIVERGED: diverged}
     end = ints(End.RUNNING)
@@ -97,7 +98,9 @@ def _judge(car: Car, episode: Episode, rules: Rules) -> None:
         end = where(ends[reason], reason, end)
     episode.end, episode.truncated = end, diverged | ends[End.TIME_LIMIT]
     episode.terminated = (end != End.RUNNING) & (end != End.DIVERGED) & (end != End.TIME_LIMIT)
-    terms["crash"] = lanes(episode.terminated & (end != End.FINISH))
+    failed = episode.terminated & (end != End.FINISH)
+    episode.is_success &= had_succeeded | ~failed
+    terms["crash"] = lanes(failed)
     reward = lanes(0.0)
     for index, name in enumerate(episode.task().terms):
         term = where(diverged | ~is_finite(terms[name]), 0.0, terms[name] * rules.weights[index])

@@ -4,28 +4,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from slipangle.envs.episode import End, Episode, Rules, Task, Verdict, over_edge
-from slipangle.envs.settings import EnvSettings, weight
+from slipangle.envs.episode import End, Episode, Rules, Task, Verdict
+from slipangle.envs.settings import EnvSettings, Rewards
 from slipangle.physics.parts.state import Car
-from slipangle.physics.settings import Settings
 from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, minimum, ramp, where
 from slipangle.physics.tracks import Track, circuit_pool
-
-
-class RacingRewards(Settings):
-    progress: float = weight(0.03, "per m gained along the track; going back loses as much")
-    crash: float = weight(-5.0, "once, for any terminating end but the finish")
-    off_track: float = weight(-2.0, "per s with no wheel over the road")
-    edge: float = weight(-0.5, "per s, rising from the body touching the edge to the body being over it")
-    wall: float = weight(-2.0, "per s touching a wall")
-    steering: float = weight(-0.005, "per squared change of the steer action")
 
 
 class RacingSettings(EnvSettings):
     off_track: Literal["end", "penalty"] = Field(
         "end", description="whether leaving the road ends the episode, or only costs reward"
     )
-    rewards: RacingRewards = Field(default_factory=RacingRewards, description="weight of each reward term")
+    rewards: Rewards = Field(default_factory=Rewards, description="weight of each reward term")
 
 
 class RacingRules(Rules):
@@ -47,15 +37,8 @@ class RacingEpisode(Episode):
         self.has_left_road |= car.left_road
         lapped = self._time_laps(car, rules)
         self.is_success |= lapped & ~self.has_left_road
-        terms = {
-            "progress": self.gained,
-            "off_track": lanes(car.left_road) * rules.period,
-            "edge": over_edge(car) * rules.period,
-            "wall": lanes(car.hit_wall) * rules.period,
-            "steering": self.steer_change * self.steer_change,
-        }
         ends = {End.OFF_TRACK: car.left_road & rules.off_track_ends, End.FINISH: lapped & ~car.course.closed}
-        return Verdict(terms, ends)
+        return Verdict(self.driving_terms(car, rules), ends)
 
     def _time_laps(self, car: Car, rules: RacingRules) -> Mask:
         """A lap is the track's whole length, net, from where the episode began."""

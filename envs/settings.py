@@ -13,8 +13,8 @@ from slipangle.physics.errors import InputError, check_choice, shown
 from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ
 from slipangle.physics.settings import Settings
 from slipangle.physics.tracks import Track, load_tracks
-from slipangle.physics.tracks.circuits import MAX_POOL
 from slipangle.physics.tracks.loading import is_track_name
+from slipangle.physics.tracks.pools import MAX_POOL
 
 MIN_FRAME, MAX_FRAME = 64, 4096
 MAX_WEIGHT = 1e9
@@ -23,6 +23,17 @@ MAX_WEIGHT = 1e9
 def weight(default: float, description: str) -> float:
     """Declares the weight of a reward term."""
     return Field(default, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description=description)
+
+
+class Rewards(Settings):
+    """The terms that every task has. A task may add its own, and restate these with other weights."""
+
+    progress: float = weight(0.03, "per m gained along the track; going back loses as much")
+    crash: float = weight(-5.0, "once, for any terminating end but the finish")
+    off_track: float = weight(-2.0, "per s with no wheel over the road")
+    edge: float = weight(-0.5, "per s, rising from the body touching the edge to the body being over it")
+    wall: float = weight(-2.0, "per s touching a wall")
+    steering: float = weight(-0.005, "per squared change of the steer action")
 
 
 def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:

@@ -1,8 +1,9 @@
 """Tracks: the ribbon of road, built-in and generated tracks, and tracks from points."""
 
 from slipangle.physics.tracks.building import make_track, proving_ground
-from slipangle.physics.tracks.circuits import SPLITS, circuit_pool, generate_circuit
+from slipangle.physics.tracks.circuits import circuit_pool, generate_circuit
 from slipangle.physics.tracks.loading import load_track, load_tracks
+from slipangle.physics.tracks.pools import SPLITS
 from slipangle.physics.tracks.track import Track
 
 __all__ = [

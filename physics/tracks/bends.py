@@ -101,7 +101,7 @@ def _sample_curvature(bends: Bends, straights: Floats) -> tuple[Floats, float]:
     return np.interp(np.arange(segments + 1) * (lap / segments), knots, ahead(peaks, first)), lap / segments
 
 
-def _trace(curvature: Floats, spacing: float, start_heading: float) -> tuple[Floats, Complexes]:
+def trace(curvature: Floats, spacing: float, start_heading: float) -> tuple[Floats, Complexes]:
     """Heading and position under a curvature that is linear between samples."""
     turn = 0.5 * spacing * (curvature[:-1] + curvature[1:])
     heading = np.concatenate([[start_heading], turn]).cumsum()
@@ -116,13 +116,13 @@ def close_line(curvature: Floats, spacing: float, start_heading: float, total_tu
     Sampling leaves a gap at the end of the lap. One step of Newton's method, which alters the bends alone,
     shrinks it to millimetres, and those are spread over the lap.
     """
-    heading, position = _trace(curvature, spacing, start_heading)
+    heading, position = trace(curvature, spacing, start_heading)
     # A little more turn at one sample swings the rest of the lap about it.
     swing = 1j * (position[-1] - position)
     effects = np.array([np.ones(len(swing)), swing.real, swing.imag])
     changes = effects * np.abs(curvature)
     gap = [heading[-1] - start_heading - total_turn, position[-1].real, position[-1].imag]
     curvature = curvature - np.linalg.solve(spacing * effects @ changes.T, gap) @ changes
-    heading, position = _trace(curvature, spacing, start_heading)
+    heading, position = trace(curvature, spacing, start_heading)
     position -= position[-1] * (np.arange(len(position)) / (len(position) - 1))
     return Line(True, spacing, position, heading, curvature)

@@ -1,22 +1,16 @@
 """Seeded race circuits, and the oval."""
 
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
 
-from slipangle.physics.errors import check_choice, check_integer
 from slipangle.physics.tracks.bends import STRIDE, ahead, close_line, round_corners
 from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, SPACING, Line, Section, finish_track
 from slipangle.physics.tracks.layouts import draw_layout
+from slipangle.physics.tracks.pools import track_pool, track_stream
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
 from slipangle.physics.tracks.track import Codes, Floats, Track
-
-# A split's position here keys its random streams, so new ones go at the end.
-SPLITS = ("train", "validation", "test")
-MAX_SEED, MAX_INDEX = 2**64 - 1, 2**32 - 1
-MAX_POOL = 8192
-CACHED_POOLS = 4
 
 MIN_LENGTH, MAX_LENGTH = 1200.0, 2600.0
 WALL_MARGIN = 1.5
@@ -49,9 +43,7 @@ OVAL_BANK, OVAL_WIDTH, OVAL_RUNOFF = np.radians(12.0), 15.0, 6.0
 
 def generate_circuit(seed: int = 0, index: int = 0, split: str = "train") -> Track:
     """A closed race circuit. Every seed, index and split has a random stream of its own."""
-    seed, index = check_integer("seed", seed, 0, MAX_SEED), check_integer("index", index, 0, MAX_INDEX)
-    stream = (SPLITS.index(check_choice("split", split, SPLITS)), index)
-    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
+    rng = track_stream(seed, index, split)
     line, room = _draw_line(rng)
     runoff, runoff_surface = _draw_runoff(rng, line)
     section = Section(0.5 * _draw_width(rng, line), runoff, runoff_surface=runoff_surface, room=room)
@@ -61,13 +53,7 @@ def generate_circuit(seed: int = 0, index: int = 0, split: str = "train") -> Tra
 
 def circuit_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:
     """Circuits 0 to `count` - 1 of a seed and split, up to 8,192. The last few pools are kept and shared."""
-    count, seed = check_integer("count", count, 1, MAX_POOL), check_integer("seed", seed, 0, MAX_SEED)
-    return _cached_pool(count, seed, check_choice("split", split, SPLITS))
-
-
-@lru_cache(maxsize=CACHED_POOLS)
-def _cached_pool(count: int, seed: int, split: str) -> tuple[Track, ...]:
-    return tuple(generate_circuit(seed, index, split) for index in range(count))
+    return track_pool(generate_circuit, count, seed, split)
 
 
 def oval() -> Track:

@@ -16,9 +16,10 @@ from slipangle.physics.errors import InputError, shown, suggestion
 from slipangle.physics.files import decode, existing_file, read_bytes, read_start
 from slipangle.physics.tracks.arrays import read_array, read_npy
 from slipangle.physics.tracks.building import proving_ground
-from slipangle.physics.tracks.circuits import SPLITS, generate_circuit, oval
+from slipangle.physics.tracks.circuits import generate_circuit, oval
 from slipangle.physics.tracks.importing import Options, import_track
 from slipangle.physics.tracks.maps import read_geojson, read_gpx
+from slipangle.physics.tracks.pools import SPLITS
 from slipangle.physics.tracks.storing import MAX_SAVED_BYTES, track_from_bytes
 from slipangle.physics.tracks.survey import Columns
 from slipangle.physics.tracks.tables import read_table
