@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
 
+from slipangle.envs.terrain_sensors import AIR, TERRAIN, observe_air, observe_terrain
 from slipangle.physics.parts.chassis import to_car
 from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.ground import Station, move_station
@@ -28,7 +29,7 @@ from slipangle.physics.simd import (
 
 BOUND = 5.0
 """Every value is clipped to this size."""
-MAX_OBSERVATIONS = 128
+MAX_OBSERVATIONS = 160
 ROAD_POINTS = 10
 LOOK_WHEELBASES, LOOK_SECONDS = 15.0, 3.5
 """The furthest road point lies this many wheelbases ahead, plus this long at the present speed."""
@@ -52,6 +53,8 @@ SENSORS: dict[str, Callable[[Rig], Sequence[str]]] = {
     "road": lambda rig: [f"{name}_{point}" for point in range(ROAD_POINTS) for name in _ROAD],
     "drivetrain": lambda rig: ("revs", "gear", "throttle"),
     "wheels": lambda rig: [f"{name}_{wheel}" for wheel in range(rig.wheels) for name in _WHEEL],
+    "terrain": lambda rig: TERRAIN,
+    "air": lambda rig: AIR,
     "last_action": lambda rig: rig.actions,
     "task": lambda rig: rig.task_entries,
 }
@@ -67,6 +70,8 @@ class Layout(Block):
     road: int
     drivetrain: int
     wheels: int
+    terrain: int
+    air: int
     last_action: int
     task: int
     action_count: int
@@ -170,6 +175,10 @@ def observe(car: Car, world: World, layout: Layout, episode: Any, columns: Row[L
     if layout.wheels >= 0:
         for index in range(world.wheel_count):
             _wheel(car, car.wheels[index], columns, layout.wheels + _WHEEL_COLUMNS * index)
+    if layout.terrain >= 0:
+        observe_terrain(car, world, columns, layout.terrain)
+    if layout.air >= 0:
+        observe_air(car, world, columns, layout.air)
     if layout.last_action >= 0:
         for index in range(layout.action_count):
             columns[layout.last_action + index] = episode.action.columns[index]

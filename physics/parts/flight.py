@@ -1,8 +1,9 @@
 """Leaving the ground: the charged jump, control in the air, and the measuring of stunts."""
 
 from slipangle.physics.parts.chassis import spin_from, to_car, to_world
-from slipangle.physics.parts.state import Car, Work, World
+from slipangle.physics.parts.state import Car, StuntSpec, Work, World
 from slipangle.physics.simd import (
+    Lanes,
     Vec3,
     blend,
     clamp,
@@ -52,17 +53,27 @@ def control_in_air(car: Car, work: Work) -> None:
     work.torque = where(car.airborne & spec.fitted, work.torque + to_world(car, torque), work.torque)
 
 
+def flight_points(least: StuntSpec, time: Lanes, distance: Lanes, turned: Vec3) -> Lanes:
+    """The points for air time, distance and rotation. Height apart, they are all of a flight's score."""
+    measures, thresholds = (
+        (time, distance, *map(abs, turned.axes)),
+        (least.time, least.distance, *least.turned.axes),
+    )
+    return sum(map(_multiple, measures, thresholds), lanes(0.0))
+
+
+def _multiple(measure: Lanes, threshold: Lanes) -> Lanes:
+    return where(measure >= threshold, measure / threshold, 0.0)
+
+
 @formula
 def track_stunt(car: Car, world: World) -> None:
     """Measure the flight, and score it on landing: each measure past its threshold, in multiples of that."""
     least, flying = car.spec.stunt, car.airborne & car.spec.stunt.fitted
     distance = sqrt(car.air_travel.x * car.air_travel.x + car.air_travel.y * car.air_travel.y)
-    measures = (car.air_time, distance, car.air_height, *map(abs, car.air_turned.axes))
-    score = lanes(0.0)
-    for measure, threshold in zip(
-        measures, (least.time, least.distance, least.height, *least.turned.axes), strict=True
-    ):
-        score += where(measure >= threshold, measure / threshold, 0.0)
+    score = flight_points(least, car.air_time, distance, car.air_turned) + _multiple(
+        car.air_height, least.height
+    )
     landed = ~flying & (score > 0.0)
     car.stunt_score = where(landed, car.stunt_score + score, car.stunt_score)
     car.stunt_time = where(landed, car.air_time, car.stunt_time)

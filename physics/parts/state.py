@@ -262,6 +262,8 @@ class Car(Block):
     on_wheels: Mask
     airborne: Mask
     """Neither wheels nor body touch anything."""
+    at_obstacle: Mask
+    """Within a wheelbase of a raised patch or a gap, in plan."""
     jump_charge: Lanes
     jump_spin: Lanes
     air_time: Lanes

@@ -13,6 +13,7 @@ from slipangle.physics.parts.engine import UNLIMITED, run_engine, run_motor
 from slipangle.physics.parts.flight import charge_jump, control_in_air, track_stunt
 from slipangle.physics.parts.gearbox import change_gear
 from slipangle.physics.parts.impulses import aim_to_rebound, aim_to_touch, solve
+from slipangle.physics.parts.obstacles import notice_obstacles
 from slipangle.physics.parts.rider import lean_into_turn, steer_to_balance
 from slipangle.physics.parts.state import Car, Work, World
 from slipangle.physics.parts.steering import axle_direction, commanded_angle, turn_steering
@@ -100,3 +101,5 @@ def advance(car: Car, world: World) -> None:
         follow_road(car, world)
         if world.has_flight:
             track_stunt(car, world)
+    if world.has_patches:
+        notice_obstacles(car, world)

@@ -1,0 +1,83 @@
+"""Obstacles, which are raised patches and gaps, as seen from a place on the track."""
+
+from typing import NamedTuple
+
+from slipangle.physics.parts.ground import Course, Station
+from slipangle.physics.parts.patches import (
+    DISTANT_PATCH,
+    NO_PATCH,
+    PATCH_REACH,
+    PatchRow,
+    Site,
+    edges_of,
+    is_raised,
+    relisted,
+)
+from slipangle.physics.parts.state import Car, World
+from slipangle.physics.simd import (
+    Lanes,
+    Table,
+    Vec3,
+    any_car,
+    formula,
+    ints,
+    lanes,
+    maximum,
+    minimum,
+    routine,
+    where,
+)
+
+
+class Relief(NamedTuple):
+    rise: Lanes
+    """m by which patches raise the ground; negative in a gap."""
+    room: Lanes
+    """m to the nearest obstacle, up to PATCH_REACH; negative within its outline."""
+
+
+@formula
+def site_ahead(world: World, course: Course, station: Station, ahead: Lanes, offset: Lanes) -> Site:
+    site = Site(
+        ints(NO_PATCH), station.sample, station.along + ahead, offset, lanes(1.0), Vec3(1.0, 0.0, 0.0)
+    )
+    return relisted(site, course, world.samples)
+
+
+@formula
+def site_from_car(car: Car, world: World, ahead: Lanes) -> Site:
+    """The site `ahead` m along the track from the car, at its offset."""
+    return site_ahead(world, car.course, Station(car.sample, car.along), ahead, car.offset)
+
+
+@formula
+def _level() -> Relief:
+    return Relief(lanes(0.0), lanes(PATCH_REACH))
+
+
+@formula
+def _add(relief: Relief, patch: PatchRow, site: Site) -> Relief:
+    """Gaps are listed first, so a patch that stands in one has the last word."""
+    edges, is_gap = edges_of(patch, site), patch.depth > 0.0
+    room = where(is_gap | is_raised(patch), maximum(edges.past_end, edges.past_side), PATCH_REACH)
+    rise = where(is_gap, -patch.depth, maximum(relief.rise, patch.height + patch.slope * edges.into))
+    return Relief(where(room <= 0.0, rise, relief.rise), minimum(relief.room, room))
+
+
+@routine
+def relief_at(patches: Table[PatchRow], site: Site) -> Relief:
+    row, relief = site.row, _level()
+    while any_car(row > DISTANT_PATCH):
+        patch = patches[row]
+        relief, row = _add(relief, patch, site), patch.next_row
+    return relief
+
+
+@formula
+def _mark(car: Car, relief: Relief) -> None:
+    car.at_obstacle = relief.room < minimum(car.spec.wheelbase, PATCH_REACH)
+
+
+@routine
+def notice_obstacles(car: Car, world: World) -> None:
+    _mark(car, relief_at(world.patches, site_from_car(car, world, lanes(0.0))))
