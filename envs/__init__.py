@@ -1,7 +1,17 @@
 """Driving tasks behind Gymnasium's single and vector interfaces."""
 
 from slipangle.envs.env import DrivingEnv
+from slipangle.envs.recording.reading import RecordedEpisode, Recording, load_recording
+from slipangle.envs.recording.recorder import Recorder
 from slipangle.envs.tasks import TASKS
 from slipangle.envs.vector_env import DrivingVectorEnv
 
-__all__ = ["TASKS", "DrivingEnv", "DrivingVectorEnv"]
+__all__ = [
+    "TASKS",
+    "DrivingEnv",
+    "DrivingVectorEnv",
+    "RecordedEpisode",
+    "Recorder",
+    "Recording",
+    "load_recording",
+]

@@ -155,6 +155,10 @@ class Batch:
         self._require_reset("telemetry")
         return self._signals(np.flatnonzero(self._restarted) if final else np.arange(0)).pick(names)
 
+    @property
+    def signal_names(self) -> tuple[str, ...]:
+        return tuple(self._signals(np.arange(0)))
+
     def _signals(self, final_rows: NDArray[np.intp]) -> Signals:
         def read(now: Blocks[Any], before: Blocks[Any], path: str, kind: type | None = None) -> NDArray[Any]:
             values = now.read(path)

@@ -1,0 +1,1 @@
+"""Drives written to Parquet files, and read back."""

@@ -1,0 +1,57 @@
+"""The columns of a recording: their names, types and units."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.telemetry import SIGNALS
+
+Columns = dict[str, NDArray[Any]]
+
+ALWAYS = ("time", "track_index", "distance", "progress", "x", "y", "z", "roll", "pitch", "yaw", "speed")
+"""The signals that place the car, which every recording has."""
+PRECISE = ("time", "distance", "x", "y", "z")
+"""Sums of an anchor and an offset, which float32 would round. The kernel holds the rest in float32."""
+
+_UNITS = ("s", "m", "m/s", "m/s2", "rad", "rad/s", "N")
+_OTHER_UNITS = {
+    "s": ("lap_time", "best_lap_time", "lap_clock", "landed_time", "stunt_measures_time"),
+    "m": ("progress", "landed_distance", "stunt_measures_distance", "stunt_measures_height"),
+    "rad": ("landed_turned",),
+}
+
+
+def column_names(signal: str, shape: tuple[int, ...]) -> list[str]:
+    """The columns of a signal that has this shape for one car."""
+    if not shape:
+        return [signal]
+    parts: Any = range(shape[0])
+    if signal.endswith("_turned"):
+        parts = "roll", "pitch", "yaw"
+    elif signal == "stunt_measures":
+        parts = "time", "distance", "height"
+    return [f"{signal}_{part}" for part in parts]
+
+
+def unit(signal: str, column: str) -> str:
+    """A column's unit, or "" if it has none."""
+    for symbol, names in _OTHER_UNITS.items():
+        if column in names or signal in names:
+            return symbol
+    first = SIGNALS[signal].meaning.split()[0].rstrip(",;") if signal in SIGNALS else ""
+    return first if first in _UNITS else ""
+
+
+def flat(signals: Mapping[str, NDArray[Any]]) -> Columns:
+    """One array per column, in the type that is stored."""
+    columns: Columns = {}
+    for name, values in signals.items():
+        if values.dtype.kind == "f" and name not in PRECISE:
+            values = values.astype(np.float32)
+        elif values.dtype.kind in "iu":
+            values = values.astype(np.int32)
+        parts = values.T if values.ndim > 1 else [values]
+        columns.update(zip(column_names(name, values.shape[1:]), parts, strict=True))
+    return columns

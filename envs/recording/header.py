@@ -1,0 +1,55 @@
+"""What a recording says about itself, as JSON: the task, its settings, the cars and the columns."""
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.envs.batch import Batch
+from slipangle.envs.recording.columns import column_names, unit
+from slipangle.envs.render.scene import CarShape, car_shape
+from slipangle.envs.settings import EnvSettings
+from slipangle.envs.tasks import TASKS
+from slipangle.physics.archives import stamped
+
+KIND = "recording"
+
+
+def describe(batch: Batch, settings: EnvSettings, rows: NDArray[np.intp], columns: Iterable[str]) -> str:
+    fleet = batch.fleet
+    signals = {name: column_names(name, values.shape[1:]) for name, values in batch.telemetry().items()}
+    units = {column: unit(name, column) for name, parts in signals.items() for column in parts}
+    cars = {
+        index: {"settings": fleet.models[index].stated(), "shape": _stored(car_shape(fleet.fits[index]))}
+        for index in np.unique(fleet.fit_index[rows]).tolist()
+    }
+    header = {
+        "version": version("slipangle"),
+        "task": next(name for name, task in TASKS.items() if task.env_id == batch.task.env_id),
+        "env_id": batch.task.env_id,
+        "settings": settings.model_dump(mode="json"),
+        "cars": cars,
+        "signals": signals,
+        "units": {name: units.get(name, "") for name in columns},
+    }
+    return stamped(KIND, header)
+
+
+def _stored(shape: CarShape) -> Any:
+    return json.loads(json.dumps(dataclasses.asdict(shape), default=lambda array: array.tolist()))
+
+
+def read_shape(stored: dict[str, Any]) -> CarShape:
+    """Fields that another release does not know are left out, and those that it adds keep their default."""
+    values = {}
+    for field in dataclasses.fields(CarShape):
+        if field.name in stored:
+            value, is_array = stored[field.name], "ndarray" in str(field.type).lower()
+            values[field.name] = (
+                np.array(value) if is_array else tuple(value) if type(value) is list else value
+            )
+    return CarShape(**values)  # type: ignore[arg-type]

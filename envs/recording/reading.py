@@ -1,0 +1,201 @@
+"""A recording read back: its table, its episodes, and all that drawing them takes."""
+
+import base64
+import io
+import json
+import math
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.envs.recording.header import KIND, read_shape
+from slipangle.envs.render.scene import CarShape, Scene
+from slipangle.physics.archives import reading, unstamped
+from slipangle.physics.errors import InputError, check_integer, import_extra, shown
+from slipangle.physics.files import existing_file
+from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.storing import track_from_bytes
+
+DataFrame = Any
+"""pandas's, which is optional and so is not imported for its types."""
+
+
+def load_recording(path: str | os.PathLike[str]) -> "Recording":
+    """Open what a `Recorder` wrote, or what it had written when its process was killed."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"recording = {shown(path)} must be the path of a .parquet file")
+    for module in "pyarrow", "pandas":
+        import_extra(module, "analysis")
+    from slipangle.envs.recording.storage import JOURNAL_SUFFIX, convert
+
+    found = existing_file(path) or existing_file(f"{os.fspath(path)}{JOURNAL_SUFFIX}")
+    if found is None:
+        raise InputError(f"recording = {shown(os.fspath(path), 300)} is not a file")
+    with _reading(found), found.open("rb") as file:
+        if found.suffix != JOURNAL_SUFFIX:
+            return Recording(found, file.read())
+        convert(file, whole := io.BytesIO())
+        recording = Recording(found, whole.getvalue())
+    warnings.warn(f"{found}: its recorder has not closed, so the last steps may be missing", stacklevel=2)
+    return recording
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    with reading(path, KIND):
+        try:
+            yield
+        except OSError as error:
+            # Arrow reports damage as an OSError that has no number.
+            raise error if error.errno else ValueError() from None
+
+
+class Recording:
+    """What `load_recording` gives. It holds the compressed file, and unpacks what is asked for."""
+
+    def __init__(self, path: Path, data: bytes) -> None:
+        from slipangle.envs.recording.storage import HEADER, SEEDS, TRACK, read_notes
+
+        self.path, self._data, notes = path, data, read_notes(data)
+        header = unstamped(notes.get(HEADER, "null"), KIND)
+        self.task: str = header["task"]
+        self.env_id: str = header["env_id"]
+        self.settings: dict[str, Any] = header["settings"]
+        self.control_hz: int = self.settings["control_hz"]
+        self.units: dict[str, str] = header["units"]
+        """By column; "" where there is none."""
+        self.cars: dict[int, dict[str, Any]] = {int(i): car["settings"] for i, car in header["cars"].items()}
+        """By `car_index`, as `load_car` takes them."""
+        self._shapes = {int(index): car["shape"] for index, car in header["cars"].items()}
+        self._signals: dict[str, list[str]] = header["signals"]
+        self._seeds = {(env, episode): seed for env, episode, seed in json.loads(notes[SEEDS])}
+        stored = {int(key.removeprefix(TRACK)): text for key, text in notes.items() if key.startswith(TRACK)}
+        self.tracks: Mapping[int, Track] = _Tracks(path, stored)
+        """Those that were driven on, by `track_index`."""
+
+    @cached_property
+    def table(self) -> DataFrame:
+        """Every row, as `pandas.read_parquet` gives them."""
+        return self._read()
+
+    @cached_property
+    def episodes(self) -> DataFrame:
+        """One row per episode. `end_reason` is "" if a reset or the end of the recording cut it short."""
+        table = self._read(["env", "episode", "step", "reward", "end_reason", "track_index", "car_index"])
+        summary = (
+            table.astype({"reward": float})
+            .groupby(["env", "episode"], as_index=False)
+            .agg(
+                steps=("step", "size"),
+                episode_return=("reward", "sum"),
+                end_reason=("end_reason", "last"),
+                track_index=("track_index", "first"),
+                car_index=("car_index", "first"),
+            )
+        )
+        seeds = [self._seeds.get(key) for key in zip(summary["env"], summary["episode"], strict=True)]
+        return summary.assign(steps=summary["steps"] - 1, seed=np.array(seeds, object))
+
+    def episode(self, episode: int = 0, env: int | None = None) -> "RecordedEpisode":
+        """One episode of one row, by default of the first recorded. Negative numbers count from the last."""
+        envs = self.episodes["env"]
+        row = int(envs.iloc[0]) if env is None else check_integer("env", env, 0)
+        if not (count := int((envs == row).sum())):
+            raise InputError(f"env = {row} is not in {self.path}, which has {shown(envs.unique().tolist())}")
+        number = check_integer("episode", episode, -count, count - 1) % count
+        table = self._read(filters=[("env", "=", row), ("episode", "=", number)])
+        with _reading(self.path):
+            shape = read_shape(self._shapes[table["car_index"].iloc[0]])
+        track = self.tracks[table["track_index"].iloc[0]]
+        return RecordedEpisode(self, row, number, track, shape, table)
+
+    def _read(self, columns: list[str] | None = None, filters: Any = None) -> DataFrame:
+        from slipangle.envs.recording.storage import read_table
+
+        with _reading(self.path):
+            table = read_table(self._data, columns, filters)
+        if columns is None:
+            table.attrs["units"] = dict(self.units)
+        return table
+
+    def __repr__(self) -> str:
+        return f"Recording({str(self.path)!r}, {self.task}, episodes: {len(self.episodes):,})"
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedEpisode:
+    """One car's episode: its first state, then the state after each step."""
+
+    recording: Recording
+    env: int
+    number: int
+    track: Track
+    shape: CarShape = field(repr=False)
+    table: DataFrame = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def signals(self) -> dict[str, NDArray[Any]]:
+        """The recorded signals as `telemetry()` shapes them, with a row per state in place of per car."""
+        return {
+            name: self.table[name if parts == [name] else parts].to_numpy()
+            for name, parts in self.recording._signals.items()
+            if parts[0] in self.table
+        }
+
+    def lap(self, number: int = 0) -> "RecordedEpisode":
+        """The states that span one whole lap, counted from where the episode began. -1 is the last."""
+        reached = np.fmax.accumulate(self.table["progress"].to_numpy(float))
+        first, count = max(math.ceil(reached[0] / self.track.length), 0), reached[-1] // self.track.length
+        if not self.track.closed or not count > first:
+            cause = f"it covers {reached[-1] - reached[0]:,.0f} m of {self.track!r}"
+            raise InputError(f"episode {self.number} of env {self.env} has no whole lap: {cause}")
+        laps = range(first, int(count))
+        start = laps[check_integer("lap", number, -len(laps), len(laps) - 1)] * self.track.length
+        before = max(int(np.searchsorted(reached, start)) - 1, 0)
+        after = int(np.searchsorted(reached, start + self.track.length))
+        return replace(self, table=self.table.iloc[before : after + 1].reset_index(drop=True))
+
+    def scene(self, index: int) -> Scene:
+        """One state, for the renderer. Signals that were not recorded read as zero."""
+        index, known = check_integer("index", index, -len(self), len(self) - 1), self.signals
+        signals = {
+            name: np.nan_to_num(np.asarray(known[name][index], float))
+            if name in known
+            else np.zeros(() if parts == [name] else len(parts))
+            for name, parts in self.recording._signals.items()
+        }
+        return Scene(self.track, self.shape, signals)
+
+
+class _Tracks(Mapping[int, Track]):
+    """Unpacks each track when it is first asked for."""
+
+    def __init__(self, path: Path, stored: dict[int, str]) -> None:
+        self._path, self._stored, self._unpacked = path, stored, dict[int, Track]()
+
+    def __getitem__(self, index: int) -> Track:
+        if index not in self._unpacked:
+            text = self._stored[index]
+            with _reading(self._path):
+                self._unpacked[index] = track_from_bytes(base64.b64decode(text))
+        return self._unpacked[index]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(sorted(self._stored))
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

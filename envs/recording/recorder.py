@@ -1,0 +1,175 @@
+"""The public recorder: checks its arguments, listens to a batch, and hands rows to the journal."""
+
+import atexit
+import base64
+import json
+import os
+import time
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slipangle.envs.batch import NO_LIMIT, Batch, Flags, Step
+from slipangle.envs.recording.columns import ALWAYS, Columns
+from slipangle.envs.recording.header import describe
+from slipangle.envs.recording.rows import RowMaker, Rows
+from slipangle.physics.errors import InputError, check_choice, check_rows, import_extra, shown
+from slipangle.physics.simd import Matrix
+from slipangle.physics.tracks.storing import track_to_bytes
+
+FLUSH_ROWS, FLUSH_STEPS, FLUSH_SECONDS = 10_000, 250, 2.0
+"""Rows go to disk when any of these is reached. That bounds memory, and what a killed process loses."""
+
+
+class Recorder:
+    """Writes every step of an env to a Parquet file, from now until it is closed.
+
+    Args:
+        env: From `gymnasium.make`, `gymnasium.make_vec` or `make_sb3_env`, wrapped or not. Go on using it
+            as before. To keep the seed, make the recorder before the reset.
+        path: Ends in .parquet.
+        rows: Indices or a mask of the rows of a vector env to record; by default all.
+        signals: Names from `telemetry()` to record beside the car's pose; by default all.
+        overwrite: Whether to replace a file that exists. It stays until the new one is whole.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        path: str | os.PathLike[str],
+        *,
+        rows: ArrayLike | None = None,
+        signals: Iterable[str] | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        import_extra("pyarrow", "analysis")
+        from slipangle.envs.recording.storage import Journal
+
+        self.path, batch = _checked_path(path), _batch_of(env)
+        maker = RowMaker(batch, _checked_rows(rows, batch), _checked_signals(signals, batch), _limit_of(env))
+        self._listener: _Listener | None = _Listener(maker, Journal(self.path.absolute(), overwrite))
+        batch.listeners.append(self._listener)
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        """Stop recording and write the file. If the env took no step, there is none."""
+        listener, self._listener = self._listener, None
+        atexit.unregister(self.close)
+        if listener is not None:
+            listener.close()
+            if not listener.progress.end and listener.is_own_process():
+                warnings.warn(f"{self.path} was not written: the env took no step", stacklevel=2)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+@dataclass
+class _Progress:
+    """Replaced in one assignment after each flush, so that an interrupt neither drops nor repeats rows."""
+
+    end: int = 0
+    """Bytes of the journal that are whole."""
+    tracks: frozenset[int] = frozenset()
+    waiting: list[Rows] = field(default_factory=list)
+    row_count: int = 0
+    since: float = field(default_factory=time.monotonic)
+
+
+class _Listener:
+    def __init__(self, maker: RowMaker, journal: Any) -> None:
+        self._maker, self._journal, self._process = maker, journal, os.getpid()
+        self._settings = maker.batch.settings
+        self.progress = _Progress()
+
+    def is_own_process(self) -> bool:
+        """A forked copy shares the open journal, and must leave it alone."""
+        return os.getpid() == self._process
+
+    def on_reset(self, batch: Batch, chosen: Flags, seeds: Sequence[int | None]) -> None:
+        self._maker.reset(chosen, seeds)
+
+    def on_step(self, batch: Batch, actions: Matrix, step: Step) -> None:
+        if not self.is_own_process():
+            return
+        progress, rows = self.progress, self._maker.step(actions, step)
+        if count := len(rows.columns["env"]):
+            progress.waiting.append(rows)
+            progress.row_count += count
+        full = progress.row_count >= FLUSH_ROWS or len(progress.waiting) >= FLUSH_STEPS
+        if full or time.monotonic() - progress.since >= FLUSH_SECONDS:
+            self._flush()
+
+    def close(self) -> None:
+        self._maker.batch.listeners.remove(self)
+        try:
+            if self.is_own_process():
+                self._flush()
+                self._journal.finish()
+        finally:
+            self._journal.abandon()
+
+    def _flush(self) -> None:
+        from slipangle.envs.recording.storage import HEADER, SEEDS, TRACK
+
+        done, batch = self.progress, self._maker.batch
+        if not done.waiting:
+            return
+        columns = _joined([rows.columns for rows in done.waiting])
+        tracks = frozenset(np.unique(columns["track_index"]).tolist())
+        notes = {SEEDS: json.dumps([seed for rows in done.waiting for seed in rows.seeds])}
+        for index in tracks - done.tracks:
+            notes[f"{TRACK}{index}"] = base64.b64encode(track_to_bytes(batch.tracks[index])).decode()
+        if not done.end:
+            notes[HEADER] = describe(batch, self._settings, self._maker.rows, columns)
+        self.progress = _Progress(self._journal.write(done.end, columns, notes), done.tracks | tracks)
+
+
+def _joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() != ".parquet":
+        raise InputError(f"path = {shown(path, 300)} must be a file name that ends in .parquet")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on unknown users)
+
+
+def _batch_of(env: Any) -> Batch:
+    batch = getattr(getattr(env, "unwrapped", None), "batch", None)
+    if not isinstance(batch, Batch):
+        raise InputError(
+            f"env = {shown(env)} must be a slipangle env from gymnasium.make, gymnasium.make_vec or "
+            "make_sb3_env; of a vector of separate envs, record one of its envs"
+        )
+    return batch
+
+
+def _limit_of(env: Any) -> int:
+    """The step limit that a single env leaves to Gymnasium's `TimeLimit` wrapper."""
+    spec = env.spec if isinstance(env, gymnasium.Env) else None
+    return (spec and spec.max_episode_steps) or NO_LIMIT
+
+
+def _checked_rows(rows: ArrayLike | None, batch: Batch) -> Any:
+    if not len(checked := np.unique(check_rows(rows, batch.num_envs))):
+        raise InputError(f"rows = {shown(rows)} must choose at least one row")
+    return checked
+
+
+def _checked_signals(signals: Iterable[str] | None, batch: Batch) -> tuple[str, ...]:
+    if not isinstance(signals, Iterable | None):
+        raise InputError(f"signals = {shown(signals)} must list names of signals")
+    known = batch.signal_names
+    chosen = known if signals is None else [signals] if isinstance(signals, str) else signals
+    checked = [check_choice("signals", name, known) for name in chosen]
+    return tuple(dict.fromkeys([*ALWAYS, *checked, *getattr(batch, "randomized", ())]))
