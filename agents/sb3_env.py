@@ -1,7 +1,7 @@
 """The batch as a Stable-Baselines3 `VecEnv`. Beyond an empty info each, only finished rows cost Python."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import gymnasium as gym
@@ -11,16 +11,23 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from slipangle.envs import TASKS
+from slipangle.envs.interface import DrivingInterface, check_options
 from slipangle.envs.vector_env import DrivingVectorEnv
+from slipangle.physics import Snapshot
 from slipangle.physics.errors import InputError, check_choice, check_integer
 from slipangle.physics.simd import Matrix
 
 # What these names mean for one row, where the vector env uses them for the whole batch.
 _SINGLE_NAMES = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
+_SETTERS = {"difficulty": "set_difficulty", "rewards": "set_reward_weights"}
 
 
-class DrivingVecEnv(VecEnv):
-    """Cars that reset in the step that ends their episode, and report episodes as `Monitor` does."""
+class DrivingVecEnv(DrivingInterface, VecEnv):
+    """Cars that reset in the step that ends their episode, and report episodes as `Monitor` does.
+
+    It has the vector env's own methods, such as `telemetry`, which SB3's wrappers pass through.
+    `env_method` gives their results row by row.
+    """
 
     def __init__(self, env_id: str, num_envs: int, seed: int | None = None, **kwargs: Any) -> None:
         check_choice("env_id", env_id, [task.env_id for task in TASKS.values()])
@@ -44,11 +51,8 @@ class DrivingVecEnv(VecEnv):
     def reset(self) -> Matrix:
         if len(self._options) != self.num_envs:
             raise InputError(f"options has {len(self._options)} entries; expected {self.num_envs}")
-        rows_by_options: dict[str, list[int]] = {}
-        for row, options in enumerate(self._options):
-            rows_by_options.setdefault(repr(options), []).append(row)
-        for rows in rows_by_options.values():
-            observations = self._reset_rows(rows, self._seeds, self._options[rows[0]])
+        for rows, options in _grouped(self._options):
+            observations = self._reset_rows(rows, self._seeds, options)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -69,8 +73,7 @@ class DrivingVecEnv(VecEnv):
                     "episode": {"r": info["episode_return"], "l": info["episode_steps"], "t": seconds},
                 }
             self._note_starts(rows)
-        if self.render_mode == "human":
-            self.batch.display.show(self.batch.frame(0))
+        self._show()
         return result.observations, result.rewards, dones, infos
 
     def close(self) -> None:
@@ -85,19 +88,23 @@ class DrivingVecEnv(VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Keep a value for some rows, for `get_attr`. The env's own attributes are fixed when it is made."""
-        if hasattr(self.envs, attr_name):
+        if attr_name in _SETTERS:
+            raise InputError(f"{attr_name} cannot be set as an attribute; call {_SETTERS[attr_name]}")
+        if hasattr(self.envs, attr_name) or attr_name in type(self.settings).model_fields:
             raise InputError(f"{attr_name} cannot be set: it is fixed when the env is made")
         self._row_attributes.setdefault(attr_name, {}).update(dict.fromkeys(self._rows(indices), value))
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """Call a method of the env. All but `render`, `reset` and `telemetry` act on every row at once."""
+        """Call a method of the env. One that changes a setting acts on every row at once."""
         rows = self._rows(indices)
         by_row: dict[str, Any] = {
             "render": self._render_rows,
             "reset": self._reset_as_single_envs,
             "telemetry": self._telemetry_rows,
+            "get_state": self._get_state_rows,
+            "set_state": self._set_state_rows,
         }
         if method_name in by_row:
             return list(by_row[method_name](rows, *args, **kwargs)) if rows else []
@@ -130,12 +137,33 @@ class DrivingVecEnv(VecEnv):
     def _reset_as_single_envs(
         self, rows: list[int], seed: int | None = None, options: dict[str, Any] | None = None
     ) -> list[Any]:
-        observations = self._reset_rows(rows, [seed] * self.num_envs, options or {})
+        observations = self._reset_rows(rows, [seed] * self.num_envs, dict(check_options(options)))
         return [(observations[row].copy(), self.reset_infos[row]) for row in rows]
 
     def _render_rows(self, rows: list[int]) -> list[Any]:
         return self.batch.frames(rows) if self.render_mode == "rgb_array" else [None] * len(rows)
 
-    def _telemetry_rows(self, rows: list[int], *names: str) -> list[Any]:
-        signals = self.envs.telemetry(*names)
+    def _telemetry_rows(self, rows: list[int], *names: str, final: bool = False) -> list[Any]:
+        signals = self.telemetry(*names, final=final)
         return [{name: values[row] for name, values in signals.items()} for row in rows]
+
+    def _get_state_rows(self, rows: list[int]) -> list[Snapshot]:
+        return list(self.get_state(rows))
+
+    def _set_state_rows(self, rows: list[int], snapshot: Snapshot) -> list[Any]:
+        return list(self.set_state(snapshot, rows)[rows])
+
+
+def _grouped(options_by_row: Sequence[Any]) -> Iterator[tuple[list[int], dict[str, Any]]]:
+    """The rows that give the same options, and those options as the vector env takes them."""
+    groups: dict[frozenset[str], dict[int, Mapping[str, Any]]] = {}
+    for row, options in enumerate(map(check_options, options_by_row)):
+        names = frozenset(name for name, value in options.items() if value is not None)
+        groups.setdefault(names, {})[row] = options
+    for names, group in groups.items():
+        first = next(iter(group.values()))
+        merged = {name: first[name] for name in names}
+        for name in names:
+            if any(options[name] is not first[name] for options in group.values()):
+                merged[name] = [group.get(row, first)[name] for row in range(len(options_by_row))]
+        yield list(group), merged

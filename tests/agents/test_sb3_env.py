@@ -100,10 +100,19 @@ def test_seeds_and_options_apply_to_the_next_reset_only(env):
     np.testing.assert_array_equal(env.reset(), first)
 
 
-def test_each_row_can_have_its_own_options(env):
-    env.set_options([{"track": row % 3} for row in range(CARS)])
+@pytest.mark.parametrize("options", [[{"track": row % 3} for row in range(CARS)], {"track": [0, 1, 2, 0, 1]}])
+def test_each_row_can_have_its_own_options(env, options):
+    env.set_options(options)
     env.reset()
     assert [info["track_index"] for info in env.reset_infos] == [0, 1, 2, 0, 1]
+
+
+def test_rows_without_options_start_as_if_no_row_had_any(env):
+    plain = env.reset()
+    env.seed(7)
+    env.set_options([{"track": 2}, {}, {"track": None}, None, {"track": 1}])
+    np.testing.assert_array_equal(env.reset()[1:4], plain[1:4])
+    assert env.telemetry()["track_index"][[0, 4]].tolist() == [2, 1]
 
 
 def test_attributes_respect_indices(env):
@@ -119,6 +128,10 @@ def test_attributes_respect_indices(env):
         env.get_attr("render_mode", CARS)
     with pytest.raises(InputError, match="render_mode cannot be set"):
         env.set_attr("render_mode", "human")
+    with pytest.raises(InputError, match="stall_time cannot be set"):
+        env.set_attr("stall_time", 1.0)
+    with pytest.raises(InputError, match="call set_difficulty"):
+        env.set_attr("difficulty", 0.5)
 
 
 def test_methods_respect_indices(env):
@@ -132,6 +145,37 @@ def test_methods_respect_indices(env):
     assert env.env_method("set_reward_weights", {"progress": 1.0}) == [None] * CARS
     with pytest.raises(InputError, match="acts on all 5 rows"):
         env.env_method("set_reward_weights", {"progress": 1.0}, indices=[0])
+
+
+def test_the_vector_envs_methods_work_through_wrappers_and_by_row(env):
+    wrapped = VecNormalize(env, norm_obs=False, norm_reward=False)
+    twin = gym.make_vec(ENV_ID, CARS, autoreset_mode="SameStep", **SETTINGS)
+    wrapped.reset()
+    twin.reset(seed=7)
+    for each in wrapped, twin:
+        each.set_reward_weights({"progress": 1.0})
+    wrapped.env_method("set_difficulty", 0.3)
+    twin.set_difficulty(0.3)
+    for action in actions(50):
+        _, rewards, dones, infos = wrapped.step(action)
+        np.testing.assert_array_equal(rewards, twin.step(action)[1])
+        final = wrapped.telemetry("progress", "x", final=True)
+        np.testing.assert_equal(final, twin.telemetry("progress", "x", final=True))
+        by_row = wrapped.env_method("telemetry", "progress", final=True, indices=np.flatnonzero(dones))
+        assert [each["progress"] for each in by_row] == [info["progress"] for info in infos if info]
+    assert wrapped.observation_names == twin.observation_names
+
+
+def test_states_rewind_the_batch_or_chosen_rows(env):
+    first = env.reset()
+    whole, by_row = env.get_state(), env.env_method("get_state", indices=[4, 1])
+    stepped = env.step(actions()[0])[0]
+    np.testing.assert_array_equal(env.env_method("set_state", by_row[0], indices=[2, 0]), first[[4, 4]])
+    np.testing.assert_array_equal(
+        env.set_state(by_row[1], [3])[1:], [stepped[1], first[4], first[1], stepped[4]]
+    )
+    np.testing.assert_array_equal(env.set_state(whole), first)
+    np.testing.assert_array_equal(env.step(actions()[0])[0], stepped)
 
 
 def test_it_renders_one_image_a_row():
