@@ -76,6 +76,19 @@ def turn_over(env, row=0):
         cars.write(path, value, rows)
 
 
+def read_film(folder):
+    """The frames and the frame rate of the one MP4 file in a folder."""
+    from moviepy.video.io.VideoFileClip import VideoFileClip
+
+    (path,) = folder.glob("*.mp4")
+    with VideoFileClip(str(path), audio=False) as clip:
+        pipes = clip.reader.proc.stdout, clip.reader.proc.stderr
+        frames = np.array(list(clip.iter_frames()))
+    for pipe in pipes:  # some versions of moviepy leave them open
+        pipe.close()
+    return frames, clip.fps
+
+
 def arrays_in(value):
     if isinstance(value, np.ndarray):
         yield value

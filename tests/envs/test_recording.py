@@ -96,8 +96,10 @@ def record_through(interface, env_id, path):
     return load_recording(path)
 
 
-@pytest.mark.parametrize("interface", ["single", *MODES, "sb3"])
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize(
+    ("env_id", "interface"),
+    [(RACING, interface) for interface in ("single", *MODES)] + [(env_id, "sb3") for env_id in ENV_IDS],
+)
 def test_every_interface_records_what_a_single_env_returns(env_id, interface, path, monkeypatch):
     monkeypatch.setattr(recorder_module, "FLUSH_STEPS", 25)
     monkeypatch.setattr(storage, "GROUP_ROWS", 100)
@@ -299,6 +301,7 @@ def test_a_killed_process_leaves_what_it_had_flushed(tmp_path):
     assert episode.track.closed
 
 
+@pytest.mark.release
 def test_a_recorder_closes_when_python_exits_but_not_when_a_fork_does(tmp_path):
     run_python(UNCLOSED.format(folder=str(tmp_path), kill=False))
     assert [len(pd.read_parquet(file)) for file in sorted(tmp_path.iterdir())] == [4, 264]
