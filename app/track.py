@@ -16,6 +16,7 @@ STRAIGHT = 1e-6
 def track(
     source: Annotated[str, Argument(metavar="TRACK", help="A name or a track file.", show_default=False)],
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw one page: PNG, SVG or PDF.")] = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save it as loaded, to an .npz file.")] = None,
     width: Annotated[float | None, Option(metavar="M", help="Road width, in place of the file's.")] = None,
     scale: Annotated[float, Option(metavar="S", help="Multiplies every length in the file.")] = 1.0,
     reverse: Annotated[bool, Option("--reverse", help="Drive the file the other way.")] = False,
@@ -28,14 +29,16 @@ def track(
     loaded = load_track(source, width=width, scale=scale, reverse=reverse)
     figures = describe(loaded)
     if plot:
-        with plot_style.page(plot, track_plot.draw) as save:
-            save(loaded)
+        with plot_style.page(plot, track_plot.draw) as draw:
+            draw(loaded)
+    if save:
+        loaded.save(save)
     if as_json:
         print(json.dumps({"track": loaded.name, **figures, "repairs": loaded.notes}, allow_nan=False))
     else:
         display.show_figures(loaded.name, figures | {"repairs": "\n".join(loaded.notes) or None})
-        if plot:
-            print("Wrote", plot)
+        for path in filter(None, (plot, save)):
+            print("Wrote", path)
 
 
 def describe(road: "Track") -> dict[str, Any]:
@@ -47,4 +50,5 @@ def describe(road: "Track") -> dict[str, Any]:
         "width_max": float(width.max()),
         "elevation_range": float(road.z.max() - road.z.min()),
         "radius_min": 1.0 / curvature if curvature > STRAIGHT else None,
+        "patches": len(road.patches),
     }

@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -27,6 +28,15 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(
             f"{error.name or module} is not installed; get it with: pip install 'slipangle[{extra}]'"
         ) from error
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of a file, or of a place in one, before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def shown(value: object, limit: int = 80) -> str:

@@ -89,9 +89,10 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    text = decode(read_bytes(path, MAX_TOML_BYTES))
     try:
-        return tomllib.loads(decode(read_bytes(path, MAX_TOML_BYTES)))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not valid TOML: {error}") from None
 
 
@@ -143,6 +144,8 @@ def _explain(model: type[BaseModel], error: ValidationError) -> str:
         return f"{path}: {reason}"
     if problem["type"] == "model_type":
         reason = "must be a table of settings"
+    if problem["type"] == "tuple_type":
+        reason = "must be a list"
     if problem["type"].startswith(("greater_than", "less_than")) and allowed_range(field):
         reason = f"must be {allowed_range(field)}"
     return f"{path} = {shown(problem['input'])} {reason}{meaning}"

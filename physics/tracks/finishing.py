@@ -10,6 +10,8 @@ from slipangle.physics.tracks.track import MAX_REACH, Codes, Complexes, Floats, 
 SPACING = 2.0
 """m between the samples of a full-size track."""
 KERB_WIDTH = 1.2
+FULL_SIZE = 8.0
+"""m. A narrower road has kerbs, run-off and spacing in proportion."""
 TAPER = 0.25
 """m per m: the fastest that a road edge, kerb or wall moves sideways."""
 REACH = MAX_REACH - 0.03
@@ -34,11 +36,15 @@ class Section(NamedTuple):
 
     half_width: Floats | float
     runoff: Floats | float
-    kerb: float = KERB_WIDTH
+    kerb: Floats | float = KERB_WIDTH
     runoff_surface: Codes | int = GRASS
-    surface: int = ASPHALT
+    surface: Codes | int = ASPHALT
     room: Floats | float = np.inf
     """m from the line that the wall may not pass."""
+
+
+def model_scale(width: float) -> float:
+    return min(width / FULL_SIZE, 1.0)
 
 
 def finish_track(name: str, line: Line, z: Floats | float, bank: Floats | float, section: Section) -> Track:

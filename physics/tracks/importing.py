@@ -16,7 +16,7 @@ from slipangle.physics.tracks.building import (
     surface_code,
     trace_line,
 )
-from slipangle.physics.tracks.finishing import KERB_WIDTH, SPACING, Section, finish_track
+from slipangle.physics.tracks.finishing import KERB_WIDTH, SPACING, Section, finish_track, model_scale
 from slipangle.physics.tracks.polylines import (
     first_lap,
     first_reversal,
@@ -37,8 +37,6 @@ MIN_WIDTHS = 10
 """A track with no widths of its own is at least this many road widths long."""
 MAX_SIZE, MIN_SIZES = 15.0, 40
 """However wide the road, smoothing takes it for at most so many m, and so small a part of its length."""
-FULL_SIZE = 8.0
-"""m. A narrower road has kerbs, run-off and spacing in proportion."""
 NOTED = 0.002
 """Road widths. Smaller changes get no note."""
 
@@ -146,7 +144,7 @@ def _route(
 
 
 def _lay(name: str, table: Floats, closed: bool, width: float, surface: str, notes: list[str]) -> Track:
-    share = min(width / FULL_SIZE, 1.0)
+    share = model_scale(width)
     line, z, (left, right, bank) = trace_line(table[:, :3], table[:, 3:], closed, None, share * SPACING)
     sides = np.array([left, right])
     section = Section(sides, share * RUNOFF, share * KERB_WIDTH, surface=surface_code("surface", surface))

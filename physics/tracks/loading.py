@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.archives import ZIP_MAGIC
-from slipangle.physics.errors import InputError, shown, suggestion
+from slipangle.physics.errors import InputError, blaming, shown, suggestion
 from slipangle.physics.files import decode, existing_file, read_bytes, read_start
 from slipangle.physics.tracks.arrays import read_array, read_npy
 from slipangle.physics.tracks.building import proving_ground
 from slipangle.physics.tracks.circuits import generate_circuit, oval
+from slipangle.physics.tracks.course_laying import load_course
 from slipangle.physics.tracks.importing import Options, import_track
 from slipangle.physics.tracks.maps import read_geojson, read_gpx
 from slipangle.physics.tracks.pools import SPLITS
@@ -26,8 +27,12 @@ from slipangle.physics.tracks.tables import read_table
 from slipangle.physics.tracks.track import Track
 
 TrackSource = str | os.PathLike[str] | Track | NDArray[Any]
-MAX_FILE_BYTES = 20_000_000
-BUILT_IN: dict[str, Callable[[], Track]] = {"proving-ground": proving_ground, "oval": oval}
+MAX_FILE_BYTES, START_BYTES = 20_000_000, 4096
+SECTION_HEADER = re.compile(r"^\[\[section\]\]", re.MULTILINE)
+COURSE_FILES = sorted(Path(__file__).with_name("built_in").glob("*.toml"))
+BUILT_IN: dict[str, Callable[[], Track]] = {"proving-ground": proving_ground, "oval": oval} | {
+    path.stem: partial(load_course, path) for path in COURSE_FILES
+}
 CIRCUIT_NAME = re.compile(
     rf"circuit-(?:(?P<split>{'|'.join(SPLITS)})-(?P<seed>[0-9]{{1,30}})-)?(?P<index>[0-9]{{1,30}})"
 )
@@ -80,7 +85,7 @@ def _load(field: str, source: object, options: Options) -> Track:
         _refuse_options(f"{field} = {shown(source)}", options)
         return source if isinstance(source, Track) else _built_in(str(source))
     if isinstance(source, np.ndarray):
-        with _blaming(field):
+        with blaming(field):
             return import_track("track", read_array(source), options)
     path = _find(field, source)
     track = _from_file(path, options)
@@ -88,12 +93,17 @@ def _load(field: str, source: object, options: Options) -> Track:
 
 
 def _from_file(path: Path, options: Options) -> Track:
-    if read_start(path, len(ZIP_MAGIC)) == ZIP_MAGIC:
+    """The content tells the format, since files come as .txt, .json and .xml too."""
+    start = read_start(path, START_BYTES)
+    if start.startswith(ZIP_MAGIC):
         track = track_from_bytes(read_bytes(path, MAX_SAVED_BYTES), path)
         _refuse_options(f"{path}: a saved track", options)
         return track
+    if path.suffix.lower() == ".toml" or SECTION_HEADER.search(decode(start)):
+        _refuse_options(f"{path}: a course file", options)
+        return load_course(path)
     data = read_bytes(path, MAX_FILE_BYTES)
-    with _blaming(str(path)):
+    with blaming(path):
         return import_track(path.stem, _read(data), options)
 
 
@@ -126,17 +136,8 @@ def _find(field: str, source: object) -> Path:
 
 
 def _read(data: bytes) -> Columns:
-    """The content tells the format, since files come as .txt, .json and .xml too."""
     if data.startswith(np.lib.format.MAGIC_PREFIX):
         return read_npy(data)
     text = decode(data)
     reader = {"{": read_geojson, "<": read_gpx}.get(text.lstrip()[:1])
     return reader(text.lstrip()) if reader else read_table(text)
-
-
-@contextmanager
-def _blaming(source: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None

@@ -13,6 +13,7 @@ from slipangle.agents.recipes import env_values
 from slipangle.cli import main
 from slipangle.physics import InputError, Simulation
 from slipangle.physics.tracks import loading
+from slipangle.track_plot import COLOURS
 
 
 @pytest.fixture
@@ -37,6 +38,7 @@ def test_the_command_describes_a_file(capsys, file):
         "width_max": 9,
         "elevation_range": 0,
         "radius_min": 200,
+        "patches": 0,
     }
     assert figures == pytest.approx(expected, rel=0.01)
     assert json.loads(run(capsys, "proving-ground", "--json")[1])["radius_min"] is None
@@ -47,6 +49,18 @@ def test_the_command_plots_and_keeps_the_name_as_text(capsys, file):
     assert code == 0
     assert out.startswith(file.stem)
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_plots_patches(capsys, tmp_path):
+    assert run(capsys, "stunt-park", "--plot", plot := tmp_path / "plan.svg")[0] == 0
+    assert all(COLOURS[kind] in plot.read_text() for kind in ("gap", "asphalt"))
+
+
+def test_the_command_saves_a_track_with_its_options(capsys, file):
+    saved = file.with_name("half.npz")
+    described = run(capsys, file, "--scale", 0.5, "--reverse", "--save", saved, "--json")
+    assert described == run(capsys, saved, "--json")
+    assert json.loads(described[1])["length"] == pytest.approx(100 * np.pi, rel=1e-3)
 
 
 def test_a_broken_file_gets_one_line(capsys, file):
@@ -80,6 +94,12 @@ def test_a_config_names_tracks_from_its_own_folder(file):
 
 def test_the_scripted_driver_laps_a_file(file):
     assert evaluate("racing", "scripted", 2, track=str(file))["success_rate"] == 1
+
+
+def test_the_scripted_driver_completes_the_built_in_courses_that_have_no_obstacles():
+    names = [path.stem for path in loading.COURSE_FILES if path.stem != "stunt-park"]
+    episodes = evaluate("racing", "scripted", 3 * len(names), track=names)["details"]
+    assert {(each["track"], each["is_success"]) for each in episodes} == {(name, True) for name in names}
 
 
 @needs_public_tracks
