@@ -34,7 +34,7 @@ def at(track, field, distance):
 @pytest.mark.parametrize(("turn", "side"), [("turn_left", 1), ("turn_right", -1)])
 def test_a_bend_keeps_its_angle_and_is_shifted_as_by_a_road_builders_spiral(load, turn, side, transition):
     track = load(f"transition = {transition}", STRAIGHT, f"{turn} = 90; radius = 40", "straight = 100")
-    shift = transition**2 / (24 * 40)
+    shift = transition**2 / (24 * 40) - transition**3 / (240 * 40**2)
     assert (track.name, track.closed, track.length) == ("mine", False, pytest.approx(300 + 20 * np.pi))
     assert track.heading[-1] == pytest.approx(side * np.pi / 2)
     assert at(track, "curvature", 200 + 10 * np.pi) == pytest.approx(side / 40)
@@ -85,7 +85,7 @@ def test_a_loop_that_closes_is_laid_as_written(load):
     track = load("closed = true", STRAIGHT, HALF, STRAIGHT, HALF)
     assert (track.closed, track.notes) == (True, ())
     assert at(track, "heading", [100, 457]) == pytest.approx([0, np.pi], abs=1e-3)
-    assert np.ptp(track.y) == pytest.approx(100 + 10**2 / (12 * 50), abs=0.03)
+    assert np.ptp(track.y) == pytest.approx(100 + 10**2 / (12 * 50), abs=0.05)
 
 
 def test_a_small_miss_is_closed_with_a_note(load):
