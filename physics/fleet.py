@@ -52,7 +52,7 @@ class Fleet:
         world.link("samples", self.ribbon.samples)
         world.link("courses", self.ribbon.courses)
         world.link("patches", self.ribbon.patches)
-        world.write("has_patches", len(self.ribbon.patches) > 1)
+        world.write("has_patches", any(track.patches for track in self.tracks))
         for name in fits[0].optional_parts():
             world.write(f"has_{name}", any(fit.optional_parts()[name] for fit in fits))
         curves = np.array([curve for fit in fits for curve in fit.curves.values()])

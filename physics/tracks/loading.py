@@ -20,8 +20,9 @@ from slipangle.physics.tracks.circuits import generate_circuit, oval
 from slipangle.physics.tracks.course_laying import load_course
 from slipangle.physics.tracks.importing import Options, import_track
 from slipangle.physics.tracks.maps import read_geojson, read_gpx
-from slipangle.physics.tracks.pools import SPLITS
+from slipangle.physics.tracks.pools import MAX_POOL, MAX_POOL_SAMPLES, SPLITS, Generate
 from slipangle.physics.tracks.storing import MAX_SAVED_BYTES, track_from_bytes
+from slipangle.physics.tracks.stunt_courses import generate_stunt_course
 from slipangle.physics.tracks.survey import Columns
 from slipangle.physics.tracks.tables import read_table
 from slipangle.physics.tracks.track import Track
@@ -33,10 +34,16 @@ COURSE_FILES = sorted(Path(__file__).with_name("built_in").glob("*.toml"))
 BUILT_IN: dict[str, Callable[[], Track]] = {"proving-ground": proving_ground, "oval": oval} | {
     path.stem: partial(load_course, path) for path in COURSE_FILES
 }
-CIRCUIT_NAME = re.compile(
-    rf"circuit-(?:(?P<split>{'|'.join(SPLITS)})-(?P<seed>[0-9]{{1,30}})-)?(?P<index>[0-9]{{1,30}})"
+GENERATORS: dict[str, Generate] = {"circuit": generate_circuit, "stunt": generate_stunt_course}
+GENERATED_NAME = re.compile(
+    rf"(?P<kind>{'|'.join(GENERATORS)})-(?:(?P<split>{'|'.join(SPLITS)})-(?P<seed>[0-9]{{1,30}})-)?"
+    r"(?P<index>[0-9]{1,30})"
 )
-EXAMPLE_NAMES = (*BUILT_IN, "circuit-0", *(f"circuit-{split}-0-0" for split in SPLITS))
+EXAMPLE_NAMES = (
+    *BUILT_IN,
+    *(f"{kind}-0" for kind in GENERATORS),
+    *(f"circuit-{split}-0-0" for split in SPLITS),
+)
 
 
 def load_track(
@@ -48,11 +55,11 @@ def load_track(
     closed: bool | None = None,
     surface: str | None = None,
 ) -> Track:
-    """Load a track. The options apply to files and arrays, and `Track.notes` lists what was repaired.
+    """Load a track. The options apply to points, and `Track.notes` lists what was repaired.
 
     Args:
-        source: A CSV, GeoJSON, GPX or .npy file; an array of points; a `Track`; or a name:
-            "proving-ground", "oval", "circuit-N" or "circuit-SPLIT-SEED-N".
+        source: A CSV, GeoJSON, GPX or .npy file of points, or an array of them; a TOML course; a saved
+            track; a `Track`; or a name such as "club-circuit", "circuit-3" or "stunt-test-0-3".
         width: m from edge to edge after scaling, in place of the source's own widths.
         scale: Multiplies every length in the source.
         reverse: Whether to drive the other way.
@@ -72,12 +79,22 @@ def load_tracks(track: TrackSource | Sequence[TrackSource]) -> tuple[Track, ...]
         return (_load("track", track, Options()),)
     if not track:
         raise InputError(f"track = {shown(track)} is empty; give at least one, such as ['oval', 'circuit-0']")
-    return tuple(_load(f"track[{place}]", entry, Options()) for place, entry in enumerate(track))
+    if len(track) > MAX_POOL:
+        raise InputError(f"track lists {len(track):,} tracks; a pool holds at most {MAX_POOL:,}")
+    tracks, samples, options = [], 0, Options()
+    for place, entry in enumerate(track):
+        tracks.append(_load(f"track[{place}]", entry, options))
+        if (samples := samples + len(tracks[-1].x)) > MAX_POOL_SAMPLES:
+            raise InputError(
+                f"track[{place}] takes the pool past its limit of {MAX_POOL_SAMPLES:,} samples; use fewer or "
+                "shorter tracks"
+            )
+    return tuple(tracks)
 
 
 def is_track_name(source: object) -> bool:
     """Whether this names a built-in track. A name comes before a file of that name."""
-    return isinstance(source, str) and (source in BUILT_IN or bool(CIRCUIT_NAME.fullmatch(source)))
+    return isinstance(source, str) and (source in BUILT_IN or bool(GENERATED_NAME.fullmatch(source)))
 
 
 def _load(field: str, source: object, options: Options) -> Track:
@@ -116,8 +133,10 @@ def _refuse_options(subject: str, options: Options) -> None:
 
 
 def _built_in(name: str) -> Track:
-    if parts := CIRCUIT_NAME.fullmatch(name):
-        return generate_circuit(int(parts["seed"] or 0), int(parts["index"]), parts["split"] or "train")
+    if parts := GENERATED_NAME.fullmatch(name):
+        return GENERATORS[parts["kind"]](
+            int(parts["seed"] or 0), int(parts["index"]), parts["split"] or "train"
+        )
     return BUILT_IN[name]()
 
 

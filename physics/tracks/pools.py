@@ -12,7 +12,7 @@ from slipangle.physics.tracks.track import Track
 # A split's position here keys its random streams, so new ones go at the end.
 SPLITS = ("train", "validation", "test")
 MAX_SEED, MAX_INDEX = 2**64 - 1, 2**32 - 1
-MAX_POOL = 8192
+MAX_POOL, MAX_POOL_SAMPLES = 8192, 16_000_000
 CACHED_POOLS = 4
 
 Generate = Callable[[int, int, str], Track]

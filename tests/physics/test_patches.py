@@ -187,6 +187,11 @@ def test_among_patches_a_car_moves_the_same_alone_as_in_a_block(name):
     assert [final(np.array([row]))[0] for row in range(0, 16, 3)] == list(final(np.arange(16))[::3])
 
 
+def test_only_a_pool_with_patches_pays_for_looking_them_up():
+    pools = [FLAT], [FLAT, FLAT.with_patches(gap())]
+    assert [bool(Simulation(track=pool)._fleet.world.read("has_patches")) for pool in pools] == [False, True]
+
+
 def test_with_one_wheel_on_ice_a_limited_slip_car_pulls_away_faster_than_an_open_one():
     track = FLAT.with_patches(Patch(start=0, length=500, right=0, surface="ice"))
     open_, limited = (

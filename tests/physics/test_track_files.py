@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from track_files import HEADER, RING_CSV, needs_public_tracks, public_tracks, ring, table
 
-from slipangle.physics import InputError, Patch, load_track
-from slipangle.physics.tracks.loading import MAX_FILE_BYTES, _read
+from slipangle.physics import InputError, Patch, load_track, make_track
+from slipangle.physics.tracks.loading import GENERATORS, MAX_FILE_BYTES, _read, load_tracks
 from slipangle.physics.tracks.surfaces import ICE
 from slipangle.physics.tracks.survey import MAX_POINTS, to_survey
 
@@ -118,7 +118,8 @@ BROKEN = [
     (table("x,y,width", ring(), 0.0), "widths long"),
     ("", "too few points"),
     (HEADER + "\n1,2,3,4", "too few points"),
-    (b"PK\x03\x04\x00\n\x00", "is not a track file"),
+    (b"PK\x03\x04\x00\n\x00", "is not a slipangle track file"),
+    (b"\x89PNG\r\n\x1a\n\x00", "is not a track file"),
     ("{", "not valid JSON"),
     (geojson(), "holds 0 LineStrings"),
     (geojson([[7, 45], [8, 45]], [[7, 46], [8, 46]]), "holds 2 LineStrings"),
@@ -146,6 +147,21 @@ def test_files_past_the_limits_are_refused(load):
         load(b" " * (MAX_FILE_BYTES + 1))
     with pytest.raises(InputError, match="from 2 to 200,000"):
         load("1,2\n" * 2 * MAX_POINTS)
+
+
+def test_pools_past_the_limits_are_refused():
+    with pytest.raises(InputError, match="8,193 tracks; a pool holds at most 8,192"):
+        load_tracks(["oval"] * 8193)
+    long = make_track([(0, 0), (40_000, 0)], closed=False)
+    with pytest.raises(InputError, match=r"track\[799\] takes the pool past its limit of 16,000,000 samples"):
+        load_tracks([long] * 1000)
+
+
+@pytest.mark.parametrize("kind", GENERATORS)
+def test_a_generated_track_loads_by_its_own_name(kind):
+    track = GENERATORS[kind](4, 2, "test")
+    assert np.array_equal(load_track(track.name).curvature, track.curvature)
+    assert load_track(f"{kind}-2").name == f"{kind}-train-0-2"
 
 
 @pytest.mark.parametrize("header", ["left_x,left_y,left_z,right_x,right_y,right_z", ""])
