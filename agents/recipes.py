@@ -3,6 +3,7 @@
 from typing import Any
 
 from slipangle.agents.config import TrainConfig
+from slipangle.agents.drift import DRIFT
 from slipangle.agents.racing import RACING
 from slipangle.agents.recipe import Recipe
 from slipangle.envs import TASKS
@@ -10,7 +11,7 @@ from slipangle.envs.actions import CHANNELS
 from slipangle.physics.errors import check_choice
 from slipangle.physics.settings import merge
 
-RECIPES = {"racing": RACING}
+RECIPES = {"racing": RACING, "drift": DRIFT}
 
 
 def recipe_for(task: str) -> Recipe:

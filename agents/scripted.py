@@ -69,6 +69,8 @@ def _by_load(state: Signals, values: Floats, weights: Floats) -> Floats:
 class ScriptedDriver:
     """Reads the true state of `env`, and ignores the observations but for their shape. It has no memory."""
 
+    _signals: tuple[str, ...] = _SIGNALS
+
     def __init__(self, env: Any) -> None:
         self._batch = batch = find_batch(env)
         names = set(batch.action_names)
@@ -89,15 +91,19 @@ class ScriptedDriver:
         self._spacing, self._segments, self._closed = map(np.array, zip(*shapes, strict=True))
 
     def __call__(self, observations: Any) -> NDArray[np.float32]:
-        state = {name: np.nan_to_num(values) for name, values in self._batch.telemetry(*_SIGNALS).items()}
+        signals = self._batch.telemetry(*self._signals)
+        state = {name: np.nan_to_num(values) for name, values in signals.items()}
         self._plan_new_tracks(state["track_index"])
-        here = self._plan_at(state, 0.0)
-        pedal = self._pedal(state, here)
-        channels = {"steer": self._steer(state, here), "pedal": pedal, "shift": self._shift(state)}
-        channels |= {"throttle": np.maximum(pedal, 0), "brake": np.maximum(-pedal, 0)}
-        columns = [channels.get(name, np.zeros_like(pedal)) for name in self._batch.action_names]
+        channels = self._channels(state, self._plan_at(state, 0.0))
+        columns = [channels.get(name, np.zeros(self._batch.num_envs)) for name in self._batch.action_names]
         actions = np.column_stack(columns).astype(np.float32)
         return actions[0] if np.ndim(observations) == 1 else actions
+
+    def _channels(self, state: Signals, here: Plan) -> dict[str, Floats]:
+        """The action of each channel that the driver uses."""
+        pedal = self._pedal(state, here)
+        channels = {"steer": self._steer(state, here), "pedal": pedal, "shift": self._shift(state)}
+        return channels | {"throttle": np.maximum(pedal, 0), "brake": np.maximum(-pedal, 0)}
 
     def _plan_new_tracks(self, tracks: NDArray[Any]) -> None:
         missing = self._starts[self._models, tracks] < 0
@@ -166,15 +172,19 @@ class ScriptedDriver:
 
     def _pedal(self, state: Signals, here: Plan) -> Floats:
         """Throttle above zero and brake below, from the force that the plan asks for and the tyres allow."""
-        spec, force, spare = self._spec, self._wanted_force(state, here), self._spare_grip(state)
-        ratio = self._gear(state)[:, 0]
-        drag = ratio * spec["engine_braking"] * state["engine_speed"] / spec["max_speed"]
-        pull = ratio * spec["efficiency"] * self._curve("torque", state["engine_speed"])
+        force, spare = self._wanted_force(state, here), self._spare_grip(state)
+        pull, drag = self._engine_forces(state)
         traction = (spare * (self._wheels["drive"] > 0)).sum(axis=1)
         # Easing goes toward no force at all: on ice, a shut throttle would spin the car as well.
         push = np.clip(force, -traction, np.minimum(traction, pull)) * self._throttle_room(state)
         throttle = np.clip((push + drag) / np.maximum(pull + drag, 1e-9), 0, 1)
         return np.where(force + drag > 0, throttle, -self._brake(state, -force - drag, spare))
+
+    def _engine_forces(self, state: Signals) -> tuple[Floats, Floats]:
+        """N at the wheels: forward with the throttle open, and backward with it shut."""
+        spec, ratio = self._spec, self._gear(state)[:, 0]
+        pull = ratio * spec["efficiency"] * self._curve("torque", state["engine_speed"])
+        return pull, ratio * spec["engine_braking"] * state["engine_speed"] / spec["max_speed"]
 
     def _throttle_room(self, state: Signals) -> Floats:
         """Falls to zero as the driven tyres spin, or as the steered ones wash out."""

@@ -7,10 +7,11 @@ import gymnasium
 __version__ = version("slipangle")
 __all__ = ["__version__"]
 
-gymnasium.register(
-    "slipangle/Racing-v0",
-    entry_point="slipangle.envs:DrivingEnv",
-    vector_entry_point="slipangle.envs:DrivingVectorEnv",
-    max_episode_steps=3000,
-    kwargs={"task": "racing"},
-)
+for _task, _name in {"racing": "Racing", "drift": "Drift"}.items():
+    gymnasium.register(
+        f"slipangle/{_name}-v0",
+        entry_point="slipangle.envs:DrivingEnv",
+        vector_entry_point="slipangle.envs:DrivingVectorEnv",
+        max_episode_steps=3000,
+        kwargs={"task": _task},
+    )

@@ -1,6 +1,7 @@
 """Every task, by the name that the command line uses."""
 
+from slipangle.envs.drift import DRIFT
 from slipangle.envs.episode import Task
 from slipangle.envs.racing import RACING
 
-TASKS: dict[str, Task] = {"racing": RACING}
+TASKS: dict[str, Task] = {"racing": RACING, "drift": DRIFT}

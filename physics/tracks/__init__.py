@@ -2,6 +2,7 @@
 
 from slipangle.physics.tracks.building import make_track, proving_ground
 from slipangle.physics.tracks.circuits import circuit_pool, generate_circuit
+from slipangle.physics.tracks.drift_courses import drift_pool, generate_drift_course
 from slipangle.physics.tracks.loading import load_track, load_tracks
 from slipangle.physics.tracks.pools import SPLITS
 from slipangle.physics.tracks.track import Track
@@ -10,7 +11,9 @@ __all__ = [
     "SPLITS",
     "Track",
     "circuit_pool",
+    "drift_pool",
     "generate_circuit",
+    "generate_drift_course",
     "load_track",
     "load_tracks",
     "make_track",

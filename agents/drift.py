@@ -1,0 +1,34 @@
+"""How drifting is trained and scored."""
+
+import numpy as np
+
+from slipangle.agents.drift_driver import DriftDriver
+from slipangle.agents.recipe import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
+
+
+def _drift_figures(episodes: list[Info]) -> Figures:
+    """Failed episodes count too, for as far as they got."""
+    return {
+        "drift_share": mean([each["drift_share"] for each in episodes]),
+        "speed_mean": mean([each["progress"] / each["seconds"] for each in episodes]),
+        "score_mean": mean([each["score"] for each in episodes]),
+    }
+
+
+def _drift_score(results: Figures) -> float:
+    return float(results["success_rate"] ** RELIABILITY_EXPONENT * results["score_mean"])
+
+
+DRIFT = Recipe(
+    minutes=6.0,
+    config={
+        "env": {"start": "rolling", "num_tracks": 2048, "rewards": {"crash": -20.0, "edge": -5.0}},
+        "initial_actions": {"throttle": 0.6, "pedal": 0.3},
+        "reward_ramp": {"crash": 0.1, "edge": 0.1},
+    },
+    driver=DriftDriver,
+    goal="finish",
+    reached_goal=lambda info: np.asarray(info["is_success"]),
+    figures=_drift_figures,
+    score=_drift_score,
+)
