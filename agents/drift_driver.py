@@ -8,6 +8,7 @@ sideways to forward by spinning them. The brake holds the speed.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.agents.scripted import ScriptedDriver, Signals
 from slipangle.agents.speed_plan import Floats, Plan
@@ -161,6 +162,6 @@ class DriftDriver(ScriptedDriver):
         throttle = (push + drag) / np.maximum(pull + drag, 1e-9) + SPIN_GAIN * (wanted_tread - tread)
         return np.asarray(np.clip(throttle, 0, 1))
 
-    def _grip(self, state: Signals, axle: Any) -> Floats:
+    def _grip(self, state: Signals, axle: NDArray[np.bool_]) -> Floats:
         """N that an axle's tyres can give sideways. Never zero, so that it can divide in the air too."""
         return np.asarray(self._spec["across.grip"] * (state["wheel_load"] * axle).sum(axis=1) + 1.0)

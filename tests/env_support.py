@@ -114,11 +114,13 @@ def assert_same(actual, expected, where="result"):
         assert actual == expected, where
 
 
-def rough_batch(num_envs, **settings):
+def rough_batch(num_envs, env_id=RACING, **settings):
     """Cars that hit walls, touch the ground and reset, each at its own time."""
-    rough = {"start": "rolling", "off_track": "penalty", "crash_speed": 12.0, "stall_time": 2.0}
-    sensors = ("motion", "position", "road", "drivetrain", "wheels", "last_action")
-    return vector(num_envs, sensors=sensors, **rough | settings)
+    rough = {"start": "rolling", "crash_speed": 12.0, "stall_time": 2.0}
+    if env_id == RACING:
+        rough["off_track"] = "penalty"
+    sensors = (*vector(1, env_id).settings.sensors, "wheels")
+    return vector(num_envs, env_id, **rough | {"sensors": tuple(dict.fromkeys(sensors))} | settings)
 
 
 def fingerprint(envs=None, steps=200):

@@ -5,6 +5,8 @@ import functools
 import numpy as np
 import pytest
 from env_support import (
+    ENV_IDS,
+    RACING,
     assert_same,
     corrupt,
     fingerprint,
@@ -32,9 +34,9 @@ workers.close()
 """
 
 
-def drive(cars, **settings):
+def drive(cars, env_id=RACING, **settings):
     """The bits of each step by row. Car i always has seed i and column i of the actions."""
-    envs, steps, events = rough_batch(len(cars), **settings), [], []
+    envs, steps, events = rough_batch(len(cars), env_id, **settings), [], []
     envs.reset(seed=list(cars))
     for actions in ACTIONS[:, cars]:
         *results, info = envs.step(actions)
@@ -43,29 +45,37 @@ def drive(cars, **settings):
     return np.array(steps), np.array(events)
 
 
+@pytest.fixture(scope="module", params=ENV_IDS)
+def env_id(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def large():
-    return functools.cache(lambda mode: drive(range(CARS), autoreset_mode=mode))
+def large(env_id):
+    return functools.cache(lambda mode: drive(range(CARS), env_id, autoreset_mode=mode))
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
-def test_a_car_is_the_same_alone_and_in_any_row_of_seven(large, mode):
+def test_a_car_is_the_same_alone_and_in_any_row_of_seven(env_id, large, mode):
     bits, events = large(mode)
     busiest, calmest = events.sum(axis=0).argmax(axis=1), events.sum(axis=(0, 1)).argmin()
     cars = [*busiest, calmest, 0, 511, CARS - 1]
-    assert events[..., cars].any(axis=(0, 2)).all(), "walls, body contact and resets must all occur"
+    walls, body, resets = events[..., cars].any(axis=(0, 2))
+    assert walls
+    assert resets
+    assert body or env_id != RACING
     assert not events[..., calmest].any(axis=0)[:2].all()
     for car in cars[:4]:
-        assert_same(drive([car], autoreset_mode=mode)[0], bits[:, [car]])
+        assert_same(drive([car], env_id, autoreset_mode=mode)[0], bits[:, [car]])
     for shift in range(7):
         rows = np.roll(cars, shift)
-        assert_same(drive(rows, autoreset_mode=mode)[0], bits[:, rows])
+        assert_same(drive(rows, env_id, autoreset_mode=mode)[0], bits[:, rows])
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
-def test_two_threads_and_another_order_of_rows_change_no_bit(large, mode):
+def test_two_threads_and_another_order_of_rows_change_no_bit(env_id, large, mode):
     cars = np.random.default_rng(0).permutation(CARS)
-    assert_same(drive(cars, threads=2, autoreset_mode=mode)[0], large(mode)[0][:, cars])
+    assert_same(drive(cars, env_id, threads=2, autoreset_mode=mode)[0], large(mode)[0][:, cars])
 
 
 def test_a_car_is_the_same_beside_cars_of_another_model():
@@ -75,16 +85,15 @@ def test_a_car_is_the_same_beside_cars_of_another_model():
     assert_same(mixed[:, 1:], drive([1], car=heavy)[0])
 
 
-def test_a_reused_env_equals_one_in_a_new_process():
-    envs = rough_batch(64)
+def test_a_reused_env_equals_one_in_a_new_process(env_id):
+    envs = rough_batch(64, env_id)
     envs.reset(seed=99, options={"track": 1})
     for actions in wild_actions(90, 64, seed=1):
         envs.step(actions)
     corrupt(envs, 3)
     envs.step(actions)
-    assert (
-        fingerprint(envs) == run_python("import env_support; print(env_support.fingerprint())").stdout.strip()
-    )
+    code = f"from env_support import *; print(fingerprint(rough_batch(64, {env_id!r})))"
+    assert fingerprint(envs) == run_python(code).stdout.strip()
 
 
 def test_two_envs_do_not_disturb_each_other():

@@ -139,7 +139,7 @@ def test_a_diverged_car_is_truncated_and_the_others_never_notice(value, field, m
 @pytest.mark.parametrize("env_id", ENV_IDS)
 @pytest.mark.parametrize("start", ["anywhere", "line", "rolling"])
 def test_cars_start_settled_on_the_road(env_id, start):
-    envs = vector(1024, env_id, start=start, num_tracks=16)
+    envs = vector(1024, env_id, car="roadster", start=start, num_tracks=16)
     envs.reset(seed=0)
     placed = envs.telemetry()
     assert (placed["wheel_surface"] == 0).all()

@@ -101,18 +101,18 @@ def test_with_autoreset_disabled_an_ended_row_must_be_reset(env_id):
 
 def test_seeds_of_every_kind(env_id):
     def first(seed):
-        return vector(3, env_id).reset(seed=seed)[0]
+        return vector(3, env_id, **SHORT).reset(seed=seed)[0]
 
     for seeds in (np.int64(7), [7, 8, 9], np.arange(7, 10)):
         assert_same(first(seeds), first(7))
-    assert_same(single(env_id).reset(seed=np.int64(8))[0], first(7)[1])
+    assert_same(single(env_id, **SHORT).reset(seed=np.int64(8))[0], first(7)[1])
     huge = [2**32, 2**63, 2**64, 2**128]
     assert len({first(seed)[0].tobytes() for seed in [0, *huge, None, None]}) == len(huge) + 3
-    assert_same(single(env_id).reset(seed=2**64)[0], first(2**64 - 1)[1])
+    assert_same(single(env_id, **SHORT).reset(seed=2**64)[0], first(2**64 - 1)[1])
 
 
 def test_a_seed_of_none_carries_on_the_rows_stream(env_id):
-    envs, twin = vector(2, env_id), vector(2, env_id)
+    envs, twin = vector(2, env_id, **SHORT), vector(2, env_id, **SHORT)
     first = envs.reset(seed=0)[0]
     twin.reset(seed=0)
     mixed = envs.reset(seed=[0, None])[0]
@@ -145,7 +145,7 @@ def test_spaces_and_metadata_belong_to_the_instance(env_id):
 
 
 def test_render_gives_a_tuple_of_frames_and_close_may_be_repeated(env_id):
-    envs = vector(3, env_id, render_mode="rgb_array", render_size=(96, 64))
+    envs = vector(3, env_id, render_mode="rgb_array", render_size=(96, 64), **SHORT)
     envs.reset(seed=0)
     frames = envs.render()
     assert isinstance(frames, tuple)
