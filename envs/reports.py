@@ -13,6 +13,17 @@ END_NAMES = np.array(["" if end is End.RUNNING else end.name.lower() for end in 
 REWARD, TERMINATED, TRUNCATED, END, _, TRACK = range(6)
 
 
+class EndNames(np.ndarray[Any, Any]):
+    """Torch and JAX have no arrays of text, so Gymnasium's conversion wrappers get the numbers of `End`."""
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return (np.asarray(self)[..., None] == END_NAMES).argmax(axis=-1).__dlpack__(**options)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from the names, such as a mask, is a plain array."""
+        return array[()] if return_scalar else np.asarray(array)
+
+
 class ReportFormat:
     def __init__(self, task: Task) -> None:
         columns = list((REPORTED | task.statistics).items())
@@ -24,7 +35,7 @@ class ReportFormat:
         """One array per key, by car."""
         columns = report.T.astype(float, order="C")
         info: dict[str, Any] = {name: columns[at].astype(kind, copy=False) for at, name, kind in self._fields}
-        info["end_reason"] = END_NAMES[columns[END].astype(np.intp)]
+        info["end_reason"] = END_NAMES[columns[END].astype(np.intp)].view(EndNames)
         info["reward_terms"] = dict(zip(self._terms, columns[self._first_term :], strict=True))
         return info
 

@@ -99,6 +99,8 @@ def arrays_in(value):
 
 def assert_same(actual, expected, where="result"):
     """Equal in structure, type, dtype and every value."""
+    if isinstance(expected, np.ndarray) and isinstance(actual, np.ndarray):
+        actual, expected = np.asarray(actual), np.asarray(expected)
     assert type(actual) is type(expected), where
     if isinstance(expected, dict):
         assert actual.keys() == expected.keys(), where

@@ -6,9 +6,12 @@ import itertools
 import gymnasium as gym
 import numpy as np
 import pytest
-from env_support import ENV_IDS, MODES, SHORT, assert_same, read_film, vector, wild_actions
+import torch
+from env_support import ENV_IDS, MODES, SHORT, arrays_in, assert_same, read_film, vector, wild_actions
 from gymnasium.spaces import Box
 from gymnasium.wrappers import vector as wrappers
+
+from slipangle.envs.episode import End
 
 ROWS, LIMIT = 3, 15
 SETTINGS = SHORT | {"max_episode_steps": LIMIT}
@@ -88,6 +91,16 @@ def test_episode_statistics_are_those_that_the_env_reports(env_id, mode):
         ended, last = info["_episode"], info.get("final_info", info)
         assert info["episode"]["l"][ended].tolist() == last["episode_steps"][ended].tolist()
         assert info["episode"]["r"][ended] == pytest.approx(last["episode_return"][ended], abs=1e-4)
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_every_array_converts_to_torch_as_the_conversion_wrappers_do_it(env_id):
+    for result in drive(vector(ROWS, env_id, **SETTINGS), "NextStep", steps=LIMIT):
+        assert all(len(torch.from_dlpack(values)) == ROWS for values in arrays_in(result))
+        reasons = result[-1]["end_reason"]
+        assert torch.from_dlpack(reasons).tolist() == [End[name.upper() or "RUNNING"] for name in reasons]
+        assert torch.from_dlpack(reasons != "").tolist() == [bool(name) for name in reasons]
+    assert "time_limit" in reasons
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
