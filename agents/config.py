@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from slipangle.envs.settings import HOOKS
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.files import existing_file
 from slipangle.physics.settings import Settings, merge, read_toml
@@ -96,7 +97,12 @@ class TrainConfig(Settings):
 
     @field_validator("env")
     @classmethod
-    def _check_track_names(cls, env: dict[str, Any]) -> dict[str, Any]:
+    def _check_storable(cls, env: dict[str, Any]) -> dict[str, Any]:
+        for name in HOOKS:
+            if env.get(name) is not None:
+                raise InputError(
+                    f"env.{name} is code, which a run cannot store; train on make_sb3_env instead"
+                )
         track = env.get("track")
         if any(
             isinstance(each, Track | np.ndarray)

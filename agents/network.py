@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from slipangle.envs.batch import Batch
+from slipangle.envs.range_finders import RangeFinders
 from slipangle.physics import archives
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.settings import Settings
@@ -19,7 +20,7 @@ Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]
 """Weights of shape (inputs, outputs), and biases."""
 
-DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
+DRIVER_SETTINGS = ("car", "sensors", "range_finders", "actions", "control_hz", "physics_hz")
 """The env arguments that a policy takes with it to `eval` and `watch`."""
 GROUP_ROWS = 16
 """Rows multiplied at once. With more, BLAS starts threads, which on a busy machine cost several times what
@@ -74,6 +75,10 @@ class NetworkPolicy:
             raise _misfit("actions", header.action_names, tuple(batch.action_names))
         if header.control_hz != settings.control_hz:
             raise _misfit("control_hz", f"{header.control_hz:g}", f"{settings.control_hz:g}")
+        if "range_finders" in settings.sensors:
+            rays = RangeFinders(**header.env.get("range_finders") or {})
+            if rays != settings.scanner:
+                raise _misfit("range_finders", rays.model_dump(), settings.scanner.model_dump())
         pairs = enumerate(itertools.zip_longest(header.observation_names, batch.observation_names))
         for index, (needed, found) in pairs:
             if needed != found:

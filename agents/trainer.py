@@ -26,6 +26,15 @@ RECENT_EPISODES = 200
 """How many training episodes the logged means cover."""
 VALIDATION_SEED = MAX_SEED
 """On a run's own tracks, this keeps the starts apart from those that `eval` uses by default."""
+VALIDATED_AS_TRAINED = (
+    "track",
+    "track_seed",
+    "difficulty",
+    "randomize",
+    "num_variants",
+    "action_delay",
+    "observation_noise",
+)
 
 
 class Trainer:
@@ -163,7 +172,7 @@ def _training_env(config: TrainConfig) -> DrivingVecEnv:
 
 def _validation_trial(config: TrainConfig) -> Trial:
     """Episodes as `eval` runs them, but on the validation split, or on the run's own tracks."""
-    arguments = {name: config.env[name] for name in (*DRIVER_SETTINGS, "track", "track_seed", "difficulty")}
+    arguments = {name: config.env[name] for name in (*DRIVER_SETTINGS, *VALIDATED_AS_TRAINED)}
     arguments |= {"track_split": "validation", "threads": config.threads}
     return Trial(config.task, config.validation_episodes, VALIDATION_SEED, arguments)
 

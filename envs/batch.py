@@ -1,7 +1,7 @@
 """The engine behind all three interfaces: a batch of episodes, with the checks on what goes in."""
 
 import functools
-import math
+import json
 import secrets
 import warnings
 from collections.abc import Mapping, Sequence
@@ -13,26 +13,33 @@ from gymnasium.spaces import Box, Space
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from slipangle.envs.actions import CHANNELS, UNUSED
+from slipangle.envs import sensor_geometry
+from slipangle.envs.actions import checked_actions
 from slipangle.envs.display import Display
-from slipangle.envs.episode import MAX_TERMS, Rank
-from slipangle.envs.kernel import step_envs
+from slipangle.envs.disturbances import Queue
+from slipangle.envs.hooks import Readers, apply_hooks
+from slipangle.envs.kernel import Phase, step_envs
 from slipangle.envs.reports import REWARD, TERMINATED, TRUNCATED, ReportFormat
-from slipangle.envs.sensors import BOUND, SENSORS, Rig
+from slipangle.envs.rulebook import Rulebook
+from slipangle.envs.sensors import BOUND
+from slipangle.envs.settings import EnvSettings
+from slipangle.envs.start_options import NO_WISHES, wishes_from
 from slipangle.envs.tasks import TASKS
 from slipangle.physics.cars.advice import TuningWarning
+from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import load_cars
-from slipangle.physics.errors import InputError, check_choice, check_indices, check_integer, check_rows, shown
+from slipangle.physics.errors import InputError, check_choice, check_integer, check_rows, shown
 from slipangle.physics.fleet import MAX_CARS, Fleet
-from slipangle.physics.simd import MAX_THREADS, Blocks, Matrix, pack_table, run_blocks, stream_keys
+from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, Matrix, run_blocks, stream_keys
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 
 Flags = NDArray[np.bool_]
 NO_LIMIT = 2**31 - 1
-FOREIGN_OPTIONS = ("minari_autoseed",)
-"""Reset options that other libraries pass down to the env, and that mean nothing to it."""
+_NOTHING, _NO_ROWS = np.empty((0, 0), np.float32), np.arange(0)
+_BEGIN, _CONCLUDE = int(Phase.START | Phase.OBSERVE), int(Phase.SETTLE | Phase.OBSERVE)
+_STEP = int(Phase.DRIVE | _CONCLUDE)
 
 
 class Step(NamedTuple):
@@ -67,34 +74,30 @@ class Batch:
         self.task_name, self.task = task, TASKS[check_choice("task", task, TASKS)]
         self.num_envs = check_integer("num_envs", num_envs, 1, MAX_CARS)
         self.threads, self.mode = check_integer("threads", threads, 1, MAX_THREADS), mode
-        settings = self.settings = self.task.settings(**arguments)
-        self.cars = load_cars(settings.car)
-        if len(self.cars) > self.num_envs:
-            raise InputError(
-                f"car lists {len(self.cars)} cars, and must list at most num_envs = {self.num_envs}"
-            )
-        if "shift" not in settings.actions and any(
-            car.gearbox and not car.gearbox.automatic for car in self.cars
-        ):
-            message = "a car with a manual gearbox stays in its first gear; add 'shift' to actions"
-            warnings.warn(message, TuningWarning, stacklevel=1)
+        settings = self.task.settings(**arguments)
+        self.cars = _checked_cars(settings, self.num_envs)
         self.display = Display(settings)
         pool = settings.num_tracks, settings.track_seed, settings.track_split
         self.tracks = self.task.courses(*pool) if settings.track is None else load_tracks(settings.track)
-        self.fleet = Fleet(self.cars, self.tracks, self.num_envs, settings.physics_hz, settings.control_hz)
-        self.episodes, self._rules = Blocks(self.task.episode, self.num_envs), Blocks(self.task.rules)
+        rates, self.randomized = (settings.physics_hz, settings.control_hz), tuple(settings.randomize)
+        ranges = tuple((name, *ends) for name, ends in settings.randomize.items())
+        self.fleet = Fleet(self.cars, self.tracks, self.num_envs, rates, ranges, settings.num_variants)
+        self.rulebook = Rulebook(self.task, settings, self.fleet, mode is AutoresetMode.SAME_STEP, max_steps)
+        self.action_names, self.observation_names = settings.actions, self.rulebook.observation_names
+        self.episodes = Blocks(self.task.episode, self.num_envs)
+        self._queues = Blocks(Queue, self.num_envs, max(settings.delays[1] * len(settings.actions), 1))
         kept = self.num_envs if mode is AutoresetMode.SAME_STEP else 1
         self._finals = self.fleet.cars.like(kept), self.episodes.like(kept)
         """The blocks in which an episode ended in the last step, as they were before it restarted."""
         self._restarted = np.zeros(self.num_envs, bool)
         self.listeners: list[Listener] = []
-        self.action_names = settings.actions
-        setup = {"task": self.task.env_id, "list of actions": ", ".join(self.action_names)}
-        self._states = StateKeeper(self.fleet, self.episodes, **setup)
-        self.observation_names = self._lay_out_observation()
-        self._write_rules(max_steps)
-        self._format, self._report = ReportFormat(self.task), np.empty((0, 0), np.float32)
+        self._states = self._state_keeper()
+        self._format, self._report = ReportFormat(self.task), _NOTHING
         self._seed(np.arange(self.num_envs), range(first := secrets.randbits(63), first + self.num_envs))
+
+    @property
+    def settings(self) -> EnvSettings:
+        return self.rulebook.settings
 
     def spaces(self) -> tuple[Space[Any], Space[Any]]:
         """One env's observation and action spaces."""
@@ -103,35 +106,35 @@ class Batch:
 
     def reset(self, seeds: Sequence[int | None], chosen: Flags | None, options: Mapping[str, Any]) -> Matrix:
         """Start new episodes in the chosen rows, or in all. A row with no seed carries its stream on."""
-        for name in options:
-            if name not in FOREIGN_OPTIONS:
-                check_choice("options", name, ("track",))
-        wanted = options.get("track")
-        tracks = -1 if wanted is None else check_indices("track", wanted, (self.num_envs,), len(self.tracks))
+        wishes = wishes_from(options, self.num_envs, self.tracks, self.tracks_in_use)
         if chosen is None or not self._report.size:
             chosen = np.ones(self.num_envs, bool)
         seeded = [row for row in np.flatnonzero(chosen).tolist() if seeds and seeds[row] is not None]
-        self._seed(np.array(seeded, np.intp), [check_integer("seed", seeds[row], 0) for row in seeded])
+        checked = [check_integer("seed", seeds[row], 0) for row in seeded]
+        if (state := options.get("state")) is not None:
+            by_env = isinstance(state, Snapshot) and len(state) == self.num_envs
+            self._states.restore(state[chosen] if by_env else state, chosen, but=("task.stream.",))
+        self._seed(np.array(seeded, np.intp), checked)
         self.episodes.write("restart", chosen)
-        self.episodes.write("wanted_track", np.where(chosen, tracks + 1, 0))
-        return self._start(chosen, seeds)
+        return self._start(chosen, seeds, wishes)
 
     def step(self, actions: Any, shape: tuple[int, ...] | None = None) -> Step:
         """Step every row. `shape` is that which the caller's interface expects of the actions."""
-        checked = self._checked(actions, shape or (self.num_envs, len(self.action_names)))
+        checked = checked_actions(
+            actions, shape or (self.num_envs, len(self.action_names)), self.action_names
+        )
         self._require_reset("step")
         if self.mode is AutoresetMode.DISABLED and self._report[:, TERMINATED : TRUNCATED + 1].any():
             rows = np.flatnonzero(self._report[:, TERMINATED] + self._report[:, TRUNCATED]).tolist()
             raise ResetNeeded(f"the episode has ended in rows {shown(rows)}; reset before the next step")
-        observations, final = self._run(checked)
-        report = self._report
-        step = Step(
-            observations, report[:, REWARD].copy(), report[:, TERMINATED] > 0, report[:, TRUNCATED] > 0, final
-        )
-        if self.mode is AutoresetMode.SAME_STEP:
-            self._restarted = step.terminated | step.truncated
-        for listener in self.listeners:
-            listener.on_step(self, checked, step)
+        settings = self.rulebook.settings
+        if settings.reward_fn is None and settings.end_fn is None:
+            return self._conclude(_STEP, checked)
+        self._call(int(Phase.DRIVE), (checked, NO_WISHES, _NOTHING, _NOTHING, _NOTHING))
+        try:
+            apply_hooks(settings, self.episodes, checked, functools.partial(self._signals, _NO_ROWS))
+        finally:
+            step = self._conclude(_CONCLUDE, checked)
         return step
 
     def report(self, restarted: Flags | None = None) -> dict[str, Any]:
@@ -153,25 +156,11 @@ class Batch:
     def telemetry(self, *names: str, final: bool = False) -> dict[str, NDArray[Any]]:
         """The named signals, or all of them. With `final`, rows that just restarted give their last ones."""
         self._require_reset("telemetry")
-        return self._signals(np.flatnonzero(self._restarted) if final else np.arange(0)).pick(names)
+        return self._signals(np.flatnonzero(self._restarted) if final else _NO_ROWS).pick(names)
 
     @property
     def signal_names(self) -> tuple[str, ...]:
-        return tuple(self._signals(np.arange(0)))
-
-    def _signals(self, final_rows: NDArray[np.intp]) -> Signals:
-        def read(now: Blocks[Any], before: Blocks[Any], path: str, kind: type | None = None) -> NDArray[Any]:
-            values = now.read(path)
-            if len(final_rows):
-                values[final_rows] = before.read(path, final_rows)
-            return values if kind is None else values.astype(kind)
-
-        kinds = {"progress": float} | self.task.statistics | self.task.signals
-        own = {
-            name: functools.partial(read, self.episodes, self._finals[1], name, kind)
-            for name, kind in kinds.items()
-        }
-        return Signals(self.fleet, functools.partial(read, self.fleet.cars, self._finals[0]), own)
+        return tuple(self._signals(_NO_ROWS))
 
     def get_state(self, rows: Any) -> Snapshot:
         self._require_reset("get_state")
@@ -187,82 +176,115 @@ class Batch:
                 "snapshot holds an episode that has ended, and a SameStep env has no way to reset it"
             )
         self._states.restore(snapshot, rows)
-        return self._start(np.isin(np.arange(self.num_envs), check_rows(rows, self.num_envs)), ())
+        return self._start(np.isin(np.arange(self.num_envs), check_rows(rows, self.num_envs)), (), NO_WISHES)
 
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some reward terms, from the next step on."""
-        self.settings = self.settings.replace({"rewards": weights})
-        self._write_weights()
+        self.rulebook.change({"rewards": weights})
 
     def set_difficulty(self, difficulty: float) -> None:
         """Change the share of the pool from which new episodes draw."""
-        self.settings = self.settings.replace({"difficulty": difficulty})
-        self._rules.write("track_count", len(self.tracks_in_use))
+        self.rulebook.change({"difficulty": difficulty})
 
     @property
     def tracks_in_use(self) -> NDArray[np.intp]:
-        """Positions in the pool of the tracks that `difficulty` allows, in order."""
-        return np.sort(self._ranks[: math.ceil(round(self.settings.difficulty * len(self.tracks), 6)) or 1])
+        return self.rulebook.tracks_in_use
 
-    @functools.cached_property
-    def _ranks(self) -> NDArray[np.intp]:
-        """Easiest first. The user's own tracks are taken to be in that order."""
-        if self.settings.track is not None:
-            return np.arange(len(self.tracks))
-        return np.argsort([self.task.hardness(track) for track in self.tracks], kind="stable")
+    def sensor_geometry(self, row: int) -> dict[str, NDArray[np.float64]]:
+        """The points in the world at which one car's sensors look."""
+        car = {name: values[row] for name, values in self.telemetry(*sensor_geometry.SIGNALS).items()}
+        seen = np.empty((self.num_envs, len(self.observation_names)), np.float32)
+        matrices, block = (_NOTHING, NO_WISHES, seen, _NOTHING, _NOTHING), row // WIDTH
+        step_envs(*self._state(), matrices, int(Phase.OBSERVE), block, block + 1)
+        ranges = seen[row, [name.startswith("range_finders.") for name in self.observation_names]]
+        wheelbase = float(self.fleet.cars.read("spec.wheelbase", np.array([row]))[0])
+        return sensor_geometry.sensor_geometry(
+            self.settings, self.tracks[car["track_index"]], wheelbase, car, ranges
+        )
 
     def frame(self, row: int) -> NDArray[np.uint8]:
         return self.frames([row])[0]
 
     def frames(self, rows: Sequence[int]) -> list[NDArray[np.uint8]]:
         self._require_reset("render")
-        signals = self.telemetry()
-        return [self.display.draw(self.fleet, signals, row) for row in rows]
+        return self.display.frames(self, rows)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"listeners": []}
 
-    def _start(self, chosen: Flags, seeds: Sequence[int | None]) -> Matrix:
-        observations = self._run(np.empty((0, 0), np.float32))[0]
+    def _start(self, chosen: Flags, seeds: Sequence[int | None], wishes: Matrix) -> Matrix:
+        observations = self._run(_BEGIN, _NOTHING, wishes)[0]
         self._restarted = self._restarted & ~chosen
         for listener in self.listeners:
             listener.on_reset(self, chosen, seeds)
         return observations
 
+    def _conclude(self, phases: int, actions: Matrix) -> Step:
+        observations, final = self._run(phases, actions, NO_WISHES)
+        report = self._report
+        step = Step(
+            observations, report[:, REWARD].copy(), report[:, TERMINATED] > 0, report[:, TRUNCATED] > 0, final
+        )
+        if self.mode is AutoresetMode.SAME_STEP:
+            self._restarted = step.terminated | step.truncated
+        for listener in self.listeners:
+            listener.on_step(self, actions, step)
+        return step
+
+    def _signals(self, final_rows: NDArray[np.intp], others: Readers | None = None) -> Signals:
+        def read(now: Blocks[Any], before: Blocks[Any], path: str, kind: type | None = None) -> NDArray[Any]:
+            values = now.read(path)
+            if len(final_rows):
+                values[final_rows] = before.read(path, final_rows)
+            return values if kind is None else values.astype(kind)
+
+        def drawn(name: str) -> NDArray[Any]:
+            return np.asarray(self.fleet.drawn[name][car("spec.first_variant") + episode("variant")])
+
+        car = functools.partial(read, self.fleet.cars, self._finals[0])
+        episode = functools.partial(read, self.episodes, self._finals[1])
+        kinds = {"progress": float} | self.task.statistics | self.task.signals
+        own = {name: functools.partial(episode, name, kind) for name, kind in kinds.items()}
+        own["step_progress"] = functools.partial(episode, "gained", float)
+        own["episode_steps"] = functools.partial(car, "steps", int)
+        own["action_delay"] = functools.partial(episode, "delay", int)
+        own |= {name: functools.partial(drawn, name) for name in self.randomized}
+        return Signals(self.fleet, car, {**own, **(others or {})})
+
+    def _state_keeper(self) -> StateKeeper:
+        settings = self.settings
+        setup = {
+            "task": self.task.env_id,
+            "list of actions": ", ".join(self.action_names),
+            "action_delay": "{} to {} steps".format(*settings.delays),
+            "randomize": f"{json.dumps(settings.randomize, sort_keys=True)} in {self.fleet.variant_count}",
+        }
+        queues = {"queue": self._queues} if settings.delays[1] else {}
+        return StateKeeper(self.fleet, {"task": self.episodes} | queues, **setup)
+
     def _require_reset(self, action: str) -> None:
         if not self._report.size:
             raise ResetNeeded(f"call reset before {action}")
 
-    def _checked(self, actions: Any, shape: tuple[int, ...]) -> Matrix:
-        channels = ", ".join(self.action_names)
-        try:
-            given = np.asarray(actions)
-        except (TypeError, ValueError):
-            given = np.array(None)
-        if given.dtype.kind not in "fiub":
-            raise InputError(f"action = {shown(actions)} must be numbers of shape {shape}: {channels}")
-        if given.shape != shape:
-            raise InputError(f"action has shape {given.shape}; expected {shape}: {channels}")
-        # The copy also gives the kernel the one array type that it is compiled for.
-        small = given if given.dtype == np.float32 else np.clip(given.astype(float), -1.0, 1.0)
-        checked = np.array(small, np.float32, order="C").reshape(self.num_envs, -1)
-        if np.isnan(checked).any():
-            row, column = np.argwhere(np.isnan(checked))[0]
-            place = (
-                f"{self.action_names[column]} of row {row}" if len(shape) > 1 else self.action_names[column]
-            )
-            raise InputError(f"action: {place} = nan must be a number from -1 to 1")
-        return checked
-
-    def _run(self, actions: Matrix) -> tuple[Matrix, Matrix]:
-        shape, fleet = (self.num_envs, len(self.observation_names)), self.fleet
+    def _run(self, phases: int, actions: Matrix, wishes: Matrix) -> tuple[Matrix, Matrix]:
+        shape = self.num_envs, len(self.observation_names)
         observations, final = np.empty(shape, np.float32), np.empty(shape, np.float32)
         self._report = np.empty((self.num_envs, self._format.width), np.float32)
-        state = fleet.cars, fleet.world, self.episodes, self._rules, *self._finals
-        run_blocks(
-            step_envs, len(fleet.cars), self.threads, *state, (actions, observations, final, self._report)
-        )
+        self._call(phases, (actions, wishes, observations, final, self._report))
         return observations, final
+
+    def _call(self, phases: int, matrices: tuple[Matrix, ...]) -> None:
+        run_blocks(step_envs, len(self.episodes), self.threads, *self._state(), matrices, phases)
+
+    def _state(self) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
+        return (
+            self.fleet.cars,
+            self.fleet.world,
+            self.episodes,
+            self.rulebook.rules,
+            self._queues,
+            *self._finals,
+        )
 
     def _fresh_report(self, rows: NDArray[np.intp]) -> Matrix:
         return self._format.fresh(self.fleet.cars.read("course.index", rows))
@@ -273,39 +295,12 @@ class Batch:
             for name, value in (("key_low", low), ("key_high", high), ("draws", 0)):
                 self.episodes.write(f"stream.{name}", value, rows)
 
-    def _lay_out_observation(self) -> tuple[str, ...]:
-        names: list[str] = []
-        rig = Rig(self.fleet.wheel_count, self.action_names, self.task.observed)
-        if "task" in self.settings.sensors and not rig.task_entries:
-            raise InputError(f"sensors must leave out 'task': {self.task.env_id} has no entries for it")
-        for group in SENSORS:
-            self._rules.write(f"layout.{group}", -1)
-        for group in self.settings.sensors:
-            self._rules.write(f"layout.{group}", len(names))
-            names += [f"{group}.{name}" for name in SENSORS[group](rig)]
-        return tuple(names)
 
-    def _write_rules(self, max_steps: int) -> None:
-        settings, actions = self.settings, self.action_names
-        values = {
-            f"wiring.{name}": actions.index(name) if name in actions else UNUSED for name in CHANNELS
-        } | {
-            "layout.action_count": len(actions),
-            "layout.count": len(self.observation_names),
-            "same_step": self.mode is AutoresetMode.SAME_STEP,
-            "start_anywhere": settings.start != "line",
-            "start_rolling": settings.start == "rolling",
-            "track_count": len(self.tracks_in_use),
-            "max_steps": max_steps,
-            "period": self.fleet.period,
-            "crash_speed": settings.crash_speed,
-            "stall_time": settings.stall_time,
-        }
-        for path, value in (values | self.task.rule_values(settings)).items():
-            self._rules.write(path, value)
-        self._rules.link("ranks", pack_table(Rank, track=self._ranks))
-        self._write_weights()
-
-    def _write_weights(self) -> None:
-        weights = list(self.settings.model_dump(include={"rewards"})["rewards"].values())
-        self._rules.write("weights", np.pad(weights, (0, MAX_TERMS - len(weights))))
+def _checked_cars(settings: EnvSettings, num_envs: int) -> tuple[Car, ...]:
+    cars = load_cars(settings.car)
+    if len(cars) > num_envs:
+        raise InputError(f"car lists {len(cars)} cars, and must list at most num_envs = {num_envs}")
+    if "shift" not in settings.actions and any(car.gearbox and not car.gearbox.automatic for car in cars):
+        message = "a car with a manual gearbox stays in its first gear; add 'shift' to actions"
+        warnings.warn(message, TuningWarning, stacklevel=1)
+    return cars

@@ -53,6 +53,9 @@ class Rules(Block):
     period: Lanes
     crash_speed: Lanes
     stall_time: Lanes
+    variant_count: Ints
+    least_delay: int
+    most_delay: int
     weights: Annotated[Row[Lanes], MAX_TERMS]
 
 
@@ -65,13 +68,15 @@ class Verdict(NamedTuple):
 
 
 class Episode(Block):
-    """A task subclasses this with fields of its own. All but `stream` are zero when an episode starts."""
+    """A task subclasses this with fields of its own. Those are zero when an episode starts."""
 
     stream: Stream
     restart: Mask
     """Starts a new episode at the next chance."""
-    wanted_track: Ints
-    """One more than the track of the next episode, or zero to draw one."""
+    variant: Ints
+    """Which variant of its model the car is."""
+    delay: Ints
+    """Steps by which actions arrive late."""
     action: Action
     totals: Annotated[Row[Lanes], MAX_TERMS]
 

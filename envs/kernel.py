@@ -1,12 +1,15 @@
 """The one call per env step: drive, judge, reset and observe, block by block while each is in cache."""
 
+import enum
 from typing import Annotated
 
-from slipangle.envs.actions import set_controls
+from slipangle.envs.actions import Action, clip_action, set_controls
+from slipangle.envs.disturbances import Queue, delay
 from slipangle.envs.episode import MAX_REPORTED, End, Episode, Rules
 from slipangle.envs.sensors import Observation, observe
-from slipangle.envs.starts import restart
+from slipangle.envs.starts import Wishes, restart
 from slipangle.physics.parts.chassis import has_diverged
+from slipangle.physics.parts.refit import refit
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.parts.step import advance
 from slipangle.physics.simd import (
@@ -26,6 +29,7 @@ from slipangle.physics.simd import (
     load_rows,
     routine,
     scratch,
+    slots,
     store_rows,
     where,
 )
@@ -48,17 +52,32 @@ REPORTED = {
 """The first columns of a report. The task's statistics follow, then the total of each reward term."""
 
 
+class Phase(enum.IntFlag):
+    """What a call of the kernel does. The user's own reward and end condition come between two calls."""
+
+    START = 1
+    """Begin the episodes that are marked to restart."""
+    DRIVE = 2
+    SETTLE = 4
+    """Count the reward, and under `SameStep` restart what has ended."""
+    OBSERVE = 8
+
+
+_START, _DRIVE, _SETTLE, _OBSERVE = map(int, Phase)
+
+
 class Report(Block):
     columns: Annotated[Row[Lanes], MAX_REPORTED]
 
 
 _new_report, _new_observation = scratch(Report), scratch(Observation)
+_new_action, _new_wishes = scratch(Action), scratch(Wishes)
 
 
 @formula
-def _act(car: Car, episode: Episode, rules: Rules) -> None:
+def _act(car: Car, episode: Episode, rules: Rules, action: Action) -> None:
     before = car.controls.steer
-    set_controls(car, episode.action, rules.wiring)
+    set_controls(car, action, rules.wiring)
     episode.steer_change = car.controls.steer - before
 
 
@@ -107,7 +126,6 @@ def _judge(car: Car, episode: Episode, rules: Rules) -> None:
         episode.totals[index] += term
         reward += term
     episode.reward = reward
-    episode.episode_return += reward
 
 
 @formula
@@ -133,40 +151,55 @@ def _observe(car: Car, world: World, episode: Episode, rules: Rules, matrix: Mat
     store_rows(matrix, block, columns)
 
 
+@routine
+def _drive(car: Car, world: World, episode: Episode, rules: Rules, queue: Queue) -> None:
+    """One step under `episode.action`."""
+    action = _new_action()
+    clip_action(episode.action, action)
+    delay(queue, action.columns, rules.layout.action_count, rules.most_delay, episode.delay, car.steps)
+    _act(car, episode, rules, action)
+    advance(car, world)
+    _judge(car, episode, rules)
+
+
 @kernel
 def step_envs(
     cars: Blocks[Car],
     worlds: Blocks[World],
     episodes: Blocks[Episode],
     all_rules: Blocks[Rules],
+    queues: Blocks[Queue],
     final_cars: Blocks[Car],
     final_episodes: Blocks[Episode],
-    matrices: tuple[Matrix, Matrix, Matrix, Matrix],
+    matrices: tuple[Matrix, Matrix, Matrix, Matrix, Matrix],
+    phases: int,
     start: int,
     stop: int,
 ) -> None:
-    """Step under the actions; or, given none, only start the episodes that are marked to restart."""
-    actions, observations, final_observations, reports = matrices
-    world, rules, stepping = worlds[0], all_rules[0], len(actions) > 0
-    at_once = stepping and rules.same_step != 0
+    actions, all_wishes, observations, final_observations, reports = matrices
+    world, rules, wishes = worlds[0], all_rules[0], _new_wishes()
+    load_rows(all_wishes, 0, slots(wishes))
     for block in range(start, stop):
         car, episode = cars[block], episodes[block]
-        if stepping:
+        if phases & _START:
+            load_rows(all_wishes, block, slots(wishes))
+            refit(car, world, episode.variant, episode.restart | ~episode.restart)
+        if phases & _DRIVE:
             # A car that ended in the last step drives with its block, and the restart wipes the result.
             episode.restart = episode.terminated | episode.truncated
             load_rows(actions, block, episode.action.columns)
-            _act(car, episode, rules)
-            advance(car, world)
-            _judge(car, episode, rules)
-        if at_once:
-            _report(car, episode, reports, block)
-            episode.restart = episode.terminated | episode.truncated
-            if any_car(episode.restart):
-                _observe(car, world, episode, rules, final_observations, block)
-                copy_block(final_cars, cars, block)
-                copy_block(final_episodes, episodes, block)
+            _drive(car, world, episode, rules, queues[block])
         if any_car(episode.restart):
-            restart(car, world, episode, rules)
-        if not at_once:
+            restart(car, world, episode, rules, wishes)
+        if phases & _SETTLE:
+            episode.episode_return += episode.reward
+        if phases & (_START | _SETTLE):
             _report(car, episode, reports, block)
-        _observe(car, world, episode, rules, observations, block)
+        if phases & _SETTLE and rules.same_step and any_car(episode.terminated | episode.truncated):
+            _observe(car, world, episode, rules, final_observations, block)
+            copy_block(final_cars, cars, block)
+            copy_block(final_episodes, episodes, block)
+            episode.restart = episode.terminated | episode.truncated
+            restart(car, world, episode, rules, wishes)
+        if phases & _OBSERVE:
+            _observe(car, world, episode, rules, observations, block)

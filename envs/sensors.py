@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
 
+from slipangle.envs.disturbances import Noise, add_noise
+from slipangle.envs.range_finders import MAX_RAYS, Scanner, find_ranges
 from slipangle.envs.terrain_sensors import AIR, TERRAIN, observe_air, observe_terrain
 from slipangle.physics.parts.chassis import to_car
 from slipangle.physics.parts.curves import look_up
@@ -13,6 +15,7 @@ from slipangle.physics.simd import (
     Block,
     Lanes,
     Row,
+    Table,
     Vec3,
     atan2,
     clamp,
@@ -29,14 +32,14 @@ from slipangle.physics.simd import (
 
 BOUND = 5.0
 """Every value is clipped to this size."""
-MAX_OBSERVATIONS = 160
+MAX_OBSERVATIONS = MAX_RAYS + 256
 ROAD_POINTS = 10
 LOOK_WHEELBASES, LOOK_SECONDS = 15.0, 3.5
 """The furthest road point lies this many wheelbases ahead, plus this long at the present speed."""
 
 _MOTION = ("vx", "vy", "vz", "roll_rate", "pitch_rate", "yaw_rate", "ax", "ay", "nose_up", "left_up", "steer")
 _ROAD = ("bearing", "bend", "rise", "width")
-_WHEEL = ("load", "slip_ratio", "slip_angle", "on_road")
+_WHEEL = ("load", "slip_ratio", "slip_angle", "contact", "on_road")
 
 
 class Rig(NamedTuple):
@@ -45,6 +48,7 @@ class Rig(NamedTuple):
     wheels: int
     actions: Sequence[str]
     task_entries: Sequence[str]
+    rays: int
 
 
 SENSORS: dict[str, Callable[[Rig], Sequence[str]]] = {
@@ -53,6 +57,7 @@ SENSORS: dict[str, Callable[[Rig], Sequence[str]]] = {
     "road": lambda rig: [f"{name}_{point}" for point in range(ROAD_POINTS) for name in _ROAD],
     "drivetrain": lambda rig: ("revs", "gear", "throttle"),
     "wheels": lambda rig: [f"{name}_{wheel}" for wheel in range(rig.wheels) for name in _WHEEL],
+    "range_finders": lambda rig: [f"ray_{ray}" for ray in range(rig.rays)],
     "terrain": lambda rig: TERRAIN,
     "air": lambda rig: AIR,
     "last_action": lambda rig: rig.actions,
@@ -70,12 +75,17 @@ class Layout(Block):
     road: int
     drivetrain: int
     wheels: int
+    range_finders: int
     terrain: int
     air: int
     last_action: int
     task: int
     action_count: int
     count: int
+    scanner: Scanner
+    noisy: int
+    noise: Table[Noise]
+    """By column."""
 
 
 class Observation(Block):
@@ -147,7 +157,8 @@ def _drivetrain(car: Car, columns: Row[Lanes], first: int) -> None:
 @formula
 def _wheel(car: Car, wheel: Wheel, columns: Row[Lanes], first: int) -> None:
     along, across = wheel.slip_ratio * car.spec.along.per_peak, wheel.side_slip * car.spec.across.per_peak
-    columns.put(first, (wheel.load / wheel.spec.static_load - 1.0, along, across, lanes(wheel.on_road)))
+    flags = lanes(wheel.load > 0.0), lanes(wheel.on_road)
+    columns.put(first, (wheel.load / wheel.spec.static_load - 1.0, along, across, *flags))
 
 
 @formula
@@ -175,6 +186,8 @@ def observe(car: Car, world: World, layout: Layout, episode: Any, columns: Row[L
     if layout.wheels >= 0:
         for index in range(world.wheel_count):
             _wheel(car, car.wheels[index], columns, layout.wheels + _WHEEL_COLUMNS * index)
+    if layout.range_finders >= 0:
+        find_ranges(car, world, layout.scanner, columns, layout.range_finders)
     if layout.terrain >= 0:
         observe_terrain(car, world, columns, layout.terrain)
     if layout.air >= 0:
@@ -184,5 +197,7 @@ def observe(car: Car, world: World, layout: Layout, episode: Any, columns: Row[L
             columns[layout.last_action + index] = episode.action.columns[index]
     if layout.task >= 0:
         _task(car, world, episode, columns, layout.task)
+    if layout.noisy:
+        add_noise(columns, layout.count, layout.noise, episode.stream, car.steps)
     for index in range(layout.count):
         columns[index] = _bounded(columns[index])

@@ -1,15 +1,19 @@
 """The arguments that every driving env takes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from slipangle.envs.actions import CHANNELS
-from slipangle.envs.sensors import SENSORS
+from slipangle.envs.disturbances import MAX_DELAY
+from slipangle.envs.range_finders import RangeFinders
+from slipangle.envs.render.options import RenderOptions
+from slipangle.envs.sensors import BOUND, SENSORS
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import PRESETS, load_cars
-from slipangle.physics.errors import InputError, check_choice, shown
+from slipangle.physics.cars.variants import MAX_VARIANTS, checked_ranges
+from slipangle.physics.errors import InputError, check_choice, check_integer, check_numbers, shown
 from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ
 from slipangle.physics.settings import Settings
 from slipangle.physics.tracks import Track, load_tracks
@@ -18,6 +22,9 @@ from slipangle.physics.tracks.pools import MAX_POOL
 
 MIN_FRAME, MAX_FRAME = 64, 4096
 MAX_WEIGHT = 1e9
+HOOKS = ("reward_fn", "end_fn")
+
+Hook = Callable[[Mapping[str, Any]], Any]
 
 
 def weight(default: float, description: str) -> float:
@@ -71,6 +78,17 @@ class EnvSettings(Settings):
     sensors: tuple[str, ...] = Field(
         ("motion", "position", "road", "drivetrain", "last_action"), description="observed groups, in order"
     )
+    range_finders: RangeFinders | None = Field(None, description="the rays of that sensor group")
+    randomize: dict[str, tuple[Any, Any]] = Field(
+        {}, description="(low, high) by the dotted name of a car setting, or of surface.grip"
+    )
+    num_variants: int = Field(
+        1024, ge=1, le=MAX_VARIANTS, description="randomised cars to draw from, per model"
+    )
+    action_delay: int | tuple[int, int] = Field(0, description="steps, or (least, most) to draw from")
+    observation_noise: float | dict[str, float] = Field(0.0, description="deviation, or one by sensor group")
+    reward_fn: Hook | None = Field(None, exclude=True, description="gives the reward from the signals")
+    end_fn: Hook | None = Field(None, exclude=True, description="gives which episodes end from the signals")
     control_hz: int = Field(20, ge=1, le=MAX_PHYSICS_HZ, description="env steps per simulated second")
     physics_hz: int = Field(120, ge=MIN_PHYSICS_HZ, le=MAX_PHYSICS_HZ, description="a multiple of control_hz")
     crash_speed: float = Field(
@@ -81,6 +99,7 @@ class EnvSettings(Settings):
     )
     render_mode: Literal["human", "rgb_array"] | None = Field(None, description="a window, or frames")
     render_size: tuple[int, int] = Field((600, 400), description="width and height in pixels")
+    render_options: RenderOptions = Field(default_factory=RenderOptions, description="what a picture shows")
 
     @field_validator("car")
     @classmethod
@@ -119,6 +138,37 @@ class EnvSettings(Settings):
     def _check_sensors(cls, value: Any) -> tuple[str, ...]:
         return _names("sensors", value, SENSORS)
 
+    @field_validator("randomize", mode="before")
+    @classmethod
+    def _check_ranges(cls, value: Any) -> dict[str, tuple[Any, Any]]:
+        return {} if value is None else checked_ranges(value)
+
+    @field_validator("action_delay", mode="before")
+    @classmethod
+    def _check_delay(cls, value: Any) -> int | tuple[int, int]:
+        if not (isinstance(value, list | tuple) and len(value) == 2):
+            return check_integer("action_delay", value, 0, MAX_DELAY)
+        least = check_integer("action_delay[0]", value[0], 0, MAX_DELAY)
+        return least, check_integer("action_delay[1]", value[1], least, MAX_DELAY)
+
+    @field_validator("observation_noise", mode="before")
+    @classmethod
+    def _check_noise(cls, value: Any) -> float | dict[str, float]:
+        if not isinstance(value, Mapping):
+            return float(check_numbers("observation_noise", value, (), 0.0, BOUND))
+        return {
+            group: float(check_numbers(f"observation_noise[{group!r}]", deviation, (), 0.0, BOUND))
+            for group, deviation in value.items()
+        }
+
+    @model_validator(mode="after")
+    def _check_groups_in_use(self) -> Self:
+        if self.range_finders is not None and "range_finders" not in self.sensors:
+            raise InputError(f"range_finders is set, so sensors = {self.sensors} must list 'range_finders'")
+        for group in self.observation_noise if isinstance(self.observation_noise, dict) else ():
+            check_choice("observation_noise", group, self.sensors)
+        return self
+
     @model_validator(mode="after")
     def _check_frame(self) -> Self:
         if not MIN_FRAME <= min(self.render_size) <= max(self.render_size) <= MAX_FRAME:
@@ -127,7 +177,16 @@ class EnvSettings(Settings):
             )
         return self
 
+    @property
+    def scanner(self) -> RangeFinders:
+        return self.range_finders or RangeFinders()
+
+    @property
+    def delays(self) -> tuple[int, int]:
+        """The least and the most."""
+        return self.action_delay if isinstance(self.action_delay, tuple) else (self.action_delay,) * 2
+
     def stated(self) -> dict[str, Any]:
         return super().stated() | {
-            name: getattr(self, name) for name in self.model_fields_set & {"car", "track"}
+            name: getattr(self, name) for name in self.model_fields_set & {"car", "track", *HOOKS}
         }

@@ -1,24 +1,30 @@
 """Starts new episodes: draws a track, a place on it and a speed from each car's own random stream."""
 
 from slipangle.envs.actions import UNUSED
+from slipangle.envs.disturbances import CONDITIONS_BRANCH
 from slipangle.envs.episode import MAX_TERMS, Episode, Rules
 from slipangle.physics.parts.ground import Course, set_course, station_at
 from slipangle.physics.parts.placing import Placement, place
+from slipangle.physics.parts.refit import refit
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Block,
+    Ints,
     Lanes,
     Mask,
     Vec3,
     clear,
     draw,
     formula,
+    fraction,
     ints,
     lanes,
     maximum,
     minimum,
     routine,
     scratch,
+    side_key,
     sqrt,
     where,
 )
@@ -32,18 +38,46 @@ ROLLING_GRIP = 0.6
 SCAN_POINTS, SCAN_WHEELBASES = 32, 2.0
 """How many points of the road ahead that is checked at, and how far apart."""
 
+
+class Wishes(Block):
+    """What the options of `reset` ask for, as in `Placement`. NaN leaves a value to the usual start."""
+
+    track: Lanes
+    distance: Lanes
+    offset: Lanes
+    height: Lanes
+    roll: Lanes
+    pitch: Lanes
+    heading: Lanes
+    velocity: Vec3
+    angular_velocity: Vec3
+    stay: Lanes
+    """1 begins the episode with the car as it is."""
+
+
 _new_placement, _new_course = scratch(Placement), scratch(Course)
 
 
+def _one_of(count: Ints, share: Lanes) -> Ints:
+    return minimum(ints(share * lanes(count)), count - 1)
+
+
+def _wished(wish: Lanes, usual: Lanes) -> Lanes:
+    return where(wish == wish, wish, usual)
+
+
 @formula
-def _choose_place(episode: Episode, world: World, rules: Rules, course: Course, start: Placement) -> None:
-    start.chosen = episode.restart
-    which, how_far = draw(episode.stream, start.chosen)
-    drawn = minimum(ints(which * lanes(rules.track_count)), rules.track_count - 1)
-    start.track = where(episode.wanted_track > 0, episode.wanted_track - 1, rules.ranks[drawn].track)
+def _choose_place(
+    episode: Episode, world: World, rules: Rules, course: Course, start: Placement, wishes: Wishes
+) -> None:
+    start.chosen = episode.restart & ~(wishes.stay > 0.0)
+    which, how_far = draw(episode.stream, episode.restart)
+    drawn = rules.ranks[_one_of(rules.track_count, which)].track
+    start.track = where(wishes.track >= 0.0, ints(wishes.track), drawn)
     set_course(course, world.courses, start.track, Mask.of(True))
     anywhere = course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)
+    start.distance = _wished(wishes.distance, start.distance)
     sample = world.samples[station_at(course, start.distance).sample]
     start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
     start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
@@ -72,9 +106,27 @@ def _set_rolling(
 
 
 @formula
+def _draw_conditions(episode: Episode, rules: Rules, chosen: Mask) -> None:
+    variant, delay = map(fraction, side_key(episode.stream, CONDITIONS_BRANCH))
+    least, most = ints(rules.least_delay), ints(rules.most_delay)
+    episode.variant = where(chosen, _one_of(rules.variant_count, variant), episode.variant)
+    episode.delay = where(episode.restart, least + _one_of(most - least + 1, delay), episode.delay)
+
+
+@formula
+def _grant(start: Placement, wishes: Wishes) -> None:
+    start.offset, start.height = _wished(wishes.offset, start.offset), _wished(wishes.height, start.height)
+    start.angles = Vec3(*map(_wished, (wishes.roll, wishes.pitch, wishes.heading), start.angles.axes))
+    start.velocity = Vec3(*map(_wished, wishes.velocity.axes, start.velocity.axes))
+    start.omega = Vec3(*map(_wished, wishes.angular_velocity.axes, start.omega.axes))
+
+
+@formula
 def _begin(car: Car, episode: Episode) -> None:
-    chosen = episode.restart
+    chosen, conditions = episode.restart, (episode.variant, episode.delay)
     clear(episode, chosen)
+    episode.variant, episode.delay = conditions
+    car.steps, car.passed = where(chosen, 0, car.steps), where(chosen, 0, car.passed)
     for row, length in ((episode.action.columns, UNUSED), (episode.totals, MAX_TERMS)):
         for index in range(length):
             row[index] = where(chosen, 0.0, row[index])
@@ -83,14 +135,17 @@ def _begin(car: Car, episode: Episode) -> None:
 
 
 @routine
-def restart(car: Car, world: World, episode: Episode, rules: Rules) -> None:
+def restart(car: Car, world: World, episode: Episode, rules: Rules, wishes: Wishes) -> None:
     """Start a new episode for the cars marked in `episode.restart`."""
     start, course = _new_placement(), _new_course()
-    _choose_place(episode, world, rules, course, start)
+    _choose_place(episode, world, rules, course, start, wishes)
+    _draw_conditions(episode, rules, start.chosen)
+    refit(car, world, episode.variant, start.chosen)
     if rules.start_rolling:
         radius = car.spec.wheelbase * (2.0 * SCAN_POINTS * SCAN_WHEELBASES)
         for point in range(SCAN_POINTS):
             radius = _safe_radius(car, world, course, start, point, radius)
         _set_rolling(car, episode, world, course, start, radius)
+    _grant(start, wishes)
     place(car, world, start)
     _begin(car, episode)

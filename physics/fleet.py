@@ -1,11 +1,14 @@
 """A batch of cars and their tracks in the kernel's memory. `Simulation` and the envs both drive one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.fitting import Fit, fit_car
+from slipangle.physics.cars.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.errors import InputError
 from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
@@ -20,11 +23,21 @@ CREEP_MARGIN = 1.0
 
 
 class Fleet:
-    """`count` cars that take the given models in turn, on a pool of tracks."""
+    """`count` cars that take the given models in turn, on a pool of tracks.
+
+    With `ranges`, each model has `variant_count` variants, of which `refit` makes a car one.
+    """
 
     def __init__(
-        self, models: Sequence[Car], tracks: tuple[Track, ...], count: int, physics_hz: int, control_hz: int
+        self,
+        models: Sequence[Car],
+        tracks: tuple[Track, ...],
+        count: int,
+        rates: tuple[int, int],
+        ranges: Ranges = (),
+        variant_count: int = 1,
     ) -> None:
+        physics_hz, control_hz = rates
         if physics_hz % control_hz:
             raise InputError(f"physics_hz = {physics_hz} must be a multiple of control_hz = {control_hz}")
         numbers = {model: number for number, model in enumerate(dict.fromkeys(models))}
@@ -35,16 +48,27 @@ class Fleet:
         self.count, self.tracks, self.period = count, tracks, 1 / control_hz
         self.ribbon = pack_ribbon(tracks)
         self.wheel_count = len(self.fits[0].sheet.wheels)
-        cuts = _check_alike(self.fits, 1 / physics_hz)
+        self.variant_count = variant_count if ranges else 1
+        families = _families(self.models, ranges, self.variant_count)
+        self.drawn = {name: np.concatenate([each.values[name] for each in families]) for name, *_ in ranges}
+        """The value of each randomised setting, by `spec.first_variant` plus variant."""
+        cuts = _check_alike([each.fits for each in families], 1 / physics_hz)
         self.substeps = cuts * physics_hz // control_hz
         self.dt = self.period / self.substeps
         self.cars = Blocks(state.Car, count, self.wheel_count)
         self.world = Blocks(state.World)
-        self._write_world()
-        self._write_specs()
+        fits = [fit for each in families for fit in each.fits]
+        self._write_world(fits)
+        specs = self._specs(fits)
+        for path, by_fit in specs.items():
+            self.cars.write(
+                path, by_fit[0] if len(numbers) == 1 else by_fit[self.fit_index * self.variant_count]
+            )
+        if ranges:
+            self._link_variants(specs, len(fits))
 
-    def _write_world(self) -> None:
-        world, fits = self.world, self.fits
+    def _write_world(self, fits: Sequence[Fit]) -> None:
+        world = self.world
         world.write("dt", self.dt)
         world.write("substeps", self.substeps)
         world.write("wheel_count", self.wheel_count)
@@ -55,42 +79,83 @@ class Fleet:
         world.write("has_patches", any(track.patches for track in self.tracks))
         for name in fits[0].optional_parts():
             world.write(f"has_{name}", any(fit.optional_parts()[name] for fit in fits))
-        curves = np.array([curve for fit in fits for curve in fit.curves.values()])
-        rises = np.diff(curves, append=curves[:, -1:])
-        world.link("curves", pack_table(CurvePoint, value=curves.ravel(), rise=rises.ravel()))
         ratio, down = np.concatenate([fit.gears for fit in fits]).T
         world.link(
             "gears", pack_table(state.Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))
         )
 
-    def _write_specs(self) -> None:
-        fits, gears = self.fits, np.array([len(fit.gears) for fit in self.fits])
-        values = {f"spec.{name}": [fit.spec[name] for fit in fits] for name in fits[0].spec}
+    def _specs(self, fits: Sequence[Fit]) -> dict[str, NDArray[Any]]:
+        """The value of each fit, by the path of its field in a car."""
+        gears = np.array([len(fit.gears) for fit in fits])
+        values: dict[str, Any] = {f"spec.{name}": [fit.spec[name] for fit in fits] for name in fits[0].spec}
         values |= {f"wheels.spec.{name}": [fit.wheels[name] for fit in fits] for name in fits[0].wheels}
-        values["spec.creep_speed"] = [CREEP_MARGIN * fit.tyre_rate() * self.dt for fit in fits]
-        values["spec.first_gear_row"] = list(np.cumsum(gears) - gears)
-        for place, name in enumerate(fits[0].curves):
-            curve = np.arange(len(fits)) * len(fits[0].curves) + place
-            values[f"spec.{name}.first_row"] = list(curve * (CURVE_STEPS + 1))
-        for path, by_fit in values.items():
-            self.cars.write(path, by_fit[0] if len(fits) == 1 else np.array(by_fit)[self.fit_index])
+        values["spec.creep_speed"] = [CREEP_MARGIN * fit.tyre_rate * self.dt for fit in fits]
+        values["spec.first_gear_row"] = np.cumsum(gears) - gears
+        values["spec.first_variant"] = np.arange(len(fits)) // self.variant_count * self.variant_count
+        return {path: np.array(by_fit) for path, by_fit in (values | self._link_curves(fits)).items()}
 
-
-def _check_alike(fits: Sequence[Fit], step: float) -> int:
-    """Refuse a mix of cars that differ in what a block shares, and return their substeps."""
-    shared = [
-        {
-            "wheel count": len(fit.sheet.wheels),
-            "pairing of wheels into axles": fit.wheels["twin"].tolist(),
-            "substeps (a higher physics_hz evens them out)": fit.substeps(step),
+    def _link_curves(self, fits: Sequence[Fit]) -> dict[str, list[int]]:
+        """Give the world each distinct curve once, and return the row at which each fit's begin."""
+        numbers: dict[bytes, int] = {}
+        rows = {
+            f"spec.{name}.first_row": [
+                numbers.setdefault(fit.curves[name].tobytes(), len(numbers)) * (CURVE_STEPS + 1)
+                for fit in fits
+            ]
+            for name in fits[0].curves
         }
-        for fit in fits
+        curves = np.array([np.frombuffer(curve) for curve in numbers])
+        rises = np.diff(curves, append=curves[:, -1:])
+        self.world.link("curves", pack_table(CurvePoint, value=curves.ravel(), rise=rises.ravel()))
+        return rows
+
+    def _link_variants(self, specs: dict[str, NDArray[Any]], total: int) -> None:
+        variants = self.cars.like(total)
+        for path, by_fit in specs.items():
+            variants.write(path, by_fit)
+        words = variants.words().reshape(len(self.models), self.variant_count, -1)
+        varying = np.flatnonzero((words != words[:, :1]).any(axis=(0, 1)))
+        if len(varying):
+            slots = np.resize(varying, (-(-len(varying) // 4), 4))
+            values = words[..., slots].reshape(-1, 4).view(np.float32)
+            self.world.write("varying_quads", len(slots))
+            self.world.link(
+                "varying_slots", pack_table(state.Slots, **dict(zip("abcd", slots.T, strict=True)))
+            )
+            self.world.link("variants", pack_table(state.Quad, **dict(zip("abcd", values.T, strict=True))))
+
+
+def _families(models: Sequence[Car], ranges: Ranges, count: int) -> list[Variants]:
+    if not ranges:
+        return [Variants([fit_car(model)], {}) for model in models]
+    if len(models) * count > MAX_VARIANTS:
+        raise InputError(
+            f"num_variants = {count} for each of {len(models)} cars is over {MAX_VARIANTS:,} in all"
+        )
+    return [vary(model, ranges, count) for model in models]
+
+
+def _check_alike(families: Sequence[Sequence[Fit]], step: float) -> int:
+    """Refuse a mix of cars that differ in what a block shares, and return their substeps."""
+    substeps = [max(fit.substeps(step) for fit in family) for family in families]
+    shared = [
+        (
+            fit.sheet.name,
+            {
+                "wheel count": len(fit.sheet.wheels),
+                "pairing of wheels into axles": fit.wheels["twin"].tolist(),
+                "substeps (a higher physics_hz evens them out)": cuts,
+            },
+        )
+        for family, cuts in zip(families, substeps, strict=True)
+        for fit in family
     ]
-    for fit, values in zip(fits, shared, strict=True):
+    first, wanted = shared[0]
+    for other, values in shared:
         for name, value in values.items():
-            if value != shared[0][name]:
+            if value != wanted[name]:
                 raise InputError(
-                    f"car: the cars of one batch must have the same {name}, but {fits[0].sheet.name!r} has "
-                    f"{shared[0][name]} and {fit.sheet.name!r} has {value}"
+                    f"car: the cars of one batch must have the same {name}, but {first!r} has "
+                    f"{wanted[name]} and {other!r} has {value}"
                 )
-    return fits[0].substeps(step)
+    return substeps[0]

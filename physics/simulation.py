@@ -12,15 +12,12 @@ from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fl
 from slipangle.physics.parts.placing import Placement, place
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.parts.step import advance
+from slipangle.physics.places import ANGLES, MAX_SPEED, check_between_walls, checked_places
 from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import TrackSource
-
-MAX_DISTANCE = 1e6
-MAX_SPEED = 300.0
-"""m/s and rad/s."""
 
 
 @kernel
@@ -68,7 +65,7 @@ class Simulation:
         physics_hz = check_integer("physics_hz", physics_hz, MIN_PHYSICS_HZ, MAX_PHYSICS_HZ)
         control_hz = check_integer("control_hz", control_hz, 1, physics_hz)
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
-        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, physics_hz, control_hz)
+        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, (physics_hz, control_hz))
         self._states = StateKeeper(self._fleet)
         self.place()
 
@@ -108,22 +105,16 @@ class Simulation:
             angular_velocity: rad/s in the car's frame.
         """
         chosen = check_rows(rows, self.num_cars)
-        each, vectors = (len(chosen),), (len(chosen), 3)
-        angles = {"roll": roll, "pitch": pitch, "heading": heading}
-        forward = check_numbers("speed", speed, each, -MAX_SPEED, MAX_SPEED)[:, None] * [1, 0, 0]
-        values: dict[str, Any] = {
-            "chosen": True,
-            "track": check_indices("track", track, each, len(self.tracks)),
-            "distance": check_numbers("distance", distance, each, -MAX_DISTANCE, MAX_DISTANCE),
-            "offset": check_numbers("offset", offset, each, -MAX_DISTANCE, MAX_DISTANCE),
-            "height": check_numbers("height", height, each, 0.0, MAX_DISTANCE),
-            "angles": np.column_stack(
-                [check_numbers(*angle, each) % (2 * np.pi) for angle in angles.items()]
-            ),
-            "velocity": forward + check_numbers("velocity", velocity, vectors, -MAX_SPEED, MAX_SPEED),
-            "omega": check_numbers("angular_velocity", angular_velocity, vectors, -MAX_SPEED, MAX_SPEED),
-        }
-        self._check_between_walls(values["track"], values["distance"], values["offset"])
+        given = {"distance": distance, "offset": offset, "height": height}
+        given |= {"roll": roll, "pitch": pitch, "heading": heading}
+        given |= {"speed": speed, "velocity": velocity, "angular_velocity": angular_velocity}
+        values: dict[str, Any] = checked_places(given, len(chosen))
+        values["track"] = check_indices("track", track, (len(chosen),), len(self.tracks))
+        for index in np.unique(values["track"]):
+            on_it = values["track"] == index
+            check_between_walls(self.tracks[index], values["distance"][on_it], values["offset"][on_it])
+        values["angles"] = np.column_stack([values.pop(name) for name in ANGLES])
+        values["omega"], values["chosen"] = values.pop("angular_velocity"), True
         placement = Blocks(Placement, self.num_cars)
         for name, value in values.items():
             placement.write(name, value, chosen)
@@ -196,18 +187,6 @@ class Simulation:
     def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> None:
         """Put all cars, or `rows`, in a state from like cars, tracks and rates. One row serves them all."""
         self._states.restore(snapshot, rows)
-
-    def _check_between_walls(self, tracks: Any, distances: Any, offsets: Any) -> None:
-        for index in np.unique(tracks):
-            track, offset = self.tracks[index], offsets[tracks == index]
-            distance = (
-                distances[tracks == index] % track.length if track.closed else distances[tracks == index]
-            )
-            left = np.interp(distance, track.distance, track.width_left + track.runoff_left)
-            right = np.interp(distance, track.distance, track.width_right + track.runoff_right)
-            for row in np.flatnonzero((offset > left) | (offset < -right))[:1]:
-                walls = f"from {-right[row]:.3g} to {left[row]:.3g}"
-                raise InputError(f"offset = {offset[row]:g} must be between the walls, {walls}")
 
     def _run(self, function: Any, argument: Any) -> None:
         fleet = self._fleet

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -88,9 +88,9 @@ class StateKeeper:
     Cars and tracks are known by what the user stated, not by the kernel's tables, whose layout may change.
     """
 
-    def __init__(self, fleet: Fleet, task_blocks: Blocks[Any] | None = None, **setup: str) -> None:
+    def __init__(self, fleet: Fleet, others: Mapping[str, Blocks[Any]] | None = None, **setup: str) -> None:
         self._fleet, self._more_setup = fleet, {"task": "none"} | setup
-        self._stores = {"": fleet.cars} | ({} if task_blocks is None else {"task.": task_blocks})
+        self._stores = {"": fleet.cars} | {f"{name}.": each for name, each in (others or {}).items()}
 
     @functools.cached_property
     def _setup(self) -> dict[str, str]:
@@ -119,12 +119,13 @@ class StateKeeper:
         fields = {name: blocks.read(path, chosen) for name, (blocks, path) in self._places.items()}
         return Snapshot(fields | {MODEL: self._models[chosen]}, dict(self._setup))
 
-    def restore(self, snapshot: Snapshot, rows: ArrayLike | None) -> None:
-        """A field that an older snapshot lacks starts at zero."""
+    def restore(self, snapshot: Snapshot, rows: ArrayLike | None, but: tuple[str, ...] = ()) -> None:
+        """All fields `but` those with these beginnings. One that an older snapshot lacks starts at zero."""
         chosen = check_rows(rows, self._fleet.count)
         self._check(snapshot, chosen)
         for name, (blocks, path) in self._places.items():
-            blocks.write(path, snapshot.fields.get(name, 0), chosen)
+            if not name.startswith(but):
+                blocks.write(path, snapshot.fields.get(name, 0), chosen)
 
     def _check(self, snapshot: Snapshot, rows: NDArray[np.intp]) -> None:
         if not isinstance(snapshot, Snapshot):

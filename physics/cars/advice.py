@@ -76,9 +76,9 @@ def _sag(fit: Fit) -> Iterator[str]:
 
 
 def _stiffness(fit: Fit) -> Iterator[str]:
-    creep = fit.tyre_rate() * DEFAULT_STEP / fit.substeps(DEFAULT_STEP)
+    creep = fit.tyre_rate * DEFAULT_STEP / fit.substeps(DEFAULT_STEP)
     if creep > MAX_CREEP_SPEED:
-        needed = 60 * np.ceil(fit.tyre_rate() / MAX_CREEP_SPEED / 60)
+        needed = 60 * np.ceil(fit.tyre_rate / MAX_CREEP_SPEED / 60)
         yield (
             f"its tyres are too stiff for 120 Hz, and answer with a lag under {creep:.0f} m/s; lower their "
             f"stiffness, raise chassis.inertia, or run at physics_hz = {needed:.0f}"

@@ -66,7 +66,7 @@ class Fit:
         springs = np.abs(_modes(self, up, self.wheels["spring"] + 2 * self.wheels["anti_roll"]))
         dampers = _modes(self, up, self.wheels["damper"])
         # A small car drives slowly, so its tyres must be quick down to a lower speed.
-        tyres = min(self.tyre_rate(), USUAL_TYRE_RATE) / math.sqrt(STANDARD_GRAVITY * self.spec["wheelbase"])
+        tyres = min(self.tyre_rate, USUAL_TYRE_RATE) / math.sqrt(STANDARD_GRAVITY * self.spec["wheelbase"])
         needed = math.ceil(step * max(math.sqrt(springs) / MAX_PHASE_STEP, dampers / MAX_DECAY_STEP, tyres))
         if needed > MAX_SUBSTEPS:
             raise InputError(
@@ -75,6 +75,7 @@ class Fit:
             )
         return max(needed, 1)
 
+    @functools.cached_property
     def tyre_rate(self) -> float:
         """m/s2: divided by speed, the quickest rate at which the tyres damp a motion of the chassis."""
         along, across = (self.spec[f"{way}.shape"] * self.spec[f"{way}.grip"] for way in ("along", "across"))

@@ -16,6 +16,22 @@ class Gear(NamedTuple):
     lower_ratio: Lanes
 
 
+class Slots(NamedTuple):
+    """Where in a car's block the values of a `Quad` belong."""
+
+    a: int
+    b: int
+    c: int
+    d: int
+
+
+class Quad(NamedTuple):
+    a: Lanes
+    b: Lanes
+    c: Lanes
+    d: Lanes
+
+
 class World(Block):
     """What all cars of a batch share."""
 
@@ -35,6 +51,10 @@ class World(Block):
     courses: Table[CourseRow]
     curves: Table[CurvePoint]
     gears: Table[Gear]
+    varying_quads: int
+    varying_slots: Table[Slots]
+    variants: Table[Quad]
+    """The values in which variants differ: `varying_quads` rows for each."""
 
 
 class Box(Block):
@@ -84,8 +104,9 @@ class StuntSpec(Block):
 
 
 class Spec(Block):
-    """What a car is. The kernel never changes it."""
+    """What a car is. Only `refit` changes it."""
 
+    first_variant: Ints
     mass: Lanes
     inertia: Vec3
     gravity: Lanes

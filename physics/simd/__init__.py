@@ -31,8 +31,8 @@ from slipangle.physics.simd.functions import (
     where,
     with_sign,
 )
-from slipangle.physics.simd.memory import Block, Row, Table
-from slipangle.physics.simd.random import Stream, draw, stream_keys
+from slipangle.physics.simd.memory import Block, Row, Table, slot_numbers, slot_total
+from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys
 from slipangle.physics.simd.storage import Blocks, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks
 from slipangle.physics.simd.transfer import Matrix, copy_block, load_rows, scratch, slots, store_rows
@@ -67,6 +67,7 @@ __all__ = [
     "floor",
     "flush",
     "formula",
+    "fraction",
     "ints",
     "is_finite",
     "kernel",
@@ -75,12 +76,16 @@ __all__ = [
     "maximum",
     "minimum",
     "norm",
+    "normal",
     "pack_table",
     "ramp",
     "routine",
     "run_blocks",
     "scratch",
+    "side_key",
     "sin_cos",
+    "slot_numbers",
+    "slot_total",
     "slots",
     "sqrt",
     "store_rows",

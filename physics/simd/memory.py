@@ -21,6 +21,7 @@ from slipangle.physics.simd.values import (
     Value,
     Vec3,
     builder,
+    splat,
 )
 
 T = TypeVar("T")
@@ -98,12 +99,26 @@ class Table(Value, Generic[T]):
         super().__init__(code)
         self.row = row
 
-    def __getitem__(self, index: Ints) -> T:
-        """Each car's row. An index outside the table reads the nearest end."""
+    def __getitem__(self, index: Ints | int) -> T:
+        """Each car's row, where an index outside the table reads the nearest end; or one row for all."""
+        if isinstance(index, Index):
+            return self._shared_row(index)
         starts = self._row_starts(Ints.of(index))
         kinds = columns(self.row).values()
         codes = [code for first in range(0, len(kinds), QUAD) for code in _read_quad(starts, first)]
         values = (kind(builder().bitcast(code, kind.llvm)) for kind, code in zip(kinds, codes, strict=False))
+        return cast(T, self.row(*values))
+
+    def _shared_row(self, index: Index) -> T:
+        """This index is not checked. The row may have `int` columns."""
+        emit = builder()
+        data = emit.inttoptr(_read(self.code, LONG), BYTE_POINTER)
+        start = _past(data, emit.mul(index.code, LONG(4 * row_words(self.row))))
+        words = ((kind, _past(start, LONG(4 * at))) for at, kind in enumerate(columns(self.row).values()))
+        values = (
+            _load(int, word) if kind is int else kind(splat(_read(word, kind.llvm.element)))
+            for kind, word in words
+        )
         return cast(T, self.row(*values))
 
     def _row_starts(self, index: Ints) -> list[Any]:
@@ -147,6 +162,17 @@ def size(kind: Any) -> int:
     if is_block(kind):
         return sum(map(_field_size, fields(kind).values()))
     return 3 * SLOT_BYTES if kind is Vec3 else SLOT_BYTES
+
+
+def slot_total(block: type) -> int:
+    return size(block) // SLOT_BYTES
+
+
+def slot_numbers(block: type, name: str) -> int | slice:
+    """Where one of a block's own values lies among its slots."""
+    field = fields(block)[name]
+    first = field.offset // SLOT_BYTES
+    return slice(first, first + 3) if field.kind is Vec3 else first
 
 
 def is_block(kind: Any) -> bool:

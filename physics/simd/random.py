@@ -1,6 +1,7 @@
 """A counter-based random stream for each car: its numbers depend on its seed and its own draws alone."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,8 @@ from slipangle.physics.simd.values import Ints, Lanes, Mask
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _KEY_PARITY = 0x1BD11BDA
 _FRACTION_BITS = 24
+_ODD_BYTES = 0x00FF00FF
+_BYTES_DEVIATION = math.sqrt(8 * (256**2 - 1) / 12)
 
 
 class Stream(Block):
@@ -38,8 +41,24 @@ def draw(stream: Stream, cars: Mask) -> tuple[Lanes, Lanes]:
     """Two uniform numbers from 0 up to 1. Only the streams of `cars` move on."""
     low, high = threefry((stream.key_low, stream.key_high), (stream.draws, ints(0)))
     stream.draws += ints(cars)
-    scale, spare = 2.0**-_FRACTION_BITS, 32 - _FRACTION_BITS
-    return lanes(low >> spare) * scale, lanes(high >> spare) * scale
+    return fraction(low), fraction(high)
+
+
+def fraction(bits: Ints) -> Lanes:
+    """Random bits as a uniform number from 0 up to 1."""
+    return lanes(bits >> (32 - _FRACTION_BITS)) * 2.0**-_FRACTION_BITS
+
+
+def side_key(stream: Stream, branch: int) -> tuple[Ints, Ints]:
+    """64 bits that change with each draw, and leave the stream where it is. `branch` is 1 or more."""
+    return threefry((stream.key_low, stream.key_high), (stream.draws, ints(branch)))
+
+
+def normal(key: tuple[Ints, Ints], counter: tuple[Ints, Ints]) -> Lanes:
+    """Mean 0 and deviation 1. It is the sum of eight bytes, so it stays within 4.9 deviations."""
+    low, high = threefry(key, counter)
+    pairs = (low & _ODD_BYTES) + ((low >> 8) & _ODD_BYTES) + (high & _ODD_BYTES) + ((high >> 8) & _ODD_BYTES)
+    return lanes((pairs & 0xFFFF) + (pairs >> 16) - 4 * 255) / _BYTES_DEVIATION
 
 
 def stream_keys(seeds: Sequence[int]) -> NDArray[np.int32]:

@@ -44,7 +44,7 @@ def pack_table(row: Any, **values: ArrayLike) -> NDArray[np.float32]:
         raise ValueError(f"a table holds 1 to {MAX_TABLE_ROWS} rows, not {count}")
     table = _aligned_zeros(count * row_words(row), np.dtype("f4")).reshape(count, -1)
     for index, (name, kind) in enumerate(columns(row).items()):
-        table.view("i4" if kind is Ints else "f4")[:, index] = values[name]
+        table.view("f4" if kind is Lanes else "i4")[:, index] = values[name]
     return table
 
 
@@ -102,11 +102,10 @@ class Blocks(Generic[B]):
         self._tables[path] = table
         self._view(path)[0][:, :2] = table.ctypes.data, len(table)
 
-    def slots(self, path: str) -> NDArray[np.intp]:
-        """Where the parts of a field lie among a block's slots, in the shape of one car's value."""
-        view, _ = self._view(path)
-        offsets = np.tensordot(view.strides[2:], np.indices(view.shape[2:]), 1) if view.ndim > 2 else 0
-        return np.asarray((view.ctypes.data - self.address + offsets) // SLOT_BYTES, np.intp)
+    def words(self) -> NDArray[np.uint32]:
+        """The bits of every slot, by car."""
+        by_block = self.array.view(np.uint32).reshape(len(self), -1, WIDTH)
+        return by_block.swapaxes(1, 2).reshape(len(self) * WIDTH, -1)[: self.count]
 
     def paths(self) -> list[str]:
         """The path of every field that holds values."""

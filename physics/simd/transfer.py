@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slipangle.physics.simd.bridge import Floats, formula
 from slipangle.physics.simd.compiling import routine
-from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Row, size
+from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Row, slot_total
 from slipangle.physics.simd.storage import Blocks
 from slipangle.physics.simd.values import FLOAT, WIDTH, Lanes, builder
 
@@ -23,7 +23,7 @@ def scratch(kind: type[B]) -> Callable[[], B]:
 
     def allocate() -> B:
         with builder().goto_entry_block():
-            space = builder().alloca(ir.ArrayType(Lanes.llvm, size(kind) // SLOT_BYTES))
+            space = builder().alloca(ir.ArrayType(Lanes.llvm, slot_total(kind)))
         space.align = SLOT_BYTES
         return kind(builder().bitcast(space, BYTE_POINTER))
 
@@ -39,7 +39,7 @@ def copy_block(target: Blocks[B], source: Blocks[B], block: int) -> None:
 
 @formula
 def slots(block: Block) -> Row[Lanes]:
-    """All of a block's fields as one row, whatever their kind. `Blocks.slots` gives their positions."""
+    """All of a block's fields as one row, whatever their kind."""
     return Row(block.code, Lanes)
 
 
