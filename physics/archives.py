@@ -19,7 +19,6 @@ Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
 
 FORMAT_VERSION = 1
-ZIP_MAGIC = b"PK\x03\x04"
 PARTIAL_SUFFIX = ".partial"
 # zipfile takes a damaged flag for a password or an unknown method, and raises RuntimeError.
 _DAMAGE = (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -65,6 +64,11 @@ def pack_arrays(kind: str, header: Header, arrays: Arrays) -> bytes:
     data = io.BytesIO()
     np.savez_compressed(data, allow_pickle=False, header=np.array(stamped(kind, header)), **arrays)
     return data.getvalue()
+
+
+def is_archive(start: bytes) -> bool:
+    """Whether a file's first bytes are those of our arrays, and not of a spreadsheet or another zip file."""
+    return start.startswith(b"PK") and b"header.npy" in start
 
 
 def unpack_arrays(data: bytes, kind: str, limit: int) -> tuple[Header, Arrays]:

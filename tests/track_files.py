@@ -5,14 +5,28 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from slipangle.physics.tracks.loading import _read
+from slipangle.physics.tracks.survey import to_survey
+
 PUBLIC = Path(__file__).parents[2] / "shared" / "tracks"
 HEADER = "x_m,y_m,w_tr_right_m,w_tr_left_m"
 needs_public_tracks = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public track files are not here")
 
 
+def track_files(folder):
+    found = [
+        path for path in sorted(folder.rglob("*")) if path.suffix in (".csv", ".geojson", ".gpx", ".npy")
+    ]
+    return [path for path in found if "raceline" not in str(path.relative_to(folder))]
+
+
 def public_tracks():
-    found = [path for path in sorted(PUBLIC.rglob("*")) if path.suffix in (".csv", ".geojson", ".gpx")]
-    return [path for path in found if "raceline" not in str(path.relative_to(PUBLIC))]
+    return track_files(PUBLIC)
+
+
+def polyline_length(path, closed):
+    points = to_survey(_read(path.read_bytes())).points[:, :2]
+    return np.hypot(*np.diff(np.vstack([points, points[: int(closed)]]), axis=0).T).sum()
 
 
 def ring(radius=100.0, count=120):

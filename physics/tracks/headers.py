@@ -8,7 +8,7 @@ UNITS = {
     **dict.fromkeys(("m", "metres", "meters", "rad", "radians"), 1.0),
     **dict.fromkeys(("deg", "degrees", "°"), math.pi / 180.0),
     **dict.fromkeys(("ft", "feet"), 0.3048),
-    **{"km": 1000.0, "cm": 0.01, "mm": 0.001},
+    **{"km": 1000.0, "cm": 0.01, "mm": 0.001, "inches": 0.0254},
 }
 FILLERS = {
     "tr",
@@ -47,6 +47,8 @@ class Heading(NamedTuple):
 def read_heading(cell: str) -> Heading | None:
     """The column that a cell such as `w_tr_left_m` or `Left X (ft)` names, if it is one of ours."""
     words = re.findall(r"[^\W_]+|[°%]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower())
+    if words[-1:] == ["in"]:  # Elsewhere it is a filler, as in "x in m".
+        words[-1] = "inches"
     meant = frozenset(SYNONYMS.get(word, word) for word in words if word not in FILLERS and word not in UNITS)
     name = BY_WORDS.get(meant)
     # The inside of a track may be on either hand. Edges show which, and widths do not.
@@ -54,3 +56,12 @@ def read_heading(cell: str) -> Heading | None:
         return None
     unit = next((UNITS[word] for word in words if word in UNITS), 1.0)
     return Heading(name, 1.0 if name in ("lat", "lon") else unit)
+
+
+def fits_unit(title: str, cell: str) -> bool:
+    """Whether a cell below a title of ours is blank, or a unit that the title does not contradict."""
+    alone, joined = read_heading(title), read_heading(f"{title} {cell}")
+    if alone is None or joined is None:
+        return False
+    stated = read_heading(f"{alone.name} {cell}")
+    return joined == stated or not cell.strip("[]()-")

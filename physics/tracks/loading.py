@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.archives import ZIP_MAGIC
+from slipangle.physics.archives import is_archive
 from slipangle.physics.errors import InputError, blaming, shown, suggestion
 from slipangle.physics.files import decode, existing_file, read_bytes, read_start
 from slipangle.physics.tracks.arrays import read_array, read_npy
@@ -112,7 +112,7 @@ def _load(field: str, source: object, options: Options) -> Track:
 def _from_file(path: Path, options: Options) -> Track:
     """The content tells the format, since files come as .txt, .json and .xml too."""
     start = read_start(path, START_BYTES)
-    if start.startswith(ZIP_MAGIC):
+    if is_archive(start):
         track = track_from_bytes(read_bytes(path, MAX_SAVED_BYTES), path)
         _refuse_options(f"{path}: a saved track", options)
         return track

@@ -88,8 +88,8 @@ def could_be_widths(values: Floats) -> bool:
     return bool(np.mean((values > 0.0) & (values <= LIKELY_WIDTH)) > 0.95)
 
 
-def check_count(count: int) -> None:
-    if not 2 <= count <= MAX_POINTS:
+def check_count(count: int, spare: int = 0) -> None:
+    if not 2 <= count <= MAX_POINTS + spare:
         raise InputError(
             f"has too {'few' if count < 2 else 'many'} points; a track needs from 2 to {MAX_POINTS:,}"
         )

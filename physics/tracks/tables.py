@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from slipangle.physics.errors import InputError, shown
-from slipangle.physics.tracks.headers import Heading, read_heading
+from slipangle.physics.tracks.headers import Heading, fits_unit, read_heading
 from slipangle.physics.tracks.survey import (
     GEOMETRIES,
     MAX_POINTS,
@@ -41,10 +41,10 @@ NUMBERS = {
 def read_table(text: str) -> Columns:
     numbered = enumerate(io.StringIO(text), 1)
     filled = ((number, line.rstrip("\n").translate(PLAIN)) for number, line in numbered if line.strip())
-    lines = list(islice(filled, MAX_POINTS + 1))
-    check_count(len(lines))
+    lines = list(islice(filled, MAX_POINTS + SAMPLE_LINES + 1))
+    check_count(len(lines), SAMPLE_LINES)
     if "\0" in text or max(len(line) for _, line in lines) > MAX_LINE:
-        raise InputError("is not a track file; CSV, GeoJSON, GPX and NumPy's .npy are read")
+        raise InputError("is not a track file; CSV, GeoJSON, GPX, .npy, TOML and saved tracks are read")
     delimiter = max(DELIMITERS, key=lambda each: _fit(lines[:SAMPLE_LINES], each))
     rows = list(_split(lines, delimiter))
     for place, (_, cells) in enumerate(rows[:SAMPLE_LINES]):
@@ -85,9 +85,10 @@ def _data(rows: list[Row]) -> list[Row]:
 
 def _named(header: Row, rows: list[Row], delimiter: str) -> Columns:
     (number, titles), rows = header, [row for row in rows if row[1] != header[1]]
+    units = _take_units(rows, titles)
     used: dict[int, Heading] = {}
     for place, title in enumerate(titles):
-        if heading := read_heading(title):
+        if heading := read_heading(f"{title} {units.get(place, '')}"):
             if heading.name in (other.name for other in used.values()):
                 raise InputError(f"row {number}: {shown(title)} is a second column for {heading.name}")
             used[place] = heading
@@ -96,6 +97,20 @@ def _named(header: Row, rows: list[Row], delimiter: str) -> Columns:
     unused = [shown(title) for place, title in enumerate(titles) if title and place not in used]
     notes = (f"Ignored the columns {', '.join(unused)}",) if unused else ()
     return Columns(values, np.array([number for number, _ in rows]), notes=notes)
+
+
+def _take_units(rows: list[Row], titles: list[str]) -> dict[int, str]:
+    """Remove the row of units that data loggers write below the header, and return them by column."""
+    cells = dict(enumerate(rows[0][1])) if rows else {}
+    ours = [(title, cells.get(place, "")) for place, title in enumerate(titles) if read_heading(title)]
+    if (
+        not cells
+        or any(map(_is_number, cells.values()))
+        or not all(fits_unit(title, cell) for title, cell in ours)
+    ):
+        return {}
+    del rows[0]
+    return cells
 
 
 def _unnamed(rows: list[Row], delimiter: str) -> Columns:

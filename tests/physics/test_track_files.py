@@ -5,12 +5,12 @@ import time
 
 import numpy as np
 import pytest
-from track_files import HEADER, RING_CSV, needs_public_tracks, public_tracks, ring, table
+from track_files import HEADER, RING_CSV, needs_public_tracks, polyline_length, public_tracks, ring, table
 
 from slipangle.physics import InputError, Patch, load_track, make_track
-from slipangle.physics.tracks.loading import GENERATORS, MAX_FILE_BYTES, _read, load_tracks
+from slipangle.physics.tracks.loading import GENERATORS, MAX_FILE_BYTES, load_tracks
 from slipangle.physics.tracks.surfaces import ICE
-from slipangle.physics.tracks.survey import MAX_POINTS, to_survey
+from slipangle.physics.tracks.survey import MAX_POINTS
 
 LAP = 2 * np.pi * 100
 LINES = RING_CSV.splitlines()
@@ -61,6 +61,12 @@ def test_a_centre_line_keeps_its_widths_height_and_bank(load):
     assert track.bank == pytest.approx(np.radians(-10))
 
 
+@pytest.mark.parametrize("header", ["x (in),y in m,z_ft", "x,y,z\nin,m,ft"])
+def test_units_count_in_the_header_or_in_a_row_below_it(load, header):
+    track = load(table(header, ring() / [0.0254, 1], 10.0))
+    assert (track.length, track.z[0]) == pytest.approx((LAP, 3.048), rel=1e-4)
+
+
 SAVED = {
     "semicolons": RING_CSV.replace(",", ";"),
     "tabs": RING_CSV.replace(",", "\t"),
@@ -74,6 +80,7 @@ SAVED = {
     "title rows": "My track,,,\n2024,12\n\n" + RING_CSV,
     "blank rows": RING_CSV.replace("\n", "\n\n,,,\n"),
     "comments": "# " + RING_CSV + "# the end",
+    "units row": RING_CSV.replace("\n", "\nm,[m],-,\n", 1),
     "upper case": RING_CSV.upper(),
     "other names": with_line(1, "X [m], Y [m], Right Width, widthLeft"),
     "reordered": each_line(lambda line: ",".join(line.split(",")[::-1])),
@@ -118,8 +125,9 @@ BROKEN = [
     (table("x,y,width", ring(), 0.0), "widths long"),
     ("", "too few points"),
     (HEADER + "\n1,2,3,4", "too few points"),
-    (b"PK\x03\x04\x00\n\x00", "is not a slipangle track file"),
-    (b"\x89PNG\r\n\x1a\n\x00", "is not a track file"),
+    (b"PK\x03\x04\x00\n\x00", "is not a track file"),
+    (with_line(2, "m,yards,m,m"), "row 2: x = 'm' must be a number"),
+    (with_line(2, "m,ft,m,m"), "row 2: x = 'm' must be a number"),
     ("{", "not valid JSON"),
     (geojson(), "holds 0 LineStrings"),
     (geojson([[7, 45], [8, 45]], [[7, 46], [8, 46]]), "holds 2 LineStrings"),
@@ -290,9 +298,7 @@ def test_a_public_track_loads_quickly_and_keeps_its_length(path):
     track = load_track(path)
     assert time.process_time() - started < 2
     assert track.closed == (path.suffix != ".gpx")
-    points = to_survey(_read(path.read_bytes())).points[:, :2]
-    steps = np.diff(np.vstack([points, points[: int(track.closed)]]), axis=0)
-    assert track.length == pytest.approx(np.hypot(*steps.T).sum(), rel=0.01)
+    assert track.length == pytest.approx(polyline_length(path, track.closed), rel=0.01)
     if path.suffix == ".geojson":
         stated = json.loads(path.read_bytes())["features"][0]["properties"]["length"]
         assert track.length == pytest.approx(stated, rel=0.015)
