@@ -8,8 +8,8 @@ from slipangle.agents.network import NetworkPolicy
 from slipangle.agents.recipe import Policy
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.run_folder import RunFolder
-from slipangle.agents.scripted import find_batch
 from slipangle.envs import TASKS
+from slipangle.envs.interface import find_batch
 from slipangle.physics.errors import InputError, check_choice, shown, suggestion
 
 PolicySource = str | os.PathLike[str]

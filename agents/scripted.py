@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.agents.speed_plan import Floats, Plan, make_plan
-from slipangle.envs.batch import Batch
+from slipangle.envs.interface import find_batch
 from slipangle.physics.cars.car import MAX_GEARS
-from slipangle.physics.errors import InputError, shown
+from slipangle.physics.errors import InputError
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
 
 Signals = dict[str, NDArray[Any]]
@@ -50,14 +50,6 @@ LOCKING_SLIP = 0.8
 WIDE_WHEELBASES = 0.37
 WIDE_SLOWING = 0.05
 """Share of speed given up for each `WIDE_WHEELBASES` that it runs wide, past the first."""
-
-
-def find_batch(env: Any) -> Batch:
-    """The engine behind an env, through any Gymnasium or Stable-Baselines3 wrappers."""
-    batch = getattr(getattr(env, "unwrapped", env), "batch", None)
-    if not isinstance(batch, Batch):
-        raise InputError(f"env = {shown(env)} must come from gym.make, native gym.make_vec or make_sb3_env")
-    return batch
 
 
 def _by_load(state: Signals, values: Floats, weights: Floats) -> Floats:

@@ -19,6 +19,14 @@ def check_options(options: object) -> Mapping[str, Any]:
     return options or {}
 
 
+def find_batch(env: Any) -> Batch:
+    """The engine behind an env, through any Gymnasium or Stable-Baselines3 wrappers."""
+    batch = getattr(getattr(env, "unwrapped", env), "batch", None)
+    if not isinstance(batch, Batch):
+        raise InputError(f"env = {shown(env)} must come from gym.make, native gym.make_vec or make_sb3_env")
+    return batch
+
+
 class DrivingInterface:
     batch: Batch
     """The engine. It is not part of the public interface."""

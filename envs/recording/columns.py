@@ -18,7 +18,7 @@ PRECISE = ("time", "distance", "x", "y", "z")
 _UNITS = ("s", "m", "m/s", "m/s2", "rad", "rad/s", "N")
 _OTHER_UNITS = {
     "s": ("lap_time", "best_lap_time", "lap_clock", "landed_time", "stunt_measures_time"),
-    "m": ("progress", "landed_distance", "stunt_measures_distance", "stunt_measures_height"),
+    "m": ("progress", "step_progress", "landed_distance", "stunt_measures_distance", "stunt_measures_height"),
     "rad": ("landed_turned",),
 }
 

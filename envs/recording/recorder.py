@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slipangle.envs.batch import NO_LIMIT, Batch, Flags, Step
+from slipangle.envs.interface import find_batch
 from slipangle.envs.recording.columns import ALWAYS, Columns
 from slipangle.envs.recording.header import describe
 from slipangle.envs.recording.rows import RowMaker, Rows
@@ -51,7 +52,7 @@ class Recorder:
         import_extra("pyarrow", "analysis")
         from slipangle.envs.recording.storage import Journal
 
-        self.path, batch = _checked_path(path), _batch_of(env)
+        self.path, batch = _checked_path(path), find_batch(env)
         maker = RowMaker(batch, _checked_rows(rows, batch), _checked_signals(signals, batch), _limit_of(env))
         self._listener: _Listener | None = _Listener(maker, Journal(self.path.absolute(), overwrite))
         batch.listeners.append(self._listener)
@@ -144,16 +145,6 @@ def _checked_path(path: object) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on unknown users)
 
 
-def _batch_of(env: Any) -> Batch:
-    batch = getattr(getattr(env, "unwrapped", None), "batch", None)
-    if not isinstance(batch, Batch):
-        raise InputError(
-            f"env = {shown(env)} must be a slipangle env from gymnasium.make, gymnasium.make_vec or "
-            "make_sb3_env; of a vector of separate envs, record one of its envs"
-        )
-    return batch
-
-
 def _limit_of(env: Any) -> int:
     """The step limit that a single env leaves to Gymnasium's `TimeLimit` wrapper."""
     spec = env.spec if isinstance(env, gymnasium.Env) else None
@@ -172,4 +163,4 @@ def _checked_signals(signals: Iterable[str] | None, batch: Batch) -> tuple[str, 
     known = batch.signal_names
     chosen = known if signals is None else [signals] if isinstance(signals, str) else signals
     checked = [check_choice("signals", name, known) for name in chosen]
-    return tuple(dict.fromkeys([*ALWAYS, *checked, *getattr(batch, "randomized", ())]))
+    return tuple(dict.fromkeys([*ALWAYS, *checked, *batch.randomized]))

@@ -25,6 +25,7 @@ class RowMaker:
 
     def __init__(self, batch: Batch, rows: NDArray[np.intp], signals: tuple[str, ...], limit: int) -> None:
         self.batch, self.rows, self._signals, self._limit = batch, rows, signals, limit
+        self._actions = [f"action_{name}" for name in batch.action_names]
         self._episodes = np.full(len(rows), -1, np.int32)
         self._starts: Columns = {}
         self._starting = np.zeros(len(rows), bool)
@@ -66,7 +67,7 @@ class RowMaker:
         return {
             "step": steps,
             "time": signals["time"][self.rows],
-            **{f"action_{name}": np.full(count, np.nan, np.float32) for name in self.batch.action_names},
+            **{name: np.full(count, np.nan, np.float32) for name in self._actions},
             "reward": np.zeros(count, np.float32),
             "terminated": np.zeros(count, bool),
             "truncated": np.zeros(count, bool),
@@ -75,14 +76,14 @@ class RowMaker:
         } | flat({name: signals[name][self.rows] for name in self._signals})
 
     def _outcome(self, actions: Matrix, step: Step) -> Columns:
-        report, names = self.batch.report(), self.batch.action_names
+        report = self.batch.report()
         steps, reasons = report["episode_steps"][self.rows], report["end_reason"][self.rows]
         late = steps >= self._limit
         reasons[late & (reasons == "")] = "time_limit"
         taken = actions[self.rows].clip(-1.0, 1.0).T
         return {
             "step": steps.astype(np.int32),
-            **{f"action_{name}": values for name, values in zip(names, taken, strict=True)},
+            **dict(zip(self._actions, taken, strict=True)),
             "reward": step.rewards[self.rows],
             "terminated": step.terminated[self.rows],
             "truncated": step.truncated[self.rows] | late,
@@ -92,7 +93,7 @@ class RowMaker:
     def _hold_starts(self, chosen: Flags, state: Columns) -> None:
         self._starts = self._starts or {name: values.copy() for name, values in state.items()}
         for name, values in state.items():
-            self._starts[name][chosen] = np.nan if name.startswith("action_") else values[chosen]
+            self._starts[name][chosen] = np.nan if name in self._actions else values[chosen]
         self._starting |= chosen
         self._seeds[chosen] = None
 

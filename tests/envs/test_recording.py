@@ -165,6 +165,19 @@ def test_the_stored_seed_and_actions_drive_the_episode_again(path):
     )
 
 
+def test_drawn_settings_and_the_users_own_rewards_and_ends_are_recorded(path):
+    hooks = {"reward_fn": lambda now: now["speed"], "end_fn": lambda now: now["episode_steps"] >= 4}
+    drawn = {"randomize": {"chassis.mass": (900, 1300)}, "num_variants": 16, "action_delay": 2}
+    envs = vector(ROWS, autoreset_mode="SameStep", start="rolling", **hooks, **drawn)
+    table = record(path, envs, steps=8, signals=["action_delay"]).table
+    stepped, masses = table.query("step > 0"), table.groupby(["env", "episode"])["chassis.mass"]
+    assert stepped["reward"].tolist() == stepped["speed"].tolist()
+    assert table.query("terminated")[["step", "end_reason"]].to_numpy().tolist() == [[4, "custom"]] * 2 * ROWS
+    assert masses.nunique().tolist() == [1] * 2 * ROWS
+    assert 900 <= masses.first().min() < masses.first().max() <= 1300
+    assert set(table["action_delay"]) == {2}
+
+
 def test_chosen_rows_and_signals_keep_the_pose(path):
     whole = record(path, vector(20))
     part = record(path, vector(20), rows=[17, 2], signals=["wheel_load", "x"], overwrite=True)
@@ -326,8 +339,8 @@ def test_memory_stays_flat(path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"env": gym.make("CartPole-v1")}, "must be a slipangle env"),
-        ({"env": gym.make_vec(RACING, 1, "sync", num_tracks=1)}, "record one of its envs"),
+        ({"env": gym.make("CartPole-v1")}, "must come from gym.make"),
+        ({"env": gym.make_vec(RACING, 1, "sync", num_tracks=1)}, "native gym.make_vec"),
         ({"path": "run.csv"}, r"ends in \.parquet"),
         ({"path": None}, "path = None"),
         ({"path": "file/run.parquet"}, "file is a file"),
