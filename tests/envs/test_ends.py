@@ -43,6 +43,7 @@ CASES = {
     "wrong_way": Case({"track": ring(300), "stall_time": 100}, throttle=-1),
     "stall": Case({}),
     "finish": Case({"track": straight(60)}, throttle=1),
+    "custom": Case({"end_fn": lambda signals: signals["speed"] > 1}, throttle=1),
     "time_limit": Case({"max_episode_steps": 10}, flags=(False, True)),
 }
 
@@ -83,7 +84,7 @@ def test_each_reason_sets_its_flag(reason, interface):
     assert (terminated, truncated) == CASES[reason].flags
     assert info["end_reason"] == ("" if (reason, interface) == ("time_limit", "single") else reason)
     assert info["is_success"] == (reason == "finish")
-    assert info["reward_terms"]["crash"] == (-5 if terminated and reason != "finish" else 0)
+    assert info["reward_terms"]["crash"] == (-5 if terminated and reason not in ("finish", "custom") else 0)
 
 
 @pytest.mark.parametrize("interface", ["single", *MODES, "sb3"])

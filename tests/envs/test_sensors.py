@@ -17,7 +17,7 @@ from env_support import (
     wild_actions,
 )
 
-GROUPS = {"motion": 11, "position": 5, "road": 40, "drivetrain": 3, "wheels": 16, "last_action": 4}
+GROUPS = {"motion": 11, "position": 5, "road": 40, "drivetrain": 3, "wheels": 20, "last_action": 4}
 SHARES = (np.arange(1, 11) / 10) ** 1.5
 
 
