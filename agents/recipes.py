@@ -6,6 +6,7 @@ from slipangle.agents.config import TrainConfig
 from slipangle.agents.drift import DRIFT
 from slipangle.agents.racing import RACING
 from slipangle.agents.recipe import Recipe
+from slipangle.agents.stunt import STUNT
 from slipangle.envs import TASKS
 from slipangle.envs.actions import CHANNELS
 from slipangle.physics.errors import check_choice

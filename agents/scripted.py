@@ -104,7 +104,7 @@ class ScriptedDriver:
             for model, track in np.unique([self._models[missing], tracks[missing]], axis=1).T:
                 self._starts[model, track] = sum(map(len, tables))
                 tables.append(
-                    np.column_stack(make_plan(self._batch.tracks[track], self._batch.fleet.fits[model]))
+                    np.column_stack(self._make_plan(self._batch.tracks[track], self._batch.fleet.fits[model]))
                 )
             self._plans = np.concatenate(tables)
 

@@ -54,7 +54,8 @@ def abilities(fit: Fit) -> Abilities:
     return Abilities(*np.minimum(limits, TIPPING_SHARE * tipping))
 
 
-def make_plan(track: Track, fit: Fit) -> Plan:
+def make_plan(track: Track, fit: Fit, limit: Floats | float = FASTEST) -> Plan:
+    """`limit` is a further speed limit, for the whole track or by sample."""
     offset = (track.width_left - track.width_right) / 2
     heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
     stretch = (1 - track.curvature * offset) / np.cos(heading)
@@ -68,7 +69,7 @@ def make_plan(track: Track, fit: Fit) -> Plan:
     )
     demand = np.maximum(np.abs(curvature) - grip * pressing, 1e-9)
     cornering = np.clip(spec["gravity"] * (grip + inward) / demand, 1.0, FASTEST**2)
-    squares = cornering.copy()
+    squares = np.minimum(cornering, np.square(limit))
     climb = spec["gravity"] * rate(track, track.z)
     _brake_backward(
         squares, cornering, spec["gravity"] * braking, climb, stretch * track.spacing, track.closed

@@ -3,5 +3,6 @@
 from slipangle.envs.drift import DRIFT
 from slipangle.envs.episode import Task
 from slipangle.envs.racing import RACING
+from slipangle.envs.stunt import STUNT
 
 TASKS: dict[str, Task] = {"racing": RACING, "drift": DRIFT}
