@@ -12,7 +12,7 @@ from slipangle.envs.actions import CHANNELS
 from slipangle.physics.errors import check_choice
 from slipangle.physics.settings import merge
 
-RECIPES = {"racing": RACING, "drift": DRIFT}
+RECIPES = {"racing": RACING, "drift": DRIFT, "stunt": STUNT}
 
 
 def recipe_for(task: str) -> Recipe:

@@ -62,6 +62,7 @@ class ScriptedDriver:
     """Reads the true state of `env`, and ignores the observations but for their shape. It has no memory."""
 
     _signals: tuple[str, ...] = _SIGNALS
+    _make_plan = staticmethod(make_plan)
 
     def __init__(self, env: Any) -> None:
         self._batch = batch = find_batch(env)

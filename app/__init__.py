@@ -7,7 +7,7 @@ import gymnasium
 __version__ = version("slipangle")
 __all__ = ["__version__"]
 
-for _task, _name in {"racing": "Racing", "drift": "Drift"}.items():
+for _task, _name in {"racing": "Racing", "drift": "Drift", "stunt": "StuntJump"}.items():
     gymnasium.register(
         f"slipangle/{_name}-v0",
         entry_point="slipangle.envs:DrivingEnv",

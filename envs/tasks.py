@@ -5,4 +5,4 @@ from slipangle.envs.episode import Task
 from slipangle.envs.racing import RACING
 from slipangle.envs.stunt import STUNT
 
-TASKS: dict[str, Task] = {"racing": RACING, "drift": DRIFT}
+TASKS: dict[str, Task] = {"racing": RACING, "drift": DRIFT, "stunt": STUNT}

@@ -5,6 +5,7 @@ from slipangle.physics.tracks.circuits import circuit_pool, generate_circuit
 from slipangle.physics.tracks.drift_courses import drift_pool, generate_drift_course
 from slipangle.physics.tracks.loading import load_track, load_tracks
 from slipangle.physics.tracks.pools import SPLITS
+from slipangle.physics.tracks.stunt_courses import generate_stunt_course, stunt_pool
 from slipangle.physics.tracks.track import Track
 
 __all__ = [
@@ -14,8 +15,10 @@ __all__ = [
     "drift_pool",
     "generate_circuit",
     "generate_drift_course",
+    "generate_stunt_course",
     "load_track",
     "load_tracks",
     "make_track",
     "proving_ground",
+    "stunt_pool",
 ]
