@@ -45,7 +45,9 @@ class StuntDriver(ScriptedDriver):
 
     def _next_barrier(self, state: Signals) -> Leaps:
         tables = map(self._barriers, self._models.tolist(), state["track_index"].tolist())
-        rows = [table[table[:, 0].searchsorted(at)] for table, at in zip(tables, state["distance"], strict=True)]
+        rows = [
+            table[table[:, 0].searchsorted(at)] for table, at in zip(tables, state["distance"], strict=True)
+        ]
         return Leaps(*np.array(rows).T)
 
     def _jump(self, state: Signals) -> Floats:
@@ -57,7 +59,9 @@ class StuntDriver(ScriptedDriver):
         peak = speed * spec["jump.speed"] / spec["gravity"]
         lead = np.where(leap.width > 0, wheelbase / 2, peak) + speed * self._batch.fleet.period
         seconds = (leap.edge - lead - state["distance"]) / speed
-        return np.asarray(1.0 * (needed & (seconds > 0) & (seconds * spec["jump.charge_rate"] < CHARGE_MARGIN)))
+        return np.asarray(
+            1.0 * (needed & (seconds > 0) & (seconds * spec["jump.charge_rate"] < CHARGE_MARGIN))
+        )
 
     def _level(self, state: Signals) -> dict[str, Floats]:
         """Turn the wheels to the ground and the nose along the flight."""

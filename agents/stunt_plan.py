@@ -38,7 +38,9 @@ def find_leaps(track: Track, fit: Fit) -> Leaps:
     ends = ends[np.diff(ends, prepend=-np.inf) > 4 * HAIR]
     places = ends + HAIR * np.array([[-2.0], [-1.0], [1.0], [2.0]])
     middle = np.interp(ends, track.distance, (track.width_left - track.width_right) / 2)
-    road = np.interp(ends, track.distance, track.z) + middle * np.tan(np.interp(ends, track.distance, track.bank))
+    road = np.interp(ends, track.distance, track.z) + middle * np.tan(
+        np.interp(ends, track.distance, track.bank)
+    )
     early, before, after, late = track.ground_height(places, middle) - road
     slope, wheel = (before - early) / HAIR, fit.wheels["radius"].min()
     solid = np.flatnonzero(after > -wheel)

@@ -236,14 +236,15 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
             on_body = index < BODY_POINTS
             point = _body_point(car, index) if on_body else _wheel_side(car.wheels[index - BODY_POINTS])
             arm, station = _survey_point(car, world, road, point)
-            probe, spot = _cast_point(car, road, arm)
-            if world.has_patches:
-                ground, site = cut_gaps(
-                    world.patches, _site_if(near_ground, road, station, probe), probe, spot
-                )
-                spot = meet_patches(world.patches, site, probe, spot, ground)
-            count += _test_ground(car, world, spot, arm, near_ground, found[count])
-            count += _test_wall(car, world, road, arm, near_wall, found[count])
+            if any_car(near_ground):
+                probe, spot = _cast_point(car, road, arm)
+                if world.has_patches:
+                    site = _site_if(near_ground, road, station, probe)
+                    ground, site = cut_gaps(world.patches, site, probe, spot)
+                    spot = meet_patches(world.patches, site, probe, spot, ground)
+                count += _test_ground(car, world, spot, arm, near_ground, found[count])
+            if any_car(near_wall):
+                count += _test_wall(car, world, road, arm, near_wall, found[count])
     return count
 
 

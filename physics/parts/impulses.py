@@ -14,6 +14,7 @@ from slipangle.physics.simd import (
     Mask,
     Row,
     Vec3,
+    any_car,
     cross,
     dot,
     formula,
@@ -95,4 +96,5 @@ def solve(car: Car, contacts: Row[Contact], count: int) -> None:
         for number in range(count):
             _press(car, contacts[number])
         for number in range(count):
-            _rub(car, contacts[number])
+            if any_car(contacts[number].friction > 0.0):
+                _rub(car, contacts[number])

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from slipangle.physics.tracks.bends import trace
-from slipangle.physics.tracks.finishing import SPACING, Line, Section, finish_track
+from slipangle.physics.tracks.finishing import Section
+from slipangle.physics.tracks.open_roads import Layout, open_road
 from slipangle.physics.tracks.pools import track_pool, track_stream
 from slipangle.physics.tracks.track import Floats, Track
 
@@ -21,21 +21,14 @@ STRAIGHT, STRAIGHT_CHANCE = (15.0, 40.0), 0.15
 RUN_UP, RUN_OUT = 30.0, 10.0
 WIDTH, RUNOFF = (10.0, 14.0), (3.0, 6.0)
 MAX_GRADE, MAX_BANK = 0.04, np.radians(2.0)
-WAVELENGTH = (250.0, 500.0)
-"""m along the road, of the rise and fall and of the camber."""
 
 
 def generate_drift_course(seed: int = 0, index: int = 0, split: str = "train") -> Track:
     """An open course of linked bends. Every seed, index and split has a random stream of its own."""
     rng = track_stream(seed, index, split)
-    knots, curvatures = _draw_bends(rng)
-    distance = SPACING * np.arange(round(knots[-1] / SPACING) + 1)
-    curvature = np.interp(distance, knots, curvatures)
-    heading, position = trace(curvature, SPACING, 0.0)
+    layout = Layout(*_draw_bends(rng), MAX_GRADE, MAX_BANK)
     section = Section(0.5 * rng.uniform(*WIDTH), rng.uniform(*RUNOFF))
-    z = SPACING * np.cumsum(_draw_wave(rng, distance, MAX_GRADE))
-    line, bank = Line(False, SPACING, position, heading, curvature), _draw_wave(rng, distance, MAX_BANK)
-    return finish_track(f"drift-{split}-{seed}-{index}", line, z - z[0], bank, section)
+    return open_road(f"drift-{split}-{seed}-{index}", rng, layout, section)
 
 
 def drift_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:
@@ -56,8 +49,3 @@ def _draw_bends(rng: Generator) -> tuple[Floats, Floats]:
     lengths = np.column_stack([straights, ramps, arcs, ramps]).ravel()
     curvatures = np.column_stack([level, sides * entry, sides * leaving, level]).ravel()
     return np.cumsum([0.0, *lengths, RUN_OUT]), np.pad(curvatures, 1)
-
-
-def _draw_wave(rng: Generator, distance: Floats, most: float) -> Floats:
-    phase = 2.0 * np.pi * (distance / rng.uniform(*WAVELENGTH) + rng.random())
-    return np.asarray(rng.uniform(0.0, most) * np.sin(phase))

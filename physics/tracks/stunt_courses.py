@@ -1,12 +1,12 @@
-"""Seeded stunt courses: level, open roads with a bend between each obstacle and the next."""
+"""Seeded stunt courses: open roads with a bend between each obstacle and the next."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
 
-from slipangle.physics.tracks.bends import trace
-from slipangle.physics.tracks.finishing import SPACING, Line, Section, finish_track
+from slipangle.physics.tracks.finishing import Section
+from slipangle.physics.tracks.open_roads import Layout, open_road
 from slipangle.physics.tracks.patches import Patch
 from slipangle.physics.tracks.pools import track_pool, track_stream
 from slipangle.physics.tracks.track import Track
@@ -18,6 +18,7 @@ Size = Callable[[Range], float]
 LEVEL_SHARE = 0.7
 """Of each size that follows the course's level. The rest is drawn afresh."""
 WIDTH, RUNOFF = (14.0, 10.0), 3.0
+MAX_GRADE, MAX_BANK = 0.02, np.radians(1.0)
 RAMP_LENGTH, RAMP_SLOPE = (7.0, 9.0), (0.15, 0.3)
 TABLE_LENGTH = (8.0, 24.0)
 GAP_LENGTH, GAP_DEPTH = (6.0, 28.0), 3.0
@@ -81,16 +82,13 @@ def generate_stunt_course(seed: int = 0, index: int = 0, split: str = "train") -
 
     patches, knots = _lay_out(rng, size)
     distances, curvatures = np.array(knots).T
-    curvature = np.interp(SPACING * np.arange(round(distances[-1] / SPACING) + 1), distances, curvatures)
-    heading, position = trace(curvature, SPACING, 0.0)
-    line, section = (
-        Line(False, SPACING, position, heading, curvature),
-        Section(0.5 * size(WIDTH), RUNOFF, 0.0),
-    )
-    return finish_track(f"stunt-{split}-{seed}-{index}", line, 0.0, 0.0, section).with_patches(*patches)
+    layout = Layout(distances, curvatures, MAX_GRADE, MAX_BANK)
+    section = Section(0.5 * size(WIDTH), RUNOFF, kerb=0.0)
+    return open_road(f"stunt-{split}-{seed}-{index}", rng, layout, section).with_patches(*patches)
 
 
 def stunt_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:
+    """Stunt courses 0 to `count` - 1 of a seed and split, up to 8,192."""
     return track_pool(generate_stunt_course, count, seed, split)
 
 
