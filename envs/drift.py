@@ -142,16 +142,10 @@ def _tightness(track: Track) -> float:
     return float(abs(track.curvature).max() / (track.width_left + track.width_right).min())
 
 
-def _no_rules(settings: DriftSettings) -> dict[str, Any]:
-    return {}
-
-
 DRIFT = Task(
     env_id="slipangle/Drift-v0",
     settings=DriftSettings,
     episode=DriftEpisode,
-    rules=Rules,
-    rule_values=_no_rules,
     courses=drift_pool,
     statistics={"score": float, "drift_share": float},
     hardness=_tightness,

@@ -133,6 +133,10 @@ def over_edge(car: Car) -> Lanes:
     return share * share
 
 
+def _no_rules(settings: EnvSettings) -> dict[str, Any]:
+    return {}
+
+
 @dataclass(frozen=True)
 class Task:
     """All that sets one task apart. Stepping, resets and the interfaces are shared."""
@@ -141,15 +145,15 @@ class Task:
     settings: type[EnvSettings]
     """With a `rewards` group that holds one weight per term."""
     episode: type[Episode]
-    rules: type[Rules]
-    rule_values: Callable[[Any], dict[str, Any]]
-    """The task's own fields of `rules`, from its settings."""
     courses: Callable[[int, int, str], tuple[Track, ...]]
     """Generates the default pool from a count, a seed and a split."""
     statistics: dict[str, type]
     """Fields of `episode` for `info` and telemetry, with their Python types."""
     hardness: Callable[[Track], float]
     """Ranks the generated pool for `difficulty`."""
+    rules: type[Rules] = Rules
+    rule_values: Callable[[Any], dict[str, Any]] = _no_rules
+    """The task's own fields of `rules`, from its settings."""
     signals: dict[str, type] = field(default_factory=dict)
     """Further fields of `episode`, for telemetry alone. They may be vectors."""
     observed: tuple[str, ...] = ()

@@ -4,6 +4,8 @@ from slipangle.envs.actions import UNUSED
 from slipangle.envs.disturbances import CONDITIONS_BRANCH
 from slipangle.envs.episode import MAX_TERMS, Episode, Rules
 from slipangle.physics.parts.ground import Course, set_course, station_at
+from slipangle.physics.parts.obstacles import relief_at, site_ahead
+from slipangle.physics.parts.patches import PATCH_REACH, Site
 from slipangle.physics.parts.placing import Placement, place
 from slipangle.physics.parts.refit import refit
 from slipangle.physics.parts.state import Car, World
@@ -14,6 +16,7 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Vec3,
+    any_car,
     clear,
     draw,
     formula,
@@ -37,6 +40,8 @@ ROLLING_GRIP = 0.6
 """A rolling start is slow enough to corner, and to brake for what comes, with this share of the grip."""
 SCAN_POINTS, SCAN_WHEELBASES = 32, 2.0
 """How many points of the road ahead that is checked at, and how far apart."""
+RUN_UP_POINTS = 24
+"""PATCH_REACH apart, which checks 80 m ahead of a start for obstacles."""
 
 
 class Wishes(Block):
@@ -67,7 +72,7 @@ def _wished(wish: Lanes, usual: Lanes) -> Lanes:
 
 
 @formula
-def _choose_place(
+def _draw_place(
     episode: Episode, world: World, rules: Rules, course: Course, start: Placement, wishes: Wishes
 ) -> None:
     start.chosen = episode.restart & ~(wishes.stay > 0.0)
@@ -77,6 +82,25 @@ def _choose_place(
     set_course(course, world.courses, start.track, Mask.of(True))
     anywhere = course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)
+
+
+@formula
+def _run_up_site(world: World, course: Course, start: Placement, point: int) -> Site:
+    station, ahead = station_at(course, start.distance), (lanes(point) - 1.0) * PATCH_REACH
+    sample = world.samples[station.sample]
+    return site_ahead(world, course, station, ahead, 0.5 * (sample.edge_left - sample.edge_right))
+
+
+@routine
+def _avoid_obstacles(world: World, course: Course, start: Placement) -> None:
+    """A start that is drawn at a ramp, step or gap, or with no run-up to one, moves to the line."""
+    for point in range(RUN_UP_POINTS if any_car(start.chosen & (start.distance > 0.0)) else 0):
+        room = relief_at(world.patches, _run_up_site(world, course, start, point)).room
+        start.distance = start.distance * lanes(room >= PATCH_REACH)
+
+
+@formula
+def _settle_place(world: World, course: Course, start: Placement, wishes: Wishes) -> None:
     start.distance = _wished(wishes.distance, start.distance)
     sample = world.samples[station_at(course, start.distance).sample]
     start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
@@ -138,7 +162,10 @@ def _begin(car: Car, episode: Episode) -> None:
 def restart(car: Car, world: World, episode: Episode, rules: Rules, wishes: Wishes) -> None:
     """Start a new episode for the cars marked in `episode.restart`."""
     start, course = _new_placement(), _new_course()
-    _choose_place(episode, world, rules, course, start, wishes)
+    _draw_place(episode, world, rules, course, start, wishes)
+    if world.has_patches:
+        _avoid_obstacles(world, course, start)
+    _settle_place(world, course, start, wishes)
     _draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)
     if rules.start_rolling:

@@ -17,6 +17,8 @@ from env_support import (
     wild_actions,
 )
 
+from slipangle.agents import load_policy
+
 GROUPS = {"motion": 11, "position": 5, "road": 40, "drivetrain": 3, "wheels": 20, "last_action": 4}
 SHARES = (np.arange(1, 11) / 10) ** 1.5
 
@@ -40,7 +42,9 @@ def after(track, steps, driver):
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_every_entry_has_its_own_name_varies_and_is_about_one(env_id):
     envs = vector(64, env_id, start="rolling")
-    envs.reset(seed=0)
+    driver, observations = load_policy("scripted", envs), envs.reset(seed=0)[0]
+    for _ in range(100):  # A course may begin with a long straight.
+        observations = envs.step(driver(observations))[0]
     seen = np.concatenate([envs.step(actions)[0] for actions in wild_actions(60, 64)])
     assert len(set(envs.observation_names)) == seen.shape[1] == envs.single_observation_space.shape[0]
     # Wild driving does not reach all of a task's own entries. The task's tests cover them.
