@@ -109,7 +109,7 @@ class TrainConfig(Settings):
             for each in (track if isinstance(track, list | tuple) else [track])
         ):
             raise ValueError(
-                f"track = {shown(track)} must be given by name or file, so that the run can store it"
+                f"track = {shown(track)} must be a name or a file, which the run can store; use track.save"
             )
         return env
 

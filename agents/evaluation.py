@@ -1,6 +1,7 @@
 """Scoring a policy: one episode from a standing start on each of many circuits that it never saw."""
 
 import collections
+import functools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.agents.config import MAX_EPISODES, MAX_SEED
+from slipangle.agents.intervals import confidence_intervals
 from slipangle.agents.policies import PolicySource, load_policy, trained_settings
 from slipangle.agents.recipe import Figures, Info, Policy, mean
 from slipangle.agents.recipes import recipe_for
@@ -48,10 +50,13 @@ def evaluate(
 
     Returns:
         JSON values: `success_rate`, `return_mean`, the task's own figures, `episodes`, the counts of
-        `end_reasons`, and each episode's record in `details`.
+        `end_reasons`, the 95% confidence `intervals` of the figures, and each episode's record in `details`.
     """
     with closing(Trial(task, episodes, seed, trained_settings(policy, task) | env_kwargs)) as trial:
-        return trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
+        results = trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
+    details = results.pop("details")
+    intervals = confidence_intervals(details, functools.partial(summarise, task))
+    return results | {"intervals": intervals, "details": details}
 
 
 def trial_arguments(episodes: int, seed: int, env_kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,9 @@ class History:
         if len(self._rows) > MAX_ROWS:
             last = len(self._rows) - 1
             self._rows = [
-                row for at, row in enumerate(self._rows) if (last - at) % 2 == 0 or "validation/success_rate" in row
+                row
+                for at, row in enumerate(self._rows)
+                if (last - at) % 2 == 0 or "validation/success_rate" in row
             ]
 
     def save(self) -> None:
@@ -33,7 +35,9 @@ class History:
         writer = csv.DictWriter(text, list(names), lineterminator="\n")
         writer.writeheader()
         for row in self._rows:
-            writer.writerow({name: f"{value:.6g}" for name, value in row.items()} | {"steps": int(row["steps"])})
+            writer.writerow(
+                {name: f"{value:.6g}" for name, value in row.items()} | {"steps": int(row["steps"])}
+            )
         with archives.replacing(self._path) as file:
             file.write(text.getvalue().encode())
 
@@ -46,4 +50,6 @@ class History:
             rows = [{name: float(text) for name, text in line.items() if text} for line in lines]
             self._rows = [row for row in rows if row["steps"] <= steps]
         except (KeyError, TypeError, ValueError, csv.Error):
-            raise InputError(f"{self._path}: is no longer the table that training wrote; move it away") from None
+            raise InputError(
+                f"{self._path}: is no longer the table that training wrote; move it away"
+            ) from None

@@ -48,7 +48,7 @@ class Learner(ABC):
         }
         arguments = settings.model_dump(exclude=_NOT_SB3_ARGUMENTS)
         self._build(arguments | {"env": env, "seed": seed, "device": "cpu", "policy_kwargs": network})
-        initial = [config.initial_actions.get(name, 0.0) for name in env.envs.action_names]
+        initial = [config.initial_actions.get(name, 0.0) for name in env.action_names]
         self._linear_layers()[-1].bias.detach().copy_(torch.tensor(initial))
 
     @abstractmethod
@@ -97,19 +97,21 @@ class Learner(ABC):
             )
         return episodes
 
-    def log(self, figures: dict[str, float]) -> None:
-        """Write these figures to TensorBoard, with those that SB3 has recorded since the last call."""
+    def log(self, figures: dict[str, float]) -> dict[str, float]:
+        """Write to TensorBoard, and return, these figures and those that SB3 has recorded since last time."""
         for name, value in figures.items():
             self.model.logger.record(name, value)
+        logged = {name: float(value) for name, value in self.model.logger.name_to_value.items()}
         self.model.logger.dump(self.model.num_timesteps)
+        return logged
 
     def policy(self) -> NetworkPolicy:
         config = self.config
         header = PolicyHeader(
             task=config.task,
             env={name: config.env[name] for name in DRIVER_SETTINGS},
-            observation_names=self.env.envs.observation_names,
-            action_names=self.env.envs.action_names,
+            observation_names=self.env.observation_names,
+            action_names=self.env.action_names,
             control_hz=config.env["control_hz"],
             activation=config.learner.activation,
             output=self.output,

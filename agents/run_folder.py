@@ -34,6 +34,10 @@ class RunFolder:
         return self.path / "checkpoint.npz"
 
     @property
+    def history_file(self) -> Path:
+        return self.path / "history.csv"
+
+    @property
     def log_folder(self) -> Path:
         return self.path / "tensorboard"
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from slipangle.agents.config import MAX_SEED, TrainConfig
 from slipangle.agents.evaluation import Trial, summarise, timed
+from slipangle.agents.history import History
 from slipangle.agents.learners import LEARNERS
 from slipangle.agents.network import DRIVER_SETTINGS
 from slipangle.agents.recipe import Figures, Info
@@ -43,7 +44,7 @@ class Trainer:
     def __init__(self, config: TrainConfig, folder: RunFolder) -> None:
         self._config, self._folder, self._recipe = config, folder, recipe_for(config.task)
         self._episodes: collections.deque[Info] = collections.deque(maxlen=RECENT_EPISODES)
-        self._status = Status()
+        self._status, self._history = Status(), History(folder.history_file)
         with ExitStack() as stack:
             self._env = stack.enter_context(closing(_training_env(config)))
             self._trial = stack.enter_context(closing(_validation_trial(config)))
@@ -85,8 +86,8 @@ class Trainer:
             self._save_checkpoint()
 
     def _follow_curriculum(self) -> None:
-        self._env.envs.set_reward_weights(reward_weights(self._config, self._status.budget_used))
-        self._env.envs.set_difficulty(difficulty(self._config, self._status.budget_used))
+        self._env.set_reward_weights(reward_weights(self._config, self._status.budget_used))
+        self._env.set_difficulty(difficulty(self._config, self._status.budget_used))
 
     def _conclude(self) -> None:
         if self._steps_since_validation():
@@ -109,12 +110,15 @@ class Trainer:
         if episodes := list(self._episodes):
             self._update(recent=summarise(self._config.task, episodes))
             figures |= _scalars("rollout", self._status.recent or {}) | _episode_scalars(episodes)
-        self._learner.log(figures)
+        self._log(figures)
+
+    def _log(self, figures: dict[str, float]) -> None:
+        self._history.add(self._status.steps, self._status.seconds, self._learner.log(figures))
 
     def _validate(self) -> None:
         results = self._trial.run(self._learner.policy())
         del results["details"]
-        self._learner.log(_scalars("validation", results))
+        self._log(_scalars("validation", results))
         results["steps"] = self._status.steps
         self._update(latest=results)
         if self._status.best is None or self._rank(results) >= self._rank(self._status.best):
@@ -134,6 +138,7 @@ class Trainer:
     def _save_checkpoint(self) -> None:
         if self._status.best is None:
             self._save_policy()
+        self._history.save()
         header = self._status.model_dump(mode="json")
         archives.write_arrays(self._folder.checkpoint_file, "checkpoint", header, self._learner.state())
         self._saved_at = self._status.seconds
@@ -150,6 +155,7 @@ class Trainer:
                 f"the run has already used {status.seconds / 60:.2f} minutes and {status.steps:,} steps; "
                 "minutes and steps are totals, so give more than that"
             )
+        self._history.resume(status.steps)
         return arrays
 
     def _restore(self, arrays: archives.Arrays) -> None:

@@ -80,7 +80,8 @@ def train(
     task: Task,
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the run.")],
     minutes: Annotated[
-        float | None, Option(metavar="M", help="Budget of wall time.", show_default="3, without --steps")
+        float | None,
+        Option(metavar="M", help="Budget of wall time.", show_default="the task's, without --steps"),
     ] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Budget of env steps.")] = None,
     algo: Annotated[str | None, Option(metavar="ppo|sac", help="The learner.", show_default="ppo")] = None,
@@ -116,7 +117,7 @@ def evaluate(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Score a driver on circuits that it never saw, or on --track."""
+    """Score a driver on tracks that it never saw, or on --track."""
     from slipangle import agents, display
 
     with display.Meter("Evaluating") as meter:
@@ -128,7 +129,7 @@ def evaluate(
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | results)
     else:
-        display.show_results(f"{policy} on {track or 'unseen circuits'}", results)
+        display.show_results(f"{policy} on {track or 'unseen tracks'}", results)
 
 
 app.command()(watch)

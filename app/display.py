@@ -11,6 +11,7 @@ from typing import Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 from rich.table import Column, Table
+from rich.text import Text
 
 from slipangle.agents.recipe import Figures, Info
 from slipangle.agents.status import Status
@@ -25,6 +26,10 @@ _FORMATS = {
     "return_mean": ("Mean return", "{:.1f}"),
     "lap_time_mean": ("Mean lap time", "{:.2f} s"),
     "speed_mean": ("Mean speed", "{:.1f} m/s"),
+    "score_mean": ("Mean score", "{:,.1f}"),
+    "drift_share": ("Drift share", "{:.1%}"),
+    "landing_rate": ("Landing rate", "{:.1%}"),
+    "trick_rate": ("Trick rate", "{:.1%}"),
     "physics_steps_per_s": ("Physics steps", "{:,.0f} per s"),
     "env_steps_per_s": ("Env steps", "{:,.0f} per s"),
     "num_envs": ("Cars", "{:,}"),
@@ -34,7 +39,10 @@ _FORMATS = {
     "elevation_range": ("Range of height", "{:,.1f} m"),
     "radius_min": ("Tightest radius", "{:,.2f} m"),
 }
+_HEADLINES = {"lap_time_mean": "lap", "drift_share": "drifting", "trick_rate": "tricks"}
 _ENDINGS = {
+    "spin": "Spun",
+    "fall": "Fell",
     "off_track": "Left the road",
     "crash": "Crashed",
     "rollover": "Rolled over",
@@ -116,14 +124,16 @@ def show_training(task: str, out: Path, status: Status) -> None:
 
 def show_results(title: str, results: Figures) -> None:
     endings = ", ".join(f"{count} {reason}" for reason, count in results["end_reasons"].items())
-    figures = {name: value for name, value in results.items() if name != "details"}
-    show_figures(title, figures | {"end_reasons": endings})
+    figures = {name: value for name, value in results.items() if name not in ("details", "intervals")}
+    ranges = {name: ends for name, ends in results.get("intervals", {}).items() if ends}
+    notes = {name: f" ({' to '.join(_value(name, end) for end in ends)})" for name, ends in ranges.items()}
+    show_figures(title + (", with 95% intervals" if notes else ""), figures | {"end_reasons": endings}, notes)
 
 
-def show_figures(title: str, figures: Figures) -> None:
+def show_figures(title: str, figures: Figures, notes: dict[str, str] | None = None) -> None:
     table = Table(Column(style="cyan"), Column(), box=None, show_header=False, padding=(0, 0, 0, 2))
     for name, value in figures.items():
-        table.add_row(_label(name), _value(name, value))
+        table.add_row(_label(name), Text.assemble(_value(name, value), ((notes or {}).get(name, ""), "dim")))
     console = _console()
     console.print(title, style="bold", soft_wrap=True)
     console.print(table)
@@ -153,9 +163,11 @@ def _opening_line(status: Status) -> str:
 
 def _validation_line(status: Status) -> str:
     latest = status.latest or {}
-    lap = f", lap {latest['lap_time_mean']:.1f} s" if latest.get("lap_time_mean") else ""
+    own = "".join(
+        f", {word} {_value(name, latest[name])}" for name, word in _HEADLINES.items() if latest.get(name)
+    )
     mark = ", best so far" if latest == status.best else ""
-    figures = f"success {latest['success_rate']:.0%}{lap}{mark}"
+    figures = f"success {latest['success_rate']:.0%}{own}{mark}"
     return f"{_clock(status.seconds):>6} {status.steps:>12,} steps  validation: {figures}"
 
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import signal
@@ -10,8 +11,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from slipangle.agents import TrainConfig, evaluation, train
 from slipangle.agents.config import read_config
 from slipangle.agents.recipes import RECIPES, completed
-from slipangle.agents.schedules import reward_weights
+from slipangle.agents.schedules import difficulty, reward_weights
 from slipangle.envs import TASKS
+from slipangle.envs.settings import HOOKS
 from slipangle.physics import archives
 from slipangle.physics.errors import InputError
 
@@ -49,7 +51,7 @@ def test_a_run_stores_every_setting_with_a_format_version(runs):
     stored = json.loads((runs["ppo"] / "config.json").read_text())
     assert stored["format_version"] == 1
     assert stored["config"].keys() == TrainConfig.model_fields.keys()
-    assert stored["config"]["env"].keys() == TASKS["racing"].settings.model_fields.keys()
+    assert stored["config"]["env"].keys() == TASKS["racing"].settings.model_fields.keys() - set(HOOKS)
     assert (stored["config"]["steps"], stored["config"]["minutes"]) == (512, None)
 
 
@@ -73,6 +75,22 @@ def test_tensorboard_gets_rewards_success_and_the_falling_learning_rate(tiny, tm
     scalars = logged(tmp_path)
     assert {"reward_terms/progress", "rollout/success_rate", "validation/success_rate"} <= scalars.keys()
     assert scalars["train/learning_rate"] == pytest.approx([0.004, 0.003, 0.002, 0.001])
+
+
+def test_the_history_has_what_tensorboard_has_across_a_resume(tiny, tmp_path):
+    train(tiny({"steps": 256}), tmp_path)
+    train(TrainConfig(steps=512), tmp_path, resume=True)
+    rows = list(csv.DictReader((tmp_path / "history.csv").read_text().splitlines()))
+    steps = [int(row["steps"]) for row in rows]
+    assert steps == sorted(set(steps))
+    assert steps[0] <= 256 < steps[-1] == 512
+    for name, values in logged(tmp_path).items():
+        assert [float(row[name]) for row in rows if row[name]] == pytest.approx(values, rel=1e-5, nan_ok=True)
+
+
+def test_a_ramped_difficulty_grows_to_the_configured_one():
+    config = completed(TrainConfig(difficulty_ramp=0.25, difficulty_ramp_share=0.5, env={"difficulty": 0.8}))
+    assert [difficulty(config, used) for used in (0, 0.25, 0.5, 1)] == pytest.approx([0.2, 0.5, 0.8, 0.8])
 
 
 def test_exploration_noise_ends_under_its_limit(tiny, tmp_path):

@@ -64,13 +64,14 @@ def test_a_variant_drives_exactly_as_the_car_with_that_setting(car, name, ends):
 
 
 def test_surface_grip_scales_the_deceleration_of_locked_wheels():
-    car = {"base": "roadster", "chassis": {"drag_area": 0}, "tyres": {"load_sensitivity": 0, "rear_grip": 1}}
-    envs = randomised(32, {"surface.grip": (0.3, 0.7)}, track=straight(), car=car)
+    tyres = {"load_sensitivity": 0, "rear_grip": 1, "rolling_resistance": 0}
+    car = {"base": "roadster", "chassis": {"drag_area": 0}, "tyres": tyres}
+    envs = randomised(32, {"surface.grip": (0.2, 0.45)}, track=straight(), car=car)
     envs.reset(seed=0, options={"speed": 20})
     for _ in range(20):
         envs.step(hold(envs, brake=1))
     now = envs.telemetry()
-    assert -now["ax"] == pytest.approx(now["surface.grip"] * 0.85 * 1.22 * G, rel=0.04)
+    assert -now["ax"] == pytest.approx(now["surface.grip"] * 0.85 * 1.22 * G, rel=0.02)
 
 
 def test_each_model_of_a_list_keeps_what_is_not_randomised():

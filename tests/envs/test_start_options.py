@@ -47,7 +47,7 @@ def test_a_state_starts_a_new_episode_with_that_very_car():
         source.step(hold(source, throttle=1))
     before = source.telemetry()["progress"]
     _, info = envs.reset(seed=4, options={"state": source.get_state()})
-    assert not (info["progress"].any() or info["episode_steps"].any() or info["episode_return"].any())
+    assert not any(info[key].any() for key in ("progress", "episode_steps", "episode_return"))
     for actions in wild_actions(5, 1):
         assert_same(envs.step(actions.repeat(3, 0))[0][2], source.step(actions)[0][0])
     assert envs.telemetry()["progress"] == pytest.approx(
