@@ -35,7 +35,7 @@ from slipangle.physics.simd import (
 
 PATCH_SHIFT = 3 * SURFACE_BITS
 """The bits of `Sample.surfaces` from here up give the first row of the patches near it."""
-MAX_PATCH_ROWS = 2 ** (32 - PATCH_SHIFT)
+MAX_PATCH_ROWS = 1 << (32 - PATCH_SHIFT)
 NO_PATCH, DISTANT_PATCH = 0, 1
 """Two inert rows, for a sample with no patch within LONG_REACH, and with none nearer than PATCH_REACH."""
 PATCH_REACH = 3.5

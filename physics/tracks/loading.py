@@ -18,6 +18,7 @@ from slipangle.physics.tracks.arrays import read_array, read_npy
 from slipangle.physics.tracks.building import proving_ground
 from slipangle.physics.tracks.circuits import generate_circuit, oval
 from slipangle.physics.tracks.course_laying import load_course
+from slipangle.physics.tracks.drift_courses import generate_drift_course
 from slipangle.physics.tracks.importing import Options, import_track
 from slipangle.physics.tracks.maps import read_geojson, read_gpx
 from slipangle.physics.tracks.pools import MAX_POOL, MAX_POOL_SAMPLES, SPLITS, Generate
@@ -34,7 +35,11 @@ COURSE_FILES = sorted(Path(__file__).with_name("built_in").glob("*.toml"))
 BUILT_IN: dict[str, Callable[[], Track]] = {"proving-ground": proving_ground, "oval": oval} | {
     path.stem: partial(load_course, path) for path in COURSE_FILES
 }
-GENERATORS: dict[str, Generate] = {"circuit": generate_circuit, "stunt": generate_stunt_course}
+GENERATORS: dict[str, Generate] = {
+    "circuit": generate_circuit,
+    "drift": generate_drift_course,
+    "stunt": generate_stunt_course,
+}
 GENERATED_NAME = re.compile(
     rf"(?P<kind>{'|'.join(GENERATORS)})-(?:(?P<split>{'|'.join(SPLITS)})-(?P<seed>[0-9]{{1,30}})-)?"
     r"(?P<index>[0-9]{1,30})"

@@ -90,9 +90,8 @@ def _samples_near(columns: dict[str, Any], samples: Rows, spacing: float, reach:
     """For each patch, the places in `samples` from which and until which it is within reach."""
     start = columns["sample"] + columns["along"] / spacing
     end = start + columns["length"] / spacing
-    return np.searchsorted(samples, start - 1 - reach / spacing), np.searchsorted(
-        samples, end + reach / spacing
-    )
+    margin = reach / spacing
+    return np.searchsorted(samples, start - 1 - margin), np.searchsorted(samples, end + margin)
 
 
 def _patch_columns(track: Track) -> dict[str, Any]:
@@ -141,7 +140,8 @@ def _samples(track: Track, origin: Floats) -> dict[str, Any]:
 
 def _extended(columns: dict[str, Floats], spacing: float) -> dict[str, Floats]:
     """Add a straight sample at each end. The kernel carries that straight on for ever."""
-    longer = {name: np.pad(values, 1, mode="edge") for name, values in columns.items()}
+    rows = np.pad(np.arange(len(columns["x"])), 1, mode="edge")
+    longer = {name: values[rows] for name, values in columns.items()}
     for end, step in ((0, -spacing), (-1, spacing)):
         for axis, slope in (("x", "cos"), ("y", "sin"), ("z", "grade")):
             longer[axis][end] += step * longer[slope][end]

@@ -33,9 +33,9 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
             patches, notes = [Patch(**patch) for patch in header["patches"]], map(str, header["notes"])
         except TypeError:
             raise ValueError from None
-        samples = {field: arrays[field] for field in SAMPLE_FIELDS}
-        line = header["name"], header["closed"], header["spacing"]
-        return Track(*line, **samples, patches=tuple(patches), notes=tuple(notes))
+        values = {field: header[field] for field in ("name", "closed", "spacing")}
+        values |= {field: arrays[field] for field in SAMPLE_FIELDS}
+        return Track(**values, patches=tuple(patches), notes=tuple(notes))
 
 
 def save_track(track: Track, path: str | os.PathLike[str]) -> None:

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,6 +148,13 @@ def test_a_course_saved_by_notepad_loads_and_takes_no_options(load):
     assert load("", STRAIGHT, name="mine.toml.txt", encoding="utf-16").length == pytest.approx(200)
     with pytest.raises(InputError, match="a course file takes no width"):
         load("", STRAIGHT, scale=2)
+
+
+def test_the_manuals_example_is_a_loop_with_a_ramp_and_a_gap(load):
+    page = (Path(__file__).parents[2] / "docs" / "courses.md").read_text(encoding="utf-8")
+    track = load(re.search("```toml\n(.*?)```", page, re.DOTALL)[1])
+    assert (track.closed, track.notes) == (True, ())
+    assert track.ground_height([54, 62]) == pytest.approx([0.75, -2], abs=1e-3)
 
 
 def sizes(low, high):
