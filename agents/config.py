@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from slipangle.envs.networks import MAX_WIDTH
 from slipangle.envs.settings import HOOKS
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.files import existing_file
@@ -19,7 +20,7 @@ MAX_EPISODES = 4096
 MAX_BUFFER = 20_000_000
 """Transitions; at this size a buffer takes several gigabytes."""
 
-Widths = tuple[Annotated[int, Field(ge=1, le=4096)], ...]
+Widths = tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...]
 Action = Annotated[float, Field(ge=-1, le=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -1,7 +1,5 @@
 """How drifting is trained and scored."""
 
-import numpy as np
-
 from slipangle.agents.drift_driver import DriftDriver
 from slipangle.agents.recipe import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
 
@@ -28,7 +26,7 @@ DRIFT = Recipe(
     },
     driver=DriftDriver,
     goal="finish",
-    reached_goal=lambda info: np.asarray(info["is_success"]),
+    goal_field="is_success",
     figures=_drift_figures,
     score=_drift_score,
 )

@@ -17,6 +17,7 @@ from slipangle.agents.policies import PolicySource, load_policy, trained_setting
 from slipangle.agents.recipe import Figures, Info, Policy, mean
 from slipangle.agents.recipes import recipe_for
 from slipangle.envs import TASKS
+from slipangle.envs.rollouts import TrainedPolicy, rollout
 from slipangle.envs.settings import EnvSettings
 from slipangle.envs.vector_env import DrivingVectorEnv
 from slipangle.physics.errors import check_integer
@@ -118,6 +119,18 @@ class Trial:
 
     def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
         observations, _ = self.envs.reset(seed=start_seed(self._seed), options={"track": self._track_indices})
+        batch = self.envs.batch
+        if not isinstance(policy, TrainedPolicy) or batch.has_hooks:
+            return self._results(self._step_through(policy, observations, on_progress))
+        rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
+        return self._results(batch.row_infos(slice(None)))
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def _step_through(
+        self, policy: Policy, observations: NDArray[Any], on_progress: Callable[[int], None] | None
+    ) -> list[Info]:
         running = np.ones(self.envs.num_envs, bool)
         last_infos: dict[int, Info] = {}
         while running.any():
@@ -127,10 +140,7 @@ class Trial:
                 running[rows] = False
                 if on_progress:
                     on_progress(len(last_infos))
-        return self._results([last_infos[row] for row in sorted(last_infos)])
-
-    def close(self) -> None:
-        self.envs.close()
+        return [last_infos[row] for row in sorted(last_infos)]
 
     def _step(self, actions: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         result = self.envs.batch.step(actions)

@@ -1,7 +1,7 @@
-"""A trained policy as plain arrays, which NumPy alone runs."""
+"""A trained policy as plain arrays, which runs without torch."""
 
+import functools
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,26 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from slipangle.envs.batch import Batch
+from slipangle.envs.networks import MAX_WIDTH, Layer, Network, act, pack_network
 from slipangle.envs.range_finders import RangeFinders
+from slipangle.envs.sensors import MAX_OBSERVATIONS
 from slipangle.physics import archives
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.settings import Settings
+from slipangle.physics.simd import WIDTH, Blocks
 
 Floats = NDArray[np.float32]
-Layer = tuple[Floats, Floats]
-"""Weights of shape (inputs, outputs), and biases."""
 
 DRIVER_SETTINGS = ("car", "sensors", "range_finders", "actions", "control_hz", "physics_hz")
 """The env arguments that a policy takes with it to `eval` and `watch`."""
-GROUP_ROWS = 16
-"""Rows multiplied at once. With more, BLAS starts threads, which on a busy machine cost several times what
-they save. A fixed number also rounds a car's action the same way alone as in a batch."""
-
-_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
-    "tanh": np.tanh,
-    "relu": lambda values: np.maximum(values, 0),
-    "clip": lambda values: np.clip(values, -1, 1),
-}
 
 
 class PolicyHeader(Settings):
@@ -57,16 +49,15 @@ class NetworkPolicy:
         size = len(self.header.observation_names)
         if values.shape[-1:] != (size,):
             raise InputError(f"observations have shape {values.shape}; expected ({size},) or (cars, {size})")
-        rows = values.reshape(-1, size)
-        padded = np.concatenate([rows, np.zeros((-len(rows) % GROUP_ROWS, size), np.float32)])
-        actions = self._forward(padded.reshape(-1, GROUP_ROWS, size))
-        return actions.reshape(-1, actions.shape[-1])[: len(rows)].reshape(*values.shape[:-1], -1)
+        rows = np.require(values.reshape(-1, size), requirements="CW")
+        actions = np.empty((len(rows), len(self.header.action_names)), np.float32)
+        act(self.network, rows, actions, 0, -(-len(rows) // WIDTH))
+        return actions.reshape(*values.shape[:-1], actions.shape[1])
 
-    def _forward(self, values: Floats) -> Floats:
-        for weights, biases in self.layers[:-1]:
-            values = _FUNCTIONS[self.header.activation](values @ weights + biases)
-        weights, biases = self.layers[-1]
-        return _FUNCTIONS[self.header.output](values @ weights + biases)
+    @functools.cached_property
+    def network(self) -> Blocks[Network]:
+        """As the kernels read it."""
+        return pack_network(self.layers, self.header.activation, self.header.output)
 
     def check_fits(self, batch: Batch) -> None:
         """Refuse an env whose observations, actions or control rate are not the ones learned."""
@@ -109,12 +100,14 @@ def _misfit(field: str, needed: object, found: object) -> InputError:
 
 
 def _check_layers(header: PolicyHeader, layers: tuple[Layer, ...]) -> None:
-    size = len(header.observation_names)
+    if (size := len(header.observation_names)) > MAX_OBSERVATIONS:
+        raise InputError(f"has {size:,} inputs, and at most {MAX_OBSERVATIONS:,} are allowed")
     for index, (weights, biases) in enumerate(layers):
         if biases.ndim != 1 or weights.shape != (size, len(biases)):
             raise InputError(f"layer {index} has shapes {weights.shape} and {biases.shape} for {size} inputs")
         if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
             raise InputError(f"layer {index} holds a value that is not finite")
-        size = len(biases)
+        if (size := len(biases)) > MAX_WIDTH:
+            raise InputError(f"layer {index} has {size:,} units, and at most {MAX_WIDTH:,} are allowed")
     if size != len(header.action_names):
         raise InputError(f"has {size} outputs for {len(header.action_names)} actions")

@@ -1,7 +1,5 @@
 """How racing is trained and scored."""
 
-import numpy as np
-
 from slipangle.agents.recipe import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
 from slipangle.agents.scripted import ScriptedDriver
 
@@ -40,7 +38,7 @@ RACING = Recipe(
     },
     driver=ScriptedDriver,
     goal="lap",
-    reached_goal=lambda info: np.asarray(info["laps"] >= 1),
+    goal_field="laps",
     figures=_lap_figures,
     score=_lap_score,
 )

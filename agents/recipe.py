@@ -24,13 +24,17 @@ class Recipe:
     driver: Callable[[Any], Policy]
     """Makes the scripted driver for an env."""
     goal: str
-    """The end reason of an evaluation episode that `reached_goal` stops."""
-    reached_goal: Callable[[Info], NDArray[np.bool_]]
-    """Which cars have done all that an evaluation asks, from the info of one car or of a batch."""
+    """The end reason of an evaluation episode that `goal_field` stops."""
+    goal_field: str
+    """The field of the episode, and key of `info`, that is set once a car has done all that is asked."""
     figures: Callable[[list[Info]], Figures]
     """The task's own results, from the last info of each episode and its length in `seconds`."""
     score: Callable[[Figures], float]
     """Ranks checkpoints by their validation results; higher is better."""
+
+    def reached_goal(self, info: Info) -> NDArray[np.bool_]:
+        """From the info of one car or of a batch."""
+        return np.asarray(info[self.goal_field], bool)
 
 
 def mean(values: list[float]) -> float | None:

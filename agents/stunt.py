@@ -1,7 +1,5 @@
 """How stunt jumping is trained and scored."""
 
-import numpy as np
-
 from slipangle.agents.recipe import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
 from slipangle.agents.stunt_driver import StuntDriver
 
@@ -35,7 +33,7 @@ STUNT = Recipe(
     },
     driver=StuntDriver,
     goal="finish",
-    reached_goal=lambda info: np.asarray(info["is_success"]),
+    goal_field="is_success",
     figures=_stunt_figures,
     score=_stunt_score,
 )

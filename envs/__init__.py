@@ -3,6 +3,7 @@
 from slipangle.envs.env import DrivingEnv
 from slipangle.envs.recording.reading import RecordedEpisode, Recording, load_recording
 from slipangle.envs.recording.recorder import Recorder
+from slipangle.envs.rollouts import Rollout
 from slipangle.envs.tasks import TASKS
 from slipangle.envs.vector_env import DrivingVectorEnv
 
@@ -13,5 +14,6 @@ __all__ = [
     "RecordedEpisode",
     "Recorder",
     "Recording",
+    "Rollout",
     "load_recording",
 ]

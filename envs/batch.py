@@ -17,12 +17,13 @@ from slipangle.envs import sensor_geometry
 from slipangle.envs.actions import checked_actions
 from slipangle.envs.display import Display
 from slipangle.envs.disturbances import Queue
-from slipangle.envs.hooks import Readers, apply_hooks
+from slipangle.envs.hooks import apply_hooks
 from slipangle.envs.kernel import Phase, step_envs
 from slipangle.envs.reports import REWARD, TERMINATED, TRUNCATED, ReportFormat
 from slipangle.envs.rulebook import Rulebook
 from slipangle.envs.sensors import BOUND
 from slipangle.envs.settings import EnvSettings
+from slipangle.envs.signals import Readers, env_signals, outcome_readers
 from slipangle.envs.start_options import NO_WISHES, wishes_from
 from slipangle.envs.tasks import TASKS
 from slipangle.physics.cars.advice import TuningWarning
@@ -38,8 +39,8 @@ from slipangle.physics.tracks import load_tracks
 Flags = NDArray[np.bool_]
 NO_LIMIT = 2**31 - 1
 _NOTHING, _NO_ROWS = np.empty((0, 0), np.float32), np.arange(0)
-_BEGIN, _CONCLUDE = int(Phase.START | Phase.OBSERVE), int(Phase.SETTLE | Phase.OBSERVE)
-_STEP = int(Phase.DRIVE | _CONCLUDE)
+_BEGIN, _SETTLE = int(Phase.START | Phase.OBSERVE), int(Phase.SETTLE | Phase.OBSERVE)
+_CONCLUDE, _STEP = int(Phase.COUNT | _SETTLE), int(Phase.DRIVE | Phase.COUNT | _SETTLE)
 
 
 class Step(NamedTuple):
@@ -90,6 +91,7 @@ class Batch:
         self._finals = self.fleet.cars.like(kept), self.episodes.like(kept)
         """The blocks in which an episode ended in the last step, as they were before it restarted."""
         self._restarted = np.zeros(self.num_envs, bool)
+        self.has_hooks = settings.reward_fn is not None or settings.end_fn is not None
         self.listeners: list[Listener] = []
         self._states = self._state_keeper()
         self._format, self._report = ReportFormat(self.task), _NOTHING
@@ -123,19 +125,31 @@ class Batch:
         checked = checked_actions(
             actions, shape or (self.num_envs, len(self.action_names)), self.action_names
         )
-        self._require_reset("step")
+        self.require_reset("step")
         if self.mode is AutoresetMode.DISABLED and self._report[:, TERMINATED : TRUNCATED + 1].any():
             rows = np.flatnonzero(self._report[:, TERMINATED] + self._report[:, TRUNCATED]).tolist()
             raise ResetNeeded(f"the episode has ended in rows {shown(rows)}; reset before the next step")
-        settings = self.rulebook.settings
-        if settings.reward_fn is None and settings.end_fn is None:
+        if not self.has_hooks:
             return self._conclude(_STEP, checked)
         self._call(int(Phase.DRIVE), (checked, NO_WISHES, _NOTHING, _NOTHING, _NOTHING))
         try:
-            apply_hooks(settings, self.episodes, checked, functools.partial(self._signals, _NO_ROWS))
+            outcome = outcome_readers(self.episodes.read, len(self.action_names))
+            apply_hooks(self.settings, self.episodes, self._signals(_NO_ROWS, outcome))
         finally:
             step = self._conclude(_CONCLUDE, checked)
         return step
+
+    def settle(self) -> Matrix:
+        """Conclude the steps of a rollout, and return the observations."""
+        return self._conclude(_SETTLE, _NOTHING).observations
+
+    def kernel_state(self) -> tuple[Any, Any, Any, Any, Any]:
+        """The first arguments of every kernel that steps envs."""
+        return self.fleet.cars, self.fleet.world, self.episodes, self.rulebook.rules, self._queues
+
+    def require_reset(self, action: str) -> None:
+        if not self._report.size:
+            raise ResetNeeded(f"call reset before {action}")
 
     def report(self, restarted: Flags | None = None) -> dict[str, Any]:
         """Every row's info at the end of the last step, but that of a new episode in `restarted` rows."""
@@ -155,7 +169,7 @@ class Batch:
 
     def telemetry(self, *names: str, final: bool = False) -> dict[str, NDArray[Any]]:
         """The named signals, or all of them. With `final`, rows that just restarted give their last ones."""
-        self._require_reset("telemetry")
+        self.require_reset("telemetry")
         return self._signals(np.flatnonzero(self._restarted) if final else _NO_ROWS).pick(names)
 
     @property
@@ -163,12 +177,12 @@ class Batch:
         return tuple(self._signals(_NO_ROWS))
 
     def get_state(self, rows: Any) -> Snapshot:
-        self._require_reset("get_state")
+        self.require_reset("get_state")
         return self._states.take(rows)
 
     def set_state(self, snapshot: Snapshot, rows: Any) -> Matrix:
         """Restore some rows, and return the observations of all."""
-        self._require_reset("set_state")
+        self.require_reset("set_state")
         if self.mode is AutoresetMode.SAME_STEP and np.any(
             getattr(snapshot, "fields", {}).get("task.end", 0)
         ):
@@ -195,7 +209,7 @@ class Batch:
         car = {name: values[row] for name, values in self.telemetry(*sensor_geometry.SIGNALS).items()}
         seen = np.empty((self.num_envs, len(self.observation_names)), np.float32)
         matrices, block = (_NOTHING, NO_WISHES, seen, _NOTHING, _NOTHING), row // WIDTH
-        step_envs(*self._state(), matrices, int(Phase.OBSERVE), block, block + 1)
+        step_envs(*self.kernel_state(), *self._finals, matrices, int(Phase.OBSERVE), block, block + 1)
         ranges = seen[row, [name.startswith("range_finders.") for name in self.observation_names]]
         wheelbase = float(self.fleet.cars.read("spec.wheelbase", np.array([row]))[0])
         return sensor_geometry.sensor_geometry(
@@ -206,7 +220,7 @@ class Batch:
         return self.frames([row])[0]
 
     def frames(self, rows: Sequence[int]) -> list[NDArray[np.uint8]]:
-        self._require_reset("render")
+        self.require_reset("render")
         return self.display.frames(self, rows)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -232,24 +246,15 @@ class Batch:
         return step
 
     def _signals(self, final_rows: NDArray[np.intp], others: Readers | None = None) -> Signals:
-        def read(now: Blocks[Any], before: Blocks[Any], path: str, kind: type | None = None) -> NDArray[Any]:
+        def read(now: Blocks[Any], before: Blocks[Any], path: str) -> NDArray[Any]:
             values = now.read(path)
             if len(final_rows):
                 values[final_rows] = before.read(path, final_rows)
-            return values if kind is None else values.astype(kind)
-
-        def drawn(name: str) -> NDArray[Any]:
-            return np.asarray(self.fleet.drawn[name][car("spec.first_variant") + episode("variant")])
+            return values
 
         car = functools.partial(read, self.fleet.cars, self._finals[0])
         episode = functools.partial(read, self.episodes, self._finals[1])
-        kinds = {"progress": float} | self.task.statistics | self.task.signals
-        own = {name: functools.partial(episode, name, kind) for name, kind in kinds.items()}
-        own["step_progress"] = functools.partial(episode, "gained", float)
-        own["episode_steps"] = functools.partial(car, "steps", int)
-        own["action_delay"] = functools.partial(episode, "delay", int)
-        own |= {name: functools.partial(drawn, name) for name in self.randomized}
-        return Signals(self.fleet, car, {**own, **(others or {})})
+        return env_signals(self.fleet, self.task, car, episode, others or {})
 
     def _state_keeper(self) -> StateKeeper:
         settings = self.settings
@@ -262,10 +267,6 @@ class Batch:
         queues = {"queue": self._queues} if settings.delays[1] else {}
         return StateKeeper(self.fleet, {"task": self.episodes} | queues, **setup)
 
-    def _require_reset(self, action: str) -> None:
-        if not self._report.size:
-            raise ResetNeeded(f"call reset before {action}")
-
     def _run(self, phases: int, actions: Matrix, wishes: Matrix) -> tuple[Matrix, Matrix]:
         shape = self.num_envs, len(self.observation_names)
         observations, final = np.empty(shape, np.float32), np.empty(shape, np.float32)
@@ -274,16 +275,8 @@ class Batch:
         return observations, final
 
     def _call(self, phases: int, matrices: tuple[Matrix, ...]) -> None:
-        run_blocks(step_envs, len(self.episodes), self.threads, *self._state(), matrices, phases)
-
-    def _state(self) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
-        return (
-            self.fleet.cars,
-            self.fleet.world,
-            self.episodes,
-            self.rulebook.rules,
-            self._queues,
-            *self._finals,
+        run_blocks(
+            step_envs, len(self.episodes), self.threads, *self.kernel_state(), *self._finals, matrices, phases
         )
 
     def _fresh_report(self, rows: NDArray[np.intp]) -> Matrix:

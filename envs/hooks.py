@@ -1,31 +1,21 @@
 """Runs the user's own end condition and reward, between the kernel's driving and its resets."""
 
-import functools
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slipangle.envs.episode import End
 from slipangle.envs.settings import EnvSettings
+from slipangle.envs.signals import Array
 from slipangle.physics.errors import InputError, shown
-from slipangle.physics.simd import Blocks, Matrix
+from slipangle.physics.simd import Blocks
+from slipangle.physics.telemetry import Signals
 
-Array = NDArray[Any]
-Readers = Mapping[str, Callable[[], Array]]
 MAX_REWARD = 1e30
 
 
-def apply_hooks(
-    settings: EnvSettings, episodes: Blocks[Any], actions: Matrix, signals_with: Callable[[Readers], Any]
-) -> None:
+def apply_hooks(settings: EnvSettings, episodes: Blocks[Any], signals: Signals) -> None:
     """Rows that diverged, and those whose step was only a reset, keep the kernel's results."""
-    outcome = {name: functools.partial(episodes.read, name) for name in ("terminated", "truncated")}
-    signals = signals_with(
-        outcome
-        | {"reward": lambda: episodes.read("reward").astype(float), "action": lambda: actions.clip(-1, 1)}
-    )
     end = episodes.read("end")
     judged = (end != End.DIVERGED) & (signals["episode_steps"] > 0)
     if settings.end_fn is not None:

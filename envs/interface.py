@@ -1,11 +1,12 @@
 """What the single and the vector env offer beyond Gymnasium's own interface."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.batch import Batch
+from slipangle.envs.rollouts import Rollout, TrainedPolicy, rollout
 from slipangle.envs.settings import EnvSettings
 from slipangle.physics import Car, Snapshot, Track
 from slipangle.physics.errors import InputError, shown
@@ -64,6 +65,25 @@ class DrivingInterface:
         With `final`, a row that the last step both ended and reset gives the signals on which it ended.
         """
         return self.batch.telemetry(*names, final=final)
+
+    def rollout(
+        self,
+        driver: ArrayLike | TrainedPolicy,
+        steps: ArrayLike | None = None,
+        *,
+        autoreset: bool = False,
+        keep: Sequence[str] = (),
+    ) -> Rollout:
+        """Take many steps in one call, with exactly the results of as many calls of `step`.
+
+        Args:
+            driver: Actions by step, env and channel, or a trained policy from `load_policy`.
+            steps: The most to take, for all rows or by row. By default, as many as there are actions.
+            autoreset: Go on into new episodes. Otherwise each row stops where its episode ends.
+            keep: What to return of every step: "observation", which is the one acted on; "action", "reward",
+                "terminated", "truncated"; or any signal of `telemetry`, as the step left it.
+        """
+        return rollout(self.batch, driver, steps, autoreset, keep)
 
     def set_difficulty(self, difficulty: float) -> None:
         """Let new episodes draw from this share of the pool, easiest first."""

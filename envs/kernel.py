@@ -58,12 +58,14 @@ class Phase(enum.IntFlag):
     START = 1
     """Begin the episodes that are marked to restart."""
     DRIVE = 2
-    SETTLE = 4
-    """Count the reward, and under `SameStep` restart what has ended."""
-    OBSERVE = 8
+    COUNT = 4
+    """Add the reward to the return."""
+    SETTLE = 8
+    """Report, and under `SameStep` restart what has ended."""
+    OBSERVE = 16
 
 
-_START, _DRIVE, _SETTLE, _OBSERVE = map(int, Phase)
+_START, _DRIVE, _COUNT, _SETTLE, _OBSERVE = map(int, Phase)
 
 
 class Report(Block):
@@ -152,7 +154,7 @@ def _observe(car: Car, world: World, episode: Episode, rules: Rules, matrix: Mat
 
 
 @routine
-def _drive(car: Car, world: World, episode: Episode, rules: Rules, queue: Queue) -> None:
+def drive(car: Car, world: World, episode: Episode, rules: Rules, queue: Queue) -> None:
     """One step under `episode.action`."""
     action = _new_action()
     clip_action(episode.action, action)
@@ -188,10 +190,10 @@ def step_envs(
             # A car that ended in the last step drives with its block, and the restart wipes the result.
             episode.restart = episode.terminated | episode.truncated
             load_rows(actions, block, episode.action.columns)
-            _drive(car, world, episode, rules, queues[block])
+            drive(car, world, episode, rules, queues[block])
         if any_car(episode.restart):
             restart(car, world, episode, rules, wishes)
-        if phases & _SETTLE:
+        if phases & _COUNT:
             episode.episode_return += episode.reward
         if phases & (_START | _SETTLE):
             _report(car, episode, reports, block)

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from slipangle.envs.starts import Wishes
 from slipangle.physics.errors import InputError, check_choice, check_indices
 from slipangle.physics.places import PLACE_NAMES, check_between_walls, checked_places
-from slipangle.physics.simd import Matrix, slot_numbers, slot_total
+from slipangle.physics.simd import Blocks, Matrix, slot_total
 from slipangle.physics.tracks import Track
 
 FOREIGN_OPTIONS = ("minari_autoseed",)
 """Reset options that other libraries pass down to the env, and that mean nothing to it."""
+_LAYOUT = Blocks(Wishes)
 NO_WISHES = np.full((1, slot_total(Wishes)), np.nan, np.float32)
 
 
@@ -36,7 +37,7 @@ def wishes_from(
     _check_on_course(values, pool, in_use)
     wishes = NO_WISHES.repeat(count, axis=0)
     for name, value in (values | {"stay": "state" in given}).items():
-        wishes[:, slot_numbers(Wishes, name)] = value
+        wishes[:, _LAYOUT.slots(name)] = value
     return wishes
 
 

@@ -12,7 +12,7 @@ from slipangle.physics.cars.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.errors import InputError
 from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
-from slipangle.physics.simd import Blocks, pack_table
+from slipangle.physics.simd import Blocks, Quad, pack_quads, pack_table
 from slipangle.physics.tracks.ribbon import pack_ribbon
 from slipangle.physics.tracks.track import Track
 
@@ -119,10 +119,8 @@ class Fleet:
             slots = np.resize(varying, (-(-len(varying) // 4), 4))
             values = words[..., slots].reshape(-1, 4).view(np.float32)
             self.world.write("varying_quads", len(slots))
-            self.world.link(
-                "varying_slots", pack_table(state.Slots, **dict(zip("abcd", slots.T, strict=True)))
-            )
-            self.world.link("variants", pack_table(state.Quad, **dict(zip("abcd", values.T, strict=True))))
+            self.world.link("varying_slots", pack_quads(state.Slots, slots))
+            self.world.link("variants", pack_quads(Quad, values))
 
 
 def _families(models: Sequence[Car], ranges: Ranges, count: int) -> list[Variants]:

@@ -1,7 +1,7 @@
 """Turns cars into other variants of their model, by copying just the values in which variants differ."""
 
-from slipangle.physics.parts.state import Car, Quad, Slots, World
-from slipangle.physics.simd import Ints, Mask, formula, routine, slots, where
+from slipangle.physics.parts.state import Car, Slots, World
+from slipangle.physics.simd import Ints, Mask, Quad, formula, routine, slots, where
 
 
 @formula

@@ -6,7 +6,7 @@ from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.curves import Curve, CurvePoint
 from slipangle.physics.parts.ground import Course, CourseRow, Road, Sample
 from slipangle.physics.parts.patches import PatchRow
-from slipangle.physics.simd import Block, Ints, Lanes, Mask, Row, Table, Vec3
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Table, Vec3
 
 
 class Gear(NamedTuple):
@@ -23,13 +23,6 @@ class Slots(NamedTuple):
     b: int
     c: int
     d: int
-
-
-class Quad(NamedTuple):
-    a: Lanes
-    b: Lanes
-    c: Lanes
-    d: Lanes
 
 
 class World(Block):

@@ -31,11 +31,20 @@ from slipangle.physics.simd.functions import (
     where,
     with_sign,
 )
-from slipangle.physics.simd.memory import Block, Row, Table, slot_numbers, slot_total
+from slipangle.physics.simd.memory import Block, Quad, Row, Table, slot_total
 from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys
-from slipangle.physics.simd.storage import Blocks, pack_table
+from slipangle.physics.simd.storage import Blocks, pack_quads, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks
-from slipangle.physics.simd.transfer import Matrix, copy_block, load_rows, scratch, slots, store_rows
+from slipangle.physics.simd.transfer import (
+    Matrix,
+    copy_block,
+    load_rows,
+    scratch,
+    slot_count,
+    slots,
+    store_rows,
+    whole_slots,
+)
 from slipangle.physics.simd.trigonometry import atan2, sin_cos
 from slipangle.physics.simd.values import WIDTH, Ints, Lanes, Mask, Vec3
 
@@ -49,6 +58,7 @@ __all__ = [
     "Lanes",
     "Mask",
     "Matrix",
+    "Quad",
     "Row",
     "Stream",
     "Table",
@@ -77,6 +87,7 @@ __all__ = [
     "minimum",
     "norm",
     "normal",
+    "pack_quads",
     "pack_table",
     "ramp",
     "routine",
@@ -84,7 +95,7 @@ __all__ = [
     "scratch",
     "side_key",
     "sin_cos",
-    "slot_numbers",
+    "slot_count",
     "slot_total",
     "slots",
     "sqrt",
@@ -92,5 +103,6 @@ __all__ = [
     "stream_keys",
     "unit",
     "where",
+    "whole_slots",
     "with_sign",
 ]

@@ -39,6 +39,15 @@ class Field(NamedTuple):
     """Items of a `Row`; None where the row is open-ended, or the field is no row."""
 
 
+class Quad(NamedTuple):
+    """A table's row of four like values."""
+
+    a: Lanes
+    b: Lanes
+    c: Lanes
+    d: Lanes
+
+
 class Block:
     """Fields for 16 cars. Subclasses declare them by annotation; reading or assigning one moves whole lanes.
 
@@ -166,13 +175,6 @@ def size(kind: Any) -> int:
 
 def slot_total(block: type) -> int:
     return size(block) // SLOT_BYTES
-
-
-def slot_numbers(block: type, name: str) -> int | slice:
-    """Where one of a block's own values lies among its slots."""
-    field = fields(block)[name]
-    first = field.offset // SLOT_BYTES
-    return slice(first, first + 3) if field.kind is Vec3 else first
 
 
 def is_block(kind: Any) -> bool:

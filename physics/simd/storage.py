@@ -48,6 +48,11 @@ def pack_table(row: Any, **values: ArrayLike) -> NDArray[np.float32]:
     return table
 
 
+def pack_quads(row: Any, values: NDArray[Any]) -> NDArray[np.float32]:
+    """`pack_table` for a row of four columns, from an array of shape (rows, 4)."""
+    return pack_table(row, **dict(zip(columns(row), values.T, strict=True)))
+
+
 class Blocks(Generic[B]):
     """The fields of `kind` for `count` cars, as a structured array with one record per 16 cars.
 
@@ -101,6 +106,12 @@ class Blocks(Generic[B]):
         """Point a `Table` field at an array from `pack_table`, and keep that array alive."""
         self._tables[path] = table
         self._view(path)[0][:, :2] = table.ctypes.data, len(table)
+
+    def slots(self, path: str) -> NDArray[np.intp]:
+        """Where the parts of a field lie among a block's slots, in the shape of one car's value."""
+        view, _ = self._view(path)
+        offsets = np.tensordot(view.strides[2:], np.indices(view.shape[2:]), 1) if view.ndim > 2 else 0
+        return np.asarray((view.ctypes.data - self.address + offsets) // SLOT_BYTES, np.intp)
 
     def words(self) -> NDArray[np.uint32]:
         """The bits of every slot, by car."""

@@ -22,13 +22,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_blocks(kernel: Callable[..., None], blocks: int, threads: int, *arguments: Any) -> None:
-    """Call `kernel(*arguments, start, stop)` over all blocks. The calling thread takes the first slice."""
-    slices = min(threads, blocks // MIN_BLOCKS_PER_THREAD)
+def run_blocks(
+    kernel: Callable[..., None], blocks: int | range, threads: int, *arguments: Any, steps: int = 1
+) -> None:
+    """Call `kernel(*arguments, start, stop)` over blocks that each take `steps` env steps.
+
+    The calling thread takes the first slice.
+    """
+    start, count = (0, blocks) if isinstance(blocks, int) else (blocks.start, len(blocks))
+    slices = min(threads, count, count * steps // MIN_BLOCKS_PER_THREAD)
     if slices <= 1:
-        kernel(*arguments, 0, blocks)
+        kernel(*arguments, start, start + count)
         return
-    first, *others = itertools.pairwise(blocks * part // slices for part in range(slices + 1))
+    first, *others = itertools.pairwise(start + count * part // slices for part in range(slices + 1))
     jobs = [_pool().submit(kernel, *arguments, *bounds) for bounds in others]
     try:
         kernel(*arguments, *first)

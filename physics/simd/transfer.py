@@ -12,7 +12,7 @@ from slipangle.physics.simd.bridge import Floats, formula
 from slipangle.physics.simd.compiling import routine
 from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Row, slot_total
 from slipangle.physics.simd.storage import Blocks
-from slipangle.physics.simd.values import FLOAT, WIDTH, Lanes, builder
+from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Index, Ints, Lanes, builder
 
 B = TypeVar("B", bound=Block)
 Matrix = NDArray[np.float32]
@@ -41,6 +41,19 @@ def copy_block(target: Blocks[B], source: Blocks[B], block: int) -> None:
 def slots(block: Block) -> Row[Lanes]:
     """All of a block's fields as one row, whatever their kind."""
     return Row(block.code, Lanes)
+
+
+@formula
+def whole_slots(block: Block) -> Row[Ints]:
+    """`slots`, read as whole numbers."""
+    return Row(block.code, Ints)
+
+
+@formula
+def slot_count(blocks: Blocks[B]) -> int:
+    """The slots in each block, its open-ended row included."""
+    stride = builder().extract_value(cast(Any, blocks).code, 1)
+    return cast(int, Index(builder().udiv(stride, LONG(SLOT_BYTES))))
 
 
 @formula
