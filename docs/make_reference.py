@@ -21,6 +21,15 @@ TELEMETRY = """# Signals
 What `telemetry()` gives, on a [`Simulation`](simulation.md) or an env: one row per car. `wheel_*` signals
 have a column per wheel; `air_turned`, `stunt_turned` and `stunt_measures` have three. Axes follow ISO 8855:
 x forward, y left, z up."""
+ENV_SIGNALS = """An env has these too, and the signals of [its task](environments.md#tasks).
+
+| Signal | Unit and meaning |
+|---|---|
+| `progress` | net m along the track since the episode began |
+| `step_progress` | the part of it from the last step |
+| `episode_steps` | steps since the episode began |
+| `action_delay` | steps by which this episode's actions arrive late |
+| Each name in `randomize` | what this episode drew, in the setting's unit |"""
 
 
 def _group(field: FieldInfo) -> type[Settings] | None:
@@ -59,7 +68,7 @@ def pages() -> dict[str, str]:
     signals += [f"| `{name}` | {signal.meaning} |" for name, signal in SIGNALS.items()]
     return {
         "car-settings.md": "\n\n".join([NOTE, SETTINGS, *_sections(Car, "", "Top level")]) + "\n",
-        "signals.md": "\n\n".join([NOTE, TELEMETRY, "\n".join(signals)]) + "\n",
+        "signals.md": "\n\n".join([NOTE, TELEMETRY, "\n".join(signals), ENV_SIGNALS]) + "\n",
     }
 
 
