@@ -96,7 +96,8 @@ def _near_ground(car: Car, world: World) -> tuple[Mask, Spot]:
     return low | _may_lie_on_side(car, spot.gap, spot.normal, margin), spot
 
 
-def _slack(car: Car, world: World) -> Lanes:
+@formula
+def slack_of(car: Car, world: World) -> Lanes:
     """m from an upright face of a patch, within which the body may touch it in this step."""
     size = norm(car.spec.outline.half)
     closing = norm(car.velocity) + size * norm(car.omega)
@@ -108,14 +109,14 @@ def _among_patches(car: Car, world: World) -> tuple[Mask, Site]:
     """Whether the car may reach patches that its own sample does not list, and its site."""
     site = site_on(car.road, Station(car.sample, car.along), car.position)
     outline = car.spec.outline
-    reach = (norm(outline.centre) + norm(outline.half) + _slack(car, world)) * site.per_stretch
+    reach = (norm(outline.centre) + norm(outline.half) + slack_of(car, world)) * site.per_stretch
     return (site.row != NO_PATCH) & (reach > PATCH_REACH), site
 
 
 @formula
 def _near_patch(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRow) -> Mask:
     """The body's points lie in three cross-sections. Each is clear if it is outside one face of the solid."""
-    body, slack = car.spec.body, _slack(car, world)
+    body, slack = car.spec.body, slack_of(car, world)
     above, top = top_of(patch, site, ribbon, edges_of(patch, site).into)
     margin = _margin(car, world, top) + slack * abs(patch.slope)
 
@@ -196,9 +197,9 @@ def _survey_point(car: Car, world: World, road: Road, point: Vec3) -> tuple[Vec3
 
 
 @formula
-def _cast_point(car: Car, road: Road, arm: Vec3) -> tuple[Probe, Spot]:
+def _cast_point(car: Car, road: Road, arm: Vec3, slack: Lanes) -> tuple[Probe, Spot]:
     point = car.position + arm
-    return Probe(point, lanes(0.0), car.left, lanes(0.0), Mask.of(False)), ground_under(road, point)
+    return Probe(point, lanes(0.0), slack, car.left, lanes(0.0), Mask.of(False)), ground_under(road, point)
 
 
 @formula
@@ -237,7 +238,7 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
             point = _body_point(car, index) if on_body else _wheel_side(car.wheels[index - BODY_POINTS])
             arm, station = _survey_point(car, world, road, point)
             if any_car(near_ground):
-                probe, spot = _cast_point(car, road, arm)
+                probe, spot = _cast_point(car, road, arm, slack_of(car, world))
                 if world.has_patches:
                     site = _site_if(near_ground, road, station, probe)
                     ground, site = cut_gaps(world.patches, site, probe, spot)

@@ -28,6 +28,8 @@ from slipangle.physics.simd import (
 )
 
 SWEEPS = 8
+SETTLED = 1e-5
+"""m/s. An impulse that changes a car's speed by less calls for no further sweep."""
 RECOVERY = 0.3
 """Share of an overlap that one step undoes."""
 SKIN = 0.002
@@ -59,21 +61,32 @@ def _mass_along(car: Car, arm: Vec3, direction: Vec3) -> Lanes:
 
 
 @formula
-def _press(car: Car, contact: Contact) -> None:
+def _press(car: Car, contact: Contact, cars: Mask) -> Mask:
+    """Return the cars for which that made a difference, as `_rub` does."""
+    cars &= contact.active
     shortfall = contact.least_speed - dot(velocity_at(car, contact.arm), contact.normal)
     total = maximum(contact.impulse + shortfall * _mass_along(car, contact.arm, contact.normal), 0.0)
-    apply_impulse(car, contact.active, contact.normal * (total - contact.impulse), contact.arm)
-    contact.impulse = total
+    change = total - contact.impulse
+    apply_impulse(car, cars, contact.normal * change, contact.arm)
+    contact.impulse = where(cars, total, contact.impulse)
+    return cars & (abs(change) > SETTLED * car.spec.mass)
 
 
 @formula
-def _rub(car: Car, contact: Contact) -> None:
+def _gripping(contact: Contact, cars: Mask) -> Mask:
+    return cars & contact.active & (contact.friction > 0.0)
+
+
+@formula
+def _rub(car: Car, contact: Contact, cars: Mask) -> Mask:
     velocity = velocity_at(car, contact.arm)
     sliding = velocity - contact.normal * dot(velocity, contact.normal)
     total = contact.friction_impulse - sliding * _mass_along(car, contact.arm, unit(sliding))
     total *= minimum(contact.friction * contact.impulse / (norm(total) + NEGLIGIBLE), 1.0)
-    apply_impulse(car, contact.active, total - contact.friction_impulse, contact.arm)
-    contact.friction_impulse = total
+    change = total - contact.friction_impulse
+    apply_impulse(car, cars, change, contact.arm)
+    contact.friction_impulse = where(cars, total, contact.friction_impulse)
+    return cars & (norm(change) > SETTLED * car.spec.mass)
 
 
 @formula
@@ -90,11 +103,24 @@ def aim_to_rebound(car: Car, world: World, contact: Contact) -> None:
     contact.least_speed = where(contact.approach > REST_SPEED, contact.restitution * contact.approach, 0.0)
 
 
+@formula
+def _everyone() -> Mask:
+    return Mask.of(True)
+
+
 @routine
 def solve(car: Car, contacts: Row[Contact], count: int) -> None:
+    """Each car stops after the first sweep that leaves it as it was, whatever the others need."""
+    cars = _everyone()
     for _ in range(SWEEPS):
+        moved = ~_everyone()
         for number in range(count):
-            _press(car, contacts[number])
+            if any_car(cars & contacts[number].active):
+                moved |= _press(car, contacts[number], cars)
         for number in range(count):
-            if any_car(contacts[number].friction > 0.0):
-                _rub(car, contacts[number])
+            gripping = _gripping(contacts[number], cars)
+            if any_car(gripping):
+                moved |= _rub(car, contacts[number], gripping)
+        cars = moved
+        if not any_car(cars):
+            break

@@ -24,10 +24,10 @@ from slipangle.physics.simd import (
     clamp,
     dot,
     formula,
+    inlined,
     lanes,
     maximum,
     norm,
-    routine,
     unit,
     where,
     with_sign,
@@ -66,6 +66,8 @@ class Probe(NamedTuple):
 
     bottom: Vec3
     radius: Lanes
+    reach: Lanes
+    """m from its centre beyond which it cannot touch an upright face in this step."""
     axle: Vec3
     flatness: Lanes
     """Radius over half the width, less one."""
@@ -171,20 +173,35 @@ def _to_solid(probe: Probe, above: Lanes, top: Vec3, sides: list[tuple[Lanes, Ve
     return where(inside, depth - probe.radius, gap), where(inside, way_out, unit(slope))
 
 
+def _instead(chosen: Mask, gap: Lanes, normal: Vec3, patch: PatchRow, best: Spot) -> Spot:
+    surface = where(chosen & (patch.surface >= 0), patch.surface, best.surface)
+    return Spot(where(chosen, gap, best.gap), where(chosen, normal, best.normal), best.on_road, surface)
+
+
+def _floor_of(patch: PatchRow, ribbon: Spot) -> Lanes:
+    return ribbon.gap + patch.depth * ribbon.normal.z
+
+
 @formula
-def _cut(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
-    """Ground with a gap in it is the floor, and a solid behind the nearest wall."""
-    edges = edges_of(patch, site)
+def _cut_floor(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> tuple[Spot, Mask]:
+    """The floor of a gap, and the cars that are left for `_cut_wall`."""
+    edges, floor = edges_of(patch, site), _floor_of(patch, ribbon)
     past_wall = maximum(edges.past_end, edges.past_side)
+    sunk = ribbon.gap + probe.radius < where(probe.is_ray, -probe.radius, 0.0)
+    opens = (patch.depth > 0.0) & ((past_wall <= 0.0) | sunk)
+    at_wall = opens & ~probe.is_ray & (past_wall > -probe.reach)
+    return _instead(opens & ~at_wall & (floor > best.gap), floor, ribbon.normal, patch, best), at_wall
+
+
+@formula
+def _cut_wall(at_wall: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+    """Ground with a gap in it is the floor, and a solid behind the nearest wall."""
+    edges, floor = edges_of(patch, site), _floor_of(patch, ribbon)
     inward = -where(edges.past_end > edges.past_side, edges.end_normal, edges.side_normal)
-    centre, floor = ribbon.gap + probe.radius, ribbon.gap + patch.depth * ribbon.normal.z
-    gap, normal = _to_solid(probe, centre, ribbon.normal, [(-past_wall, inward)])
-    on_floor = probe.is_ray | (floor < gap)
-    gap, normal = where(on_floor, floor, gap), where(on_floor, ribbon.normal, normal)
-    sunk = centre < where(probe.is_ray, -probe.radius, 0.0)
-    opens = (patch.depth > 0.0) & ((past_wall <= 0.0) | sunk) & (gap > best.gap)
-    surface = where(opens & (patch.surface >= 0), patch.surface, best.surface)
-    return Spot(where(opens, gap, best.gap), where(opens, normal, best.normal), best.on_road, surface)
+    wall = -maximum(edges.past_end, edges.past_side), inward
+    gap, normal = _to_solid(probe, ribbon.gap + probe.radius, ribbon.normal, [wall])
+    gap, normal = where(floor < gap, floor, gap), where(floor < gap, ribbon.normal, normal)
+    return _instead(at_wall & (gap > best.gap), gap, normal, patch, best)
 
 
 @formula
@@ -192,35 +209,48 @@ def _past_gap(site: Site, patch: PatchRow) -> Site:
     return site._replace(row=where(patch.depth > 0.0, patch.next_row, site.row))
 
 
-@routine
+@inlined
 def cut_gaps(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot) -> tuple[Spot, Site]:
     """The ground with its gaps cut out, and the site with its other patches."""
     best = ribbon
     while any_car(patches[site.row].depth > 0.0):
         patch = patches[site.row]
-        best, site = _cut(site, patch, probe, ribbon, best), _past_gap(site, patch)
+        best, at_wall = _cut_floor(site, patch, probe, ribbon, best)
+        if any_car(at_wall):
+            best = _cut_wall(at_wall, site, patch, probe, ribbon, best)
+        site = _past_gap(site, patch)
     return best, site
 
 
 @formula
-def _meet(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+def _meet_top(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> tuple[Spot, Mask]:
+    """The top of a patch, and the cars that are left for `_meet_face`."""
     edges = edges_of(patch, site)
-    over = (edges.past_end <= 0.0) & (edges.past_side <= 0.0)
+    outside = maximum(edges.past_end, edges.past_side)
+    above, top = top_of(patch, site, ribbon, edges.into)
+    on_top = (outside <= 0.0) & (above > where(probe.is_ray, -2.0, -1.0) * probe.radius)
+    at_face = is_raised(patch) & ~on_top & ~probe.is_ray & (outside < probe.reach)
+    best = best._replace(surface=where((outside <= 0.0) & (patch.surface >= 0), patch.surface, best.surface))
+    return _instead(is_raised(patch) & on_top & (above < best.gap), above, top, patch, best), at_face
+
+
+@formula
+def _meet_face(at_face: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+    edges = edges_of(patch, site)
     above, top = top_of(patch, site, ribbon, clamp(edges.into, 0.0, patch.length))
     sides = [(edges.past_end, edges.end_normal), (edges.past_side, edges.side_normal)]
     gap, normal = _to_solid(probe, above + probe.radius, top, sides)
-    gap, normal = where(probe.is_ray, above, gap), where(probe.is_ray, top, normal)
-    seen = ~probe.is_ray | (over & (above > -2.0 * probe.radius))
-    nearer = is_raised(patch) & seen & (gap < best.gap)
-    surface = where((over | nearer) & (patch.surface >= 0), patch.surface, best.surface)
-    return Spot(where(nearer, gap, best.gap), where(nearer, normal, best.normal), best.on_road, surface)
+    return _instead(at_face & (gap < best.gap), gap, normal, patch, best)
 
 
-@routine
+@inlined
 def meet_patches(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot, ground: Spot) -> Spot:
     """The nearest of the ground and the patches on the ribbon. A car with none left reads an inert row."""
     row, best = site.row, ground
     while any_car(row > DISTANT_PATCH):
         patch = patches[row]
-        best, row = _meet(site, patch, probe, ribbon, best), patch.next_row
+        best, at_face = _meet_top(site, patch, probe, ribbon, best)
+        if any_car(at_face):
+            best = _meet_face(at_face, site, patch, probe, ribbon, best)
+        row = patch.next_row
     return best

@@ -1,6 +1,7 @@
 """Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `contact` has the hard stop."""
 
 from slipangle.physics.parts.chassis import push, to_world, velocity_at
+from slipangle.physics.parts.contact import slack_of
 from slipangle.physics.parts.ground import Spot, Station, ground_under, surface_properties
 from slipangle.physics.parts.patches import Probe, Site, cut_gaps, meet_patches, moved, relisted, site_on
 from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
@@ -11,10 +12,11 @@ MIN_UPRIGHT = 0.5
 
 
 @formula
-def _cast(car: Car, wheel: Wheel) -> tuple[Probe, Spot]:
+def _cast(car: Car, wheel: Wheel, slack: Lanes) -> tuple[Probe, Spot]:
     """On the smooth ribbon a ray and a round wheel agree. They differ at the edges of patches."""
     bottom = car.position + to_world(car, wheel.spec.droop)
-    probe = Probe(bottom, wheel.spec.radius, car.left, wheel.spec.flatness, car.spec.ray_probe)
+    radius = wheel.spec.radius
+    probe = Probe(bottom, radius, radius + slack, car.left, wheel.spec.flatness, car.spec.ray_probe)
     return probe, ground_under(car.road, bottom)
 
 
@@ -54,10 +56,10 @@ def _stand(car: Car, wheel: Wheel, foot: Footprint, probe: Probe, spot: Spot) ->
 @routine
 def probe_wheels(car: Car, world: World, work: Work) -> Mask:
     """Find the ground under every wheel, and return whether any is over the road."""
-    on_road = lanes(0.0)
+    on_road, slack = lanes(0.0), slack_of(car, world)
     for index in range(world.wheel_count):
         wheel = car.wheels[index]
-        probe, spot = _cast(car, wheel)
+        probe, spot = _cast(car, wheel, slack)
         if world.has_patches:
             ground, site = cut_gaps(world.patches, _site(car, world, probe), probe, spot)
             lift, site, ribbon, rolling = _roll_on_ground(car, site, spot, ground)

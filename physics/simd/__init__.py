@@ -6,7 +6,7 @@ Python calls. The names here serve the other packages, and are not public.
 """
 
 from slipangle.physics.simd.bridge import formula
-from slipangle.physics.simd.compiling import kernel, routine
+from slipangle.physics.simd.compiling import inlined, kernel, routine
 from slipangle.physics.simd.functions import (
     NEGLIGIBLE,
     any_car,
@@ -78,6 +78,7 @@ __all__ = [
     "flush",
     "formula",
     "fraction",
+    "inlined",
     "ints",
     "is_finite",
     "kernel",

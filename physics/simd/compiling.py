@@ -31,6 +31,11 @@ def routine(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined(function: F) -> F:
+    """A routine that is built into its callers, where copying its many values would cost too much."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
 def kernel(function: F) -> F:
     """Compile a function for Python to call. It releases the GIL, and is cached on disk."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
