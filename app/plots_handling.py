@@ -10,7 +10,7 @@ from slipangle.plots_drives import Drive, Drives, column, episode_of, labelled, 
 
 CRAWL = 0.1
 """Below this share of a drive's top speed, the direction of travel says little about a slide."""
-MAX_RINGS, ARROWS = 4, 12
+MAX_RINGS, ARROWS = 5, 12
 
 
 def gg_diagram(drives: Drives, *, ax: Axes = None) -> Axes:
@@ -67,12 +67,12 @@ def _reach(values: Floats) -> float:
 
 def _rings(axes: Axes, reach: float) -> None:
     """Circles of equal acceleration. The x axis runs backwards, so that left is on the left."""
-    radii = library("ticker").MaxNLocator(MAX_RINGS, steps=[1, 2, 2.5, 5, 10]).tick_values(0, reach)
+    radii = library("ticker").MaxNLocator(MAX_RINGS, steps=[1, 2, 5, 10]).tick_values(0, reach)
     radii = radii[(radii > 0) & (radii <= reach)]
     for radius in radii:
         axes.add_artist(library("patches").Circle((0, 0), radius, fill=False, color=GREY, alpha=0.35))
-    ticks = [*-radii[::-1], 0, *radii]
-    axes.set(xticks=ticks, yticks=ticks, xlim=(reach, -reach), ylim=(-reach, reach), aspect="equal")
+    axes.locator_params(steps=[1, 2, 5, 10], nbins="auto")
+    axes.set(xlim=(reach, -reach), ylim=(-reach, reach), aspect="equal")
     axes.grid(False)
     _cross(axes)
 

@@ -25,6 +25,8 @@ PAGE_WIDTH, MAX_HEIGHT, TEXT_HEIGHT = 11.0, 4.5, 1.0
 GROUND_SAMPLES = 2000
 CAR_SPACING = 1.5
 """Car lengths between the drawings of the car."""
+NOSE_DOT = 0.06
+"""Its radius, in car lengths."""
 CORNERS = np.array(list(np.ndindex(2, 2, 2))) - 0.5
 _TURN = np.linspace(0, 2 * np.pi, 24)
 RIM = np.column_stack([np.cos(_TURN), 0 * _TURN, np.sin(_TURN)])
@@ -81,7 +83,8 @@ def _bearing(episode: RecordedEpisode, position: Floats, off: int, down: int) ->
 def _spaced(states: Indices, path: Floats, spacing: float) -> Indices:
     """States at equal times, about `spacing` apart, of which one is the highest."""
     per_step = max(np.ptp(path[states, 0]), spacing) / len(states)
-    return states[(states - states[path[states, 1].argmax()]) % math.ceil(spacing / per_step) == 0]
+    stride = math.ceil(spacing / per_step)
+    return states[path[states, 1].argmax() % stride :: stride]
 
 
 def _draw_car(axes: Axes, episode: RecordedEpisode, state: int, place: Floats, bearing: float) -> None:
@@ -98,7 +101,7 @@ def _draw_car(axes: Axes, episode: RecordedEpisode, state: int, place: Floats, b
     for hub, radius in zip(shape.wheel_positions, shape.wheel_radii, strict=True):
         axes.fill(*((hub + radius * RIM) @ to_side + place).T, color=INK, alpha=0.45, linewidth=0.8, zorder=2)
     nose = (shape.body_centre + np.array([0.5, 0, 0.5]) * shape.body_size) @ to_side + place
-    axes.plot(*nose, "o", color=BLUE, markersize=3.5, zorder=2)
+    axes.fill(*(nose + NOSE_DOT * shape.body_size[0] * RIM[:, ::2]).T, color=BLUE, linewidth=0, zorder=2)
 
 
 def _ground(episode: RecordedEpisode, states: Indices, travel: Floats) -> tuple[Floats, Floats]:

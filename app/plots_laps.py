@@ -66,14 +66,11 @@ def time_delta(drive: Drive, reference: Drive, *, ax: Axes = None) -> Axes:
     [axes] = axes_for(ax, (10.0, 3.4))
     axes.plot(distance, lost, color=INK, linewidth=1.4)
     axes.axhline(0.0, color=GREY, linewidth=0.8)
-    areas = [
+    for side, shade in (lost > 0, ORANGE), (lost < 0, BLUE):
         axes.fill_between(distance, lost, where=side, interpolate=True, color=shade, alpha=0.3, linewidth=0)
-        for side, shade in ((lost > 0, ORANGE), (lost < 0, BLUE))
-    ]
     axes.margins(x=0)
-    add_legend(axes, areas, ["behind", "ahead"], loc="lower right", bbox_to_anchor=(1, 1))
-    verdict = f"{abs(lost[-1]):.2f} s {'lost to' if lost[-1] > 0 else 'gained on'} the reference"
-    name_axes(axes, DISTANCE, "time lost (s)", f"{verdict} over {np.ptp(distance):,.0f} m")
+    verdict = f"{abs(lost[-1]):.2f} s {'lost' if lost[-1] > 0 else 'gained'}"
+    name_axes(axes, DISTANCE, "behind the reference (s)", f"{verdict} over {np.ptp(distance):,.0f} m")
     return axes
 
 

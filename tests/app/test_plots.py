@@ -187,9 +187,9 @@ def test_a_jump_is_a_parabola_from_the_lip_of_the_ramp(jumping):
 def test_a_car_that_is_nose_up_is_drawn_standing_on_its_tail(jumping):
     axes = plots.jump_trajectory(changed(jumping, pitch=-np.pi / 2, roll=0.0, yaw=0.0))
     length, _, height = jumping.shape.body_size
-    body, nose = axes.patches[0].get_xy(), axes.lines[2].get_xydata()[0]
+    body, nose = axes.patches[0].get_xy(), axes.patches[5].get_xy()
     assert np.ptp(body, axis=0) == pytest.approx([height, length], abs=0.01)
-    assert nose == pytest.approx([body[:, 0].min(), body[:, 1].max()], abs=0.01)
+    assert (nose.min(axis=0) + nose.max(axis=0)) / 2 == pytest.approx([body[:, 0].min(), body[:, 1].max()], abs=0.01)
 
 
 def test_flights_are_chosen_by_number_and_bumps_are_none(jumping):

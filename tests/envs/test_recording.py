@@ -20,6 +20,7 @@ from env_support import (
     MODES,
     RACING,
     SHORT,
+    TESTS,
     assert_same,
     child_environment,
     corrupt,
@@ -35,6 +36,7 @@ from slipangle.agents import make_sb3_env
 from slipangle.envs import Recorder, load_recording
 from slipangle.envs.recording import recorder as recorder_module
 from slipangle.envs.recording import storage
+from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import car_shape
 from slipangle.physics import InputError, Patch, load_car
 
@@ -154,6 +156,14 @@ def test_a_recording_replays_without_the_files_that_it_came_from(path, tmp_path)
     assert (episode.track.name, episode.track.patches) == (track.name, track.patches)
     assert_same(episode.track.points(2.0), track.points(2.0))
     assert_same(dataclasses.asdict(episode.shape), dataclasses.asdict(car_shape(envs.batch.fleet.fits[1])))
+
+
+def test_a_file_of_format_version_1_still_opens_and_draws():
+    episode = load_recording(TESTS / "data/recording-1.parquet").episode()
+    assert (len(episode), episode.track.name, episode.recording.cars[0]["name"]) == (6, "straight", "roadster")
+    assert np.diff(episode.signals["x"]) == pytest.approx(10 * 0.05, rel=0.02)
+    frames = [Renderer((96, 64)).frame(episode.scene(index)) for index in (0, -1)]
+    assert (frames[0] != frames[1]).any()
 
 
 def test_the_stored_seed_and_actions_drive_the_episode_again(path):
