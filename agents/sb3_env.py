@@ -35,16 +35,16 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
             raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
         if seed is not None:
             seed = check_integer("seed", seed, 0)
-        self.envs = cast(
+        self._envs = cast(
             DrivingVectorEnv, gym.make_vec(env_id, num_envs, autoreset_mode="SameStep", **kwargs)
         )
-        self.batch = self.envs.batch
+        self.batch = self._envs.batch
         self._row_attributes: dict[str, dict[int, Any]] = {}
         self._made_at = time.monotonic()
         super().__init__(
-            self.envs.num_envs, self.envs.single_observation_space, self.envs.single_action_space
+            self._envs.num_envs, self._envs.single_observation_space, self._envs.single_action_space
         )
-        self.metadata["render_fps"] = self.envs.metadata["render_fps"]
+        self.metadata["render_fps"] = self._envs.metadata["render_fps"]
         if seed is not None:
             self.seed(seed)
 
@@ -77,20 +77,20 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         return result.observations, result.rewards, dones, infos
 
     def close(self) -> None:
-        self.envs.close()
+        self._envs.close()
 
     def get_images(self) -> Sequence[NDArray[np.uint8] | None]:
         return self._render_rows(self._rows(None))
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         own, shared = self._row_attributes.get(attr_name, {}), _SINGLE_NAMES.get(attr_name, attr_name)
-        return [own[row] if row in own else getattr(self.envs, shared) for row in self._rows(indices)]
+        return [own[row] if row in own else getattr(self._envs, shared) for row in self._rows(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Keep a value for some rows, for `get_attr`. The env's own attributes are fixed when it is made."""
         if attr_name in _SETTERS:
             raise InputError(f"{attr_name} cannot be set as an attribute; call {_SETTERS[attr_name]}")
-        if hasattr(self.envs, attr_name) or attr_name in type(self.settings).model_fields:
+        if hasattr(self._envs, attr_name) or attr_name in type(self.settings).model_fields:
             raise InputError(f"{attr_name} cannot be set: it is fixed when the env is made")
         self._row_attributes.setdefault(attr_name, {}).update(dict.fromkeys(self._rows(indices), value))
 
@@ -108,7 +108,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         }
         if method_name in by_row:
             return list(by_row[method_name](rows, *args, **kwargs)) if rows else []
-        method = getattr(self.envs, method_name)
+        method = getattr(self._envs, method_name)
         if len(set(rows)) != self.num_envs:
             raise InputError(f"{method_name} acts on all {self.num_envs} rows at once; leave out indices")
         return [method(*args, **kwargs)] * len(rows)
@@ -117,7 +117,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         return [wrapper_class is Monitor for _ in self._rows(indices)]
 
     def _rows(self, indices: VecEnvIndices) -> list[int]:
-        count = self.envs.num_envs
+        count = self._envs.num_envs
         if indices is None:
             return list(range(count))
         chosen = [indices] if isinstance(indices, int | np.integer) else indices
@@ -126,7 +126,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
     def _reset_rows(self, rows: list[int], seeds: list[int | None], options: dict[str, Any]) -> Matrix:
         mask = np.zeros(self.num_envs, bool)
         mask[rows] = True
-        observations, _ = self.envs.reset(seed=seeds, options=options | {"reset_mask": mask})
+        observations, _ = self._envs.reset(seed=seeds, options=options | {"reset_mask": mask})
         self._note_starts(np.array(rows))
         return observations
 
