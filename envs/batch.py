@@ -167,10 +167,11 @@ class Batch:
         """The info of rows that have just been reset."""
         return self._format.dicts(self._fresh_report(np.asarray(rows, np.intp)))
 
-    def telemetry(self, *names: str, final: bool = False) -> dict[str, NDArray[Any]]:
+    def telemetry(self, *names: str, final: bool = False, rows: Any = None) -> dict[str, NDArray[Any]]:
         """The named signals, or all of them. With `final`, rows that just restarted give their last ones."""
         self.require_reset("telemetry")
-        return self._signals(np.flatnonzero(self._restarted) if final else _NO_ROWS).pick(names)
+        restarted = self._restarted if rows is None else self._restarted[rows]
+        return self._signals(np.flatnonzero(restarted) if final else _NO_ROWS, rows=rows).pick(names)
 
     @property
     def signal_names(self) -> tuple[str, ...]:
@@ -245,11 +246,15 @@ class Batch:
             listener.on_step(self, actions, step)
         return step
 
-    def _signals(self, final_rows: NDArray[np.intp], others: Readers | None = None) -> Signals:
+    def _signals(
+        self, final_rows: NDArray[np.intp], others: Readers | None = None, rows: Any = None
+    ) -> Signals:
+        """Of all rows, or of an array of `rows`, in which `final_rows` are then positions."""
+
         def read(now: Blocks[Any], before: Blocks[Any], path: str) -> NDArray[Any]:
-            values = now.read(path)
+            values = now.read(path, rows)
             if len(final_rows):
-                values[final_rows] = before.read(path, final_rows)
+                values[final_rows] = before.read(path, final_rows if rows is None else rows[final_rows])
             return values
 
         car = functools.partial(read, self.fleet.cars, self._finals[0])

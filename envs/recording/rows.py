@@ -62,18 +62,19 @@ class RowMaker:
 
     def _state(self, final: bool = False) -> Columns:
         """The present state, with the outcome that an episode's first row has."""
-        count, signals = len(self.rows), self.batch.telemetry(*self._signals, final=final)
-        steps = np.rint(signals["time"][self.rows] / self.batch.fleet.period).astype(np.int32)
+        count = len(self.rows)
+        rows = self.rows if count < self.batch.num_envs else None  # a whole field is quicker to read
+        signals = self.batch.telemetry("episode_steps", *self._signals, final=final, rows=rows)
         return {
-            "step": steps,
-            "time": signals["time"][self.rows],
+            "step": signals["episode_steps"].astype(np.int32),
+            "time": signals["time"],
             **{name: np.full(count, np.nan, np.float32) for name in self._actions},
             "reward": np.zeros(count, np.float32),
             "terminated": np.zeros(count, bool),
             "truncated": np.zeros(count, bool),
             "end_reason": np.full(count, "", object),
             "car_index": self.batch.fleet.fit_index[self.rows].astype(np.int32),
-        } | flat({name: signals[name][self.rows] for name in self._signals})
+        } | flat({name: signals[name] for name in self._signals})
 
     def _outcome(self, actions: Matrix, step: Step) -> Columns:
         report = self.batch.report()
@@ -82,7 +83,6 @@ class RowMaker:
         reasons[late & (reasons == "")] = "time_limit"
         taken = actions[self.rows].clip(-1.0, 1.0).T
         return {
-            "step": steps.astype(np.int32),
             **dict(zip(self._actions, taken, strict=True)),
             "reward": step.rewards[self.rows],
             "terminated": step.terminated[self.rows],

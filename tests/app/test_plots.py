@@ -189,7 +189,9 @@ def test_a_car_that_is_nose_up_is_drawn_standing_on_its_tail(jumping):
     length, _, height = jumping.shape.body_size
     body, nose = axes.patches[0].get_xy(), axes.patches[5].get_xy()
     assert np.ptp(body, axis=0) == pytest.approx([height, length], abs=0.01)
-    assert (nose.min(axis=0) + nose.max(axis=0)) / 2 == pytest.approx([body[:, 0].min(), body[:, 1].max()], abs=0.01)
+    assert (nose.min(axis=0) + nose.max(axis=0)) / 2 == pytest.approx(
+        [body[:, 0].min(), body[:, 1].max()], abs=0.01
+    )
 
 
 def test_flights_are_chosen_by_number_and_bumps_are_none(jumping):

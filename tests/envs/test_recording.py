@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import gc
 import json
 import signal
@@ -160,7 +161,11 @@ def test_a_recording_replays_without_the_files_that_it_came_from(path, tmp_path)
 
 def test_a_file_of_format_version_1_still_opens_and_draws():
     episode = load_recording(TESTS / "data/recording-1.parquet").episode()
-    assert (len(episode), episode.track.name, episode.recording.cars[0]["name"]) == (6, "straight", "roadster")
+    assert (len(episode), episode.track.name, episode.recording.cars[0]["name"]) == (
+        6,
+        "straight",
+        "roadster",
+    )
     assert np.diff(episode.signals["x"]) == pytest.approx(10 * 0.05, rel=0.02)
     frames = [Renderer((96, 64)).frame(episode.scene(index)) for index in (0, -1)]
     assert (frames[0] != frames[1]).any()
@@ -189,8 +194,9 @@ def test_drawn_settings_and_the_users_own_rewards_and_ends_are_recorded(path):
 
 
 def test_chosen_rows_and_signals_keep_the_pose(path):
-    whole = record(path, vector(20))
-    part = record(path, vector(20), rows=[17, 2], signals=["wheel_load", "x"], overwrite=True)
+    make = functools.partial(vector, 20, autoreset_mode="SameStep", max_episode_steps=4)
+    whole = record(path, make())
+    part = record(path, make(), rows=[17, 2], signals=["wheel_load", "x"], overwrite=True)
     expected = whole.table.query("env in (2, 17)")[part.table.columns].reset_index(drop=True)
     pd.testing.assert_frame_equal(part.table, expected)
     assert {"yaw", "wheel_load_3"} <= set(part.table) - {"gear"} == set(part.table)
