@@ -25,8 +25,11 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/simulation.md", "docs/cars.md"])
-def test_python_examples_run(page):
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("simulation", "cars", "recordings", "plots"))]
+)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     examples, names = blocks(page, "python"), {}
     assert examples
     for example in examples:

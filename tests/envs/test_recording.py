@@ -126,6 +126,14 @@ def test_every_interface_records_what_a_single_env_returns(env_id, interface, pa
     assert recording.env_id == env_id
 
 
+def test_one_env_of_a_sync_vector_records_as_its_row_of_the_native_one_does(path):
+    sync = vector(2, vectorization_mode="sync", max_episode_steps=4)
+    with Recorder(sync.envs[1], path):
+        drive(sync)
+    native = record(path.with_stem("native"), vector(2, max_episode_steps=4), rows=[1])
+    pd.testing.assert_frame_equal(load_recording(path).table.assign(env=np.int32(1)), native.table)
+
+
 def test_pandas_reads_a_tidy_table_with_units(path):
     recording = record(path, vector(ROWS, car="truck"))
     table = pd.read_parquet(path)
@@ -166,7 +174,7 @@ def test_a_file_of_format_version_1_still_opens_and_draws():
         "straight",
         "roadster",
     )
-    assert np.diff(episode.signals["x"]) == pytest.approx(10 * 0.05, rel=0.02)
+    assert np.diff(episode.signals["x"]) == pytest.approx(0.05 * episode.signals["speed"][1:], rel=0.01)
     frames = [Renderer((96, 64)).frame(episode.scene(index)) for index in (0, -1)]
     assert (frames[0] != frames[1]).any()
 
