@@ -92,6 +92,7 @@ class TrainConfig(Settings):
     reward_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until weights are full")
     difficulty_ramp: float = Field(1.0, gt=0, le=1, description="the first share of the env's difficulty")
     difficulty_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until it is full")
+    averaging_share: Share = Field(0.02, description="of the budget, over which kept weights are averaged")
     env: dict[str, Any] = Field({}, description="arguments of the env")
     ppo: PPOSettings = Field(default_factory=PPOSettings)
     sac: SACSettings = Field(default_factory=SACSettings)

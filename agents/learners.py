@@ -50,6 +50,7 @@ class Learner(ABC):
         self._build(arguments | {"env": env, "seed": seed, "device": "cpu", "policy_kwargs": network})
         initial = [config.initial_actions.get(name, 0.0) for name in env.action_names]
         self._linear_layers()[-1].bias.detach().copy_(torch.tensor(initial))
+        self._average = {name: tensor.detach().clone() for name, tensor in self._tensors().items()}
 
     @abstractmethod
     def _build(self, arguments: dict[str, Any]) -> None:
@@ -97,6 +98,24 @@ class Learner(ABC):
             )
         return episodes
 
+    def update_average(self, rate: float) -> None:
+        for name, tensor in self._tensors().items():
+            self._average[name].lerp_(tensor.detach(), rate)
+
+    @contextmanager
+    def _averaged(self) -> Iterator[None]:
+        """Give the model its averaged weights, until the block ends."""
+        latest = {name: tensor.detach().clone() for name, tensor in self._tensors().items()}
+        self._load(self._average)
+        try:
+            yield
+        finally:
+            self._load(latest)
+
+    def _load(self, values: dict[str, torch.Tensor]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.detach().copy_(values[name])
+
     def log(self, figures: dict[str, float]) -> dict[str, float]:
         """Write to TensorBoard, and return, these figures and those that SB3 has recorded since last time."""
         for name, value in figures.items():
@@ -116,18 +135,21 @@ class Learner(ABC):
             activation=config.learner.activation,
             output=self.output,
         )
-        layers = tuple((_array(each.weight.T), _array(each.bias)) for each in self._linear_layers())
+        with self._averaged():
+            layers = tuple((_array(each.weight.T), _array(each.bias)) for each in self._linear_layers())
         return NetworkPolicy(header, layers)
 
     def save_model(self, path: Path) -> None:
         """Write SB3's own file, for users' SB3 code. It holds pickles, so nothing here reads it."""
         content = io.BytesIO()
-        self.model.save(content, exclude=_NOT_SAVED)
+        with self._averaged():
+            self.model.save(content, exclude=_NOT_SAVED)
         with archives.replacing(path) as file:
             file.write(content.getvalue())
 
     def state(self) -> archives.Arrays:
         arrays = {f"network/{name}": _array(tensor) for name, tensor in self._tensors().items()}
+        arrays |= {f"average/{name}": _array(tensor) for name, tensor in self._average.items()}
         for owner, optimiser in self._optimisers().items():
             for index, moments in optimiser.state_dict()["state"].items():
                 arrays |= {f"{owner}/{index}/{name}": _array(value) for name, value in moments.items()}
@@ -139,6 +161,7 @@ class Learner(ABC):
             if (stored := arrays[f"network/{name}"]).shape != tensor.shape:
                 raise InputError(f"{name} has shape {stored.shape}; the config needs {tuple(tensor.shape)}")
             tensor.detach().copy_(torch.from_numpy(stored))
+            self._average[name] = torch.tensor(arrays[f"average/{name}"])
         for owner, optimiser in self._optimisers().items():
             optimiser.load_state_dict(optimiser.state_dict() | {"state": _moments(arrays, owner)})
 

@@ -31,5 +31,14 @@ def difficulty(config: TrainConfig, budget_used: float) -> float:
     return float(config.env["difficulty"] * min(_between(config.difficulty_ramp, 1.0, ramp), 1.0))
 
 
+def averaging_rate(config: TrainConfig, budget_step: float) -> float:
+    """How far the averaged network moves toward the learning one, after a round that took `budget_step`.
+
+    Each update shifts every braking point a little, and a lap fails if any is too late. The mean of the last
+    updates keeps what they learned, without that jitter.
+    """
+    return -math.expm1(-budget_step / config.averaging_share) if config.averaging_share else 1.0
+
+
 def _between(first: float, last: float, share: float) -> float:
     return first + (last - first) * share

@@ -17,7 +17,7 @@ from slipangle.agents.recipe import Figures, Info
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.run_folder import RunFolder
 from slipangle.agents.sb3_env import DrivingVecEnv
-from slipangle.agents.schedules import difficulty, reward_weights
+from slipangle.agents.schedules import averaging_rate, difficulty, reward_weights
 from slipangle.agents.status import Status
 from slipangle.envs import TASKS
 from slipangle.physics import archives
@@ -79,6 +79,7 @@ class Trainer:
         ended = self._learner.learn_round(used, stopped)
         self._episodes.extend(timed(info, config.env["control_hz"]) for info in ended)
         self._count()
+        self._learner.update_average(averaging_rate(config, self._status.budget_used - used))
         self._log_training()
         if self._steps_since_validation() >= config.learner.validation_interval:
             self._validate()

@@ -88,6 +88,15 @@ def test_the_history_has_what_tensorboard_has_across_a_resume(tiny, tmp_path):
         assert [float(row[name]) for row in rows if row[name]] == pytest.approx(values, rel=1e-5, nan_ok=True)
 
 
+def test_the_kept_policy_is_the_running_mean_of_the_learned_ones(tiny, tmp_path):
+    """After a first round, the mean is one minus the rate of the way back to the untrained biases."""
+    train(tiny({"steps": 128, "averaging_share": 1.0}), tmp_path)
+    learned, first = arrays(tmp_path / "checkpoint.npz")["network/action_net.bias"], np.array([0.8, 0, 0, 0])
+    assert abs(learned - first).max() > 1e-3
+    expected = learned + (first - learned) * np.exp(-1)
+    assert arrays(tmp_path / "policy.npz")["biases_1"] == pytest.approx(expected, abs=1e-6)
+
+
 def test_a_ramped_difficulty_grows_to_the_configured_one():
     config = completed(TrainConfig(difficulty_ramp=0.25, difficulty_ramp_share=0.5, env={"difficulty": 0.8}))
     assert [difficulty(config, used) for used in (0, 0.25, 0.5, 1)] == pytest.approx([0.2, 0.5, 0.8, 0.8])
