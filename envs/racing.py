@@ -5,17 +5,26 @@ from typing import Literal
 from pydantic import Field
 
 from slipangle.envs.episode import End, Episode, Rules, Task, Verdict
-from slipangle.envs.settings import EnvSettings, Rewards
+from slipangle.envs.settings import EnvSettings, Rewards, weight
 from slipangle.physics.parts.state import Car
-from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, minimum, ramp, where
+from slipangle.physics.simd import Ints, Lanes, Mask, dot, ints, lanes, maximum, minimum, norm, ramp, where
 from slipangle.physics.tracks import Track, circuit_pool
+
+TIDY_SLIP = 0.07
+"""The sine of the body slip angle, about 4 degrees, past which a car is sliding."""
+SLIDE_SPEED = 10.0
+"""m/s. Slip is measured against at least this, since a slow car turns tightly with no slide."""
+
+
+class RacingRewards(Rewards):
+    slide: float = weight(0.0, "per s, times the sine of the body slip angle less 0.07")
 
 
 class RacingSettings(EnvSettings):
     off_track: Literal["end", "penalty"] = Field(
         "end", description="whether leaving the road ends the episode, or only costs reward"
     )
-    rewards: Rewards = Field(default_factory=Rewards, description="weight of each reward term")
+    rewards: RacingRewards = Field(default_factory=RacingRewards, description="weight of each reward term")
 
 
 class RacingRules(Rules):
@@ -38,7 +47,9 @@ class RacingEpisode(Episode):
         lapped = self._time_laps(car, rules)
         self.is_success |= lapped & ~self.has_left_road
         ends = {End.OFF_TRACK: car.left_road & rules.off_track_ends, End.FINISH: lapped & ~car.course.closed}
-        return Verdict(self.driving_terms(car, rules), ends)
+        slip = abs(dot(car.velocity, car.left)) / maximum(norm(car.velocity), SLIDE_SPEED)
+        slide = maximum(slip - TIDY_SLIP, 0.0) * rules.period
+        return Verdict(self.driving_terms(car, rules) | {"slide": slide}, ends)
 
     def _time_laps(self, car: Car, rules: RacingRules) -> Mask:
         """A lap is the track's whole length, net, from where the episode began."""

@@ -182,6 +182,13 @@ def test_a_weight_scales_its_own_term_and_nothing_else(changed):
         assert_same(totals(other, term), totals(usual, term) * (-2 if term == changed else 1))
 
 
+@pytest.mark.parametrize(("velocity", "excess"), [((20, 1, 0), 0), ((16, -12, 0), 0.53), ((0, 2, 0), 0.13)])
+def test_the_slide_term_is_the_slip_beyond_a_tidy_one(velocity, excess):
+    envs = vector(1, track=straight(), rewards={"slide": -1})
+    envs.reset(seed=0, options={"velocity": velocity, "height": 1})
+    assert envs.step(hold(envs))[-1]["reward_terms"]["slide"] == pytest.approx([-excess * 0.05], abs=1e-4)
+
+
 def test_weights_can_change_during_an_episode():
     envs = vector(1, track=straight(), rewards={"steering": -1})
     envs.reset(seed=0)
