@@ -49,7 +49,7 @@ class NetworkPolicy:
         size = len(self.header.observation_names)
         if values.shape[-1:] != (size,):
             raise InputError(f"observations have shape {values.shape}; expected ({size},) or (cars, {size})")
-        rows = np.require(values.reshape(-1, size), requirements="CW")
+        rows = np.require(values.reshape(-1, size), requirements=["C", "W"])
         actions = np.empty((len(rows), len(self.header.action_names)), np.float32)
         act(self.network, rows, actions, 0, -(-len(rows) // WIDTH))
         return actions.reshape(*values.shape[:-1], actions.shape[1])

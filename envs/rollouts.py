@@ -162,7 +162,7 @@ class _Recording:
     def _note_field(self, of_car: int, path: str) -> Array:
         if (of_car, path) not in self._columns:
             first = len(self._sources)
-            self._sources += [(of_car, slot) for slot in self._stores[of_car].slots(path).ravel()]
+            self._sources += [(of_car, slot) for slot in self._stores[of_car].slots(path).ravel().tolist()]
             self._columns[of_car, path] = slice(first, len(self._sources))
         return self._stores[of_car].read(path, np.arange(1))
 
