@@ -13,50 +13,48 @@ from numpy.typing import NDArray
 from slipangle.agents.scripted import ScriptedDriver, Signals
 from slipangle.agents.speed_plan import Floats, Plan
 
-ANGLE = 0.568
+ANGLE = 0.62
 """rad of slip in a bend."""
-FULL_CURVATURE = 0.0165
+FULL_CURVATURE = 0.02
 """1/m. A gentler bend gets less angle."""
-ANGLE_PER_EXCESS = 0.0314
+ANGLE_PER_EXCESS = 0.039
 """rad more for each m/s too fast, since a wider slide sheds speed."""
 EXCESS_RANGE = (-3.0, 5.0)
-ANGLE_LEAD = 0.354
+ANGLE_LEAD = 0.43
 """s by which the slide changes before the road does."""
-SWING_TIME = 0.56
+SWING_TIME = 0.84
 """s over which it changes."""
-SWING_FEED = 0.628
+SWING_FEED = 0.6
 """The share of that change that goes straight into the wanted yaw rate."""
-ANGLE_GAIN = 1.02
+ANGLE_GAIN = 0.85
 """1/s."""
-YAW_GAIN = 5.58
+YAW_GAIN = 5.2
 """1/s."""
-LINE_LEAD = 0.188
+LINE_LEAD = 0.3
 """s."""
-LINE_GAIN = 1.4
+LINE_GAIN = 1.2
 """1/s2."""
-COURSE_GAIN = 1.42
+COURSE_GAIN = 0.94
 """1/s."""
-PACE = 0.533
-"""The share of the grip driver's speed at which braking begins."""
-SPEED_LEAD = 0.425
+PACE = 1.0
+"""The share of the planned speed at which braking begins."""
+SPEED_LEAD = 0.61
 """s."""
-BRAKE_GAIN = 0.132
+BRAKE_GAIN = 0.099
 """Pedal for each m/s too fast."""
-MOST_BRAKE = 0.456
-FRONT_GRIP = 1.31
+MOST_BRAKE = 0.47
+FRONT_GRIP = 1.1
 """Of the nominal grip, the force at which the front tyres get their most slip."""
-FRONT_SLIP = 0.786
+FRONT_SLIP = 1.4
 """That slip, as a share of the peak slip angle."""
-MEASURED_SHARE = 0.302
+MEASURED_SHARE = 0.4
 """How far the steering answers the rear's real force, in place of the planned one."""
-REAR_GRIP = 1.0
-"""Of the nominal grip, what a spinning tyre has."""
 LEAST_SIDE_SHARE = 0.05
-MOST_SPIN = 4.5
+MOST_SPIN = 5.2
 """Wheelspin over the tail's sideways speed."""
 BREAKAWAY_SLIP = 0.1
 """The slip at which a tyre lets go."""
-SPIN_GAIN = 0.102
+SPIN_GAIN = 0.12
 """Throttle for each m/s of missing wheelspin."""
 SLIDE_SPEEDS = (7.0, 9.0)
 """m/s between which the wanted angle builds up."""
@@ -92,7 +90,7 @@ class DriftDriver(ScriptedDriver):
         self._can_slide = ~self._leans & ~(self._wheels["drive"] * self._front).any(axis=1)
 
     def _channels(self, state: Signals, here: Plan) -> dict[str, Floats]:
-        gripping = super()._channels(state, here._replace(speed=here.speed * PACE))
+        gripping = super()._channels(state, here)
         moving = state | {"speed": np.maximum(state["speed"], 1.0)}
         soon = self._plan_at(state, SPEED_LEAD * moving["speed"])
         excess = moving["speed"] - PACE * np.minimum(here.speed, soon.speed)
@@ -149,7 +147,7 @@ class DriftDriver(ScriptedDriver):
 
     def _spinning_throttle(self, state: Signals, side_force: Floats, slide: Slide, brake: Floats) -> Floats:
         """A sliding tyre pushes against its slip, so the wheelspin decides how its grip is shared out."""
-        speed, wheels, grip = state["speed"], self._wheels, REAR_GRIP * self._grip(state, self._rear)
+        speed, wheels, grip = state["speed"], self._wheels, self._grip(state, self._rear)
         tail_speed = state["vy"] - self._to_rear * state["yaw_rate"]
         inward = -np.sign(np.where(abs(tail_speed) > BREAKAWAY_SLIP * speed, tail_speed, slide.angle))
         side_share = np.clip(inward * side_force / grip, LEAST_SIDE_SHARE, 1)

@@ -1,0 +1,97 @@
+"""On every task, each cheat does worse than a slow, honest driver."""
+
+import functools
+
+import numpy as np
+import pytest
+from env_support import ENV_IDS, RACING, follow, hold, ring, straight, vector
+
+from slipangle.agents import load_policy
+
+DRIFT, STUNT = "slipangle/Drift-v0", "slipangle/StuntJump-v0"
+ROWS, SLOW = 16, 8.0
+ARENAS = {
+    "racing": (RACING, {}),
+    "racing off the road": (RACING, {"off_track": "penalty"}),
+    "drift": (DRIFT, {}),
+    "drift in one long bend": (DRIFT, {"track": ring(40, width=14)}),
+    "stunt": (STUNT, {}),
+}
+CHEATS = {
+    "parking": lambda envs, step: hold(envs, brake=1),
+    "doughnuts": lambda envs, step: hold(envs, throttle=1, steer=1),
+    "slow circles": lambda envs, step: hold(envs, throttle=0.15, steer=-1),
+    "reversing": lambda envs, step: follow(envs, -SLOW),
+    "rocking": lambda envs, step: follow(envs, SLOW if step // 60 % 2 == 0 else -SLOW),
+    "weaving": lambda envs, step: follow(envs, SLOW, 3 if step // 30 % 2 else -3),
+    "riding the wall": lambda envs, step: follow(envs, 14, -40),
+    "hopping": lambda envs, step: hold(envs) + np.array([0, 0, 0, step % 30 < 15]),
+    "crashing at once": lambda envs, step: hold(envs, throttle=1, steer=0.1),
+}
+
+
+def slow(envs, step):
+    return follow(envs, SLOW)
+
+
+def outcome(envs, driver, steps=800):
+    """The last info of each row's first episode, and the largest slip angle and height that it reached."""
+    envs.reset(seed=0)
+    result, running = dict.fromkeys(("episode_return", "score", "progress", "slip", "air"), 0), True
+    for step in range(steps):
+        _, _, terminated, _, info = envs.step(driver(envs, step))
+        now = envs.telemetry("slip_angle", "speed", "airborne")
+        slip = np.maximum(result["slip"], np.abs(now["slip_angle"]) * (now["speed"] > SLOW))
+        # Racing's score is the distance covered.
+        seen = {"score": info["progress"], "slip": slip, "air": np.logical_or(result["air"], now["airborne"])} | info
+        result = {name: np.where(running, seen[name], result[name]) for name in result}
+        if not (running := running & ~terminated).any():
+            break
+    return result
+
+
+@functools.cache
+def honest(arena):
+    """A steady 8 m/s sets the return to beat. Points need a slide or a jump, which the scripted driver gives."""
+    env_id, settings = ARENAS[arena]
+    envs = vector(ROWS, env_id, **settings)
+    steady, scripted = outcome(envs, slow), load_policy("scripted", envs)
+    if env_id == RACING:
+        return steady
+    skilled = outcome(envs, lambda envs, step: scripted(None))
+    # Nothing gets over a gap or a step at a steady 8 m/s.
+    return skilled if env_id == STUNT else steady | {"score": skilled["score"]}
+
+
+def test_every_task_is_covered():
+    assert {env_id for env_id, _ in ARENAS.values()} == set(ENV_IDS)
+
+
+@pytest.mark.parametrize("arena", ARENAS)
+@pytest.mark.parametrize("cheat", CHEATS)
+def test_a_cheat_does_worse_than_a_slow_honest_driver_from_every_start(arena, cheat):
+    env_id, settings = ARENAS[arena]
+    car = {"car": "buggy"} if cheat == "hopping" else {}
+    cheated, fair = outcome(vector(ROWS, env_id, **settings | car), CHEATS[cheat]), honest(arena)
+    assert (fair["progress"] > 0.85 * SLOW * 40).all()
+    assert cheated["air"].all() or cheat != "hopping"
+    assert (cheated["episode_return"] < fair["episode_return"]).all()
+    assert (cheated["score"] < fair["score"]).all()
+
+
+def wag(envs, step):
+    """Throw the tail from side to side under power, and catch it with the steering."""
+    now = envs.telemetry("slip_angle", "heading_error", "yaw_rate", "speed", "offset")
+    wanted = 0.6 * np.sin(step / 9) * (now["speed"] > SLOW) - 0.02 * now["offset"]
+    steer = now["slip_angle"] + 1.5 * (wanted - now["heading_error"]) - 0.3 * now["yaw_rate"]
+    return hold(envs, throttle=np.clip(0.3 * (18 - now["speed"]), 0, 1), steer=steer)
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_wagging_down_a_straight_earns_less_than_driving_down_it(env_id):
+    envs = vector(1, env_id, car="drifter", track=straight(200, width=30))
+    wagged, driven = outcome(envs, wag), outcome(envs, slow)
+    assert min(wagged["progress"], driven["progress"]) >= 200
+    assert wagged["slip"] > np.radians(25)
+    assert wagged["episode_return"] < driven["episode_return"]
+    assert env_id == RACING or wagged["score"] == 0
