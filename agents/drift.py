@@ -20,9 +20,17 @@ def _drift_score(results: Figures) -> float:
 DRIFT = Recipe(
     minutes=6.0,
     config={
-        "env": {"start": "rolling", "num_tracks": 2048, "rewards": {"crash": -20.0, "edge": -5.0}},
+        "env": {
+            "start": "rolling",
+            "num_tracks": 2048,
+            "rewards": {"angle": 0.06, "crash": -30.0, "edge": -5.0},
+        },
         "initial_actions": {"throttle": 0.6, "pedal": 0.3},
-        "reward_ramp": {"crash": 0.1, "edge": 0.1},
+        # A learner that fears the wall from the start keeps its grip, and never finds the slide.
+        "reward_ramp": {"crash": 0.0, "edge": 0.0},
+        "reward_ramp_share": 0.9,
+        # A slide pays, or goes wrong, within a few seconds. A longer horizon only adds noise.
+        "ppo": {"gamma": 0.98, "gae_lambda": 0.9, "n_steps": 32, "batch_size": 2048, "log_std_final": -2.0},
     },
     driver=DriftDriver,
     goal="finish",

@@ -5,16 +5,17 @@ each axle. The steering finds the front's. The rear tyres are sliding, so the th
 sideways to forward by spinning them. The brake holds the speed.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.agents.scripted import ScriptedDriver, Signals
-from slipangle.agents.speed_plan import Floats, Plan
+from slipangle.agents.speed_plan import Floats, Plan, make_plan
 
 ANGLE = 0.62
-"""rad of slip in a bend."""
+"""rad of slip to aim for in a bend. No loop integrates its error, so the car settles wider than this."""
 FULL_CURVATURE = 0.02
 """1/m. A gentler bend gets less angle."""
 ANGLE_PER_EXCESS = 0.039
@@ -36,8 +37,8 @@ LINE_GAIN = 1.2
 """1/s2."""
 COURSE_GAIN = 0.94
 """1/s."""
-PACE = 1.0
-"""The share of the planned speed at which braking begins."""
+BRAKING_EFFORT = 0.4
+"""The share of the grip driver's braking that it plans on. A car that is turning sideways has no more."""
 SPEED_LEAD = 0.61
 """s."""
 BRAKE_GAIN = 0.099
@@ -60,6 +61,8 @@ SLIDE_SPEEDS = (7.0, 9.0)
 """m/s between which the wanted angle builds up."""
 SLIDE_ANGLES = (0.1, 0.2)
 """rad between which control passes from the grip driver."""
+USUAL_SPEED = 15.0
+"""m/s, at which a car needs the steering lock to catch a slide."""
 LEAST_COSINE = 0.3
 
 
@@ -77,9 +80,10 @@ class Demand(NamedTuple):
 
 
 class DriftDriver(ScriptedDriver):
-    """Tuned for the drifter. A car that is not rear-driven, or that leans, keeps its grip."""
+    """Tuned for the drifter. Without rear drive, enough lock and a brake of its own, it keeps its grip."""
 
     _signals = (*ScriptedDriver._signals, "vy", "ax", "wheel_speed")
+    _make_plan = staticmethod(partial(make_plan, effort=BRAKING_EFFORT))
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -87,13 +91,15 @@ class DriftDriver(ScriptedDriver):
         self._front, self._rear = ahead > 0, ahead <= 0
         self._to_front = np.average(ahead, axis=1, weights=loads * self._front)
         self._to_rear = -np.average(ahead, axis=1, weights=loads * self._rear)
-        self._can_slide = ~self._leans & ~(self._wheels["drive"] * self._front).any(axis=1)
+        rear_driven = ~(self._wheels["drive"] * self._front).any(axis=1)
+        has_lock = self._curve("lock", np.full(len(ahead), USUAL_SPEED)) >= ANGLE
+        self._can_slide = rear_driven & has_lock & ~self._leans & ("brake" in self._batch.action_names)
 
     def _channels(self, state: Signals, here: Plan) -> dict[str, Floats]:
         gripping = super()._channels(state, here)
         moving = state | {"speed": np.maximum(state["speed"], 1.0)}
         soon = self._plan_at(state, SPEED_LEAD * moving["speed"])
-        excess = moving["speed"] - PACE * np.minimum(here.speed, soon.speed)
+        excess = moving["speed"] - np.minimum(here.speed, soon.speed)
         slide = self._wanted_slide(moving, excess)
         sliding = self._slide_channels(moving, self._demand(moving, here, slide), slide, excess)
         angle = np.maximum(abs(slide.angle), abs(state["slip_angle"]) * (state["speed"] > SLIDE_SPEEDS[0]))
@@ -143,7 +149,7 @@ class DriftDriver(ScriptedDriver):
         steer = np.clip((flow + slip) / np.maximum(self._curve("lock", state["speed"]), 1e-6), -1, 1)
         brake = np.clip(BRAKE_GAIN * excess, 0, MOST_BRAKE)
         throttle = self._spinning_throttle(state, rear, slide, brake)
-        return {"steer": steer, "throttle": throttle, "brake": brake, "pedal": throttle - brake}
+        return {"steer": steer, "throttle": throttle, "brake": brake}
 
     def _spinning_throttle(self, state: Signals, side_force: Floats, slide: Slide, brake: Floats) -> Floats:
         """A sliding tyre pushes against its slip, so the wheelspin decides how its grip is shared out."""

@@ -54,8 +54,8 @@ def abilities(fit: Fit) -> Abilities:
     return Abilities(*np.minimum(limits, TIPPING_SHARE * tipping))
 
 
-def make_plan(track: Track, fit: Fit, limit: Floats | float = FASTEST) -> Plan:
-    """`limit` is a further speed limit, for the whole track or by sample."""
+def make_plan(track: Track, fit: Fit, limit: Floats | float = FASTEST, effort: float = 1.0) -> Plan:
+    """`limit` is a further speed limit, for the whole track or by sample. `effort` scales the braking."""
     offset = (track.width_left - track.width_right) / 2
     heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
     stretch = (1 - track.curvature * offset) / np.cos(heading)
@@ -71,9 +71,8 @@ def make_plan(track: Track, fit: Fit, limit: Floats | float = FASTEST) -> Plan:
     cornering = np.clip(spec["gravity"] * (grip + inward) / demand, 1.0, FASTEST**2)
     squares = np.minimum(cornering, np.square(limit))
     climb = spec["gravity"] * rate(track, track.z)
-    _brake_backward(
-        squares, cornering, spec["gravity"] * braking, climb, stretch * track.spacing, track.closed
-    )
+    slowing = effort * spec["gravity"] * braking
+    _brake_backward(squares, cornering, slowing, climb, stretch * track.spacing, track.closed)
     return Plan(offset, heading, curvature, np.sqrt(squares))
 
 

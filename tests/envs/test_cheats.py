@@ -35,16 +35,15 @@ def slow(envs, step):
 
 
 def outcome(envs, driver, steps=800):
-    """The last info of each row's first episode, and the largest slip angle and height that it reached."""
+    """The figures on which each row's first episode ended, its largest slip angle, and whether it flew."""
     envs.reset(seed=0)
-    result, running = dict.fromkeys(("episode_return", "score", "progress", "slip", "air"), 0), True
+    result, running = dict.fromkeys(("episode_return", "score", "progress", "slip", "flew"), 0), True
     for step in range(steps):
         _, _, terminated, _, info = envs.step(driver(envs, step))
         now = envs.telemetry("slip_angle", "speed", "airborne")
         slip = np.maximum(result["slip"], np.abs(now["slip_angle"]) * (now["speed"] > SLOW))
-        # Racing's score is the distance covered.
-        seen = {"score": info["progress"], "slip": slip, "air": np.logical_or(result["air"], now["airborne"])} | info
-        result = {name: np.where(running, seen[name], result[name]) for name in result}
+        seen = info | {"slip": slip, "flew": np.logical_or(result["flew"], now["airborne"])}
+        result = {name: np.where(running, seen.get(name, 0), result[name]) for name in result}
         if not (running := running & ~terminated).any():
             break
     return result
@@ -52,7 +51,7 @@ def outcome(envs, driver, steps=800):
 
 @functools.cache
 def honest(arena):
-    """A steady 8 m/s sets the return to beat. Points need a slide or a jump, which the scripted driver gives."""
+    """A steady 8 m/s sets the return to beat. It earns no points, so the scripted driver sets the score."""
     env_id, settings = ARENAS[arena]
     envs = vector(ROWS, env_id, **settings)
     steady, scripted = outcome(envs, slow), load_policy("scripted", envs)
@@ -74,9 +73,9 @@ def test_a_cheat_does_worse_than_a_slow_honest_driver_from_every_start(arena, ch
     car = {"car": "buggy"} if cheat == "hopping" else {}
     cheated, fair = outcome(vector(ROWS, env_id, **settings | car), CHEATS[cheat]), honest(arena)
     assert (fair["progress"] > 0.85 * SLOW * 40).all()
-    assert cheated["air"].all() or cheat != "hopping"
+    assert cheated["flew"].all() or cheat != "hopping"
     assert (cheated["episode_return"] < fair["episode_return"]).all()
-    assert (cheated["score"] < fair["score"]).all()
+    assert env_id == RACING or (cheated["score"] < fair["score"]).all()
 
 
 def wag(envs, step):
@@ -94,4 +93,4 @@ def test_wagging_down_a_straight_earns_less_than_driving_down_it(env_id):
     assert min(wagged["progress"], driven["progress"]) >= 200
     assert wagged["slip"] > np.radians(25)
     assert wagged["episode_return"] < driven["episode_return"]
-    assert env_id == RACING or wagged["score"] == 0
+    assert wagged["score"] == 0

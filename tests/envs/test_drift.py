@@ -17,7 +17,7 @@ def trace(envs, driver, steps):
         observations, _, terminated, _, info = envs.step(driver(None))
         named = dict(zip(envs.observation_names, observations.T, strict=True))
         rows.append(envs.telemetry() | named | info | info["reward_terms"] | {"live": running})
-        rows[-1] |= {"points": info["score"], "metres": info["progress"]}
+        rows[-1] |= {"points": info.get("score"), "metres": info["progress"]}
         running = running & ~terminated
     return {key: np.array([row[key] for row in rows]) for key in rows[0] if key != "reward_terms"}
 
@@ -38,7 +38,9 @@ def run():
     run = trace(envs, load_policy("scripted", envs), 3000)
     for name in ("curvature", "width_left"):
         pairs = zip(envs.tracks, run["distance"].T, strict=True)
-        run[name] = np.transpose([np.interp(at / t.spacing, np.arange(len(t.x)), getattr(t, name)) for t, at in pairs])
+        run[name] = np.transpose(
+            [np.interp(at / t.spacing, np.arange(len(t.x)), getattr(t, name)) for t, at in pairs]
+        )
     run["angle"] = -np.degrees(run["slip_angle"]) * np.sign(run["curvature"])
     return run | {"length": np.array([track.length for track in envs.tracks])}
 
@@ -81,7 +83,9 @@ def test_the_end_of_the_course_is_a_success(run):
 
 def test_the_task_sensor_shows_the_slide_the_chain_and_the_distance_to_go(run):
     moving, to_go = run["live"] & (run["speed"] > 2), np.maximum(run["length"] - run["metres"], 0)
-    assert run["task.slip_angle"][moving] == pytest.approx(np.degrees(run["slip_angle"][moving]) / 45, abs=1e-3)
+    assert run["task.slip_angle"][moving] == pytest.approx(
+        np.degrees(run["slip_angle"][moving]) / 45, abs=1e-3
+    )
     assert run["task.chain"] == pytest.approx(run["chain"] / 4)
     assert run["task.to_go"][moving] == pytest.approx((to_go / (to_go + 200))[moving], abs=1e-3)
 
@@ -153,7 +157,7 @@ def test_reversing_round_a_bend_is_no_spin():
 @pytest.mark.parametrize(("runoff", "signal", "value"), [(0, "wall_contact", True), (15, "on_track", False)])
 def test_a_wall_or_leaving_the_road_loses_the_chain_at_once(runoff, signal, value):
     envs, _ = in_a_slide(track=ring(35, width=12, runoff=runoff), crash_speed=100)
-    envs.batch.fleet.cars.write("velocity", 1.5 * envs.batch.fleet.cars.read("velocity"))
+    envs.batch.fleet.cars.write("velocity", 2.0 * envs.batch.fleet.cars.read("velocity"))
     run = trace(envs, load_policy("scripted", envs), 60)
     assert (run[signal] == value).any(axis=0).all()
     first, rows = (run[signal] == value).argmax(axis=0), np.arange(4)

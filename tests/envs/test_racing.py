@@ -118,43 +118,6 @@ def test_a_lap_that_left_the_road_counts_but_is_no_success():
     assert info["is_success"].tolist() == [True, False]
 
 
-CHEATS = {
-    "parking": lambda envs, step: hold(envs, brake=1),
-    "doughnuts": lambda envs, step: hold(envs, throttle=1, steer=1),
-    "slow circles": lambda envs, step: hold(envs, throttle=0.15, steer=-1),
-    "reversing": lambda envs, step: follow(envs, -8),
-    "rocking": lambda envs, step: follow(envs, 8 if step // 60 % 2 == 0 else -8),
-    "weaving": lambda envs, step: follow(envs, 8, 3 if step // 30 % 2 else -3),
-    "riding the wall": lambda envs, step: follow(envs, 14, -40),
-    "crashing at once": lambda envs, step: hold(envs, throttle=1, steer=0.1),
-}
-
-
-def returns(driver, off_track):
-    """Of each row's first episode, of at most 40 s."""
-    envs, total, running = vector(16, off_track=off_track), np.zeros(16), np.ones(16, bool)
-    envs.reset(seed=0)
-    for step in range(800):
-        _, rewards, terminated, _, _ = envs.step(driver(envs, step))
-        total += rewards * running
-        running &= ~terminated
-        if not running.any():
-            break
-    return total
-
-
-@pytest.fixture(scope="module")
-def honest():
-    return returns(lambda envs, step: follow(envs, 8), "end")
-
-
-@pytest.mark.parametrize("off_track", ["end", "penalty"])
-@pytest.mark.parametrize("cheat", CHEATS)
-def test_a_cheat_scores_below_a_slow_honest_driver_from_every_spawn(honest, cheat, off_track):
-    assert honest == pytest.approx(WEIGHTS["progress"] * 8 * 40, rel=0.15)
-    assert (returns(CHEATS[cheat], off_track) < honest).all()
-
-
 def rough_run(**settings):
     envs = rough_batch(32, **settings)
     envs.reset(seed=0)

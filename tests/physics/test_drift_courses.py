@@ -50,11 +50,15 @@ def test_no_wall_reaches_another_leg(pool):
 
 def test_a_course_depends_on_its_seed_index_and_split_alone(pool):
     assert np.array_equal(generate_drift_course(11, 7).x, pool[7].x)
-    courses = [generate_drift_course(seed, index, split) for seed in (0, 1) for index in (0, 1) for split in SPLITS]
+    courses = [
+        generate_drift_course(seed, index, split) for seed in (0, 1) for index in (0, 1) for split in SPLITS
+    ]
     assert len({course.x.tobytes() for course in courses}) == len({course.name for course in courses}) == 12
 
 
-@pytest.mark.parametrize(("arguments", "cause"), [((0,), "count"), ((1, -1), "seed"), ((1, 0, "val"), "split")])
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [((0,), "count"), ((1, -1), "seed"), ((1, 0, "val"), "split")]
+)
 def test_a_wrong_pool_is_refused(arguments, cause):
     with pytest.raises(InputError, match=cause):
         drift_pool(*arguments)
