@@ -1,13 +1,22 @@
 """An env's link to the renderer, which is optional and is loaded only when it is asked for."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.render.scene import CarShape, Scene, car_shape
+from slipangle.envs.render.options import RenderOptions
+from slipangle.envs.render.scene import (
+    DEBUG_SIGNALS,
+    DRAWN_SIGNALS,
+    POSE_SIGNALS,
+    CarShape,
+    Ghost,
+    Scene,
+    car_shape,
+)
 from slipangle.envs.settings import EnvSettings
 from slipangle.physics.errors import import_extra
 from slipangle.physics.fleet import Fleet
@@ -17,17 +26,28 @@ if TYPE_CHECKING:
     from slipangle.envs.render.renderer import Renderer
     from slipangle.envs.render.window import Window
 
+LARGEST_SIGNAL = 1e9
 
-def _require_pygame() -> None:
+
+def require_pygame() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     import_extra("pygame", "render")
+
+
+def _tamed(signals: dict[str, NDArray[Any]]) -> dict[str, NDArray[np.float64]]:
+    """Floats that can be drawn, even those of a car that has diverged."""
+    floats = {name: np.asarray(values, np.float64) for name, values in signals.items()}
+    if np.abs(np.concatenate(list(floats.values()), axis=None)).max() < LARGEST_SIGNAL:
+        return floats
+    return {name: np.where(np.abs(values) < LARGEST_SIGNAL, values, 0.0) for name, values in floats.items()}
 
 
 class Display:
     def __init__(self, settings: EnvSettings) -> None:
         if settings.render_mode is not None:
-            _require_pygame()
+            require_pygame()
         self._size, self._fps = settings.render_size, settings.control_hz
+        self._options = settings.render_options
         self._renderer: Renderer | None = None
         self._window: Window | None = None
         self._shapes: dict[int, CarShape] = {}
@@ -38,22 +58,34 @@ class Display:
 
     def frames(self, batch: "Batch", rows: Sequence[int]) -> list[NDArray[np.uint8]]:
         """A picture of each row."""
-        signals = batch.telemetry()
-        return [self.draw(batch.fleet, signals, row) for row in rows]
-
-    def draw(self, fleet: Fleet, signals: dict[str, NDArray[Any]], row: int) -> NDArray[np.uint8]:
         if self._renderer is None:
-            _require_pygame()
+            require_pygame()
             from slipangle.envs.render.renderer import Renderer
 
-            self._renderer = Renderer(self._size)
+            self._renderer = Renderer(self._size, self._options)
+        scenes = self.scenes(batch, rows, self._options)
+        return [self._renderer.frame(scene, row) for row, scene in zip(rows, scenes, strict=True)]
+
+    def scenes(self, batch: "Batch", rows: Sequence[int], options: RenderOptions) -> Iterator[Scene]:
+        """All that a picture of each row needs."""
+        names = *DRAWN_SIGNALS, *batch.task.statistics, *batch.task.signals, *DEBUG_SIGNALS * options.debug
+        signals, fleet = _tamed(batch.telemetry(*names)), batch.fleet
+        tracks = signals["track_index"].astype(np.intp)
+        for row in rows:
+            others = np.flatnonzero(tracks == tracks[row]) if options.ghosts else np.arange(0)
+            ghosts = tuple(
+                Ghost(self._shape(fleet, other), {name: signals[name][other] for name in POSE_SIGNALS})
+                for other in others[others != row][: options.ghosts]
+            )
+            own = {name: values[row] for name, values in signals.items()}
+            sensors = batch.sensor_geometry(row) if options.debug else {}
+            yield Scene(fleet.tracks[tracks[row]], self._shape(fleet, row), own, ghosts, sensors)
+
+    def _shape(self, fleet: Fleet, row: int) -> CarShape:
         model = int(fleet.fit_index[row])
         if model not in self._shapes:
             self._shapes[model] = car_shape(fleet.fits[model])
-        own = {name: np.nan_to_num(np.asarray(values[row], float)) for name, values in signals.items()}
-        return self._renderer.frame(
-            Scene(fleet.tracks[int(own["track_index"])], self._shapes[model], own), row
-        )
+        return self._shapes[model]
 
     def show(self, frame: NDArray[np.uint8]) -> None:
         if self._window is None:
@@ -68,4 +100,4 @@ class Display:
         self._renderer = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_window": None}
+        return vars(self) | {"_window": None, "_renderer": None}

@@ -1,27 +1,40 @@
-"""A camera straight above the car, turned so that the car travels up the picture."""
+"""Cameras: behind the car, straight above it, and over the whole track."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from slipangle.envs.render.canvas import as_complex
 from slipangle.envs.render.pose import attitude, position, rotation
-from slipangle.envs.render.scene import Scene
+from slipangle.envs.render.projecting import Lens
+from slipangle.envs.render.ribbon import Ribbon
+from slipangle.envs.render.scene import CarShape, Scene
 from slipangle.physics.tracks.track import Floats
 
-LENGTHS_IN_VIEW = (6.5, 11.5)
-"""Car lengths across the picture's shorter side, at rest and flat out."""
-LOOK_AHEAD = (0.1, 0.27)
-"""Share of the picture's height from its middle down to the car, at rest and flat out."""
+# Pairs are the values at rest and flat out. Distances are in units of `bulk`.
+FOLLOW_DISTANCE, FOLLOW_FOCAL = (2.7, 2.9), (1.15, 0.98)
+"""The focal length is in heights of the picture."""
+FOLLOW_PITCH, FOLLOW_ELEVATION = math.radians(15.0), math.radians(25.0)
+"""How far the camera looks down, and how far down it sees the car."""
+GRADE_FOLLOWED = 0.8
+LEAST_SIGHT = 15
+"""Times the distance to the car."""
+OVERHEAD_SPAN, OVERHEAD_LEAD, OVERHEAD_FOCAL = (6.5, 11.5), (0.1, 0.27), 1.3
+"""How much the picture's height covers, and the share of it from the middle down to the car."""
+TRACK_FOCAL, TRACK_MARGIN = 6.0, 1.1
+NEAR_SHARE = 0.08
+"""Of the distance to what the camera looks at, within which nothing shows."""
+SQUAREST = 0.9
+"""A picture that is higher than this share of its width shows more above and below, not less beside."""
+CLEAR_AIR = 1e9
+"""m."""
+
 BRISK_SPEED = 7.0
 """Car lengths per second at which the camera is three quarters of the way out."""
-NOSE_PULL = 4.0
-"""m/s. Below about this speed the camera follows the nose, since the direction of travel is noise."""
-TURN_LAG = 0.35
-ZOOM_LAG = 0.9
-"""s."""
+NOSE_PULL = 1.0
+"""Car lengths per second. Slower than this, the direction of travel is noise, and the nose leads."""
+LAGS = (0.3, 0.9, 0.16, 0.5)
+"""s, for each field of `Aim`."""
 
 
 class Aim(NamedTuple):
@@ -31,47 +44,104 @@ class Aim(NamedTuple):
     """rad, the direction in the world that points up the picture."""
     pace: float
     """From 0 at rest to 1 flat out."""
+    lift: float
+    """m from the road, without its ramps and gaps, up to the car."""
+    grade: float
 
     def towards(self, target: "Aim", seconds: float) -> "Aim":
-        turn = math.remainder(target.heading - self.heading, math.tau)
-        return Aim(
-            self.heading - turn * math.expm1(-seconds / TURN_LAG),
-            self.pace - (target.pace - self.pace) * math.expm1(-seconds / ZOOM_LAG),
+        target = target._replace(
+            heading=self.heading + math.remainder(target.heading - self.heading, math.tau)
         )
+        moves = zip(self, target, LAGS, strict=True)
+        return Aim(*(now - (goal - now) * math.expm1(-seconds / lag) for now, goal, lag in moves))
+
+    def paced(self, pair: tuple[float, float]) -> float:
+        return pair[0] + (pair[1] - pair[0]) * self.pace
 
 
-def aim_at(scene: Scene) -> Aim:
+def bulk(shape: CarShape) -> float:
+    """m. A car's length, or more for one that is tall for its length."""
+    return max(shape.body_size[0], 3.3 * shape.body_size[2])
+
+
+def aim_at(scene: Scene, ribbon: Ribbon) -> Aim:
     """Where the camera would settle. It follows the travel, so a drift or a flip turns only the car."""
-    signals, to_world = scene.signals, rotation(*attitude(scene))
-    forward = abs(signals["vx"]) if signals["gear"] < 0 else signals["vx"]
-    x, y, _ = to_world @ np.array([forward + NOSE_PULL, signals["vy"], signals["vz"]])
-    lengths_per_second = abs(float(signals["speed"])) / scene.shape.body_size[0]
-    return Aim(math.atan2(y, x), math.tanh(lengths_per_second / BRISK_SPEED))
+    signals, length = scene.signals, scene.shape.body_size[0]
+    grounded = not signals["airborne"]
+    forward = abs(signals["vx"]) if signals["gear"] < 0 and grounded else signals["vx"]
+    travel = np.array([forward + NOSE_PULL * length * grounded, signals["vy"], signals["vz"]])
+    x, y, _ = rotation(*attitude(signals)) @ travel
+    heading, road = math.atan2(y, x), ribbon.road_at(scene)
+    pace = math.tanh(abs(float(signals["speed"])) / length / BRISK_SPEED)
+    return Aim(
+        heading, pace, float(signals["z"]) - road.height, road.grade * math.cos(heading - road.heading)
+    )
+
+
+class View(NamedTuple):
+    target: Floats
+    distance: float
+    heading: float
+    pitch: float
+    """rad below the horizon."""
 
 
 class Camera:
-    """The map from the world to pixels for one frame."""
+    """The map from the world to pixels for one frame. `focal` is in pixels, and haze hides all past `sight`."""
 
-    def __init__(self, scene: Scene, aim: Aim, size: tuple[int, int]) -> None:
-        lengths, ahead = (slow + (fast - slow) * aim.pace for slow, fast in (LENGTHS_IN_VIEW, LOOK_AHEAD))
-        self.scale = min(size) / (lengths * scene.shape.body_size[0])
-        """Pixels per metre."""
-        self.radius = math.hypot(*size) / (2 * self.scale)
-        """m from the centre to a corner of the picture."""
-        cos, sin = math.cos(aim.heading), math.sin(aim.heading)
-        self.centre: Floats = position(scene) + np.array([cos, sin]) * (ahead * size[1] / self.scale)
-        self._turn = self.scale * complex(sin, cos)
-        self._middle = complex(*size) / 2
-        self._origin = self._middle.conjugate() - complex(*self.centre) * self._turn
+    def __init__(self, size: tuple[int, int], view: View, focal: float, sight: float = CLEAR_AIR) -> None:
+        (width, height), (ahead, left, up) = size, rotation(0.0, view.pitch, view.heading).T
+        self.eye: Floats = view.target - ahead * view.distance
+        self.focal, self.size, self.sight = float(focal), size, sight
+        self.horizon = height / 2 - focal * math.tan(min(view.pitch, 1.5))
+        """Its row of pixels."""
+        matrix = np.empty((3, 4))
+        matrix[:, :3] = width / 2 * ahead - focal * left, height / 2 * ahead - focal * up, ahead
+        matrix[:, 3] = -matrix[:, :3] @ self.eye
+        planes = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height], [0, 0, -1.0]]) @ matrix
+        planes[-1, 3] += sight
+        self.lens = Lens(matrix, planes, float(NEAR_SHARE * view.distance), width, height)
 
-    def project(self, points: Floats, origin: Floats | None = None) -> Floats:
-        """The pixels of (..., 2) points on the map, which are measured from `origin` if it is given."""
-        shift = self._origin if origin is None else self._origin + complex(*origin) * self._turn
-        return (as_complex(points) * self._turn + shift).conj().view(np.float64)
+    def project(self, points: Floats) -> tuple[Floats, Floats]:
+        """The pixels of (n, 3) points, and the pixels per metre there: 0 for a point too near to show."""
+        seen = points @ self.lens.matrix[:, :3].T + self.lens.matrix[:, 3]
+        per_depth = (seen[:, 2] >= self.lens.near) / np.maximum(seen[:, 2], self.lens.near)
+        return seen[:, :2] * per_depth[:, None], self.focal * per_depth
 
-    def sees(self, points: Floats, margin: float) -> NDArray[np.bool_]:
-        """Which of (n, 2) points on the map are in the picture, or within `margin` metres of it."""
-        away, slack = (as_complex(points)[:, 0] - complex(*self.centre)) * self._turn, margin * self.scale
-        return (np.abs(away.real) < self._middle.real + slack) & (
-            np.abs(away.imag) < self._middle.imag + slack
-        )
+
+def _span(size: tuple[int, int]) -> float:
+    return min(size[1], SQUAREST * size[0])
+
+
+def _anchor(scene: Scene, aim: Aim, ribbon: Ribbon) -> Floats:
+    """The car's place, with its sudden rises and falls smoothed."""
+    x, y, z = position(scene)
+    slack = bulk(scene.shape) / 2
+    return np.array([x, y, min(max(ribbon.road_at(scene).height + aim.lift, z - slack), z + slack)])
+
+
+def follow(scene: Scene, aim: Aim, ribbon: Ribbon, size: tuple[int, int]) -> Camera:
+    distance, climb = aim.paced(FOLLOW_DISTANCE) * bulk(scene.shape), GRADE_FOLLOWED * math.atan(aim.grade)
+    to_car, ahead = (
+        rotation(0.0, down - climb, aim.heading)[:, 0] for down in (FOLLOW_ELEVATION, FOLLOW_PITCH)
+    )
+    target, focal = _anchor(scene, aim, ribbon) + (ahead - to_car) * distance, aim.paced(FOLLOW_FOCAL)
+    view = View(target, distance, aim.heading, FOLLOW_PITCH - climb)
+    return Camera(size, view, focal * _span(size), max(ribbon.sight, LEAST_SIGHT * distance))
+
+
+def overhead(scene: Scene, aim: Aim, ribbon: Ribbon, size: tuple[int, int]) -> Camera:
+    span = aim.paced(OVERHEAD_SPAN) * bulk(scene.shape)
+    lead = rotation(0.0, 0.0, aim.heading)[:, 0] * aim.paced(OVERHEAD_LEAD) * span
+    target, focal = _anchor(scene, aim, ribbon) + lead, OVERHEAD_FOCAL * _span(size)
+    return Camera(size, View(target, OVERHEAD_FOCAL * span, aim.heading, math.pi / 2), focal)
+
+
+def whole_track(scene: Scene, aim: Aim, ribbon: Ribbon, size: tuple[int, int]) -> Camera:
+    """North is up."""
+    low, high = ribbon.bounds
+    focal, metres_per_pixel = TRACK_FOCAL * max(size), TRACK_MARGIN * ((high - low)[:2] / size).max()
+    return Camera(size, View((low + high) / 2, focal * metres_per_pixel, math.pi / 2, math.pi / 2), focal)
+
+
+CAMERAS = {"follow": follow, "overhead": overhead, "track": whole_track}

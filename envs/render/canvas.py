@@ -1,17 +1,20 @@
 """The picture being drawn, and the plain shapes that go on it."""
 
+import functools
+import math
+from typing import Any
+
 import numpy as np
 import pygame
 from numpy.typing import ArrayLike, NDArray
 
+from slipangle.envs.render.faces import CHANNEL_PLACES
 from slipangle.envs.render.palette import Colour
-from slipangle.envs.render.raster import blank_raster, fill_polygons
+from slipangle.envs.render.raster import blank_raster, fill_polygons, unpack_pixels
 from slipangle.physics.errors import InputError, check_integer, shown
 from slipangle.physics.tracks.track import Floats
 
-CHANNEL_PLACES = np.array([1 << 16, 1 << 8, 1])
 UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
-FULL_WEIGHT = np.ones(1)
 SIDE_RANGE = (16, 8192)
 """Pixels."""
 
@@ -31,22 +34,24 @@ class Canvas:
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = size
         self._raster = blank_raster(*size)
+        self.pixels = self._raster.pixels
         self._sprites: list[tuple[pygame.Surface, tuple[int, int]]] = []
 
-    def clear(self, colour: Colour) -> None:
-        self._raster.pixels.fill(CHANNEL_PLACES @ colour)
-
     def fill(
-        self, polygons: Floats, colour: ArrayLike, opacity: float = 1.0, weights: Floats = FULL_WEIGHT
+        self,
+        polygons: Floats,
+        colour: Any,
+        opacity: float = 1.0,
+        placing: tuple[complex, complex] = (1 + 0j, 0j),
     ) -> None:
-        """Fill one polygon or (n, corners, 2) of them.
+        """Fill one polygon or (n, corners, 2) of them, in one colour or in one each.
 
-        `colour` and `weights`, which scale the opacity, are given once or for each polygon.
+        Points, as x + iy, are multiplied by the first of `placing`, and the second is added.
         """
         if polygons.size:
-            polygons = np.ascontiguousarray(polygons).reshape(-1, *polygons.shape[-2:])
-            colours = np.array(colour, np.int64, ndmin=2).dot(CHANNEL_PLACES)
-            fill_polygons(self._raster, polygons, weights, colours, float(opacity))
+            corners = as_complex(polygons).reshape(-1, polygons.shape[-2])
+            codes = _cached_codes(colour) if isinstance(colour, tuple) else _codes(colour)
+            fill_polygons(self._raster, corners, placing, codes, opacity)
 
     def overlay(self, sprite: pygame.Surface, place: tuple[int, int]) -> None:
         """Lay a sprite over everything that is filled, before or after."""
@@ -54,12 +59,23 @@ class Canvas:
 
     def finish(self) -> NDArray[np.uint8]:
         """A new (height, width, 3) array of the picture."""
-        filled = pygame.image.frombuffer(self._raster.pixels.data, self.size, "BGRA")
-        filled.set_alpha(None)
-        frame = np.empty((*self._raster.pixels.shape, 3), np.uint8)
-        pygame.image.frombuffer(frame.data, self.size, "RGB").fblits([(filled, (0, 0)), *self._sprites])
+        frame = np.empty((*self.pixels.shape, 3), np.uint8)
+        unpack_pixels(self.pixels.reshape(-1), frame.reshape(-1))
+        pygame.image.frombuffer(frame.data, self.size, "RGB").fblits(self._sprites)
         self._sprites.clear()
         return frame
+
+
+def _codes(colours: ArrayLike) -> NDArray[np.int64]:
+    codes: NDArray[np.int64] = np.array(colours, np.int64, ndmin=2).dot(CHANNEL_PLACES)
+    return codes
+
+
+_cached_codes = functools.lru_cache(maxsize=256)(_codes)
+
+
+def colour_code(colour: Colour) -> int:
+    return colour[0] << 16 | colour[1] << 8 | colour[2]
 
 
 def as_complex(points: Floats) -> NDArray[np.complex128]:
@@ -80,9 +96,28 @@ def circle(corners: int) -> Floats:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def quads(one_side: Floats, other_side: Floats) -> Floats:
-    """The band between two lines of points, as a quadrilateral for each step along it."""
-    return np.stack([one_side[:-1], one_side[1:], other_side[1:], other_side[:-1]], axis=1)
+def arcs(starts: ArrayLike, ends: ArrayLike, radii: tuple[float, float], steps: int = 16) -> Floats:
+    """Parts of a ring about the origin, between angles that run clockwise from straight up."""
+    first, last = np.asarray(starts)[..., None], np.asarray(ends)[..., None]
+    rim = -1j * np.exp(1j * (first + (last - first) * (np.arange(steps + 1) / steps)))
+    return np.concatenate([rim * radii[1], rim[..., ::-1] * radii[0]], axis=-1)[..., None].view(np.float64)
+
+
+@functools.lru_cache(maxsize=1024)
+def _sweep_by_degrees(degrees: int, radii: tuple[float, float]) -> Floats:
+    return arcs(0.0, math.radians(degrees), radii, abs(degrees) // 10 + 1)
+
+
+def sweep(angle: float, radii: tuple[float, float]) -> Floats:
+    """The part of a ring from straight up to an angle, to the nearest degree."""
+    return _sweep_by_degrees(round(math.degrees(angle)), radii)
+
+
+def strokes(starts: Floats, ends: Floats, width: ArrayLike) -> Floats:
+    """A rectangle along each line between (n, 2) points."""
+    start, end = as_complex(starts), as_complex(ends)
+    side = 0.5j * np.exp(1j * np.angle(end - start)) * np.reshape(width, (-1, 1))
+    return np.concatenate([start - side, end - side, end + side, start + side], 1)[..., None].view(np.float64)
 
 
 def band(one_side: Floats, other_side: Floats) -> Floats:

@@ -1,87 +1,97 @@
-"""The faces of a car's body and of a wheel, each in a box from -1 to 1 that is scaled to the car."""
+"""A car's body and wheels at its own size, and their faces in a given pose."""
 
-from typing import NamedTuple
+import functools
+import math
 
 import numpy as np
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import circle, quads
-from slipangle.envs.render.palette import Colour
+from slipangle.envs.render.bodies import Part, body_for, box, has_open_wheels
+from slipangle.envs.render.canvas import circle
+from slipangle.envs.render.faces import facing, light_on, normals, quilt
+from slipangle.envs.render.pose import Posed, attitude, hubs, position, rotation
+from slipangle.envs.render.scene import CarShape
 from slipangle.physics.tracks.track import Floats
 
-CORNERS = 14
-"""Every face has this many, some of them repeated, so that all fit one array."""
-BELT = 0.15
-"""The height at which the hull ends and the cabin begins."""
-
-# Outlines seen from above: the left half, from nose to tail.
-SILL = [(1.0, 0.36), (0.95, 0.68), (0.8, 0.88), (0.0, 0.9), (-0.75, 0.92), (-0.95, 0.82), (-1.0, 0.55)]
-WINDOW_BASE = [(0.42, 0.25), (0.34, 0.68), (-0.56, 0.64), (-0.68, 0.3)]
-ROOF = [(0.14, 0.2), (0.1, 0.52), (-0.36, 0.5), (-0.41, 0.24)]
-HEADLIGHT = [(0.96, 0.36), (0.92, 0.62), (0.82, 0.74), (0.87, 0.4)]
-TAIL_LIGHT = [(-0.88, 0.26), (-0.86, 0.78), (-0.94, 0.78), (-0.99, 0.54), (-0.99, 0.26)]
-DECK_STRIPE = [(0.97, 0.06), (0.97, 0.22), (-0.97, 0.22), (-0.97, 0.06)]
-ROOF_STRIPE = [(0.14, 0.06), (0.14, 0.22), (-0.41, 0.22), (-0.41, 0.06)]
-DECK_SIZE = (0.97, 0.9, 1.0)
-"""The top of the hull as a share of its sill."""
-FLOOR_SIZE = (0.86, 0.7, 1.0)
-
-Outline = list[tuple[float, float]]
+LEAN_GAIN, LEAN_LIMIT = 0.8, 0.06
+"""A few degrees are hard to see, so the body's lean up to about this limit, in rad, is drawn larger."""
+TYRE_SHOWN = 0.45
+"""Of its width, how far a tyre stands out of the body, so that steering shows from above."""
+WHEEL_SIDES, RIM_SHARE = 12, 0.6
+FULL_GLOW_BRAKE = 0.25
 
 
-class Mesh(NamedTuple):
-    faces: Floats
-    """(n, CORNERS, 3), anticlockwise seen from outside, in the order in which they cover each other."""
-    colours: Floats
+class CarModel:
+    def __init__(self, shape: CarShape) -> None:
+        body = _fitted_body(shape)
+        sizes = np.column_stack([shape.wheel_radii, shape.wheel_widths / 2, shape.wheel_radii])
+        parts = [body, *(Part(WHEEL.corners * size, WHEEL.colours) for size in sizes)]
+        corners, self._colours = (np.concatenate(each) for each in zip(*parts, strict=True))
+        # Each face is its corners and its normal. A fourth coordinate says which of them a shift moves.
+        points = np.ones((len(corners), 5, 4))
+        points[:, :4, :3], points[:, 4, :3], points[:, 4, 3] = corners, normals(corners), 0
+        self._body = points[: len(body.corners)].reshape(-1, 4)
+        self._wheels = points[len(body.corners) :].reshape(len(sizes), -1, 4)
+        self.lamps = np.flatnonzero((self._colours == palette.TAIL_LIGHT).all(axis=1))
+        """The faces of the brake lights, six to each."""
+
+    def posed(self, car: Posed) -> Part:
+        """The faces in the world, and their colours in the light."""
+        frames = _frames(car)
+        points = np.concatenate([self._body @ frames[0], *(self._wheels @ frames[1:])]).reshape(-1, 5, 3)
+        colours = self._colours * light_on(points[:, 4])
+        if brightness := braking(car):
+            colours[self.lamps] += (palette.BRAKE_LIGHT - colours[self.lamps]) * brightness
+        return Part(np.ascontiguousarray(points[:, :4]), colours)
 
 
-def _mesh(*groups: tuple[Floats | list[Floats], Colour]) -> Mesh:
-    faces = [
-        np.pad(face, ((0, CORNERS - len(face)), (0, 0)), "edge") for group, _ in groups for face in group
-    ]
-    return Mesh(np.array(faces), np.array([colour for group, colour in groups for _ in group], np.float64))
+@functools.lru_cache(maxsize=64)
+def model_of(shape: CarShape) -> CarModel:
+    return CarModel(shape)
 
 
-def _halves(outline: Outline, height: float) -> list[Floats]:
-    left = np.array([(x, y, height) for x, y in outline])
-    return [left, left[::-1] * [1, -1, 1]]
+def braking(car: Posed) -> float:
+    """How brightly the brake lights shine, from 0 to 1."""
+    return min(max(float(car.signals.get("brake", 0.0)) / FULL_GLOW_BRAKE, 0.0), 1.0)
 
 
-def _ring(outline: Outline, height: float) -> Floats:
-    return np.concatenate(_halves(outline, height))
+def _frames(car: Posed) -> Floats:
+    """The (4, 3) matrices that take the body and then each wheel into the world."""
+    roll, pitch, yaw = attitude(car.signals)
+    lean = (angle + LEAN_GAIN * LEAN_LIMIT * math.tanh(angle / LEAN_LIMIT) for angle in (roll, pitch))
+    steer, axes = car.signals["wheel_steer"], rotation(roll, pitch, yaw).T
+    frames = np.zeros((1 + len(steer), 4, 3))
+    frames[1:, 0, 0] = frames[1:, 1, 1] = np.cos(steer)
+    frames[1:, 0, 1], frames[1:, 1, 0], frames[1:, 2, 2] = np.sin(steer), -np.sin(steer), 1
+    frames[1:, 3] = hubs(car)
+    frames = frames @ axes
+    frames[0, :3] = rotation(*lean, yaw).T
+    frames[:, 3] += position(car)
+    return frames
 
 
-def _sides(lower: Floats, upper: Floats) -> Floats:
-    return quads(np.vstack([lower, lower[:1]]), np.vstack([upper, upper[:1]]))
+def _fitted_body(shape: CarShape) -> Part:
+    length, width, height = shape.body_size
+    sides = np.abs(shape.wheel_positions[:, 1] - shape.body_centre[1])
+    covered = (sides + (0.5 - TYRE_SHOWN) * shape.wheel_widths).max()
+    scale = np.array([length / 2, min(width / 2, covered) if covered > width / 3 else width / 2, height])
+    floor = np.subtract(shape.body_centre, [0, 0, height / 2])
+    parts = [Part(part.corners * scale + floor, part.colours) for part in body_for(shape)]
+    if has_open_wheels(shape):
+        for (x, y, z), beam in zip(shape.wheel_positions, shape.wheel_radii / 7, strict=True):
+            parts.append(box((x - beam, x + beam), (0, y), (z, z + 2 * beam), palette.TRIM))
+    return Part(*(np.concatenate(each).astype(np.float64) for each in zip(*parts, strict=True)))
 
 
-def _hull() -> Mesh:
-    sill, deck = _ring(SILL, -1.0), _ring(SILL, BELT) * DECK_SIZE
-    return _mesh(
-        ([sill[::-1]], palette.BODY),
-        ([sill[::-1] * FLOOR_SIZE], palette.UNDERSIDE),
-        (_sides(sill, deck), palette.BODY),
-        ([deck], palette.BODY),
-        (_halves(DECK_STRIPE, BELT), palette.BODY_STRIPE),
-        (_halves(HEADLIGHT, BELT), palette.HEADLIGHT),
-    )
+def _wheel() -> Part:
+    """Of radius 1, from y = -1 to 1."""
+    left, right = (np.insert(circle(WHEEL_SIDES), 1, side, axis=1) for side in (1.0, -1.0))
+    tread = quilt(np.array([left, right])[:, np.arange(WHEEL_SIDES + 1) % WHEEL_SIDES])[0]
+    slices = np.array([[k, k + 1, -k - 2, -k - 1] for k in range(WHEEL_SIDES // 2 - 1)])
+    walls = np.concatenate([left[slices], right[slices]])
+    corners = np.concatenate([tread, walls, walls * [RIM_SHARE, 1.08, RIM_SHARE]])
+    colours = [palette.TYRE] * (len(tread) + len(walls)) + [palette.RIM] * len(walls)
+    return Part(facing(corners, corners.mean(axis=1)), np.array(colours, np.float64))
 
 
-def _cabin() -> Mesh:
-    roof = _ring(ROOF, 1.0)
-    return _mesh(
-        (_sides(_ring(WINDOW_BASE, BELT), roof), palette.GLASS),
-        ([roof], palette.BODY),
-        (_halves(ROOF_STRIPE, 1.0), palette.BODY_STRIPE),
-    )
-
-
-def _wheel() -> Mesh:
-    left, right = (np.insert(circle(8), 1, side, axis=1) for side in (1.0, -1.0))
-    walls = [left[::-1], right]
-    rims = [wall * [0.6, 1.0, 0.6] for wall in walls]
-    return _mesh((_sides(left, right), palette.TYRE), (walls, palette.TYRE), (rims, palette.RIM))
-
-
-HULL, CABIN, WHEEL = _hull(), _cabin(), _wheel()
-TAIL_LIGHTS = _mesh((_halves(TAIL_LIGHT, BELT), palette.TAIL_LIGHT))
+WHEEL = _wheel()

@@ -1,40 +1,63 @@
-"""The driver's instruments and the lap times. Positions are in a panel's units."""
+"""The instruments, and each task's times, scores and meters. Sizes are in a panel's units."""
 
 import math
 
 import numpy as np
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import Canvas, boxes
-from slipangle.envs.render.panel import BOTTOM_LEFT, BOTTOM_RIGHT, CENTRE, RIGHT, TOP_LEFT, Panel
-from slipangle.envs.render.scene import Scene
+from slipangle.envs.render.canvas import Canvas, arcs, boxes, sweep
+from slipangle.envs.render.dials import draw_controls, draw_dial
+from slipangle.envs.render.history import History
+from slipangle.envs.render.panel import (
+    CENTRE,
+    FIGURE,
+    LABEL,
+    PADDING,
+    RIGHT,
+    TOP,
+    TOP_LEFT,
+    Panel,
+    Style,
+    text_width,
+)
+from slipangle.envs.render.scene import Scene, Signals
 
-KMH_PER_MS = 3.6
-RPM_PER_RAD_S = 60 / math.tau
+WIDTH, ROW = 122, 16
+BEST, SCORE, HEADLINE = (19, palette.BEST), (22, palette.GOLD), (28, palette.GOLD)
 
-LABEL = (14, palette.LABEL)
-FIGURE = (18, palette.TEXT)
-BEST_FIGURE = (18, palette.BEST)
-SPEED = (46, palette.TEXT)
-GEAR = (46, palette.BODY)
+ANGLE_CENTRE, ANGLE_RADII, MOST_ANGLE = (WIDTH / 2, 52), (37, 44), math.pi / 2
+SCORING_ANGLES = np.radians([[-70, 20], [-20, 70]])
+"""Where the two arcs in which a slide counts begin, and where they end."""
+ANGLE_SCALE = arcs([-MOST_ANGLE, *SCORING_ANGLES[0]], [MOST_ANGLE, *SCORING_ANGLES[1]], ANGLE_RADII)
+NEEDLE = arcs(-0.04, 0.04, (31, 47), 1)
+FULL_CHAIN = 4.0
+BAR_LEFT, BAR_HEIGHT = 48, 7
 
-PADDING = 10
-ROW = 15
-DIALS_SIZE = (146, 64)
-CONTROLS_SIZE = (146, 64)
-TIMES_WIDTH = 116
-BAR_LEFT, BAR_WIDTH, BAR_HEIGHT = 66, 70, 6
-CONTROL_ROWS = {"Throttle": 20, "Brake": 36, "Steer": 52}
-"""Baselines."""
-REV_SEGMENTS, RED_SEGMENTS = 21, 3
-REV_LIGHTS = boxes([(PADDING + 6 * index, PADDING, 5, 8) for index in range(REV_SEGMENTS)])
-REV_COLOURS = np.array([palette.TEXT] * (REV_SEGMENTS - RED_SEGMENTS) + [palette.BRAKE] * RED_SEGMENTS)
+SPIN_CENTRES, SPIN_RADII = ((24, 42), (61, 42), (98, 42)), (11, 15)
+SPIN_RING = arcs(-math.pi, math.pi, SPIN_RADII, 24)
+SPIN_NAMES = ("Roll", "Flip", "Spin")
+WHOLE_TURN = math.radians(330)
+"""A landing this far round counts as a turn."""
+CALL_OUT_SECONDS = 2.2
+
+Row = tuple[str, str, Style]
 
 
-def draw_hud(canvas: Canvas, scene: Scene) -> None:
-    _draw_dials(Panel(canvas, BOTTOM_RIGHT, DIALS_SIZE), scene)
-    _draw_controls(Panel(canvas, BOTTOM_LEFT, CONTROLS_SIZE), scene)
-    _draw_times(canvas, scene)
+def draw_hud(canvas: Canvas, scene: Scene, history: History) -> None:
+    signals = scene.signals
+    draw_dial(canvas, scene)
+    draw_controls(canvas, scene)
+    rows = _lap_rows(signals) if "lap_clock" in signals else _score_rows(signals)
+    panel = Panel(canvas, TOP_LEFT, (WIDTH, ROW * len(rows) + PADDING + 2))
+    for index, (name, figure, style) in enumerate(rows):
+        panel.write(name, (PADDING, ROW * (index + 1) + 2), LABEL)
+        panel.write(figure, (WIDTH - PADDING, ROW * (index + 1) + 2), style, RIGHT)
+    if "chain" in signals:
+        _draw_drift(Panel(canvas, TOP_LEFT, (WIDTH, 80), panel.next_inset), signals)
+    elif "stunts" in signals or signals["jump_charge"] or signals["air_time"]:
+        _draw_air(Panel(canvas, TOP_LEFT, (WIDTH, 76), panel.next_inset), signals)
+    if signals["time"] - history.landed_at < CALL_OUT_SECONDS:
+        _draw_call_out(canvas, signals)
 
 
 def clock(seconds: float) -> str:
@@ -43,43 +66,68 @@ def clock(seconds: float) -> str:
     return f"{minutes}:{hundredths / 100:05.2f}"
 
 
-def _draw_dials(panel: Panel, scene: Scene) -> None:
-    revs = scene.signals["engine_speed"] * RPM_PER_RAD_S / scene.shape.max_rpm
-    lit = np.arange(REV_SEGMENTS)[:, None] + 0.5 < revs * REV_SEGMENTS
-    panel.fill(REV_LIGHTS, np.where(lit, REV_COLOURS, palette.GAUGE))
-    gear, baseline = int(scene.signals["gear"]), DIALS_SIZE[1] - PADDING - 2
-    panel.write(f"{abs(scene.signals['speed']) * KMH_PER_MS:.0f}", (64, baseline), SPEED, RIGHT)
-    panel.write("km/h", (68, baseline), LABEL)
-    panel.write("R" if gear < 0 else str(gear or "N"), (123, baseline), GEAR, CENTRE)
+def stunt_name(turned: tuple[float, ...]) -> str:
+    """What a flight with these net angles of roll, pitch and yaw is called."""
+    rolls, flips, spins = (int((abs(angle) + math.tau - WHOLE_TURN) / math.tau) for angle in turned)
+    tricks = [
+        {1: "", 2: "double ", 3: "triple "}.get(count, f"{count}x ") + name
+        for count, name in ((flips, "front flip" if turned[1] > 0 else "backflip"), (rolls, "barrel roll"))
+        if count
+    ] + [f"{360 * spins} spin"] * bool(spins)
+    return " + ".join(tricks or ["jump"]).capitalize()
 
 
-def _draw_controls(panel: Panel, scene: Scene) -> None:
-    throttle, brake, steer = (float(scene.signals[name]) for name in ("throttle", "brake", "steer"))
-    # Where each bar starts and how far it runs, as shares of its gauge. The last is the steering's centre.
-    spans = [(0, 1)] * 3 + [(0, throttle), (0, brake), (0.5, -steer / 2), (0.49, 0.02)]
-    baselines = [*CONTROL_ROWS.values()] * 2 + [CONTROL_ROWS["Steer"]]
-    bars = [
-        (BAR_LEFT + start * BAR_WIDTH, baseline - BAR_HEIGHT, run * BAR_WIDTH, BAR_HEIGHT)
-        for (start, run), baseline in zip(spans, baselines, strict=True)
-    ]
-    panel.fill(
-        boxes(bars), [palette.GAUGE] * 3 + [palette.THROTTLE, palette.BRAKE, palette.BODY, palette.TEXT]
+def _lap_rows(signals: Signals) -> list[Row]:
+    rows: list[Row] = [(f"Lap {int(signals['laps']) + 1}", clock(float(signals["lap_clock"])), FIGURE)]
+    for name, key, style in (("Last", "lap_time", FIGURE), ("Best", "best_lap_time", BEST)):
+        rows.append((name, clock(float(signals[key])), style) if signals[key] else (name, "-:--.--", LABEL))
+    return rows
+
+
+def _score_rows(signals: Signals) -> list[Row]:
+    score: list[Row] = [("Score", f"{signals['score']:,.0f}", SCORE)] if "score" in signals else []
+    return [*score, ("Time", clock(float(signals["time"])), FIGURE)]
+
+
+def _draw_bar(panel: Panel, baseline: float, width: float, share: float) -> None:
+    bars = [(BAR_LEFT, baseline, width * each, -BAR_HEIGHT) for each in (1.0, min(max(share, 0.0), 1.0))]
+    panel.fill(boxes(bars), (palette.GAUGE, palette.BODY))
+
+
+def _draw_drift(panel: Panel, signals: Signals) -> None:
+    """The needle points as the nose does, from the direction of travel."""
+    slip = float(signals["slip_angle"]) if signals["gear"] >= 0 and signals["speed"] > 1 else 0.0
+    angle, colour = (
+        min(max(slip, -MOST_ANGLE), MOST_ANGLE),
+        palette.GOLD if signals["drifting"] else palette.TEXT,
     )
-    for name, baseline in CONTROL_ROWS.items():
-        panel.write(name, (PADDING, baseline), LABEL)
+    panel.fill(ANGLE_SCALE, (palette.GAUGE, palette.LABEL, palette.LABEL), at=ANGLE_CENTRE)
+    panel.fill(sweep(angle, ANGLE_RADII), colour, at=ANGLE_CENTRE)
+    panel.fill(NEEDLE, colour, at=ANGLE_CENTRE, turn=angle)
+    panel.write(f"{abs(math.degrees(slip)):.0f}°", (WIDTH / 2 + 2, 50), (28, colour), CENTRE)
+    panel.write("Chain", (PADDING, 71), LABEL)
+    _draw_bar(panel, 71, 34, float(signals["chain"]) / FULL_CHAIN)
+    panel.write(f"x{1 + signals['chain']:.1f}", (WIDTH - PADDING + 2, 71), (17, palette.TEXT), RIGHT)
 
 
-def _draw_times(canvas: Canvas, scene: Scene) -> None:
-    signals = scene.signals
-    rows = [("Time", clock(float(signals["time"])), LABEL, FIGURE)]
-    if "laps" in signals and "lap_clock" in signals:
-        rows = [(f"Lap {int(signals['laps']) + 1}", clock(float(signals["lap_clock"])), FIGURE, FIGURE)]
-    for name, key, style in (("Last", "lap_time", FIGURE), ("Best", "best_lap_time", BEST_FIGURE)):
-        if key in signals:
-            seconds = float(signals[key])
-            rows.append((name, clock(seconds), LABEL, style) if seconds else (name, "-:--.--", LABEL, LABEL))
-    panel = Panel(canvas, TOP_LEFT, (TIMES_WIDTH, ROW * len(rows) + PADDING + 3))
-    for index, (name, figure, name_style, figure_style) in enumerate(rows):
-        baseline = ROW * (index + 1) + 4
-        panel.write(name, (PADDING, baseline), name_style)
-        panel.write(figure, (TIMES_WIDTH - PADDING, baseline), figure_style, RIGHT)
+def _draw_air(panel: Panel, signals: Signals) -> None:
+    """The jump's charge, and a ring for each axis that closes with each whole turn."""
+    panel.write("Jump", (PADDING, 18), LABEL)
+    _draw_bar(panel, 18, WIDTH - BAR_LEFT - PADDING, float(signals["jump_charge"]))
+    for name, centre, angle in zip(SPIN_NAMES, SPIN_CENTRES, signals["air_turned"].tolist(), strict=True):
+        turns, rest = divmod(abs(angle), math.tau)
+        panel.fill(SPIN_RING, palette.GOLD if turns else palette.GAUGE, at=centre)
+        if rest:
+            panel.fill(sweep(math.copysign(rest, -angle), SPIN_RADII), palette.BODY, at=centre)
+        if turns:
+            panel.write(f"{turns:.0f}", (centre[0], centre[1] + 5), FIGURE, CENTRE)
+        panel.write(name, (centre[0], 69), LABEL, CENTRE)
+
+
+def _draw_call_out(canvas: Canvas, signals: Signals) -> None:
+    headline = f"{stunt_name(tuple(signals['landed_turned']))}  +{signals['landed_points']:,.0f}"
+    detail = f"{signals['landed_time']:.1f} s in the air, {signals['landed_distance']:.0f} m"
+    width = max(text_width(headline, HEADLINE), text_width(detail, LABEL)) + 2 * PADDING
+    panel = Panel(canvas, TOP, (width, 46), 36)
+    panel.write(headline, (width / 2, 23), HEADLINE, CENTRE)
+    panel.write(detail, (width / 2, 38), (15, palette.TEXT), CENTRE)

@@ -6,45 +6,62 @@ from slipangle.physics.tracks import surfaces
 
 Colour = tuple[int, int, int]
 
-SUN = np.array([-0.45, 0.35, 0.82])
+SUN = np.array([-0.38, 0.3, 0.875])
 """Unit vector towards the sun, in the world."""
 SHADOW_PER_HEIGHT = -SUN[:2] / SUN[2]
 
 WHITE = (255, 255, 255)
-SHADOW = (6, 12, 20)
-SUNLIGHT = (255, 248, 220)
+SHADOW = (8, 16, 34)
+SKY = (104, 172, 236)
+HAZE = (206, 226, 234)
+MOUNTAINS = ((180, 206, 230), (186, 212, 220))
 
-FIELD = (62, 108, 60)
-TREE = (36, 82, 48)
-TREE_TOP = (58, 112, 56)
-PAINT = (236, 238, 236)
+FIELD = (98, 152, 78)
+CONIFER = (44, 112, 78)
+BROADLEAF = (96, 158, 62)
+AUTUMN = (204, 168, 62)
+TRUNK = (112, 82, 58)
+PAINT = (240, 242, 240)
 SURFACE: dict[int, Colour] = {
-    surfaces.ASPHALT: (86, 90, 98),
-    surfaces.KERB: (208, 58, 50),
-    surfaces.GRASS: (94, 146, 74),
-    surfaces.GRAVEL: (200, 180, 138),
-    surfaces.ICE: (184, 216, 232),
+    surfaces.ASPHALT: (88, 93, 104),
+    surfaces.KERB: (222, 56, 52),
+    surfaces.GRASS: (120, 178, 84),
+    surfaces.GRAVEL: (216, 194, 146),
+    surfaces.ICE: (188, 222, 240),
 }
-WALL = (206, 211, 218)
-WALL_STRIPE = (52, 96, 164)
-RUBBER = (16, 16, 18)
-RUT = (66, 52, 32)
+WALL = (232, 236, 240)
+WALL_STRIPE = (48, 110, 200)
+RAMP = (44, 140, 176)
+RAMP_SIDE = (255, 204, 40)
+EARTH = (150, 106, 70)
+PIT = (62, 46, 40)
+RUBBER = (16, 16, 20)
+RUT = (84, 64, 36)
+SMOKE = (240, 242, 246)
+DUST = (206, 186, 142)
 
-BODY = (255, 150, 28)
-BODY_STRIPE = (255, 246, 232)
-OUTLINE = (58, 36, 14)
-UNDERSIDE = (150, 152, 160)
-GLASS = (36, 58, 82)
-TYRE = (18, 18, 20)
-RIM = (168, 172, 180)
+BODY = (255, 136, 24)
+BODY_STRIPE = (255, 248, 238)
+TRIM = (46, 48, 56)
+CARGO = (236, 238, 242)
+GLASS = (34, 56, 84)
+TYRE = (30, 30, 34)
+RIM = (214, 218, 226)
 HEADLIGHT = (255, 252, 224)
-TAIL_LIGHT = (112, 22, 20)
-BRAKE_LIGHT = (255, 32, 28)
+TAIL_LIGHT = (122, 20, 22)
+BRAKE_LIGHT = (255, 36, 30)
+GHOST = (150, 226, 255)
 
-PANEL = (12, 16, 22)
+PANEL = (12, 18, 28)
 TEXT = (244, 246, 248)
-LABEL = (158, 168, 180)
-GAUGE = (70, 78, 90)
+LABEL = (168, 178, 192)
+GAUGE = (76, 86, 102)
 THROTTLE = (84, 214, 120)
-BRAKE = (244, 76, 66)
-BEST = (200, 156, 255)
+BRAKE = (248, 80, 70)
+BEST = (204, 164, 255)
+GOLD = (255, 214, 72)
+
+PROBE = (255, 96, 220)
+FORCE = (255, 232, 60)
+LOAD = (110, 255, 150)
+SENSOR = (70, 230, 255)

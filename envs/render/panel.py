@@ -1,76 +1,110 @@
-"""A translucent card in a corner of the picture, laid out in units that scale with the picture."""
+"""A translucent card at a side or corner of the picture, laid out in units that scale with the picture."""
 
+import cmath
 import functools
+import re
+from typing import Any
 
 import numpy as np
 import pygame
-from numpy.typing import ArrayLike
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import Canvas, as_complex, circle
+from slipangle.envs.render.canvas import Canvas, circle
 from slipangle.envs.render.palette import Colour
 from slipangle.physics.tracks.track import Floats
 
-REFERENCE_SIZE = (600, 400)
+REFERENCE_SIZE = (560, 400)
 """The picture in which one unit is one pixel."""
-MARGIN = 10
-CORNER_RADIUS = 7
-OPACITY = 0.8
+GROWTH = 0.75
+"""In a larger picture, units grow by this power of its size, which leaves more of the world in view."""
+MARGIN, GAP, PADDING = 10, 6, 10
+CORNER_RADIUS = 8
+OPACITY = 0.76
 SMALLEST_FONT = 7
 """Pixels. Smaller text cannot be read, and is left out."""
-TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT, BOTTOM_RIGHT = (0, 0), (1, 0), (0, 1), (1, 1)
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
+TOP_LEFT, TOP, TOP_RIGHT = (LEFT, 0.0), (CENTRE, 0.0), (RIGHT, 0.0)
+BOTTOM_LEFT, BOTTOM, BOTTOM_RIGHT = (LEFT, 1.0), (CENTRE, 1.0), (RIGHT, 1.0)
+MIDDLE = (CENTRE, 0.5)
+
+Point = tuple[float, float]
+Style = tuple[float, Colour]
+"""Size and colour."""
+LABEL, FIGURE = (15, palette.LABEL), (19, palette.TEXT)
 
 
+@functools.lru_cache(maxsize=8)
 def hud_scale(size: tuple[int, int]) -> float:
     """Pixels per unit."""
-    return min(size[0] / REFERENCE_SIZE[0], size[1] / REFERENCE_SIZE[1])
+    scale = min(size[0] / REFERENCE_SIZE[0], size[1] / REFERENCE_SIZE[1])
+    return float(min(scale, scale**GROWTH))
 
 
 @functools.lru_cache(maxsize=1024)
-def _lettering(text: str, size: int, colour: Colour) -> tuple[pygame.Surface, int]:
-    """The text, and the pixels from its top to its baseline."""
+def _lettering(text: str, size: int, colour: Colour) -> tuple[pygame.Surface, int, int]:
+    """The text, its width, and the pixels from its top to its baseline."""
     # No font is kept, because any other library's pygame.quit() would free it under us.
     pygame.font.init()
     font = pygame.font.Font(None, size)
-    return font.render(text, True, colour), font.get_ascent()
+    sprite = font.render(text, True, colour)
+    return sprite, sprite.get_width(), font.get_ascent()
 
 
 @functools.lru_cache(maxsize=64)
-def _card(size: tuple[float, float]) -> Floats:
-    """A rectangle whose corners are quarters of a 16-sided circle."""
-    arcs = circle(16)[(np.arange(4)[:, None] * 4 + np.arange(5)) % 16]
+def _line(text: str, size: int, colour: Colour) -> tuple[int, list[tuple[pygame.Surface, int, int]]]:
+    """The width of a text, and its pieces with their places. Digits are pieces, since numbers keep changing."""
+    left, pieces = 0, []
+    for piece in re.findall(r"\d|\D+", text):
+        sprite, width, ascent = _lettering(piece, size, colour)
+        pieces.append((sprite, left, ascent))
+        left += width
+    return left, pieces
+
+
+def text_width(text: str, style: Style) -> float:
+    """In units."""
+    return _line(text, round(4 * style[0]), style[1])[0] / 4
+
+
+@functools.lru_cache(maxsize=64)
+def _card(size: Point, radius: float) -> Floats:
+    """A rectangle whose corners are quarters of a circle."""
+    arcs = circle(40)[(np.arange(4)[:, None] * 10 + np.arange(11)) % 40]
     corners = np.array([BOTTOM_RIGHT, BOTTOM_LEFT, TOP_LEFT, TOP_RIGHT])[:, None]
-    outline: Floats = CORNER_RADIUS * (1 + arcs) + corners * (np.array(size) - 2 * CORNER_RADIUS)
+    outline: Floats = radius * (1 + arcs) + corners * (np.array(size) - 2 * radius)
     return outline.reshape(-1, 2)
 
 
 class Panel:
-    """Draws its card when made. Positions are from the card's top left."""
+    """Draws its card when made, `inset` further from the top or bottom. Places are from the card's top left."""
 
-    def __init__(self, canvas: Canvas, corner: tuple[int, int], size: tuple[float, float]) -> None:
-        self._canvas, self._scale = canvas, hud_scale(canvas.size)
-        self._left, self._top = (
-            round(MARGIN * self._scale + (whole - (own + 2 * MARGIN) * self._scale) * far)
-            for whole, own, far in zip(canvas.size, size, corner, strict=True)
-        )
-        self.fill(_card(size), palette.PANEL, OPACITY)
-
-    def fill(self, polygons: Floats, colour: ArrayLike, opacity: float = 1.0) -> None:
-        pixels = as_complex(polygons) * self._scale + complex(self._left, self._top)
-        self._canvas.fill(pixels.view(np.float64), colour, opacity)
-
-    def write(
-        self, text: str, place: tuple[float, float], style: tuple[float, Colour], align: float = LEFT
+    def __init__(
+        self, canvas: Canvas, anchor: Point, size: Point, inset: float = 0.0, radius: float = CORNER_RADIUS
     ) -> None:
-        """Write on the baseline through `place`, in a style of size and colour."""
+        self._canvas, self._scale, self.size = canvas, hud_scale(canvas.size), size
+        self._left, self._top = (
+            round(margin * self._scale + (whole - (own + 2 * margin) * self._scale) * far)
+            for whole, own, far, margin in zip(
+                canvas.size, size, anchor, (MARGIN, MARGIN + inset), strict=True
+            )
+        )
+        self.next_inset = inset + size[1] + GAP
+        self.fill(_card(size, radius), palette.PANEL, OPACITY)
+
+    def fill(
+        self, polygons: Floats, colour: Any, opacity: float = 1.0, at: Point = (0, 0), turn: float = 0.0
+    ) -> None:
+        """Fill polygons whose origin is `at`, turned clockwise about it."""
+        origin = complex(self._left + at[0] * self._scale, self._top + at[1] * self._scale)
+        self._canvas.fill(polygons, colour, opacity, (cmath.rect(self._scale, turn), origin))
+
+    def write(self, text: str, place: Point, style: Style, align: float = LEFT) -> None:
+        """Write on the baseline through `place`."""
         size, colour = round(style[0] * self._scale), style[1]
         if size < SMALLEST_FONT:
             return
-        # Numbers change with every frame, so they are set from single digits, which stay in the cache.
-        pieces = [_lettering(piece, size, colour) for piece in (text if text[0].isdigit() else [text])]
-        left, baseline = self._left + place[0] * self._scale, self._top + place[1] * self._scale
-        left -= align * sum(sprite.get_width() for sprite, _ in pieces)
-        for sprite, ascent in pieces:
-            self._canvas.overlay(sprite, (round(left), round(baseline) - ascent))
-            left += sprite.get_width()
+        width, pieces = _line(text, size, colour)
+        start = round(self._left + place[0] * self._scale - align * width)
+        baseline = round(self._top + place[1] * self._scale)
+        for sprite, left, ascent in pieces:
+            self._canvas.overlay(sprite, (start + left, baseline - ascent))

@@ -1,4 +1,4 @@
-"""Polygon filling with exact anti-aliasing and transparency, which pygame's drawing lacks.
+"""Flat shapes, with exact anti-aliasing and transparency, which pygame's drawing lacks.
 
 Each edge writes into `steps` how much the covered share of a pixel differs from its left neighbour's,
 so a running sum along a row gives the coverage. Polygons that are traced together meet without seams.
@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.simd.compiling import kernel, routine, trailing_zeros
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.simd.compiling import inlined, kernel, trailing_zeros
+from slipangle.physics.tracks.track import Complexes
 
 OPAQUE = 256
 RED_BLUE, GREEN = 0xFF00FF, 0x00FF00
@@ -41,22 +41,25 @@ def blank_raster(width: int, height: int) -> Raster:
 # Indices in the loops below are unsigned, which spares Numba's test for counting from the end.
 
 
-@routine
+@inlined
 def _add_step(raster: Raster, row: int, column: int, step: float) -> None:
     raster.steps[np.uint64(row), np.uint64(column)] += step
     raster.touched[np.uint64(row), np.uint64(column >> WORD_BITS)] |= 1 << (column >> BLOCK_BITS & 63)
 
 
-@routine
-def _trace_edge(raster: Raster, start: Floats, end: Floats, weight: float) -> None:
+@inlined
+def _trace_edge(raster: Raster, start: complex, end: complex) -> None:
     height, width = raster.pixels.shape
-    top, bottom = max(min(start[1], end[1]), 0.0), min(max(start[1], end[1]), height)
-    if bottom - top < LEAST_WIDTH or min(start[0], end[0]) >= width:
+    top, bottom = max(min(start.imag, end.imag), 0.0), min(max(start.imag, end.imag), height)
+    if bottom - top < LEAST_WIDTH or min(start.real, end.real) >= width:
         return
-    slope, signed = (end[0] - start[0]) / (end[1] - start[1]), math.copysign(weight, start[1] - end[1])
+    slope, signed = (
+        (end.real - start.real) / (end.imag - start.imag),
+        math.copysign(1.0, start.imag - end.imag),
+    )
     for row in range(int(top), math.ceil(bottom)):
         above, below = max(top, row), min(bottom, row + 1)
-        upper, lower = start[0] + (above - start[1]) * slope, start[0] + (below - start[1]) * slope
+        upper, lower = start.real + (above - start.imag) * slope, start.real + (below - start.imag) * slope
         left = min(upper, lower, width)
         right = max(upper, lower, left + LEAST_WIDTH)
         density = signed * (below - above) / (right - left)
@@ -69,37 +72,44 @@ def _trace_edge(raster: Raster, start: Floats, end: Floats, weight: float) -> No
             _add_step(raster, row, column + 1, share * middle)
 
 
-@routine
-def _trace(raster: Raster, polygon: Floats, weight: float) -> None:
-    """Trace a polygon in the direction that makes its coverage positive."""
-    area = 0.0
+@inlined
+def _trace(raster: Raster, polygon: Complexes, scale: complex, origin: complex) -> tuple[float, float]:
+    """Trace a polygon in the direction that makes its coverage positive. Returns its top and its bottom."""
+    area, top, bottom = 0.0, math.inf, -math.inf
     for corner in range(len(polygon)):
-        area += polygon[corner - 1, 0] * polygon[corner, 1] - polygon[corner, 0] * polygon[corner - 1, 1]
+        area += (polygon[corner - 1].conjugate() * polygon[corner]).imag
     if math.isfinite(area):
         for corner in range(len(polygon)):
-            start, end = (corner - 1, corner) if area > 0 else (corner, corner - 1)
-            _trace_edge(raster, polygon[start], polygon[end], weight)
+            one, other = origin + scale * polygon[corner - 1], origin + scale * polygon[corner]
+            _trace_edge(raster, one if area > 0 else other, other if area > 0 else one)
+            top, bottom = min(top, one.imag), max(bottom, one.imag)
+    return top, bottom
 
 
-@routine
+@inlined
+def mix(colour: int, other: int, alpha: int) -> int:
+    """`alpha` parts in OPAQUE of the other colour. Red and blue are far enough apart to share a product."""
+    kept = np.uint32(OPAQUE - alpha)
+    red_blue = np.uint32(np.uint32(colour & RED_BLUE) * kept + np.uint32(other & RED_BLUE) * np.uint32(alpha))
+    green = np.uint32(np.uint32(colour & GREEN) * kept + np.uint32(other & GREEN) * np.uint32(alpha))
+    return int(np.int64(red_blue >> 8 & RED_BLUE | green >> 8 & GREEN))
+
+
+@inlined
 def _blend(run: NDArray[np.uint32], colour: int, share: float) -> None:
     alpha = int(share * OPAQUE + 0.5)
-    if alpha >= OPAQUE:
-        run[:] = colour
+    if len(run) == 1:
+        run[0] = mix(run[0], colour, alpha)
     elif alpha > 0:
-        # Red and blue are far enough apart to share one multiplication.
-        red_blue, green = np.uint32((colour & RED_BLUE) * alpha), np.uint32((colour & GREEN) * alpha)
-        kept = np.uint32(OPAQUE - alpha)
         for column in range(np.uint64(len(run))):
-            outer = np.uint32((run[column] & RED_BLUE) * kept + red_blue) >> 8 & RED_BLUE
-            run[column] = outer | np.uint32((run[column] & GREEN) * kept + green) >> 8 & GREEN
+            run[column] = mix(run[column], colour, alpha)
 
 
-@routine
-def _sweep(raster: Raster, colour: int, opacity: float) -> None:
+@inlined
+def _sweep(raster: Raster, top: float, bottom: float, colour: int, opacity: float) -> None:
     """Paint what has been traced, one run of equal coverage at a time, and clear the traces."""
     pixels, steps, touched = raster
-    for row in range(len(pixels)):
+    for row in range(int(min(max(top, 0.0), len(pixels))), math.ceil(min(max(bottom, 0.0), len(pixels)))):
         coverage, start = 0.0, np.int64(0)
         for word in range(touched.shape[1]):
             blocks = touched[row, word]
@@ -119,14 +129,30 @@ def _sweep(raster: Raster, colour: int, opacity: float) -> None:
 
 @kernel
 def fill_polygons(
-    raster: Raster, polygons: Floats, weights: Floats, colours: NDArray[np.int64], opacity: float
+    raster: Raster,
+    polygons: Complexes,
+    placing: tuple[complex, complex],
+    colours: NDArray[np.int64],
+    opacity: float,
 ) -> None:
-    """Fill (n, corners, 2) polygons in order. Neighbours in the list of one colour merge into one shape.
+    """Fill (n, corners) polygons in order, each times the first of `placing` and plus the second.
 
-    `weights` and `colours` hold one value, or one for each polygon.
+    `colours` holds one value, or one for each polygon. Neighbours in the list of one colour merge.
     """
+    top, bottom = math.inf, -math.inf
     for index in range(len(polygons)):
-        _trace(raster, polygons[index], weights[index % len(weights)])
-        colour = colours[index % len(colours)]
+        above, below = _trace(raster, polygons[index], *placing)
+        top, bottom, colour = min(top, above), max(bottom, below), colours[index % len(colours)]
         if index == len(polygons) - 1 or colours[(index + 1) % len(colours)] != colour:
-            _sweep(raster, colour, opacity)
+            _sweep(raster, top, bottom, colour, opacity)
+            top, bottom = math.inf, -math.inf
+
+
+@kernel
+def unpack_pixels(pixels: NDArray[np.uint32], channels: NDArray[np.uint8]) -> None:
+    """Write a flat array of 0xRRGGBB as bytes of red, green and blue."""
+    for index in range(len(pixels)):
+        pixel, first = pixels[np.uint64(index)], 3 * index
+        channels[np.uint64(first)] = pixel >> 16
+        channels[np.uint64(first + 1)] = pixel >> 8
+        channels[np.uint64(first + 2)] = pixel

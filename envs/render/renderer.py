@@ -1,104 +1,110 @@
 """Turns scenes into pictures, off-screen and with no display."""
 
-from collections import OrderedDict
-from typing import NamedTuple
+import collections
+import weakref
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.render import palette
-from slipangle.envs.render.camera import Camera, aim_at
+from slipangle.envs.render.camera import CAMERAS
 from slipangle.envs.render.canvas import Canvas, check_size
-from slipangle.envs.render.car import draw_car
+from slipangle.envs.render.car import add_car, add_ghosts, brake_glow
+from slipangle.envs.render.car_model import model_of
+from slipangle.envs.render.debug import draw_debug
+from slipangle.envs.render.history import History
 from slipangle.envs.render.hud import draw_hud
-from slipangle.envs.render.minimap import Minimap
+from slipangle.envs.render.minimap import Minimap, draw_markers
+from slipangle.envs.render.options import RenderOptions
 from slipangle.envs.render.ribbon import Ribbon
 from slipangle.envs.render.scene import Scene
-from slipangle.envs.render.scenery import Trees, draw_grid, draw_specks
-from slipangle.envs.render.skids import SkidMarks
-from slipangle.envs.render.track_layer import draw_track
+from slipangle.envs.render.scenery import Scenery
+from slipangle.envs.render.side_view import draw_side_view
+from slipangle.envs.render.stage import ON_GROUND, Stage
+from slipangle.envs.render.track_mesh import TrackMesh
 from slipangle.physics.tracks.track import Track
 
 MAX_VIEWS = 256
-MAX_TRACKS = 64
+SPARE_TRACKS = 4
+"""Kept ready, besides those that a view is on."""
 
 
-class Setting(NamedTuple):
+class Setting:
     """What is worked out once for a track."""
 
-    ribbon: Ribbon
-    trees: Trees
-    minimap: Minimap
-
-
-class History:
-    """What one car's picture keeps from the earlier scenes of its episode."""
-
-    def __init__(self, scene: Scene) -> None:
-        self.aim = aim_at(scene)
-        self.skids = SkidMarks()
-        self._last = _copy(scene)
-
-    def leads_to(self, scene: Scene) -> bool:
-        before, after = self._last.signals, scene.signals
-        if scene.track is not self._last.track or after["wheel_load"].shape != before["wheel_load"].shape:
-            return False
-        # Two resets in a row give the same time in different places.
-        unmoved = all(after[name] == before[name] for name in ("time", "x", "y", "yaw"))
-        return unmoved or bool(after["time"] > before["time"])
-
-    def advance(self, scene: Scene) -> None:
-        if seconds := float(scene.signals["time"] - self._last.signals["time"]):
-            self.aim = self.aim.towards(aim_at(scene), seconds)
-            self.skids.extend(self._last, scene)
-            self._last = _copy(scene)
-
-
-def _copy(scene: Scene) -> Scene:
-    """The caller may write the next scene into the same arrays."""
-    return Scene(scene.track, scene.shape, {name: np.array(value) for name, value in scene.signals.items()})
+    def __init__(self, track: Track) -> None:
+        self.ribbon = Ribbon(track)
+        self.ground, self.scenery = TrackMesh(self.ribbon), Scenery(self.ribbon)
+        self.minimap = Minimap(self.ribbon)
+        self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)
 
 
 class Renderer:
-    """Draws a car from above, with a camera that follows it. `size` is width and height in pixels."""
+    """Draws a car on its track. `size` is width and height in pixels, and `options` may change at any time.
 
-    def __init__(self, size: tuple[int, int] = (600, 400)) -> None:
-        self.size = check_size(size)
+    Each `view`, such as a row of a batch, has a camera, skid marks and smoke of its own.
+    """
+
+    def __init__(self, size: tuple[int, int] = (600, 400), options: RenderOptions | None = None) -> None:
+        self.size, self.options = check_size(size), options or RenderOptions()
         self._canvas = Canvas(self.size)
-        self._histories: OrderedDict[int, History] = OrderedDict()
-        self._settings: OrderedDict[Track, Setting] = OrderedDict()
+        self._stage = Stage(self._canvas)
+        self._views: collections.OrderedDict[int, tuple[History, Setting]] = collections.OrderedDict()
+        self._settings: weakref.WeakValueDictionary[Track, Setting] = weakref.WeakValueDictionary()
+        self._spares: collections.deque[Setting] = collections.deque(maxlen=SPARE_TRACKS)
 
-    def frame(self, scene: Scene, view: int = 0) -> NDArray[np.uint8]:
-        """A new (height, width, 3) picture. Each `view`, a row of a batch, has its own camera and marks."""
-        canvas, history, setting = self._canvas, self._history(scene, view), self._setting(scene.track)
-        camera = Camera(scene, history.aim, self.size)
-        canvas.clear(palette.FIELD)
-        draw_track(canvas, camera, setting.ribbon, float(scene.signals["distance"]))
-        draw_grid(canvas, camera, setting.ribbon)
-        draw_specks(canvas, camera, scene.shape.body_size[0])
-        setting.trees.draw(canvas, camera)
-        history.skids.draw(canvas, camera)
-        draw_car(canvas, camera, scene)
-        setting.minimap.draw(canvas, scene)
-        draw_hud(canvas, scene)
-        return canvas.finish()
+    def frame(
+        self, scene: Scene, view: int = 0, on_top: Callable[[Canvas], None] | None = None
+    ) -> NDArray[np.uint8]:
+        """A new (height, width, 3) picture. `on_top` may draw on it last."""
+        with np.errstate(all="ignore"):  # A diverged car can be anywhere.
+            self._draw(scene, *self.follow(scene, view))
+        if on_top:
+            on_top(self._canvas)
+        return self._canvas.finish()
 
-    def _history(self, scene: Scene, view: int) -> History:
-        history = self._histories.pop(view, None)
-        if history is None or not history.leads_to(scene):
-            history = History(scene)
-        history.advance(scene)
-        self._histories[view] = history
-        if len(self._histories) > MAX_VIEWS:
-            self._histories.popitem(last=False)
-        return history
+    def follow(self, scene: Scene, view: int = 0) -> tuple[History, Setting]:
+        """Move the camera and lay the marks of a scene, without drawing it."""
+        kept = self._views.pop(view, None)
+        if kept is None or not kept[0].leads_to(scene):
+            setting = self._setting(scene.track)
+            kept = History(scene, setting.ribbon), setting
+        kept[0].advance(scene)
+        self._views[view] = kept
+        if len(self._views) > MAX_VIEWS:
+            self._views.popitem(last=False)
+        return kept
+
+    def forget(self, view: int = 0) -> None:
+        """Let the next scene of a view begin afresh."""
+        self._views.pop(view, None)
+
+    def _draw(self, scene: Scene, history: History, setting: Setting) -> None:
+        canvas, stage, options = self._canvas, self._stage, self.options
+        camera = CAMERAS[options.camera](scene, history.aim, setting.ribbon, self.size)
+        car = model_of(scene.shape).posed(scene)
+        stage.begin(camera)
+        setting.scenery.add_to(stage)
+        setting.ground.add_to(stage, scene)
+        stage.add(history.skids.marks, ON_GROUND)
+        add_car(stage, setting.ground, scene, car)
+        add_ghosts(stage, scene)
+        stage.paint()
+        for puffs in (history.skids.puffs, brake_glow(camera, scene, car)):
+            stage.spray(puffs, float(scene.signals["time"]))
+        if options.camera == "track":
+            draw_markers(canvas, camera, scene)
+        if options.debug:
+            draw_debug(canvas, camera, scene)
+        if options.hud:
+            draw_hud(canvas, scene, history)
+            below = setting.minimap.draw(canvas, scene) if options.camera != "track" else 0.0
+            if setting.has_obstacles or scene.signals["air_time"]:
+                draw_side_view(canvas, below, setting.ribbon, scene, history, car)
 
     def _setting(self, track: Track) -> Setting:
-        setting = self._settings.pop(track, None)
+        setting = self._settings.get(track)
         if setting is None:
-            ribbon = Ribbon(track)
-            setting = Setting(ribbon, Trees(ribbon), Minimap(ribbon))
-        self._settings[track] = setting
-        if len(self._settings) > MAX_TRACKS:
-            self._settings.popitem(last=False)
+            setting = self._settings[track] = Setting(track)
+            self._spares.append(setting)
         return setting

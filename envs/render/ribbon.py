@@ -1,124 +1,116 @@
-"""Finds the stretches of a track that are in view, at a cost that hardly depends on its length."""
+"""A track's cross-section at any distance, and the sizes that its scenery takes from it."""
 
-import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.spatial import KDTree
+from numpy.typing import ArrayLike
 
-from slipangle.envs.render.camera import Camera
+from slipangle.envs.render.scene import Scene
+from slipangle.physics.tracks.patches import patch_heights
 from slipangle.physics.tracks.track import Codes, Floats, Track
 
-Indices = NDArray[np.int64]
-
-LONGEST_STEP = 1.05
-"""m. A track with coarser samples is drawn in finer steps, so that hairpins are round and stripes short."""
-WALL_REACH = 2.0
-"""m beyond the run-off that a wall and its shadow may cover."""
-SIDES = np.array([1.0, -1.0])
-"""The sign of an offset to the left and to the right."""
+FULL_SIZE_WIDTH = 9.0
+"""m. A narrower road is a model, whose walls, stripes and trees shrink with it."""
+STEP, MAX_STEPS = 2.0, 30_000
+APRON = 16
+"""Steps for which the road is drawn past the ends of an open track."""
+SIGHT = 320.0
 
 
-class Stretch(NamedTuple):
-    """Cross-sections along a piece of track that does not cross itself. Pairs are left, right."""
+class Sections(NamedTuple):
+    """Cross-sections. Pairs are offsets on the right and on the left."""
 
-    step: float
-    """m between cross-sections."""
-    distance: Floats
     centre: Floats
     across: Floats
-    """Unit vectors to the left."""
-    width: Floats
-    kerb: Floats
-    wall: Floats
-    """m from the reference line."""
-    height: Floats
-    gradient: Floats
-    """The ground's rise per metre of x and of y."""
+    """The change of x, y and z per metre of offset."""
+    edges: Floats
+    kerbs: Floats
+    """Of their outer sides."""
+    walls: Floats
     surfaces: Codes
-    """Of the road, the left run-off and the right, for each step between two cross-sections."""
+    """Of the right run-off, the road and the left run-off."""
 
-    def edges(self, reach: Floats) -> Floats:
-        """The left and right lines on the map, (2, n, 2), at (n, 2) distances from the reference line."""
-        lines: Floats = self.centre + (reach * SIDES).T[:, :, None] * self.across
-        return lines
-
-
-def _cross_sections(track: Track) -> Floats:
-    """A row for each sample, with the fields of `Stretch` from `centre` to `gradient` side by side."""
-    along = np.column_stack([np.cos(track.heading), np.sin(track.heading)])
-    across = along[:, ::-1] * [-1, 1]
-    width = np.column_stack([track.width_left, track.width_right])
-    wall = width + np.column_stack([track.runoff_left, track.runoff_right])
-    gradient = along * np.gradient(track.z, track.spacing)[:, None] + across * np.tan(track.bank)[:, None]
-    kerbs = (track.kerb_left, track.kerb_right)
-    return np.column_stack([track.x, track.y, across, width, *kerbs, wall, track.z, gradient])
+    def points(self, offsets: Floats) -> Floats:
+        """(n, m, 3) points on the ground without its patches, at m or (n, m) offsets."""
+        return np.asarray(self.centre[:, None] + offsets[..., None] * self.across[:, None])
 
 
-def _stretch(step: float, distance: Floats, rows: Floats, surfaces: Codes) -> Stretch:
-    centre, across, width, kerb, wall = (rows[:, column : column + 2] for column in range(0, 10, 2))
-    return Stretch(step, distance, centre, across, width, kerb, wall, rows[:, 10], rows[:, 11:], surfaces)
+class Road(NamedTuple):
+    height: float
+    grade: float
+    heading: float
 
 
 class Ribbon:
-    """A track, indexed by place."""
-
     def __init__(self, track: Track) -> None:
         self.track = track
-        self._rows = _cross_sections(track)
-        surfaces = np.column_stack([track.surface, track.runoff_surface_left, track.runoff_surface_right])
-        self.whole = _stretch(track.spacing, track.distance, self._rows, surfaces[:-1])
-        self.samples = KDTree(self.whole.centre[:-1])
-        self.widest = float(self.whole.wall.max())
-        self.heights = float(track.z.min()), float(track.z.max())
-        self._segments = len(track.x) - 1
+        self.unit = min(float(np.median(track.width_left + track.width_right)) / FULL_SIZE_WIDTH, 1.0)
+        """What a metre of scenery measures here."""
+        self.sight = SIGHT * self.unit
+        self._rows = _rows(track)
+        self._surfaces = np.column_stack(
+            [track.runoff_surface_right, track.surface, track.runoff_surface_left]
+        )
+        self._spans = np.reshape(
+            [(patch.start, patch.start + patch.length) for patch in track.patches], (-1, 2)
+        )
+        count = min(max(round(track.length / (STEP * self.unit) / 8), 1) * 8, MAX_STEPS)
+        apron = 0 if track.closed else APRON
+        self.step = track.length / count
+        self.distances = np.arange(-apron, count + apron + 1) * self.step
+        self.whole = self.sections(self.distances)
+        walls = self.whole.points(self.whole.walls).reshape(-1, 3)
+        self.bounds = walls.min(axis=0), walls.max(axis=0)
 
-    def stretches(self, camera: Camera, distance: float) -> list[Stretch]:
-        """What is in view, from the bottom up. The stretch at `distance`, the car's own, comes last."""
-        own = math.floor(distance / self.track.spacing)
-        segments = self._in_view(camera)
-        if self.track.closed:
-            half = self._segments // 2
-            segments = np.sort((segments - own + half) % self._segments - half + own)
-        pieces = sorted(self._split(segments, own), key=lambda piece: self._level(piece, own))
-        return [self._resample(int(piece[0]), int(piece[-1]) + 1) for piece in pieces]
-
-    def _level(self, piece: Indices, own: int) -> float:
-        if piece[0] <= own <= piece[-1]:
-            return math.inf
-        return float(self.track.z[piece % self._segments].mean())
-
-    def _in_view(self, camera: Camera) -> Indices:
-        reach = camera.radius + self.track.spacing + WALL_REACH
-        near = np.array(self.samples.query_ball_point(camera.centre, reach + self.widest, return_sorted=True))
-        near = near.astype(np.int64)
-        x, y = (camera.centre - self.whole.centre[near]).T
-        (across_x, across_y), (left, right) = self.whole.across[near].T, self.whole.wall[near].T
-        ahead, offset = x * across_y - y * across_x, x * across_x + y * across_y
-        seen: Indices = near[np.hypot(ahead, offset - np.clip(offset, -right, left)) < reach]
-        return seen
-
-    def _split(self, segments: Indices, own: int) -> list[Indices]:
-        """Cut at gaps and after every half turn, since a line must turn further than that to cross itself."""
-        if not len(segments):
-            return []
-        turned = np.cumsum(np.abs(self.track.curvature[segments % self._segments])) * self.track.spacing
-        half_turns = np.round((turned - np.interp(own, segments, turned)) / np.pi)
-        cuts = np.flatnonzero((np.diff(segments) > 1) | (np.diff(half_turns) != 0)) + 1
-        return [segments[start:end] for start, end in pairwise([0, *cuts, len(segments)])]
-
-    def _resample(self, first: int, last: int) -> Stretch:
-        """The samples from `first` to `last`, and one more step to hide the seam with the next stretch."""
-        parts = math.ceil(self.track.spacing / LONGEST_STEP)
-        places = np.arange(first * parts, last * parts + 2) / parts
-        places = places % self._segments if self.track.closed else places[places <= self._segments]
-        index = np.minimum(places.astype(np.int64), self._segments - 1)
-        share, spacing = places - index, self.track.spacing
-        before = self._rows[index]
-        rows = before + (self._rows[index + 1] - before) * share[:, None]
+    def sections(self, distances: Floats) -> Sections:
+        track = self.track
+        places = (distances % track.length if track.closed else distances) / track.spacing
+        index = np.clip(places.astype(np.int64), 0, len(track.x) - 2)
+        share = np.clip(places - index, 0, 1)
+        change = self._rows[index + 1] - self._rows[index]
+        rows = self._rows[index] + change * share[:, None]
+        rows[:, :3] += change[:, :3] * (places - index - share)[:, None]
         # The chord between two samples cuts inside the bend.
-        sag = share * (1 - share) * self.track.curvature[index] * (spacing**2 / 2)
-        rows[:, :2] -= rows[:, 2:4] * sag[:, None]
-        return _stretch(spacing / parts, places * spacing, rows, self.whole.surfaces[index[:-1]])
+        sag = share * (1 - share) * track.curvature[index] * (track.spacing**2 / 2)
+        rows[:, :2] -= rows[:, 3:5] * sag[:, None]
+        return Sections(
+            rows[:, :3], rows[:, 3:6], rows[:, 6:8], rows[:, 8:10], rows[:, 10:], self._surfaces[index]
+        )
+
+    def road_at(self, scene: Scene) -> Road:
+        """The road under a car, without its patches."""
+        track, place = self.track, float(scene.signals["distance"]) / self.track.spacing
+        index = int(min(max(place, 0), len(track.x) - 2))
+        rise, bank = track.z[index + 1] - track.z[index], self._rows[index, 5]
+        bank += (self._rows[index + 1, 5] - bank) * min(max(place - index, 0), 1)
+        height = track.z[index] + rise * (place - index) + bank * scene.signals["offset"]
+        return Road(float(height), float(rise / track.spacing), float(track.heading[index]))
+
+    def apart(self, distances: ArrayLike, distance: ArrayLike) -> Floats:
+        """m from `distance` on to each of `distances`, the shorter way round a circuit."""
+        gap, length = np.subtract(distances, distance), self.track.length
+        return np.asarray((gap + length / 2) % length - length / 2 if self.track.closed else gap)
+
+    def patch_ends(self) -> Floats:
+        """The distances at which each patch starts and ends."""
+        return self._spans % self.track.length if self.track.closed else self._spans
+
+    def relief(self, distances: Floats, offsets: Floats) -> Floats:
+        """m by which patches raise the ground, as `patch_heights` gives it but from the near ones alone."""
+        distances, offsets = np.broadcast_arrays(distances, offsets)
+        low, high, (starts, ends) = distances.min(), distances.max(), self._spans.T
+        near = np.abs(self.apart((starts + ends) / 2, (low + high) / 2)) <= (ends - starts + high - low) / 2
+        patches = [self.track.patches[index] for index in np.flatnonzero(near)]
+        lap = self.track.length if self.track.closed else None
+        return np.asarray(patch_heights(patches, lap, distances, offsets))
+
+
+def _rows(track: Track) -> Floats:
+    """A row for each sample, with the fields of `Sections` from `centre` to `walls` side by side."""
+    across = -np.sin(track.heading), np.cos(track.heading), np.tan(track.bank)
+    right, left = -track.width_right, track.width_left
+    kerbs, walls = (
+        (right - track.kerb_right, left + track.kerb_left),
+        (right - track.runoff_right, left + track.runoff_left),
+    )
+    return np.column_stack([track.x, track.y, track.z, *across, right, left, *kerbs, *walls])

@@ -15,6 +15,14 @@ Signals = Mapping[str, NDArray[np.float64]]
 
 POSE_SIGNALS = ("time", "x", "y", "z", "roll", "pitch", "yaw", "wheel_steer", "wheel_compression")
 """All that a ghost needs."""
+DRAWN_SIGNALS = (
+    *POSE_SIGNALS,
+    *("speed", "vx", "vy", "vz", "distance", "offset", "track_index", "airborne", "air_time", "jump_charge"),
+    *("throttle", "brake", "steer", "engine_speed", "gear", "slip_angle", "air_turned"),
+    *("wheel_load", "wheel_slip", "wheel_surface", "wheel_speed"),
+)
+"""What a picture needs, besides the task's own signals."""
+DEBUG_SIGNALS = ("wheel_force_x", "wheel_force_y")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +57,8 @@ class Ghost(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
+    """The renderer keeps a scene until the next, so its arrays must not be written to."""
+
     track: Track
     shape: CarShape
     signals: Signals

@@ -1,94 +1,143 @@
-"""Detail that is fixed to the ground, so that motion shows even where no edge is in view."""
-
-import math
+"""What surrounds a track: fields, trees and mountains. Lengths are in the ribbon's units."""
 
 import numpy as np
+from numpy.random import Generator
+from scipy.interpolate import RegularGridInterpolator
+from scipy.spatial import KDTree
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.camera import Camera
-from slipangle.envs.render.canvas import Canvas, as_complex, boxes, circle
-from slipangle.envs.render.ribbon import WALL_REACH, Ribbon
+from slipangle.envs.render.canvas import circle
+from slipangle.envs.render.faces import (
+    UP,
+    Faces,
+    Mesh,
+    chunked,
+    joined,
+    light_on,
+    lit,
+    normals,
+    packed,
+    quilt,
+    tinted,
+)
+from slipangle.envs.render.ribbon import Ribbon
+from slipangle.envs.render.stage import CLEAR_SHARE, Stage
 from slipangle.physics.tracks.track import Floats
 
-# Specks are measured in car lengths, as the zoom is.
-SPECK_TILE = 8.0
-SPECKS_PER_TILE = 130
-LIGHT_SPECKS = 45
-SPECK_RADII = (0.014, 0.042)
-SPECK_OPACITY = 0.16
+FIELD_SIZE, MOST_FIELDS, FIELDS_PER_CHUNK = 45.0, 64, 8
+FIELD_CONTRAST = 0.02
+TRIANGLES = np.array([[0, 1, 2, 2], [0, 2, 3, 3]])
+HILL_HEIGHT, HILL_CLEARANCE = 7.0, 150.0
+"""Hills reach their full height so far from the road."""
+LAND_BIAS, MOUNTAIN_BIAS = 0.2, 1e-3
+"""The land only roughly follows the track, and must never cover it."""
 
-# The grid and the trees are measured in metres.
-GRID_SPACING = 10.0
-GRID_LINE = 0.1
-GRID_OPACITY = 0.16
-OPEN_GROUND = 60.0
-"""m of road on one side of the line, beyond which it is a pad and gets a grid."""
+TREE_SPACING, MOST_TREES, TREES_PER_CHUNK = 13.0, 2500, 4
+TREE_CLEARANCE, TREE_BELT = 5.0, 38.0
+TREE_HEIGHTS = (5.0, 9.5)
+TREE_SHADOW_OPACITY = 0.25
+AUTUMN_SHARE = 0.12
+# Outlines from the bottom up, as radius and height in shares of the tree's height.
+TRUNK = [(0.035, -0.1), (0.03, 0.3)]
+CONIFER = [(0.3, 0.16), (0.12, 0.55), (0.21, 0.52), (0.0, 1.1)]
+BROADLEAF = [(0.13, 0.22), (0.36, 0.42), (0.3, 0.72), (0.0, 0.88)]
 
-TREE_SPACING = 7.0
-TREE_RADII = (1.5, 3.0)
-TREE_BELT = 22.0
-TREE_SHADOW_OPACITY = 0.28
-CROWN = circle(36) * (0.88 + 0.16 * np.abs(np.sin(np.arange(36) * math.pi / 4)))[:, None]
-TREE_LAYERS = np.array(
-    [[CROWN + palette.SHADOW_PER_HEIGHT], [CROWN], [0.66 * CROWN - 0.3 * palette.SHADOW_PER_HEIGHT]]
-)
-"""The shadow, the crown and its sunlit top."""
+PEAKS = 72
+MOUNTAIN_HEIGHTS = (0.085, 0.04)
+"""Tangents of the angle above the horizon, for the far range and the near one."""
 
 
-def _speck_tile() -> Floats:
-    random = np.random.default_rng(0)
-    centres = random.uniform(0, SPECK_TILE, (SPECKS_PER_TILE, 1, 2))
-    radii = random.uniform(*SPECK_RADII, (SPECKS_PER_TILE, 4, 1))
-    return centres + radii * circle(4)
+def _turned(outline: list[tuple[float, float]], sides: int) -> Floats:
+    """The faces that an outline sweeps about the z axis."""
+    ring = circle(sides)[np.arange(sides + 1) % sides]
+    points = [[(x * radius, y * radius, z) for radius, z in outline] for x, y in ring]
+    return quilt(np.array(points)).reshape(-1, 4, 3)
 
 
-SPECKS = _speck_tile()
+def _mountains() -> Faces:
+    """Two ranges on a circle of radius 1 about the eye."""
+    random, ranges = np.random.default_rng(3), []
+    for highest, colour, radius in zip(MOUNTAIN_HEIGHTS, palette.MOUNTAINS, (1.0, 0.9), strict=True):
+        ring = np.column_stack([circle(PEAKS), np.zeros(PEAKS)])
+        heights = random.random(PEAKS // 4).repeat(4) + np.roll(random.random(PEAKS // 3).repeat(3), 1)
+        heights = (heights + np.roll(heights, 1) + random.random(PEAKS)) * highest / 4
+        points = np.stack([ring + heights[:, None] * UP, ring - 0.004 * UP], axis=1) * radius
+        ranges.append(tinted(quilt(points[np.arange(PEAKS + 1) % PEAKS]), colour))
+    return joined(*ranges)
 
 
-def _lattice(camera: Camera, spacing: float) -> tuple[Floats, Floats]:
-    """The multiples of `spacing` in x and in y at which a cell that may be in view starts."""
-    low, high = ((camera.centre + side * camera.radius) // spacing for side in (-1, 1))
-    return np.arange(low[0], high[0] + 1) * spacing, np.arange(low[1], high[1] + 1) * spacing
+MOUNTAINS = _mountains()
 
 
-def draw_specks(canvas: Canvas, camera: Camera, car_length: float) -> None:
-    """Light and dark flecks, which pass for tufts, stones or grit by what lies under them."""
-    x, y = _lattice(camera, SPECK_TILE * car_length)
-    tiles = (x[:, None] + 1j * y).reshape(-1, 1, 1, 1)
-    for colour, pattern in (
-        (palette.SUNLIGHT, SPECKS[:LIGHT_SPECKS]),
-        (palette.SHADOW, SPECKS[LIGHT_SPECKS:]),
-    ):
-        specks = (tiles + as_complex(pattern) * car_length).view(np.float64).reshape(-1, *pattern.shape[1:])
-        seen = camera.sees(specks[:, 0], 2 * SPECK_RADII[1] * car_length)
-        canvas.fill(camera.project(specks[seen]), colour, SPECK_OPACITY)
-
-
-def draw_grid(canvas: Canvas, camera: Camera, ribbon: Ribbon) -> None:
-    if ribbon.track.width_left[0] > OPEN_GROUND:
-        x, y = _lattice(camera, GRID_SPACING)
-        span = 2 * camera.radius + GRID_SPACING
-        lines = [(left, y[0], GRID_LINE, span) for left in x] + [(x[0], low, span, GRID_LINE) for low in y]
-        canvas.fill(camera.project(boxes(lines)), palette.PAINT, GRID_OPACITY)
-
-
-class Trees:
-    """A belt of trees behind the walls."""
-
+class Scenery:
     def __init__(self, ribbon: Ribbon) -> None:
-        random, whole = np.random.default_rng(0), ribbon.whole
-        clearance = WALL_REACH + TREE_RADII[1]
-        spots = whole.edges(whole.wall + clearance + random.uniform(0, TREE_BELT, whole.wall.shape))
-        spots = spots[random.random(spots.shape[:2]) < whole.step / TREE_SPACING]
-        gap, nearest = ribbon.samples.query(spots)
-        self._centres = spots[gap > whole.wall[nearest].max(axis=1) + clearance]
-        self._radii = random.uniform(*TREE_RADII, (len(self._centres), 1, 1))
+        self._ribbon, random = ribbon, np.random.default_rng(0)
+        self._road = KDTree(ribbon.whole.centre[:, :2])
+        grid = self._land_points(random)
+        fields = quilt(grid)[:, :, TRIANGLES].reshape(-1, 4, 3)
+        colours = palette.FIELD * (1 + FIELD_CONTRAST * random.uniform(-1, 1, (len(fields), 1)))
+        self._land = chunked(lit(fields, colours), np.arange(len(fields)) // FIELDS_PER_CHUNK)
+        spots = self._tree_spots(random)
+        heights = RegularGridInterpolator((grid[:, 0, 0], grid[0, :, 1]), grid[..., 2])(spots)
+        self._trees, self._shadows = _trees(np.column_stack([spots, heights]), ribbon.unit, random)
 
-    def draw(self, canvas: Canvas, camera: Camera) -> None:
-        seen = camera.sees(self._centres, 2 * TREE_RADII[1])
-        if seen.any():
-            outlines = as_complex(self._centres[seen, None]) + self._radii[seen] * as_complex(TREE_LAYERS)
-            shadows, crowns, tops = camera.project(outlines.view(np.float64))
-            canvas.fill(shadows, palette.SHADOW, TREE_SHADOW_OPACITY)
-            canvas.fill(crowns, palette.TREE)
-            canvas.fill(tops, palette.TREE_TOP)
+    def add_to(self, stage: Stage) -> None:
+        camera = stage.camera
+        if camera.horizon > 0:
+            corners = camera.eye + MOUNTAINS.corners * (CLEAR_SHARE * camera.sight)
+            stage.add(Faces(corners, MOUNTAINS.colours), MOUNTAIN_BIAS)
+        stage.add_mesh(self._land, LAND_BIAS)
+        stage.add_mesh(self._shadows, 1.5 * LAND_BIAS)
+        stage.add_mesh(self._trees)
+
+    def _land_points(self, random: Generator) -> Floats:
+        ribbon, whole = self._ribbon, self._ribbon.whole
+        low, high = ribbon.bounds[0][:2] - ribbon.sight, ribbon.bounds[1][:2] + ribbon.sight
+        counts = np.minimum((high - low) / (FIELD_SIZE * ribbon.unit), MOST_FIELDS).astype(np.int64)
+        axes = (np.linspace(low[axis], high[axis], counts[axis]) for axis in (0, 1))
+        places = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+        every = max(len(whole.centre) // 200, 1)
+        gaps = np.linalg.norm(places[:, :, None] - whole.centre[::every, :2], axis=-1)
+        weights = (gaps + FIELD_SIZE * ribbon.unit / 4) ** -4.0
+        level = weights @ whole.centre[::every, 2] / weights.sum(axis=-1)
+        wild = np.clip((gaps.min(axis=-1) - np.abs(whole.walls).max()) / HILL_CLEARANCE, 0, ribbon.unit)
+        return np.dstack([places, level + wild * HILL_HEIGHT * random.uniform(-0.5, 1, level.shape)])
+
+    def _tree_spots(self, random: Generator) -> Floats:
+        """Along one wall and then the other, so that neighbours in the list are near each other."""
+        ribbon, whole = self._ribbon, self._ribbon.whole
+        clearance = TREE_CLEARANCE * ribbon.unit
+        beyond = clearance + TREE_BELT * ribbon.unit * random.random(whole.walls.shape) ** 1.5
+        spots = whole.points(whole.walls + beyond * [-1, 1]).transpose(1, 0, 2)[..., :2].reshape(-1, 2)
+        share = min(ribbon.step / (TREE_SPACING * ribbon.unit), MOST_TREES / len(spots))
+        spots = spots[random.random(len(spots)) < share]
+        gap, nearest = self._road.query(spots)
+        is_left = ((spots - whole.centre[nearest, :2]) * whole.across[nearest, :2]).sum(axis=1) > 0
+        return np.asarray(
+            spots[gap > np.abs(whole.walls[nearest, is_left.astype(np.int64)]) + 0.9 * clearance]
+        )
+
+
+def _trees(feet: Floats, unit: float, random: Generator) -> tuple[Mesh, Mesh]:
+    """Trees, and their shadows."""
+    count = len(feet)
+    heights, feet = random.uniform(*TREE_HEIGHTS, (count, 1, 1, 1)) * unit, feet[:, None, None]
+    kinds = random.random(count)
+    leaves = np.where(kinds[:, None] < AUTUMN_SHARE, palette.AUTUMN, palette.BROADLEAF)
+    leaves = np.where(kinds[:, None] < 0.5, leaves, palette.CONIFER) * random.uniform(0.88, 1.12, (count, 1))
+    shapes = np.array([_turned(BROADLEAF, 6), _turned(CONIFER, 6)])
+    kind, trunk = (kinds >= 0.5).astype(np.int64), _turned(TRUNK, 3)
+    crowns = Faces(
+        (feet + heights * shapes[kind]).reshape(-1, 4, 3),
+        packed(light_on(normals(shapes))[kind] ** 1.3 * leaves[:, None]).ravel(),
+    )
+    disc = np.column_stack([0.32 * circle(8) + 0.5 * palette.SHADOW_PER_HEIGHT, np.zeros(8)])
+    shadow = disc[np.array([[0, 1, 2, 3], [0, 3, 4, 7], [4, 5, 6, 7]])]
+    chunk = np.arange(count) // TREES_PER_CHUNK
+    groups = np.concatenate([chunk.repeat(shapes.shape[1]), chunk.repeat(len(trunk))])
+    return (
+        chunked(joined(crowns, lit(feet + heights * trunk, palette.TRUNK)), groups),
+        chunked(
+            tinted(feet + heights * shadow, palette.SHADOW, TREE_SHADOW_OPACITY), chunk.repeat(len(shadow))
+        ),
+    )
