@@ -87,7 +87,7 @@ class View(NamedTuple):
 
 
 class Camera:
-    """The map from the world to pixels for one frame. `focal` is in pixels, and haze hides all past `sight`."""
+    """The map from the world to one frame. `focal` is in pixels, and haze hides all at `sight`."""
 
     def __init__(self, size: tuple[int, int], view: View, focal: float, sight: float = CLEAR_AIR) -> None:
         (width, height), (ahead, left, up) = size, rotation(0.0, view.pitch, view.heading).T

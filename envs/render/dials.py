@@ -1,4 +1,4 @@
-"""The driver's instruments: rev counter, speed, gear, pedals and steering wheel. Sizes are in a panel's units."""
+"""The rev counter, speed, gear, pedals and steering wheel. Sizes are in a panel's units."""
 
 import functools
 import math

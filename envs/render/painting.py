@@ -82,7 +82,7 @@ def _tinted(old: Ints, colour: int, alpha: Ints) -> Ints:
 
 @inlined
 def _span(polygon: Any, edges: NDArray[Any], row: int, pattern: Pattern) -> tuple[Lanes, Lanes, float, float]:
-    """For each sample, the columns between which its tile must start for it to be inside; and their bounds."""
+    """For each sample, the columns between which its tile must start for it to be inside, then bounds."""
     left, right, low, high = lanes(-np.inf), lanes(np.inf), float(polygon.left), float(polygon.right)
     for index in range(np.uint64(polygon.first), np.uint64(polygon.last)):
         edge = edges[index]
@@ -140,7 +140,7 @@ def _paint_row(
             depth, paint = depths[tile], colours[tile]
             gain, old = nearness - depth.nearness, paint.colour
             shows = _least(column - left, right - column, gain) > 0.0
-            depth.nearness += where(shows, gain * float(opacity == HIDING), 0.0)
+            depth.nearness += where(shows, gain * (1.0 if opacity == HIDING else 0.0), 0.0)
             paint.colour = _tinted(old, colour, where(shows, ints(opacity), 0))
             nearness, column = nearness + step, column + TILE
 

@@ -52,7 +52,7 @@ def _lettering(text: str, size: int, colour: Colour) -> tuple[pygame.Surface, in
 
 @functools.lru_cache(maxsize=64)
 def _line(text: str, size: int, colour: Colour) -> tuple[int, list[tuple[pygame.Surface, int, int]]]:
-    """The width of a text, and its pieces with their places. Digits are pieces, since numbers keep changing."""
+    """A text's width, and its pieces with their places. Each digit is a piece, since numbers change."""
     left, pieces = 0, []
     for piece in re.findall(r"\d|\D+", text):
         sprite, width, ascent = _lettering(piece, size, colour)
@@ -76,7 +76,7 @@ def _card(size: Point, radius: float) -> Floats:
 
 
 class Panel:
-    """Draws its card when made, `inset` further from the top or bottom. Places are from the card's top left."""
+    """Draws its card when made, `inset` further from the top or bottom. Places are from its top left."""
 
     def __init__(
         self, canvas: Canvas, anchor: Point, size: Point, inset: float = 0.0, radius: float = CORNER_RADIUS

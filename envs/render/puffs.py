@@ -1,4 +1,4 @@
-"""Soft round blobs in the world, such as smoke, which spread and fade. They are laid over all that is solid."""
+"""Soft round blobs in the world, such as smoke, which spread and fade. They cover all that is solid."""
 
 import math
 from typing import Any

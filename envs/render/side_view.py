@@ -1,4 +1,4 @@
-"""An inset that shows the car, its path and the ground under it from the side. Sizes are in a panel's units."""
+"""An inset of the car, its path and the ground under it from the side. Sizes are in a panel's units."""
 
 import math
 

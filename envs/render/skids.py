@@ -1,4 +1,4 @@
-"""What sliding tyres leave behind: marks on the ground and smoke above it. Soft ground gives ruts and dust."""
+"""What sliding tyres leave behind: marks and smoke, or ruts and dust on soft ground."""
 
 import math
 from typing import NamedTuple

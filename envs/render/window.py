@@ -4,6 +4,7 @@ SDL's video system and its event queue belong to the whole process. So each `Win
 own, events are handed to the one that they name, and closing one shuts nothing else down.
 """
 
+import collections
 import os
 import time
 import weakref
@@ -19,18 +20,27 @@ from slipangle.physics.errors import InputError
 TITLE = "slipangle"
 INVISIBLE_DRIVERS = ("dummy", "evdev", "offscreen")
 """What SDL falls back to, without a word, when it finds no display."""
-WITHOUT_DISPLAY = 'use render_mode="rgb_array", or --video FILE on the command line'
+WITHOUT_DISPLAY = 'use render_mode="rgb_array"'
+MAX_PRESSES = 64
 
 _open_windows: "weakref.WeakSet[Window]" = weakref.WeakSet()
 
 
 class Window:
-    """A window that opens with its first frame, and shows at most `fps` frames a second."""
+    """A window that opens with its first frame, and shows at most `fps` frames a second.
 
-    def __init__(self, size: tuple[int, int], fps: float) -> None:
-        self.size, self.fps = check_size(size), check_fps(fps)
+    `advice` ends the message that there is no display.
+    """
+
+    def __init__(self, size: tuple[int, int], fps: float, advice: str = WITHOUT_DISPLAY) -> None:
+        self.size, self.fps, self._advice = check_size(size), check_fps(fps), advice
         self.closed = False
         """Set by `close`, by the window's close button and by Escape."""
+        self.held: set[int] = set()
+        """The keys that are down."""
+        self.presses: collections.deque[int] = collections.deque(maxlen=MAX_PRESSES)
+        """The keys that went down, oldest first, for a reader to take."""
+        self.title = TITLE
         self._window: pygame.Window | None = None
         self._due = 0.0
 
@@ -40,11 +50,13 @@ class Window:
             return
         frame = check_frame(frame)
         picture = pygame.image.frombuffer(frame.data, (frame.shape[1], frame.shape[0]), "RGB")
-        window = self._open()
+        window = self.open()
         screen = window.get_surface()
         if picture.get_size() != screen.get_size():
             picture = pygame.transform.smoothscale(picture, screen.get_size())
         screen.blit(picture, (0, 0))
+        if window.title != self.title:
+            window.title = self.title
         self._wait()
         window.flip()
         _hand_out_events()
@@ -59,17 +71,17 @@ class Window:
             self._window = None
         _open_windows.discard(self)
 
-    def _open(self) -> pygame.Window:
+    def open(self) -> pygame.Window:
         # Gymnasium's own environments shut the display down when they close, and our windows with it.
         for window in list(_open_windows):
             if not window._is_alive():
                 window._release()
         if self._window is None:
             try:
-                _start_display()
+                _start_display(self._advice)
                 self._window = pygame.Window(TITLE, self.size)
             except pygame.error as error:
-                raise InputError(f"cannot open a window ({error}); {WITHOUT_DISPLAY}") from error
+                raise InputError(f"cannot open a window ({error}); {self._advice}") from error
             _open_windows.add(self)
         return self._window
 
@@ -79,6 +91,17 @@ class Window:
         except pygame.error:
             return False
 
+    def _take(self, event: pygame.Event) -> None:
+        if event.type == pygame.WINDOWCLOSE or (
+            event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
+        ):
+            self.close()
+        elif event.type == pygame.KEYDOWN:
+            self.held.add(event.key)
+            self.presses.append(event.key)
+        elif event.type == pygame.KEYUP:
+            self.held.discard(event.key)
+
     def _wait(self) -> None:
         # A late frame moves the schedule on, so that the next ones do not rush to catch up.
         now = time.perf_counter()
@@ -86,19 +109,19 @@ class Window:
         self._due = max(self._due, now) + 1 / self.fps
 
 
-def _start_display() -> None:
+def _start_display(advice: str) -> None:
     # Otherwise SDL turns SIGTERM into an event, and a training run can no longer be stopped by it.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     pygame.display.init()
     driver = pygame.display.get_driver()
     if driver in INVISIBLE_DRIVERS and driver not in os.environ.get("SDL_VIDEODRIVER", "").lower():
-        raise InputError(f"there is no display to open a window on; {WITHOUT_DISPLAY}")
+        raise InputError(f"there is no display to open a window on; {advice}")
 
 
 def _hand_out_events() -> None:
     for event in pygame.event.get():
-        escape = event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
-        dismissed = getattr(event, "window", None) if escape or event.type == pygame.WINDOWCLOSE else None
         for window in list(_open_windows):
-            if event.type == pygame.QUIT or window._window is dismissed:
+            if event.type == pygame.QUIT:
                 window.close()
+            elif window._window is getattr(event, "window", None):
+                window._take(event)
