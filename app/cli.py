@@ -12,7 +12,7 @@ from slipangle import __version__
 from slipangle.lab import lab
 from slipangle.options import Car, Json, Policy, Seed, Task, Track, given, print_json
 from slipangle.track import track as describe_track
-from slipangle.viewers import watch
+from slipangle.viewers import play, replay, watch
 
 # Typer raises click's UsageError or its own copy of it, depending on its version, and exports neither.
 _UsageError: Any = typer.BadParameter.__base__
@@ -133,6 +133,8 @@ def evaluate(
 
 
 app.command()(watch)
+app.command()(play)
+app.command()(replay)
 app.command()(lab)
 app.command("track")(describe_track)
 

@@ -40,7 +40,7 @@ _FORMATS = {
     "radius_min": ("Tightest radius", "{:,.2f} m"),
 }
 _HEADLINES = {"lap_time_mean": "lap", "drift_share": "drifting", "trick_rate": "tricks"}
-_ENDINGS = {
+ENDINGS = {
     "spin": "Spun",
     "fall": "Fell",
     "off_track": "Left the road",
@@ -141,12 +141,21 @@ def show_figures(title: str, figures: Figures, notes: dict[str, str] | None = No
 
 def show_episode(episode: Info) -> None:
     track = f"{episode['track']} ({episode['track_length']:,.0f} m)"
-    if episode["end_reason"] == "lap":
+    if episode["end_reason"] == "lap" and "lap_time" in episode:
         line = f"Lapped {track} in {episode['lap_time']:.2f} s from a standing start."
     else:
-        ending = _ENDINGS.get(episode["end_reason"], "Stopped")
+        ending = ENDINGS.get(episode["end_reason"], "Stopped")
         line = f"{ending} after {episode['seconds']:.1f} s and {episode['progress']:,.0f} m of {track}."
-    _console().print(line + (f"\nWrote {episode['video']}" if episode["video"] else ""), soft_wrap=True)
+    if "score" in episode:
+        line += f" Score {episode['score']:,.0f}."
+    elif episode["end_reason"] != "lap" and episode.get("best_lap_time"):
+        line += f" Best lap {episode['best_lap_time']:.2f} s."
+    _console().print(line, soft_wrap=True)
+
+
+def show_written(report: Info) -> None:
+    for path in filter(None, map(report.get, ("video", "record"))):
+        _console().print(f"Wrote {path}", soft_wrap=True)
 
 
 def _console(stderr: bool = False) -> Console:

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Task = Annotated[str, Argument(metavar="TASK", help="The task: racing.", show_default=False)]
-Policy = Annotated[str, Option(metavar="P", help="'scripted', a run folder or a policy file.")]
+Task = Annotated[str, Argument(metavar="TASK", help="racing, drift or stunt.", show_default=False)]
+Policy = Annotated[str, Option(metavar="P", help="'scripted', 'pretrained', a run folder or a policy file.")]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
-Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated circuits.")]
-Seed = Annotated[int, Option(metavar="N", help="Picks the circuits and the starts.")]
+Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated ones.")]
+Seed = Annotated[int, Option(metavar="N", help="Picks the tracks and the starts.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")]
 
 

@@ -2,38 +2,123 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from slipangle.options import Car, Json, Policy, Seed, Task, Track, given, print_json
+
+if TYPE_CHECKING:
+    from slipangle.viewing import Viewing
+
+Video = Annotated[Path | None, Option(metavar="FILE", help="Write an MP4 or GIF, with no window.")]
+Record = Annotated[
+    Path | None, Option(metavar="FILE", help="Write a .parquet recording, for replay and plots.")
+]
+Size = Annotated[
+    str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720; 640x360 for a GIF")
+]
+Seconds = Annotated[float | None, Option(metavar="S", help="Stop after this much driving.")]
+Camera = Annotated[str, Option(metavar="follow|overhead|track", help="Where to look from.")]
+Hud = Annotated[bool, Option(help="Show the instruments.")]
+Debug = Annotated[bool, Option("--debug", help="Show wheel probes, tyre forces and sensors.")]
 
 
 def watch(
     task: Task,
     policy: Policy = "scripted",
-    video: Annotated[Path | None, Option(metavar="FILE", help="Write an MP4 or GIF, with no window.")] = None,
-    size: Annotated[
-        str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720; 640x360 for a GIF")
-    ] = None,
-    seconds: Annotated[float | None, Option(metavar="S", help="Stop after this much driving.")] = None,
+    video: Video = None,
+    record: Record = None,
+    size: Size = None,
+    seconds: Seconds = None,
+    camera: Camera = "follow",
+    hud: Hud = True,
+    debug: Debug = False,
     car: Car = None,
     track: Track = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Watch one lap of a circuit that the driver never saw, or of --track."""
+    """Watch a driver on a track that it never saw, or on --track."""
+    viewing = _viewing(size, camera, hud, debug, video=video, record=record, seconds=seconds, seed=seed)
     from slipangle import display, watching
 
-    viewing = watching.Viewing(video=video, seconds=seconds, seed=seed)
-    arguments = given(car=car, track=track, render_size=_pixels(size))
     with display.Meter("Filming" if video else "Driving") as meter:
-        episode = watching.watch(task, policy, viewing, meter.update, **arguments)
+        episode = watching.watch(task, policy, viewing, meter.update, **given(car=car, track=track))
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | episode)
     else:
         display.show_episode(episode)
+        display.show_written(episode)
+
+
+def play(
+    task: Task,
+    ghost: Annotated[
+        str | None,
+        Option(metavar="P", help="The policy to race against, or 'none'.", show_default="pretrained"),
+    ] = None,
+    record: Record = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720")] = None,
+    camera: Camera = "follow",
+    hud: Hud = True,
+    debug: Debug = False,
+    car: Car = None,
+    track: Track = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Drive by keyboard or gamepad."""
+    viewing = _viewing(size, camera, hud, debug, record=record, seed=seed)
+    from slipangle import display, playing
+
+    session = playing.play(task, ghost, viewing, **given(car=car, track=track))
+    if as_json:
+        print_json({"task": task, "seed": seed} | session)
+    else:
+        for episode in session["episodes"]:
+            display.show_episode(episode)
+        display.show_written(session)
+
+
+def replay(
+    file: Annotated[Path, Argument(metavar="FILE", help="A recording.", show_default=False)],
+    episode: Annotated[int, Option(metavar="N", help="Which episode; -1 is the last.")] = 0,
+    env: Annotated[
+        int | None, Option(metavar="N", help="Which row of a vector env.", show_default="the first")
+    ] = None,
+    start: Annotated[float, Option(metavar="S", help="Begin so far into the episode.")] = 0.0,
+    seconds: Seconds = None,
+    video: Video = None,
+    size: Size = None,
+    camera: Camera = "follow",
+    hud: Hud = True,
+    debug: Debug = False,
+    as_json: Json = False,
+) -> None:
+    """Show a recording, or export it as a video."""
+    viewing = _viewing(size, camera, hud, debug, video=video, seconds=seconds)
+    from slipangle import display, replaying
+
+    with display.Meter("Filming" if video else "Replaying") as meter:
+        shown = replaying.replay(file, (episode, env), start, viewing, meter.update)
+    if as_json:
+        print_json(shown)
+    else:
+        display.show_written(shown)
+
+
+def _viewing(size: str | None, camera: str, hud: bool, debug: bool, **settings: Any) -> "Viewing":
+    """It also makes sure of the `render` extra, which the modules of these commands import."""
+    from slipangle.envs.display import require_pygame
+    from slipangle.envs.render.options import RenderOptions
+
+    require_pygame()
+    from slipangle.viewing import Viewing
+
+    options = RenderOptions(**given(camera=camera, hud=hud, debug=debug))
+    return Viewing(size=_pixels(size), options=options, **settings)
 
 
 def _pixels(size: str | None) -> tuple[int, int] | None:

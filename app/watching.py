@@ -1,73 +1,86 @@
-"""One episode, shown in a window or written to a video."""
+"""One episode of a driver, shown in a window or written to a video."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, cast
-
-import gymnasium as gym
-from pydantic import Field
+from typing import Any
 
 from slipangle.agents.evaluation import end_reason, start_seed, step_limit, timed, trial_arguments
 from slipangle.agents.policies import load_policy, trained_settings
-from slipangle.agents.recipe import Info, Policy
+from slipangle.agents.recipe import Info
 from slipangle.agents.recipes import recipe_for
-from slipangle.envs import TASKS
 from slipangle.envs.env import DrivingEnv
-from slipangle.envs.render.video import VideoWriter
-from slipangle.physics.settings import Settings
+from slipangle.envs.render.options import RenderOptions
+from slipangle.envs.render.scene import Scene
+from slipangle.screen import Screen
+from slipangle.viewing import USE_VIDEO, Feed, Film, Viewing, make_env, scene_of, start_recording, written
 
-FRAME_SIZE = (1280, 720)
-GIF_FRAME_SIZE = (640, 360)
-"""A lap at full size would make a GIF of hundreds of megabytes."""
-
-
-class Viewing(Settings):
-    video: Path | None = Field(None, description="the file to write, in place of a window")
-    seconds: float | None = Field(None, gt=0, description="s of driving after which to stop")
-    seed: int = Field(0, description="picks the circuit and the start")
+OnProgress = Callable[[float, str], None]
 
 
-def watch(
-    task: str, source: str, viewing: Viewing, on_progress: Callable[[float, str], None], **env_kwargs: Any
-) -> Info:
+class Drive:
+    """A policy's episode, as `evaluate` runs it. `info` is that of the latest step."""
+
+    def __init__(self, task: str, source: str, env: DrivingEnv) -> None:
+        self.task, self.env, self._policy = task, env, load_policy(source, env)
+        self.info: Info = {}
+
+    def scenes(
+        self, seed: int, options: Callable[[], RenderOptions], track: int = 0, seconds: float | None = None
+    ) -> Iterator[Scene]:
+        """The scene after the reset and after each step."""
+        env, rate = self.env, self.env.settings.control_hz
+        limit = min(step_limit(env.tracks[track], rate), (seconds or math.inf) * rate)
+        observation, self.info = env.reset(seed=start_seed(seed), options={"track": track})
+        yield scene_of(env, options())
+        while self.info["episode_steps"] < limit:
+            observation, _, terminated, truncated, self.info = env.step(self._policy(observation))
+            yield scene_of(env, options())
+            if terminated or truncated or recipe_for(self.task).reached_goal(self.info):
+                return
+
+
+def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **env_kwargs: Any) -> Info:
     """Show the first episode that `evaluate` runs with this seed. Returns its last info, and more."""
     with ExitStack() as stack:
-        env = stack.enter_context(_make_env(task, viewing, trained_settings(source, task) | env_kwargs))
-        policy, track, rate = load_policy(source, env), env.tracks[0], env.settings.control_hz
-        writer = stack.enter_context(VideoWriter(viewing.video, rate)) if viewing.video else None
-        for info in _drive(task, env, policy, viewing):
-            if writer:
-                writer.add(cast(Any, env.render()))
-            on_progress(info["progress"] / track.length, f"{info['progress']:,.0f} of {track.length:,.0f} m")
-        return timed(info, rate) | {
-            "end_reason": "window_closed" if env.window_closed else end_reason(task, info),
-            "track": track.name,
-            "track_length": track.length,
-            "video": str(viewing.video) if viewing.video else None,
-        }
+        arguments = trial_arguments(1, viewing.seed, trained_settings(source, task) | env_kwargs)
+        drive = Drive(task, source, stack.enter_context(make_env(task, arguments)))
+        stayed = (_film if viewing.video else _show)(stack, drive, viewing, on_progress)
+    report = report_on(task, drive.env, drive.info) | written(viewing)
+    return report if stayed else report | {"end_reason": "window_closed"}
 
 
-def _make_env(task: str, viewing: Viewing, env_kwargs: dict[str, Any]) -> DrivingEnv:
-    recipe_for(task)
-    is_gif = viewing.video is not None and viewing.video.suffix.lower() == ".gif"
-    arguments: dict[str, Any] = {
-        "render_mode": "rgb_array" if viewing.video else "human",
-        "render_size": GIF_FRAME_SIZE if is_gif else FRAME_SIZE,
-    } | trial_arguments(1, viewing.seed, env_kwargs)
-    if isinstance(cars := arguments.get("car"), list):
-        arguments["car"] = cars[0]
-    return cast(DrivingEnv, gym.make(TASKS[task].env_id, **arguments).unwrapped)
+def report_on(task: str, env: DrivingEnv, info: Info) -> Info:
+    track = env.tracks[info["track_index"]]
+    ending = {"end_reason": end_reason(task, info), "track": track.name, "track_length": track.length}
+    return timed(info, env.settings.control_hz) | ending
 
 
-def _drive(task: str, env: DrivingEnv, policy: Policy, viewing: Viewing) -> Iterator[Info]:
-    """The info after the reset and after each step."""
-    rate = env.settings.control_hz
-    limit = min(step_limit(env.tracks[0], rate), (viewing.seconds or float("inf")) * rate)
-    observation, info = env.reset(seed=start_seed(viewing.seed), options={"track": 0})
-    yield info
-    while info["episode_steps"] < limit and not env.window_closed:
-        observation, _, terminated, truncated, info = env.step(policy(observation))
-        yield info
-        if terminated or truncated or recipe_for(task).reached_goal(info):
-            return
+def _film(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgress) -> bool:
+    film = Film(stack, viewing, drive.env.settings.control_hz)
+    start_recording(stack, drive.env, viewing)
+    for scene in drive.scenes(viewing.seed, lambda: viewing.options, seconds=viewing.seconds):
+        film.add(scene)
+        _tell(on_progress, scene)
+    return True
+
+
+def _show(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgress) -> bool:
+    """Returns whether the episode ended before the window was closed."""
+    screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, {}, USE_VIDEO))
+    start_recording(stack, drive.env, viewing)
+    feed, time = (
+        Feed(drive.scenes(viewing.seed, lambda: screen.renderer.options, seconds=viewing.seconds)),
+        0.0,
+    )
+    for seconds in screen.frames():
+        screen.show(scene := feed.at(time := time + seconds))
+        _tell(on_progress, scene)
+        if feed.ended:
+            break
+    return feed.ended
+
+
+def _tell(on_progress: OnProgress, scene: Scene) -> None:
+    progress, length = float(scene.signals["progress"]), scene.track.length
+    on_progress(progress / length, f"{progress:,.0f} of {length:,.0f} m")

@@ -19,9 +19,9 @@ FOLLOW_PITCH, FOLLOW_ELEVATION = math.radians(15.0), math.radians(25.0)
 GRADE_FOLLOWED = 0.8
 LEAST_SIGHT = 15
 """Times the distance to the car."""
-OVERHEAD_SPAN, OVERHEAD_LEAD, OVERHEAD_FOCAL = (6.5, 11.5), (0.1, 0.27), 1.3
+OVERHEAD_SPAN, OVERHEAD_LEAD, OVERHEAD_FOCAL = (6.0, 10.0), (0.1, 0.27), 1.3
 """How much the picture's height covers, and the share of it from the middle down to the car."""
-TRACK_FOCAL, TRACK_MARGIN = 6.0, 1.1
+TRACK_FOCAL, TRACK_MARGIN = 6.0, 1.2
 NEAR_SHARE = 0.08
 """Of the distance to what the camera looks at, within which nothing shows."""
 SQUAREST = 0.9
@@ -61,7 +61,7 @@ class Aim(NamedTuple):
 
 def bulk(shape: CarShape) -> float:
     """m. A car's length, or more for one that is tall for its length."""
-    return max(shape.body_size[0], 3.3 * shape.body_size[2])
+    return max(shape.body_size[0], 2.8 * shape.body_size[2])
 
 
 def aim_at(scene: Scene, ribbon: Ribbon) -> Aim:

@@ -24,10 +24,10 @@ SHADOW = int(packed(palette.SHADOW, 0.24))
 SHADOW_MARGINS = np.outer([0.008, -0.012], [0, 0, 0, 1])
 """Two shadows, one inside the other, soften the edge. Margins are in car lengths."""
 GLOW_RADIUS, GLOW_OPACITY = 0.085, 0.5
-GHOST_OPACITY, GHOST_TINT = 0.5, 0.75
+GHOST_OPACITY, GHOST_TINT = 0.6, 0.85
 GHOST_FADE = (0.45, 0.9)
 """A ghost that comes towards the camera fades out between these shares of the distance to the car."""
-SMALLEST_GHOST = 2.0
+SMALLEST_GHOST = 5.0
 """Pixels of length."""
 
 
@@ -62,7 +62,7 @@ def add_ghosts(stage: Stage, scene: Scene) -> None:
         ghost = scene.ghosts[index - 1]
         if opacity := np.interp(scales[0] / scales[index], GHOST_FADE, (0, GHOST_OPACITY)):
             corners, colours = model_of(ghost.shape).posed(ghost)
-            grey = 0.35 + colours.max(axis=1, keepdims=True) * (0.65 / 255)
+            grey = 0.55 + colours.max(axis=1, keepdims=True) * (0.55 / 255)
             colours += (grey * palette.GHOST - colours) * GHOST_TINT
             # First it hides its own far parts, then its near ones tint the picture.
             stage.add(Faces(corners, packed(colours, 0.0)))

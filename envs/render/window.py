@@ -50,7 +50,7 @@ class Window:
             return
         frame = check_frame(frame)
         picture = pygame.image.frombuffer(frame.data, (frame.shape[1], frame.shape[0]), "RGB")
-        window = self.open()
+        window = self._open()
         screen = window.get_surface()
         if picture.get_size() != screen.get_size():
             picture = pygame.transform.smoothscale(picture, screen.get_size())
@@ -71,14 +71,14 @@ class Window:
             self._window = None
         _open_windows.discard(self)
 
-    def open(self) -> pygame.Window:
+    def _open(self) -> pygame.Window:
         # Gymnasium's own environments shut the display down when they close, and our windows with it.
         for window in list(_open_windows):
             if not window._is_alive():
                 window._release()
         if self._window is None:
+            start_display(self._advice)
             try:
-                _start_display(self._advice)
                 self._window = pygame.Window(TITLE, self.size)
             except pygame.error as error:
                 raise InputError(f"cannot open a window ({error}); {self._advice}") from error
@@ -109,10 +109,14 @@ class Window:
         self._due = max(self._due, now) + 1 / self.fps
 
 
-def _start_display(advice: str) -> None:
+def start_display(advice: str) -> None:
+    """Connect to the display, or say that there is none."""
     # Otherwise SDL turns SIGTERM into an event, and a training run can no longer be stopped by it.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
-    pygame.display.init()
+    try:
+        pygame.display.init()
+    except pygame.error as error:
+        raise InputError(f"there is no display to open a window on ({error}); {advice}") from error
     driver = pygame.display.get_driver()
     if driver in INVISIBLE_DRIVERS and driver not in os.environ.get("SDL_VIDEODRIVER", "").lower():
         raise InputError(f"there is no display to open a window on; {advice}")
