@@ -77,7 +77,7 @@ class Gamepad:
 
 
 class Controls:
-    """Keys are on or off, so pedals and steering follow them at a limited rate. A gamepad's axes act at once."""
+    """Keys are on or off, so pedals and steering follow them at a limited rate. A pad acts at once."""
 
     def __init__(self) -> None:
         self._eased = dict.fromkeys(("throttle", "brake", "steer"), 0.0)

@@ -51,7 +51,7 @@ class EngineSound:
         while self._channel is not None and self._channel.get_queue() is None:
             samples = self._note.chunk(engine_speed, throttle, float(running and not self.muted))
             was_busy = self._channel.get_busy()
-            self._channel.queue(pygame.mixer.Sound(buffer=samples))
+            self._channel.queue(pygame.mixer.Sound(buffer=samples.tobytes()))
             if was_busy or not self._channel.get_busy():
                 return
 

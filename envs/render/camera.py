@@ -16,7 +16,8 @@ FOLLOW_DISTANCE, FOLLOW_FOCAL = (2.7, 2.9), (1.15, 0.98)
 """The focal length is in heights of the picture."""
 FOLLOW_PITCH, FOLLOW_ELEVATION = math.radians(15.0), math.radians(25.0)
 """How far the camera looks down, and how far down it sees the car."""
-GRADE_FOLLOWED = 0.8
+GRADE_FOLLOWED, LIFT_FOLLOWED, LIFT_SLACK = 0.8, 0.6, 0.85
+"""A car that leaps rises in the picture, by up to the slack."""
 LEAST_SIGHT = 15
 """Times the distance to the car."""
 OVERHEAD_SPAN, OVERHEAD_LEAD, OVERHEAD_FOCAL = (6.0, 10.0), (0.1, 0.27), 1.3
@@ -33,7 +34,7 @@ BRISK_SPEED = 7.0
 """Car lengths per second at which the camera is three quarters of the way out."""
 NOSE_PULL = 1.0
 """Car lengths per second. Slower than this, the direction of travel is noise, and the nose leads."""
-LAGS = (0.3, 0.9, 0.16, 0.5)
+LAGS = (0.3, 0.9, 0.1, 0.5)
 """s, for each field of `Aim`."""
 
 
@@ -100,7 +101,7 @@ class Camera:
         matrix[:, 3] = -matrix[:, :3] @ self.eye
         planes = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height], [0, 0, -1.0]]) @ matrix
         planes[-1, 3] += sight
-        self.lens = Lens(matrix, planes, float(NEAR_SHARE * view.distance), width, height)
+        self.lens = Lens(matrix, planes, self.eye, float(NEAR_SHARE * view.distance), width, height)
 
     def project(self, points: Floats) -> tuple[Floats, Floats]:
         """The pixels of (n, 3) points, and the pixels per metre there: 0 for a point too near to show."""
@@ -116,8 +117,10 @@ def _span(size: tuple[int, int]) -> float:
 def _anchor(scene: Scene, aim: Aim, ribbon: Ribbon) -> Floats:
     """The car's place, with its sudden rises and falls smoothed."""
     x, y, z = position(scene)
-    slack = bulk(scene.shape) / 2
-    return np.array([x, y, min(max(ribbon.road_at(scene).height + aim.lift, z - slack), z + slack)])
+    slack = LIFT_SLACK * bulk(scene.shape)
+    return np.array(
+        [x, y, min(max(ribbon.road_at(scene).height + LIFT_FOLLOWED * aim.lift, z - slack), z + slack)]
+    )
 
 
 def follow(scene: Scene, aim: Aim, ribbon: Ribbon, size: tuple[int, int]) -> Camera:

@@ -27,7 +27,7 @@ LEGEND = {
     "Wheel load": palette.LOAD,
     "Sensors": palette.SENSOR,
 }
-LEGEND_WIDTH, LEGEND_ROW, LEGEND_INSET = 136, 13, 68
+LEGEND_WIDTH, LEGEND_ROW, LEGEND_INSET = 146, 13, 68
 
 
 class Pen:

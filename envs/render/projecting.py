@@ -37,6 +37,7 @@ class Lens(NamedTuple):
     """(3, 4), from the world to a pixel's x and y, each times the depth, and the depth."""
     planes: Floats
     """(n, 4), on whose positive side is all that shows."""
+    eye: Floats
     near: float
     """m, the least depth that shows."""
     width: int
@@ -183,12 +184,24 @@ def _reaches(box: Floats, planes: Floats) -> bool:
     return True
 
 
+@inlined
+def _distance(box: Floats, point: Floats) -> float:
+    square = 0.0
+    for axis in range(3):
+        gap = max(abs(point[axis] - box[axis]) - box[3 + axis], 0.0)
+        square += gap * gap
+    return math.sqrt(square)
+
+
 @kernel
-def project_mesh(polygons: Polygons, lens: Lens, mesh: Mesh, biases: Floats) -> None:
-    """List the faces that are in view. `biases` holds one value, or one for each chunk; 0 omits it."""
+def project_mesh(
+    polygons: Polygons, lens: Lens, mesh: Mesh, biases: Floats, distances: tuple[float, float]
+) -> None:
+    """List the faces that are in view. `biases` holds one value, or one for each chunk."""
     for chunk in range(len(mesh.boxes)):
-        bias = biases[chunk % len(biases)]
-        if bias and _reaches(mesh.boxes[chunk], lens.planes):
+        box = mesh.boxes[chunk]
+        if _reaches(box, lens.planes) and distances[0] <= _distance(box, lens.eye) < distances[1]:
+            bias = biases[chunk % len(biases)]
             for face in range(mesh.starts[chunk], mesh.starts[chunk + 1]):
                 _load(polygons.scratch, mesh.corners, face)
                 _add(polygons, lens, 4, mesh.colours[face], bias)
@@ -200,7 +213,7 @@ def project_shadow(
 ) -> None:
     """List, in one colour, the parts of a mesh that are on the positive side of all the planes of `shaft`."""
     for chunk in range(len(mesh.boxes)):
-        if biases[chunk] and _reaches(mesh.boxes[chunk], shaft):
+        if _reaches(mesh.boxes[chunk], shaft):
             for face in range(mesh.starts[chunk], mesh.starts[chunk + 1]):
                 _load(polygons.scratch, mesh.corners, face)
                 count: Any = np.int64(4)

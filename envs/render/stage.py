@@ -54,9 +54,11 @@ class Stage:
         """Add faces, which count as `bias` times as near as they are in deciding what hides what."""
         self.add_mesh(unchunked(faces), bias)
 
-    def add_mesh(self, mesh: Mesh, biases: ArrayLike = 1.0) -> None:
-        """Add what is in view of a mesh, with one bias or one for each chunk."""
-        self._list(project_mesh, mesh, np.array(biases, np.float64, ndmin=1))
+    def add_mesh(
+        self, mesh: Mesh, biases: ArrayLike = 1.0, distances: tuple[float, float] = (0.0, np.inf)
+    ) -> None:
+        """Add the chunks that are in view between two distances, with one bias or one for each."""
+        self._list(project_mesh, mesh, np.array(biases, np.float64, ndmin=1), distances)
 
     def add_shadow(self, mesh: Mesh, biases: Floats, shaft: Floats, colour: int) -> None:
         """Tint the parts of a mesh that lie within some planes."""

@@ -18,8 +18,10 @@ from slipangle.physics.tracks.track import Floats
 WALL_HEIGHT, WALL_WIDTH, WALL_FOOTING = 0.9, 0.4, 1.0
 WALL_STRIPE, GROUND_STRIPE = 4, 4
 CHEQUER, CHEQUER_ROWS, MOST_CHEQUERS = 0.75, 3, 200
-CHUNK_STEPS, COARSE_STEPS, COARSE_FROM = 8, 4, 75.0
+CHUNK_STEPS, COARSE_STEPS, COARSE_FROM = 8, 4, 70.0
 """So far from the camera, the track is drawn in these longer steps."""
+BEYOND_SIGHT = 1.5
+"""Sight is a depth, and the corners of the picture are further off."""
 LEAST_RELIEF = 20.0
 """A smaller range of heights does not use the whole range of shades."""
 HEIGHT_SHADE, RAMP_SHADE = 0.14, 0.07
@@ -43,12 +45,14 @@ Placed = tuple[Faces, Floats]
 class TrackMesh:
     def __init__(self, ribbon: Ribbon) -> None:
         self._ribbon = ribbon
-        self._fine, self._coarse = (_mesh(Cells(ribbon, stride)) for stride in (1, COARSE_STEPS))
+        self._fine = _mesh(Cells(ribbon, 1))
+        # With the same boxes, every chunk is in just one of the two.
+        self._coarse = _mesh(Cells(ribbon, COARSE_STEPS))._replace(boxes=self._fine.boxes)
         middles = ribbon.distances[CHUNK_STEPS // 2 :: CHUNK_STEPS]
         rivals = _rivals(ribbon, middles)
         self._rivalled = np.flatnonzero(rivals != middles)
         self._rivalry = np.array([middles, rivals])[:, self._rivalled]
-        self._biases, self._reach = np.ones(len(middles)), self._fine.boxes[:, 3:].max(axis=1)
+        self._biases = np.ones(len(middles))
         lines = (0.0,) if ribbon.track.closed else (0.0, ribbon.track.length)
         chequers = joined(*(_chequers(ribbon, line) for line in lines))
         self._chequers = chunked(chequers, np.arange(len(chequers.colours)) // MOST_CHEQUERS)
@@ -57,11 +61,9 @@ class TrackMesh:
         if len(self._rivalled):
             own, rival = np.abs(self._ribbon.apart(self._rivalry, scene.signals["distance"]))
             self._biases[self._rivalled] = np.where(rival < own, BEHIND_RIVAL, 1.0)
-        away = self._fine.boxes[:, :3] - stage.camera.eye
-        radii = COARSE_FROM * self._ribbon.unit + self._reach
-        fine = self._biases * (np.einsum("ij,ij->i", away, away) < radii * radii)
-        stage.add_mesh(self._fine, fine)
-        stage.add_mesh(self._coarse, self._biases - fine)
+        near = COARSE_FROM * self._ribbon.unit
+        stage.add_mesh(self._fine, self._biases, (0.0, near))
+        stage.add_mesh(self._coarse, self._biases, (near, BEYOND_SIGHT * stage.camera.sight))
         stage.add_mesh(self._chequers, ON_GROUND)
         if self._ribbon.track.width_left[0] > OPEN_GROUND:
             stage.add(_grid(self._ribbon, scene), ON_GROUND)

@@ -29,7 +29,8 @@ from slipangle.envs.render.pose import attitude, between, rotation
 from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import Ghost
 from slipangle.physics.errors import InputError
-from slipangle.physics.tracks import Patch, generate_circuit, make_track, proving_ground
+from slipangle.physics.tracks import generate_circuit, make_track, proving_ground
+from slipangle.physics.tracks.patches import Patch
 from slipangle.physics.tracks.surfaces import ASPHALT, GRASS, ICE, KERB
 
 LAPS = {"laps": 2, "lap_clock": 31.4, "lap_time": 72.35, "best_lap_time": 70.08}
@@ -158,7 +159,7 @@ def test_motion_shows_in_the_middle_of_the_proving_ground():
 
 def test_a_slope_that_faces_the_sun_is_lighter():
     slopes = (make_track([(0, 0, 0), (200, 0, rise)], closed=False) for rise in (30, -30))
-    towards, away = (colour_at(scene_on(slope), scene_on(slope).track.points(4.0)[102]) for slope in slopes)
+    towards, away = (colour_at(scene_on(slope), slope.points(4.0)[52]) for slope in slopes)
     assert (towards > away + 2).all()
 
 
