@@ -25,6 +25,7 @@ from env_support import (
 
 from slipangle.agents import make_sb3_env
 from slipangle.envs.episode import End
+from slipangle.physics import Patch
 
 
 class Case(NamedTuple):
@@ -33,14 +34,22 @@ class Case(NamedTuple):
     upset: Any = lambda env: None
     flags: tuple = (True, False)
     """Terminated and truncated."""
+    env_id: str = RACING
 
 
+def throw_sideways(env):
+    env.unwrapped.batch.fleet.cars.write("velocity", (-4, 6, 0))
+
+
+PIT = Patch(start=15, length=60, depth=20)
 CASES = {
     "diverged": Case({}, upset=corrupt, flags=(False, True)),
     "rollover": Case({}, upset=turn_over),
     "crash": Case({"track": ring(), "off_track": "penalty"}, throttle=1),
     "off_track": Case({"track": ring()}, throttle=1),
     "wrong_way": Case({"track": ring(300), "stall_time": 100}, throttle=-1),
+    "spin": Case({}, upset=throw_sideways, env_id="slipangle/Drift-v0"),
+    "fall": Case({"track": straight().with_patches(PIT)}, throttle=0.5, env_id="slipangle/StuntJump-v0"),
     "stall": Case({}),
     "finish": Case({"track": straight(60)}, throttle=1),
     "custom": Case({"end_fn": lambda signals: signals["speed"] > 1}, throttle=1),
@@ -51,10 +60,14 @@ CASES = {
 def first_end(interface, case):
     """Terminated, truncated and the info of the step that ends the first episode."""
     settings = {"track": straight(), "start": "line"} | case.settings
-    make = {"single": single, "sb3": lambda **given: make_sb3_env(RACING, 1, **given)}
-    env = (
-        make[interface](**settings) if interface in make else vector(1, autoreset_mode=interface, **settings)
-    )
+    if interface in MODES:
+        env = vector(1, case.env_id, autoreset_mode=interface, **settings)
+    else:
+        env = (
+            make_sb3_env(case.env_id, 1, **settings)
+            if interface == "sb3"
+            else single(case.env_id, **settings)
+        )
     env.reset()
     case.upset(env)
     action = np.array([case.throttle, 0, 0, 0])
@@ -84,7 +97,9 @@ def test_each_reason_sets_its_flag(reason, interface):
     assert (terminated, truncated) == CASES[reason].flags
     assert info["end_reason"] == ("" if (reason, interface) == ("time_limit", "single") else reason)
     assert info["is_success"] == (reason == "finish")
-    assert info["reward_terms"]["crash"] == (-5 if terminated and reason not in ("finish", "custom") else 0)
+    penalty = single(CASES[reason].env_id, track=straight()).unwrapped.settings.rewards.crash
+    assert penalty < 0
+    assert info["reward_terms"]["crash"] == penalty * (terminated and reason not in ("finish", "custom"))
 
 
 @pytest.mark.parametrize("interface", ["single", *MODES, "sb3"])

@@ -71,7 +71,8 @@ def test_surface_grip_scales_the_deceleration_of_locked_wheels():
     for _ in range(20):
         envs.step(hold(envs, brake=1))
     now = envs.telemetry()
-    assert -now["ax"] == pytest.approx(now["surface.grip"] * 0.85 * 1.22 * G, rel=0.02)
+    # The accelerometer dips with the nose, and so feels a little of gravity.
+    assert -now["ax"] - G * now["pitch"] == pytest.approx(now["surface.grip"] * 0.85 * 1.22 * G, rel=0.02)
 
 
 def test_each_model_of_a_list_keeps_what_is_not_randomised():
