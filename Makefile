@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+RAY := build/ray
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: setup demo test lint types test-release bench clean
+.PHONY: setup demo test lint types test-release test-ray bench soak clean
 
 setup: $(READY)
 
@@ -36,8 +37,21 @@ types: $(READY)
 test-release: test
 	$(BIN)/pytest -m release
 
+# RLlib pins an older Gymnasium, so it has an environment of its own.
+$(RAY)/installed: pyproject.toml constraints.txt examples/constraints.txt
+	test -x $(RAY)/bin/python || $(PYTHON) -m venv $(RAY)
+	grep -v '^gymnasium==' constraints.txt | cat - examples/constraints.txt > $(RAY)/constraints.txt
+	$(RAY)/bin/python -m pip install -qq --constraint $(RAY)/constraints.txt --editable '.[ray]'
+	touch $@
+
+test-ray: $(READY) $(RAY)/installed
+	$(BIN)/pytest -m ray -rs tests/examples
+
 bench: $(READY)
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+soak: $(READY)
+	$(BIN)/python benchmarks/soak.py $(ARGS)
 
 clean:
 	rm -rf build dist *.egg-info .mypy_cache .ruff_cache .pytest_cache .hypothesis

@@ -1,109 +1,96 @@
-"""Times the physics, the env and the Stable-Baselines3 adapter beside Jolt, on one core.
+"""Times slipangle beside other car simulators, and exits with 1 if a floor is missed.
 
-Exits with an error if a floor is missed. The first run installs Jolt's bindings under build/.
+The first run installs the peers under build/peers. docs/performance.md describes every figure.
 """
 
 import argparse
-import functools
 import json
 import os
+import platform
+import re
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 
-import gymnasium as gym
-import numpy as np
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["SDL_VIDEODRIVER"] = "dummy"
 
-from slipangle.agents import make_sb3_env
-from slipangle.physics import Simulation
-from slipangle.throughput import Drive, median_rate
+from speed_parts import FULL, PARTS, QUICK, cores
+from speed_plot import draw
+from speed_tables import TARGETS, Results, filled, missed_floors, sections
 
-HERE = Path(__file__).parent
-PEER = HERE.parent / "build" / "jolt"
-CARS, SECONDS = 4096, 4.0
-FLOORS = {"physics": 35, "make_vec": 4}
-"""In multiples of Jolt's rate."""
+from slipangle.physics.archives import replacing
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGE = ROOT / "docs" / "performance.md"
+PLOT = "performance.png"
 
 
-def newer_python() -> str:
-    pyenv = sorted(
-        Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv")).glob("versions/3.1[2-9]*/bin/python")
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    processor = model[1] if model else platform.processor() or platform.machine()
+    return f"{processor} with {cores()} cores, {platform.system()} and Python {platform.python_version()}"
+
+
+def write(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def measure(options: argparse.Namespace, file: Path) -> Results:
+    """The file is written after every part, so that an interrupted run keeps what it has."""
+    effort = (QUICK if options.quick else FULL)._replace(policy=options.policy)
+    results: Results = {"machine": machine(), "quick": options.quick}
+    for name in filter(options.only.__contains__, PARTS):
+        print(f"Measuring {name}", file=sys.stderr)
+        start = time.perf_counter()
+        results[name] = PARTS[name](effort)
+        print(f"  took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+        write(file, json.dumps(results, indent=1))
+    return results
+
+
+def publish(results: Results, plot: Path) -> None:
+    if results["quick"] or any(target.measured(results) is None for target in TARGETS):
+        sys.exit("only a full run that measured every floor can be published")
+    texts = sections(results)
+    texts["sweep"] = f"![Speed by number of cars, and beside the peers]({PLOT})\n\n{texts['sweep']}"
+    write(PAGE, filled(PAGE.read_text(encoding="utf-8"), texts))
+    shutil.copy(plot, PAGE.with_name(PLOT))
+
+
+def read_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="run just these parts")
+    parser.add_argument("--quick", action="store_true", help="a rough trial, on which no floor is judged")
+    parser.add_argument("--policy", default="pretrained", help="the racing policy that `rollout` runs")
+    parser.add_argument(
+        "--out", type=Path, default=ROOT / "build" / "bench", help="for the JSON and the plot"
     )
-    for python in sys.executable, *pyenv, *(shutil.which(f"python3.{minor}") for minor in (12, 13, 14)):
-        check = [python, "-c", "import sys; sys.exit(sys.version_info < (3, 12))"]
-        if python and subprocess.run(check, capture_output=True).returncode == 0:
-            return str(python)
-    sys.exit("Jolt's bindings need Python 3.12 or later; give its path with --peer-python")
-
-
-def jolt_rate(python: str | None) -> float:
-    if not (PEER / "installed").exists():
-        subprocess.run([python or newer_python(), "-m", "venv", "--clear", PEER], check=True)
-        subprocess.run([PEER / "bin/pip", "install", "--quiet", "culverin==0.15.0", "numpy"], check=True)
-        (PEER / "installed").touch()
-    output = subprocess.run(
-        [PEER / "bin/python", HERE / "jolt.py"], check=True, stdout=subprocess.PIPE
-    ).stdout
-    return json.loads(output.splitlines()[-1])["steps_per_cpu_s"]
-
-
-def adapter_rate() -> float:
-    drive, adapter = (
-        Drive("racing", CARS, autoreset_mode="SameStep"),
-        make_sb3_env("slipangle/Racing-v0", CARS),
-    )
-    adapter.reset()
-
-    def make_work() -> functools.partial:
-        adapter.batch = drive.fresh_envs().batch
-        return functools.partial(drive.replay, adapter.step)
-
-    return median_rate(make_work, SECONDS, time.process_time)
-
-
-def parked_rate() -> float:
-    """Values that decay toward zero must not slow the arithmetic."""
-    sim = Simulation(track="circuit-0", num_cars=CARS)
-    sim.place(distance=np.linspace(0, sim.tracks[0].length, CARS), speed=2)
-    sim.step(brake=1, steps=600)
-    return median_rate(lambda: lambda: sim.step(brake=1, steps=20) or CARS * 120, SECONDS, time.process_time)
-
-
-def single_rate() -> float:
-    env, action = gym.make("slipangle/Racing-v0"), np.array([0.5, 0, 0, 0], np.float32)
-    env.reset(seed=0)
-
-    def work() -> int:
-        for _ in range(2000):
-            if any(env.step(action)[2:4]):
-                env.reset()
-        return 2000
-
-    return median_rate(lambda: work, SECONDS, time.process_time)
+    parser.add_argument("--reuse", action="store_true", help="take the results in --out, and measure nothing")
+    parser.add_argument("--publish", action="store_true", help="put the tables and the plot in the manual")
+    options = parser.parse_args()
+    if options.publish and (options.quick or set(options.only) != set(PARTS)):
+        parser.error("--publish needs a full run, without --quick or --only")
+    if options.reuse and not (options.out / "results.json").is_file():
+        parser.error(f"{options.out} holds no results.json to reuse")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", help="Python 3.12 or later, for Jolt's bindings")
-    python = parser.parse_args().peer_python
-    if hasattr(os, "sched_setaffinity"):  # Jolt otherwise takes two threads
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    jolt, drive = jolt_rate(python), Drive("racing", CARS)
-    rates = {
-        "Jolt": jolt,
-        "physics": drive.physics_rate(SECONDS, time.process_time),
-        "physics, parked": parked_rate(),
-        "make_vec": drive.env_rate(SECONDS, time.process_time),
-        "make_sb3_env": adapter_rate(),
-        "gym.make": single_rate(),
-    }
-    print(f"{CARS} cars at {drive.mean_speed:.0f} m/s, {drive.resets / drive.env_steps:.2%} of steps reset")
-    for name, rate in rates.items():
-        print(f"{name:16} {rate:12,.0f} steps per CPU-second {rate / jolt:8.2f} J")
-    if missed := [name for name, floor in FLOORS.items() if rates[name] < floor * jolt]:
-        sys.exit(f"below the floor: {', '.join(missed)}")
+    options = read_options()
+    options.out.mkdir(parents=True, exist_ok=True)
+    file = options.out / "results.json"
+    results = json.loads(file.read_text()) if options.reuse else measure(options, file)
+    print(*sections(results).values(), sep="\n\n")
+    if "sweep" in results:
+        draw(results, options.out / PLOT)
+    if options.publish:
+        publish(results, options.out / PLOT)
+    if not results["quick"] and (missed := missed_floors(results)):
+        sys.exit(f"floors missed: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":
