@@ -139,8 +139,7 @@ def main(arguments: list[str] | None = None) -> int:
     for soak in soaks:
         counts = (f"{count:,}" for count in (soak.steps, soak.episodes, soak.diverged, soak.not_finite))
         print("|", " | ".join([soak.task, f"{soak.crash_speed:g}", *counts]), "|")
-    print(f"
-Resident memory: {resident[-1] / 1e6:.0f} MB, after a change of {growth(resident) / 1e6:+.1f} MB")
+    print(f"\nResident: {resident[-1] / 1e6:.0f} MB, after a change of {growth(resident) / 1e6:+.1f} MB")
     return int(growth(resident) > MAX_GROWTH or any(soak.diverged or soak.not_finite for soak in soaks))
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -19,7 +20,7 @@ from installing import HERE, PACKAGES, PeerError, peer_python, run
 from speed_tables import CONTROL_HZ, PHYSICS_HZ
 
 from slipangle.agents import load_policy, make_sb3_env
-from slipangle.agents.config import PPOSettings, TrainConfig
+from slipangle.agents.config import TrainConfig
 from slipangle.agents.learners import PPOLearner
 from slipangle.agents.recipes import completed
 from slipangle.envs import TASKS, DrivingVectorEnv
@@ -185,9 +186,9 @@ def sweep(effort: Effort) -> Figures:
 
 def _ppo_rate(cars: int, effort: Effort) -> dict[str, float]:
     """Rounds of the racing recipe's learner. With few cars, a rollout grows to fill one minibatch."""
-    recipe: PPOSettings = completed(TrainConfig()).ppo
-    steps = max(recipe.n_steps, recipe.batch_size // cars)
-    config = completed(TrainConfig(ppo={"num_envs": cars, "n_steps": steps}))
+    recipe = completed(TrainConfig()).ppo
+    steps = math.lcm(recipe.n_steps * cars, recipe.batch_size) // cars
+    config = completed(TrainConfig(ppo=recipe.model_dump() | {"num_envs": cars, "n_steps": steps}))
     envs = make_sb3_env(RACING, cars, start="rolling", max_episode_steps=config.max_episode_steps)
     learner = PPOLearner(config, envs, 0)
 
