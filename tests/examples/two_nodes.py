@@ -31,7 +31,9 @@ def describe(runner):
 def main():
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("Ray may start only in a network namespace that has nothing but loopback")
-    start = Path(sys.executable).with_name("ray"), "start", "--num-cpus=1", "--disable-usage-stats"
+    ray = Path(sys.executable).with_name("ray")
+    subprocess.run([ray, "get-auth-token", "--generate"], check=True, stdout=subprocess.DEVNULL)
+    start = ray, "start", "--num-cpus=1", "--disable-usage-stats"
     for role in (["--head", "--port=6379", "--include-dashboard=false"], [f"--address={ADDRESS}"]):
         subprocess.run([*start, *role, "--object-store-memory=200000000"], check=True, stdout=sys.stderr)
     example = runpy.run_path(sys.argv[1])
