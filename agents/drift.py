@@ -18,7 +18,7 @@ def _drift_score(results: Figures) -> float:
 
 
 DRIFT = Recipe(
-    minutes=6.0,
+    minutes=5.0,
     config={
         "env": {
             "start": "rolling",
