@@ -47,7 +47,8 @@ class Fit:
         """Which of the kernel's optional stages this car needs."""
         sheet = self.sheet
         return {
-            "slip_control": sheet.assists.abs or sheet.assists.traction_control,
+            "anti_lock": sheet.assists.abs,
+            "traction_control": sheet.assists.traction_control,
             "direct_drive": bool(sheet.direct_drive),
             "tilt_limit": self.spec["tilt_limit"] < math.pi,
             "lean": bool(sheet.lean),

@@ -26,7 +26,6 @@ from slipangle.physics.parts.patches import (
     PatchRow,
     Probe,
     Site,
-    cut_gaps,
     edges_of,
     is_raised,
     leftward,
@@ -197,14 +196,18 @@ def _survey_point(car: Car, world: World, road: Road, point: Vec3) -> tuple[Vec3
 
 
 @formula
-def _cast_point(car: Car, road: Road, arm: Vec3, slack: Lanes) -> tuple[Probe, Spot]:
-    point = car.position + arm
-    return Probe(point, lanes(0.0), slack, car.left, lanes(0.0), Mask.of(False)), ground_under(road, point)
+def _under_point(car: Car, road: Road, arm: Vec3) -> Spot:
+    return ground_under(road, car.position + arm)
 
 
 @formula
-def _site_if(near: Mask, road: Road, station: Station, probe: Probe) -> Site:
-    site = site_on(road, station, probe.bottom)
+def _point_probe(car: Car, world: World) -> Probe:
+    return Probe(lanes(0.0), slack_of(car, world), car.left, lanes(0.0), Mask.of(False))
+
+
+@formula
+def _site_if(near: Mask, car: Car, road: Road, station: Station, arm: Vec3) -> Site:
+    site = site_on(road, station, car.position + arm)
     return site._replace(row=where(near, site.row, NO_PATCH))
 
 
@@ -238,11 +241,10 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
             point = _body_point(car, index) if on_body else _wheel_side(car.wheels[index - BODY_POINTS])
             arm, station = _survey_point(car, world, road, point)
             if any_car(near_ground):
-                probe, spot = _cast_point(car, road, arm, slack_of(car, world))
+                spot = _under_point(car, road, arm)
                 if world.has_patches:
-                    site = _site_if(near_ground, road, station, probe)
-                    ground, site = cut_gaps(world.patches, site, probe, spot)
-                    spot = meet_patches(world.patches, site, probe, spot, ground)
+                    site = _site_if(near_ground, car, road, station, arm)
+                    spot = meet_patches(world.patches, site, _point_probe(car, world), spot)
                 count += _test_ground(car, world, spot, arm, near_ground, found[count])
             if any_car(near_wall):
                 count += _test_wall(car, world, road, arm, near_wall, found[count])

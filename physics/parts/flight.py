@@ -4,10 +4,13 @@ from slipangle.physics.parts.chassis import spin_from, to_car, to_world
 from slipangle.physics.parts.state import Car, StuntSpec, Work, World
 from slipangle.physics.simd import (
     Lanes,
+    Mask,
     Vec3,
+    any_car,
     blend,
     clamp,
     formula,
+    inlined,
     lanes,
     maximum,
     minimum,
@@ -22,16 +25,30 @@ ROLL_MODE = 0.5
 
 
 @formula
-def charge_jump(car: Car, world: World) -> None:
+def _charge(car: Car, world: World) -> Mask:
+    """Returns the cars whose jump fires."""
     spec, held = car.spec.jump, car.controls.jump
     can_push = ~car.airborne & (spec.speed > 0.0) & car.on_wheels
     gain = where(can_push, minimum(held * spec.charge_rate * world.dt, 1.0 - car.jump_charge), 0.0)
-    charge, spin = car.jump_charge + gain, car.jump_spin + gain * car.controls.steer
-    fires = can_push & (held <= 0.0) & (charge >= spec.min_charge) & (charge > 0.0)
-    car.velocity = where(fires, car.velocity + car.up * (spec.speed * charge), car.velocity)
-    car.momentum = where(fires, car.momentum + car.up * (car.spec.inertia.z * spec.spin * spin), car.momentum)
+    car.jump_charge, car.jump_spin = car.jump_charge + gain, car.jump_spin + gain * car.controls.steer
+    return can_push & (held <= 0.0) & (car.jump_charge >= spec.min_charge) & (car.jump_charge > 0.0)
+
+
+@formula
+def _fire(car: Car, fires: Mask) -> None:
+    spec = car.spec.jump
+    twist = car.spec.inertia.z * spec.spin * car.jump_spin
+    car.velocity = where(fires, car.velocity + car.up * (spec.speed * car.jump_charge), car.velocity)
+    car.momentum = where(fires, car.momentum + car.up * twist, car.momentum)
     car.omega = where(fires, spin_from(car, car.momentum), car.omega)
-    car.jump_charge, car.jump_spin = where(held > 0.0, charge, 0.0), where(held > 0.0, spin, 0.0)
+
+
+@inlined
+def charge_jump(car: Car, world: World) -> None:
+    fires, held = _charge(car, world), car.controls.jump > 0.0
+    if any_car(fires):
+        _fire(car, fires)
+    car.jump_charge, car.jump_spin = where(held, car.jump_charge, 0.0), where(held, car.jump_spin, 0.0)
 
 
 @formula
@@ -67,9 +84,9 @@ def _multiple(measure: Lanes, threshold: Lanes) -> Lanes:
 
 
 @formula
-def track_stunt(car: Car, world: World) -> None:
-    """Measure the flight, and score it on landing: each measure past its threshold, in multiples of that."""
-    least, flying = car.spec.stunt, car.airborne & car.spec.stunt.fitted
+def _score_flight(car: Car, flying: Mask) -> None:
+    """Each measure past its threshold scores its multiple of that."""
+    least = car.spec.stunt
     distance = sqrt(car.air_travel.x * car.air_travel.x + car.air_travel.y * car.air_travel.y)
     score = flight_points(least, car.air_time, distance, car.air_turned) + _multiple(
         car.air_height, least.height
@@ -81,8 +98,19 @@ def track_stunt(car: Car, world: World) -> None:
     car.stunt_height = where(landed, car.air_height, car.stunt_height)
     car.stunt_turned = where(landed, car.air_turned, car.stunt_turned)
 
+
+@formula
+def _measure_flight(car: Car, world: World, flying: Mask) -> None:
     nothing = Vec3(0.0, 0.0, 0.0)
     car.air_time = where(flying, car.air_time + world.dt, 0.0)
     car.air_travel = where(flying, car.air_travel + car.velocity * world.dt, nothing)
     car.air_height = where(flying, maximum(car.air_height, car.air_travel.z), 0.0)
     car.air_turned = where(flying, car.air_turned + to_car(car, car.omega) * world.dt, nothing)
+
+
+@inlined
+def track_stunt(car: Car, world: World) -> None:
+    flying = car.airborne & car.spec.stunt.fitted
+    if any_car(~flying & (car.air_time > 0.0)):
+        _score_flight(car, flying)
+    _measure_flight(car, world, flying)

@@ -4,7 +4,7 @@ Before the car moves, each contact allows just the speed that closes its gap, so
 any speed. After the move, the contacts that arrived take their rebound speed.
 """
 
-from slipangle.physics.parts.chassis import apply_impulse, to_car, velocity_at
+from slipangle.physics.parts.chassis import apply_impulse, spin_from, to_car, velocity_at
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
@@ -53,6 +53,12 @@ class Contact(Block):
     """m/s away from the surface that the impulses must leave."""
     impulse: Lanes
     friction_impulse: Vec3
+    twist: Vec3
+    """The angular momentum that a unit impulse along the normal gives."""
+    spin: Vec3
+    """The angular velocity that it gives."""
+    mass: Lanes
+    """What the car weighs against that impulse."""
 
 
 def _mass_along(car: Car, arm: Vec3, direction: Vec3) -> Lanes:
@@ -61,13 +67,22 @@ def _mass_along(car: Car, arm: Vec3, direction: Vec3) -> Lanes:
 
 
 @formula
+def _weigh(car: Car, contact: Contact) -> None:
+    contact.twist = cross(contact.arm, contact.normal)
+    contact.spin = spin_from(car, contact.twist)
+    contact.mass = 1.0 / (1.0 / car.spec.mass + dot(contact.twist, contact.spin))
+
+
+@formula
 def _press(car: Car, contact: Contact, cars: Mask) -> Mask:
     """Return the cars for which that made a difference, as `_rub` does."""
     cars &= contact.active
-    shortfall = contact.least_speed - dot(velocity_at(car, contact.arm), contact.normal)
-    total = maximum(contact.impulse + shortfall * _mass_along(car, contact.arm, contact.normal), 0.0)
+    shortfall = contact.least_speed - dot(car.velocity, contact.normal) - dot(car.omega, contact.twist)
+    total = maximum(contact.impulse + shortfall * contact.mass, 0.0)
     change = total - contact.impulse
-    apply_impulse(car, cars, contact.normal * change, contact.arm)
+    car.velocity = where(cars, car.velocity + contact.normal * (change / car.spec.mass), car.velocity)
+    car.momentum = where(cars, car.momentum + contact.twist * change, car.momentum)
+    car.omega = where(cars, car.omega + contact.spin * change, car.omega)
     contact.impulse = where(cars, total, contact.impulse)
     return cars & (abs(change) > SETTLED * car.spec.mass)
 
@@ -112,6 +127,8 @@ def _everyone() -> Mask:
 def solve(car: Car, contacts: Row[Contact], count: int) -> None:
     """Each car stops after the first sweep that leaves it as it was, whatever the others need."""
     cars = _everyone()
+    for number in range(count):
+        _weigh(car, contacts[number])
     for _ in range(SWEEPS):
         moved = ~_everyone()
         for number in range(count):

@@ -64,7 +64,6 @@ class PatchRow(NamedTuple):
 class Probe(NamedTuple):
     """A point, or a wheel as a ball that is flattened along its axle."""
 
-    bottom: Vec3
     radius: Lanes
     reach: Lanes
     """m from its centre beyond which it cannot touch an upright face in this step."""
@@ -204,22 +203,15 @@ def _cut_wall(at_wall: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon: 
     return _instead(at_wall & (gap > best.gap), gap, normal, patch, best)
 
 
-@formula
-def _past_gap(site: Site, patch: PatchRow) -> Site:
-    return site._replace(row=where(patch.depth > 0.0, patch.next_row, site.row))
-
-
 @inlined
-def cut_gaps(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot) -> tuple[Spot, Site]:
-    """The ground with its gaps cut out, and the site with its other patches."""
-    best = ribbon
-    while any_car(patches[site.row].depth > 0.0):
-        patch = patches[site.row]
-        best, at_wall = _cut_floor(site, patch, probe, ribbon, best)
-        if any_car(at_wall):
-            best = _cut_wall(at_wall, site, patch, probe, ribbon, best)
-        site = _past_gap(site, patch)
-    return best, site
+def cut_gap(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+    best, at_wall = _cut_floor(site, patch, probe, ribbon, best)
+    return _cut_wall(at_wall, site, patch, probe, ribbon, best) if any_car(at_wall) else best
+
+
+@formula
+def past_gap(row: Ints, patch: PatchRow) -> Ints:
+    return where(patch.depth > 0.0, patch.next_row, row)
 
 
 @formula
@@ -244,13 +236,19 @@ def _meet_face(at_face: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon:
 
 
 @inlined
-def meet_patches(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot, ground: Spot) -> Spot:
-    """The nearest of the ground and the patches on the ribbon. A car with none left reads an inert row."""
-    row, best = site.row, ground
+def meet_patch(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+    best, at_face = _meet_top(site, patch, probe, ribbon, best)
+    return _meet_face(at_face, site, patch, probe, ribbon, best) if any_car(at_face) else best
+
+
+@inlined
+def meet_patches(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot) -> Spot:
+    """The nearest of the ribbon, less its gaps, and the patches. A car with none left reads an inert row."""
+    row, best = site.row, ribbon
+    while any_car(patches[row].depth > 0.0):
+        patch = patches[row]
+        best, row = cut_gap(site, patch, probe, ribbon, best), past_gap(row, patch)
     while any_car(row > DISTANT_PATCH):
         patch = patches[row]
-        best, at_face = _meet_top(site, patch, probe, ribbon, best)
-        if any_car(at_face):
-            best = _meet_face(at_face, site, patch, probe, ribbon, best)
-        row = patch.next_row
+        best, row = meet_patch(site, patch, probe, ribbon, best), patch.next_row
     return best

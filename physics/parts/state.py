@@ -34,7 +34,8 @@ class World(Block):
     wheel_count: int
     most_gears: int
     has_patches: int
-    has_slip_control: int
+    has_anti_lock: int
+    has_traction_control: int
     has_direct_drive: int
     has_tilt_limit: int
     has_lean: int

@@ -44,8 +44,9 @@ def _load_wheels(car: Car, world: World, work: Work) -> Lanes:
         grip_road(car, wheel, foot, axle_direction(car, wheel, steering))
         free_wheel(world, wheel, foot)
         pads = pedal_force(car, wheel)
-        if world.has_slip_control:
+        if world.has_anti_lock:
             pads = anti_lock(car, wheel, foot, pads)
+        if world.has_traction_control:
             traction += traction_speed(car, wheel, foot)
         apply_brakes(car, wheel, foot, pads)
         load += wheel.load

@@ -1,23 +1,75 @@
 """Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `contact` has the hard stop."""
 
+from typing import Annotated
+
+from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.chassis import push, to_world, velocity_at
 from slipangle.physics.parts.contact import slack_of
 from slipangle.physics.parts.ground import Spot, Station, ground_under, surface_properties
-from slipangle.physics.parts.patches import Probe, Site, cut_gaps, meet_patches, moved, relisted, site_on
+from slipangle.physics.parts.patches import (
+    DISTANT_PATCH,
+    NO_PATCH,
+    PATCH_REACH,
+    Probe,
+    Site,
+    cut_gap,
+    meet_patch,
+    moved,
+    past_gap,
+    relisted,
+    site_on,
+)
 from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
-from slipangle.physics.simd import Lanes, Mask, dot, formula, lanes, maximum, minimum, routine, where
+from slipangle.physics.simd import (
+    Block,
+    Lanes,
+    Mask,
+    Row,
+    Vec3,
+    any_car,
+    dot,
+    formula,
+    lanes,
+    maximum,
+    minimum,
+    routine,
+    scratch,
+    where,
+)
 
 MIN_UPRIGHT = 0.5
 """A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
 
 
+class Cast(Block):
+    """One wheel on its way through the patches near it."""
+
+    site: Site
+    beyond_list: Mask
+    """It may reach patches that the car's own sample does not list."""
+    ribbon: Spot
+    ground: Spot
+    """The ribbon with its gaps cut out."""
+    lift: Lanes
+    met: Spot
+
+
+class _Casts(Block):
+    casts: Annotated[Row[Cast], MAX_WHEELS]
+
+
+_new_casts = scratch(_Casts)
+
+
+def _bottom(car: Car, wheel: Wheel) -> Vec3:
+    return car.position + to_world(car, wheel.spec.droop)
+
+
 @formula
-def _cast(car: Car, wheel: Wheel, slack: Lanes) -> tuple[Probe, Spot]:
+def _probe(car: Car, wheel: Wheel, slack: Lanes) -> Probe:
     """On the smooth ribbon a ray and a round wheel agree. They differ at the edges of patches."""
-    bottom = car.position + to_world(car, wheel.spec.droop)
     radius = wheel.spec.radius
-    probe = Probe(bottom, radius, radius + slack, car.left, wheel.spec.flatness, car.spec.ray_probe)
-    return probe, ground_under(car.road, bottom)
+    return Probe(radius, radius + slack, car.left, wheel.spec.flatness, car.spec.ray_probe)
 
 
 def _upright(car: Car, spot: Spot) -> Lanes:
@@ -25,49 +77,94 @@ def _upright(car: Car, spot: Spot) -> Lanes:
 
 
 @formula
-def _site(car: Car, world: World, probe: Probe) -> Site:
-    site = site_on(car.road, Station(car.sample, car.along), probe.bottom)
-    return relisted(site, car.course, world.samples)
+def _cast(car: Car, wheel: Wheel, slack: Lanes, cast: Cast) -> Mask:
+    bottom = _bottom(car, wheel)
+    site, ribbon = site_on(car.road, Station(car.sample, car.along), bottom), ground_under(car.road, bottom)
+    cast.site, cast.ribbon, cast.ground = site, ribbon, ribbon
+    reach = abs(site.along - car.along) + (wheel.spec.radius + slack + car.spec.travel) * site.per_stretch
+    cast.beyond_list = (site.row != NO_PATCH) & (reach > PATCH_REACH)
+    return cast.beyond_list
 
 
 @formula
-def _roll_on_ground(car: Car, site: Site, ribbon: Spot, ground: Spot) -> tuple[Lanes, Site, Spot, Spot]:
+def _relist(car: Car, world: World, cast: Cast) -> None:
+    own = relisted(cast.site, car.course, world.samples).row
+    cast.site = cast.site._replace(row=where(cast.beyond_list, own, cast.site.row))
+
+
+@formula
+def _roll_on_ground(car: Car, cast: Cast) -> None:
     """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
-    lift = maximum(-ground.gap / _upright(car, ground), 0.0)
-    ribbon = ribbon._replace(gap=ribbon.gap + lift * _upright(car, ribbon))
-    return lift, moved(site, car.up * lift), ribbon, ground._replace(gap=maximum(ground.gap, 0.0))
+    ribbon, ground = cast.ribbon, cast.ground
+    cast.lift = lift = maximum(-ground.gap / _upright(car, ground), 0.0)
+    cast.ribbon = ribbon._replace(gap=ribbon.gap + lift * _upright(car, ribbon))
+    cast.site, cast.met = moved(cast.site, car.up * lift), ground._replace(gap=maximum(ground.gap, 0.0))
 
 
-@formula
-def _back_to_droop(car: Car, lift: Lanes, ground: Spot, met: Spot) -> Spot:
-    on_patch = met.gap < maximum(ground.gap, 0.0)
-    return met._replace(gap=where(on_patch, met.gap - lift * _upright(car, met), ground.gap))
+@routine
+def _meet_list(car: Car, world: World, slack: Lanes, casts: Row[Cast], first: int, stop: int) -> None:
+    """Take wheels that share a list of patches through it. Reading a row costs more than meeting it."""
+    row = casts[first].site.row
+    while any_car(world.patches[row].depth > 0.0):
+        patch = world.patches[row]
+        for index in range(first, stop):
+            cast, probe = casts[index], _probe(car, car.wheels[index], slack)
+            cast.ground = cut_gap(cast.site, patch, probe, cast.ribbon, cast.ground)
+        row = past_gap(row, patch)
+    for index in range(first, stop):
+        _roll_on_ground(car, casts[index])
+    while any_car(row > DISTANT_PATCH):
+        patch = world.patches[row]
+        for index in range(first, stop):
+            cast, probe = casts[index], _probe(car, car.wheels[index], slack)
+            cast.met = meet_patch(cast.site, patch, probe, cast.ribbon, cast.met)
+        row = patch.next_row
 
 
-@formula
-def _stand(car: Car, wheel: Wheel, foot: Footprint, probe: Probe, spot: Spot) -> None:
+def _stand(car: Car, wheel: Wheel, foot: Footprint, spot: Spot) -> None:
     foot.normal, foot.upright = spot.normal, _upright(car, spot)
     foot.grip, foot.drag = surface_properties(spot.surface)
     wheel.compression = -spot.gap / foot.upright
     wheel.surface, wheel.on_road = spot.surface, spot.on_road
-    foot.arm = probe.bottom - car.position + car.up * maximum(wheel.compression, 0.0)
+    foot.arm = _bottom(car, wheel) - car.position + car.up * maximum(wheel.compression, 0.0)
+
+
+@formula
+def _stand_on_ribbon(car: Car, wheel: Wheel, foot: Footprint) -> None:
+    _stand(car, wheel, foot, ground_under(car.road, _bottom(car, wheel)))
+
+
+@formula
+def _stand_on_cast(car: Car, wheel: Wheel, foot: Footprint, cast: Cast) -> None:
+    met, ground = cast.met, cast.ground
+    gap = where(met.gap < maximum(ground.gap, 0.0), met.gap - cast.lift * _upright(car, met), ground.gap)
+    _stand(car, wheel, foot, met._replace(gap=gap))
+
+
+@routine
+def _probe_among_patches(car: Car, world: World, work: Work) -> None:
+    casts, slack, apart = _new_casts().casts, slack_of(car, world), False
+    for index in range(world.wheel_count):
+        apart |= any_car(_cast(car, car.wheels[index], slack, casts[index]))
+    together = 1 if apart else world.wheel_count
+    for first in range(0, world.wheel_count, together):
+        if apart:
+            _relist(car, world, casts[first])
+        _meet_list(car, world, slack, casts, first, first + together)
+    for index in range(world.wheel_count):
+        _stand_on_cast(car, car.wheels[index], work.footprints[index], casts[index])
 
 
 @routine
 def probe_wheels(car: Car, world: World, work: Work) -> Mask:
     """Find the ground under every wheel, and return whether any is over the road."""
-    on_road, slack = lanes(0.0), slack_of(car, world)
+    on_road = lanes(0.0)
+    if world.has_patches:
+        _probe_among_patches(car, world, work)
     for index in range(world.wheel_count):
-        wheel = car.wheels[index]
-        probe, spot = _cast(car, wheel, slack)
-        if world.has_patches:
-            ground, site = cut_gaps(world.patches, _site(car, world, probe), probe, spot)
-            lift, site, ribbon, rolling = _roll_on_ground(car, site, spot, ground)
-            spot = _back_to_droop(
-                car, lift, ground, meet_patches(world.patches, site, probe, ribbon, rolling)
-            )
-        _stand(car, wheel, work.footprints[index], probe, spot)
-        on_road += lanes(spot.on_road)
+        if not world.has_patches:
+            _stand_on_ribbon(car, car.wheels[index], work.footprints[index])
+        on_road += lanes(car.wheels[index].on_road)
     return on_road > 0.0
 
 

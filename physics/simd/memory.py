@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from llvmlite import ir
@@ -52,8 +52,8 @@ class Block:
     """Fields for 16 cars. Subclasses declare them by annotation; reading or assigning one moves whole lanes.
 
     A field is `Lanes`, `Ints`, `Mask`, `Vec3`, an `int` that the cars share, a `Table`, another block,
-    or `Annotated[Row[...], length]`. The last field may be a `Row` with no length: that is chosen when
-    the blocks are made, and needs no new compile.
+    a named tuple of values, or `Annotated[Row[...], length]`. The last field may be a `Row` with no length:
+    that is chosen when the blocks are made, and needs no new compile.
     """
 
     __slots__ = ("code",)
@@ -170,6 +170,8 @@ def size(kind: Any) -> int:
     """The bytes that a value or a block takes, without an open-ended row."""
     if is_block(kind):
         return sum(map(_field_size, fields(kind).values()))
+    if _is_record(kind):
+        return sum(map(size, columns(kind).values()))
     return 3 * SLOT_BYTES if kind is Vec3 else SLOT_BYTES
 
 
@@ -179,6 +181,18 @@ def slot_total(block: type) -> int:
 
 def is_block(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Block)
+
+
+def _is_record(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, tuple)
+
+
+def _parts(record: Any, address: Any) -> Iterator[tuple[Any, Any]]:
+    """The kind and address of each value of a named tuple."""
+    offset = 0
+    for kind in columns(record).values():
+        yield kind, _past(address, LONG(offset))
+        offset += size(kind)
 
 
 def _field_size(field: Field) -> int:
@@ -206,6 +220,8 @@ def _load(kind: Any, address: Any) -> Any:
         return Index(builder().sext(_read(address, INT), LONG))
     if is_block(kind):
         return kind(address)
+    if _is_record(kind):
+        return kind(*(_load(*part) for part in _parts(kind, address)))
     return typing.get_origin(kind)(address, *typing.get_args(kind))
 
 
@@ -217,6 +233,9 @@ def _store(kind: Any, address: Any, value: Any) -> None:
         _store(Ints, address, Ints(builder().sext(Mask.of(value).code, Ints.llvm)))
     elif kind is Lanes or kind is Ints:
         builder().store(kind.of(value).code, builder().bitcast(address, kind.llvm.as_pointer()), align=4)
+    elif _is_record(kind):
+        for part, item in zip(_parts(kind, address), value, strict=True):
+            _store(*part, item)
     else:
         raise TypeError(f"a kernel cannot assign a whole {getattr(kind, '__name__', kind)}")
 
