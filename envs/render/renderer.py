@@ -19,7 +19,7 @@ from slipangle.envs.render.options import RenderOptions
 from slipangle.envs.render.ribbon import Ribbon
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.scenery import Scenery
-from slipangle.envs.render.side_view import draw_side_view
+from slipangle.envs.render.side_view import SideView
 from slipangle.envs.render.stage import ON_GROUND, Stage
 from slipangle.envs.render.track_mesh import TrackMesh
 from slipangle.physics.tracks.track import Track
@@ -35,7 +35,7 @@ class Setting:
     def __init__(self, track: Track) -> None:
         self.ribbon = Ribbon(track)
         self.ground, self.scenery = TrackMesh(self.ribbon), Scenery(self.ribbon)
-        self.minimap = Minimap(self.ribbon)
+        self.minimap, self.side_view = Minimap(self.ribbon), SideView(self.ribbon)
         self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)
 
 
@@ -100,7 +100,7 @@ class Renderer:
             draw_hud(canvas, scene, history)
             below = setting.minimap.draw(canvas, scene) if options.camera != "track" else 0.0
             if setting.has_obstacles or scene.signals["air_time"]:
-                draw_side_view(canvas, below, setting.ribbon, scene, history, car)
+                setting.side_view.draw(canvas, below, scene, history, car)
 
     def _setting(self, track: Track) -> Setting:
         setting = self._settings.get(track)

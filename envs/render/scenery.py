@@ -35,19 +35,29 @@ LAND_BIAS, MOUNTAIN_BIAS = 0.2, 1e-3
 TREE_SPACING, MOST_TREES, TREES_PER_CHUNK = 13.0, 2500, 4
 TREE_CLEARANCE, TREE_BELT = 5.0, 38.0
 TREE_HEIGHTS = (5.0, 9.5)
-TREE_SHADOW_OPACITY = 0.25
+SHADOW_OPACITY = 0.25
 AUTUMN_SHARE = 0.12
-# Outlines from the bottom up, as radius and height in shares of the tree's height.
+LEAF_CONTRAST = 1.3
+FAR_TREES = 150.0
+"""From here on, trees have simpler crowns, and no trunks or shadows."""
+Outline = list[tuple[float, float]]
+"""From the bottom up, as radius and height in shares of the tree's height."""
 TRUNK = [(0.035, -0.1), (0.03, 0.3)]
-CONIFER = [(0.3, 0.16), (0.12, 0.55), (0.21, 0.52), (0.0, 1.1)]
-BROADLEAF = [(0.13, 0.22), (0.36, 0.42), (0.3, 0.72), (0.0, 0.88)]
+CROWNS = (
+    [(0.13, 0.22), (0.36, 0.42), (0.3, 0.72), (0.0, 0.88)],
+    [(0.3, 0.16), (0.12, 0.55), (0.21, 0.52), (0.0, 1.1)],
+)
+FAR_CROWNS = [(0.0, 0.05), (0.42, 0.5), (0.1, 0.88)], [(0.0, 0.05), (0.33, 0.18), (0.0, 1.1)]
+TREE_SHADOW = np.pad(0.32 * circle(8) + 0.5 * palette.SHADOW_PER_HEIGHT, [(0, 0), (0, 1)])[
+    np.array([[0, 1, 2, 3], [0, 3, 4, 7], [4, 5, 6, 7]])
+]
 
 PEAKS = 72
 MOUNTAIN_HEIGHTS = (0.085, 0.04)
 """Tangents of the angle above the horizon, for the far range and the near one."""
 
 
-def _turned(outline: list[tuple[float, float]], sides: int) -> Floats:
+def _turned(outline: Outline, sides: int) -> Floats:
     """The faces that an outline sweeps about the z axis."""
     ring = circle(sides)[np.arange(sides + 1) % sides]
     points = [[(x * radius, y * radius, z) for radius, z in outline] for x, y in ring]
@@ -79,7 +89,7 @@ class Scenery:
         self._land = chunked(lit(fields, colours), np.arange(len(fields)) // FIELDS_PER_CHUNK)
         spots = self._tree_spots(random)
         heights = RegularGridInterpolator((grid[:, 0, 0], grid[0, :, 1]), grid[..., 2])(spots)
-        self._trees, self._shadows = _trees(np.column_stack([spots, heights]), ribbon.unit, random)
+        self._trees = Trees(np.column_stack([spots, heights]), ribbon.unit, random)
 
     def add_to(self, stage: Stage) -> None:
         camera = stage.camera
@@ -87,8 +97,7 @@ class Scenery:
             corners = camera.eye + MOUNTAINS.corners * (CLEAR_SHARE * camera.sight)
             stage.add(Faces(corners, MOUNTAINS.colours), MOUNTAIN_BIAS)
         stage.add_mesh(self._land, LAND_BIAS)
-        stage.add_mesh(self._shadows, 1.5 * LAND_BIAS)
-        stage.add_mesh(self._trees)
+        self._trees.add_to(stage)
 
     def _land_points(self, random: Generator) -> Floats:
         ribbon, whole = self._ribbon, self._ribbon.whole
@@ -118,26 +127,38 @@ class Scenery:
         )
 
 
-def _trees(feet: Floats, unit: float, random: Generator) -> tuple[Mesh, Mesh]:
-    """Trees, and their shadows."""
-    count = len(feet)
-    heights, feet = random.uniform(*TREE_HEIGHTS, (count, 1, 1, 1)) * unit, feet[:, None, None]
-    kinds = random.random(count)
-    leaves = np.where(kinds[:, None] < AUTUMN_SHARE, palette.AUTUMN, palette.BROADLEAF)
-    leaves = np.where(kinds[:, None] < 0.5, leaves, palette.CONIFER) * random.uniform(0.88, 1.12, (count, 1))
-    shapes = np.array([_turned(BROADLEAF, 6), _turned(CONIFER, 6)])
-    kind, trunk = (kinds >= 0.5).astype(np.int64), _turned(TRUNK, 3)
-    crowns = Faces(
-        (feet + heights * shapes[kind]).reshape(-1, 4, 3),
-        packed(light_on(normals(shapes))[kind] ** 1.3 * leaves[:, None]).ravel(),
-    )
-    disc = np.column_stack([0.32 * circle(8) + 0.5 * palette.SHADOW_PER_HEIGHT, np.zeros(8)])
-    shadow = disc[np.array([[0, 1, 2, 3], [0, 3, 4, 7], [4, 5, 6, 7]])]
-    chunk = np.arange(count) // TREES_PER_CHUNK
-    groups = np.concatenate([chunk.repeat(shapes.shape[1]), chunk.repeat(len(trunk))])
-    return (
-        chunked(joined(crowns, lit(feet + heights * trunk, palette.TRUNK)), groups),
-        chunked(
-            tinted(feet + heights * shadow, palette.SHADOW, TREE_SHADOW_OPACITY), chunk.repeat(len(shadow))
-        ),
-    )
+class Trees:
+    def __init__(self, feet: Floats, unit: float, random: Generator) -> None:
+        count, self._far = len(feet), FAR_TREES * unit
+        self._feet, self._heights = (
+            feet[:, None, None],
+            random.uniform(*TREE_HEIGHTS, (count, 1, 1, 1)) * unit,
+        )
+        kinds = random.random(count)
+        self._kinds = (kinds >= 0.5).astype(np.int64)
+        leaves = np.where(kinds[:, None] < AUTUMN_SHARE, palette.AUTUMN, palette.BROADLEAF)
+        leaves = np.where(kinds[:, None] < 0.5, leaves, palette.CONIFER) * random.uniform(
+            0.88, 1.12, (count, 1)
+        )
+        trunks = lit(self._feet + self._heights * _turned(TRUNK, 3), palette.TRUNK)
+        self._fine = self._mesh(self._crowns(CROWNS, 6, leaves), trunks)
+        self._coarse = self._mesh(self._crowns(FAR_CROWNS, 4, leaves))._replace(boxes=self._fine.boxes)
+        self._shadows = self._mesh(
+            tinted(self._feet + self._heights * TREE_SHADOW, palette.SHADOW, SHADOW_OPACITY)
+        )
+
+    def add_to(self, stage: Stage) -> None:
+        stage.add_mesh(self._shadows, 1.5 * LAND_BIAS, (0.0, self._far))
+        stage.add_mesh(self._fine, 1.0, (0.0, self._far))
+        stage.add_mesh(self._coarse, 1.0, (self._far, np.inf))
+
+    def _crowns(self, outlines: tuple[Outline, Outline], sides: int, leaves: Floats) -> Faces:
+        shapes = np.array([_turned(outline, sides) for outline in outlines])
+        colours = packed(light_on(normals(shapes))[self._kinds] ** LEAF_CONTRAST * leaves[:, None])
+        return Faces((self._feet + self._heights * shapes[self._kinds]).reshape(-1, 4, 3), colours.ravel())
+
+    def _mesh(self, *parts: Faces) -> Mesh:
+        """Each part has as many faces for one tree as for any other."""
+        count = len(self._feet)
+        owners = [np.arange(count).repeat(len(part.colours) // max(count, 1)) for part in parts]
+        return chunked(joined(*parts), np.concatenate(owners) // TREES_PER_CHUNK)

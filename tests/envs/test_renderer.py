@@ -237,7 +237,7 @@ def test_stunts_are_named_by_their_whole_turns(degrees, name):
 def test_the_side_view_shows_the_cars_height():
     track = STRAIGHT.with_patches(Patch(start=110, length=8, end_height=2))
     low, high = (paintwork(picture(scene_on(track, height=up), hud=True)[40:140, 420:])[1] for up in (1, 5))
-    assert low.mean() - high.mean() == pytest.approx(4 * 17 / 4.2, abs=1.5)
+    assert low.mean() - high.mean() == pytest.approx(4 * 19 / 4.2, abs=1.5)
 
 
 def test_the_debug_overlay_draws_forces_and_sensors_where_they_are():

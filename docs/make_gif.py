@@ -1,0 +1,114 @@
+"""Makes docs/agents.gif: the liveliest seconds of each task's shipped driver, side by side.
+
+python docs/make_gif.py [--policy P] [--out FILE]
+"""
+
+import argparse
+import io
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from slipangle.agents.evaluation import trial_arguments
+from slipangle.agents.policies import trained_settings
+from slipangle.envs.render import palette
+from slipangle.envs.render.canvas import Canvas
+from slipangle.envs.render.dials import KMH_PER_MS
+from slipangle.envs.render.hud import stunt_name
+from slipangle.envs.render.options import RenderOptions
+from slipangle.envs.render.panel import LEFT, RIGHT, TOP_LEFT, TOP_RIGHT, Panel, text_width
+from slipangle.envs.render.renderer import Renderer
+from slipangle.envs.render.scene import Scene, Signals
+from slipangle.viewing import make_env
+from slipangle.watching import Drive
+
+PANEL, GUTTER, SUPERSAMPLING = (296, 248), 3, 2
+FPS, FRAMES, RUN_UP = 20, 130, 50
+TRACKS = 3
+"""Unseen tracks in which to look for the clip."""
+COLOURS, TOLERANCE, MOST_BYTES = 96, 7, 3_000_000
+"""A pixel stays as it was until a channel is out by more than the tolerance, which packs far better."""
+TITLE, FIGURE, CARD_HEIGHT, CARD_PADDING = (38, palette.TEXT), (38, palette.GOLD), 44, 14
+
+LIVELINESS = {
+    "racing": lambda car: abs(car["steer"]) * car["speed"] ** 2,
+    "drift": lambda car: abs(car["slip_angle"]) * car["speed"] * car["drifting"],
+    "stunt": lambda car: min(np.abs(car["air_turned"]).sum(), 2.0) + 0.3 * car["airborne"],
+}
+Frame = NDArray[np.uint8]
+
+
+def figure(task: str, car: Signals) -> str:
+    if task == "drift":
+        return f"{abs(math.degrees(car['slip_angle'])):.0f}°"
+    if task == "stunt" and (name := stunt_name(tuple(car["air_turned"]))) != "Jump":
+        return name
+    return f"{car['speed'] * KMH_PER_MS:.0f} km/h"
+
+
+def best_clip(task: str, policy: str) -> list[Scene]:
+    """The scenes of the clip, after those of a run-up that lays its skid marks."""
+    drive = Drive(task, policy, make_env(task, trial_arguments(TRACKS, 0, trained_settings(policy, task))))
+    clips = []
+    for track in range(TRACKS):
+        scenes = list(drive.scenes(0, RenderOptions, track))
+        liveliness = [LIVELINESS[task](scene.signals) for scene in scenes[RUN_UP:]]
+        if len(liveliness) >= FRAMES:
+            totals = np.convolve(liveliness, np.hanning(FRAMES) ** 0.3, "valid")
+            clips.append((totals.max(), scenes[totals.argmax() :][: RUN_UP + FRAMES]))
+    return max(clips, key=lambda clip: clip[0])[1]
+
+
+def film(task: str, policy: str) -> list[Frame]:
+    renderer = Renderer((PANEL[0] * SUPERSAMPLING, PANEL[1] * SUPERSAMPLING), RenderOptions(hud=False))
+    scenes = best_clip(task, policy)
+    for scene in scenes[:RUN_UP]:
+        renderer.follow(scene)
+
+    def frame(scene: Scene) -> Frame:
+        def caption(canvas: Canvas) -> None:
+            for corner, text, style in (
+                (TOP_LEFT, task.title(), TITLE),
+                (TOP_RIGHT, figure(task, scene.signals), FIGURE),
+            ):
+                width = text_width(text, style) + 2 * CARD_PADDING
+                x, align = (CARD_PADDING, LEFT) if corner == TOP_LEFT else (width - CARD_PADDING, RIGHT)
+                Panel(canvas, corner, (width, CARD_HEIGHT)).write(text, (x, 31), style, align)
+
+        return np.asarray(Image.fromarray(renderer.frame(scene, on_top=caption)).reduce(SUPERSAMPLING))
+
+    return [frame(scene) for scene in scenes[RUN_UP:]]
+
+
+def encode(frames: list[Frame]) -> bytes:
+    """With one palette for the whole film, and no dithering."""
+    shared = Image.fromarray(np.vstack(frames[::4])).quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    pictures, held = [], frames[0]
+    for frame in frames:
+        held = np.where(np.abs(frame.astype(int) - held).max(axis=2, keepdims=True) > TOLERANCE, frame, held)
+        pictures.append(Image.fromarray(held).quantize(palette=shared, dither=Image.Dither.NONE))
+    file = io.BytesIO()
+    pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=1000 // FPS, loop=0)
+    return file.getvalue()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--policy", default="pretrained", choices=["pretrained", "scripted"])
+    parser.add_argument("--out", type=Path, default=Path(__file__).with_name("agents.gif"))
+    arguments = parser.parse_args()
+    gutter = np.full((PANEL[1], GUTTER, 3), palette.PANEL, np.uint8)
+    films = zip(*(film(task, arguments.policy) for task in LIVELINESS), strict=True)
+    data = encode([np.hstack([racing, gutter, drift, gutter, stunt]) for racing, drift, stunt in films])
+    if len(data) >= MOST_BYTES:
+        sys.exit(f"the GIF would have {len(data):,} bytes; lower FRAMES or COLOURS")
+    arguments.out.write_bytes(data)
+    print(f"Wrote {arguments.out}, {len(data):,} bytes")
+
+
+if __name__ == "__main__":
+    main()
