@@ -18,13 +18,16 @@ UPRIGHT = 0.5
 """Vertical part of the up axis, 60 degrees of tilt, past which a car is not on its wheels."""
 AWAY_SECONDS, AWAY_WHEELBASES = 1.0, 2.0
 """A car has driven away from a landing after this long on its wheels, and this far forward on them."""
+HIGH_WHEELBASES = 1.5
+"""Above the road. A lower flight has little time to turn, and the `rotation` term does not tempt it to."""
+_MEASURES = ("time", "distance", "turned")
 
 
 class StuntRewards(Rewards):
     progress: float = weight(0.01, Rewards.model_fields["progress"].description or "")
     score: float = weight(0.1, "per point")
     trick: float = weight(1.0, "per flight that is paid for and turned at least 330 degrees about one axis")
-    rotation: float = weight(0.0, "per turn, up to one, of a flight that could be paid for, landed or not")
+    rotation: float = weight(0.0, "per turn, up to one, of a high flight that can score, landed or not")
 
 
 class StuntSettings(EnvSettings):
@@ -71,7 +74,7 @@ class StuntEpisode(Episode):
     barred: Mask
     """The present flight began on old ground, or on such an obstacle."""
     rotation: Lanes
-    """The most turns, up to one, that it has made."""
+    """Turns that the `rotation` term has paid for at this obstacle."""
 
     pending: Mask
     pending_flights: Ints
@@ -106,7 +109,8 @@ class StuntEpisode(Episode):
 
     def _rotate(self, car: Car) -> Lanes:
         turns = minimum(_largest(car.air_turned) / math.tau, 1.0)
-        gain = where(self._can_score(car), maximum(turns - self.rotation, 0.0), 0.0)
+        high = car.height > HIGH_WHEELBASES * car.spec.wheelbase
+        gain = where(high & self._can_score(car), maximum(turns - self.rotation, 0.0), 0.0)
         self.rotation += gain
         return gain
 
@@ -126,10 +130,8 @@ class StuntEpisode(Episode):
         self.pending_points += points
         for name, value in zip(_MEASURES, measures, strict=True):
             _set(self, f"pending_{name}", points > 0.0, value)
-        self.away_time, self.away_distance = (where(down, 0.0, each) for each in self._away())
-
-    def _away(self) -> tuple[Lanes, Lanes]:
-        return self.away_time, self.away_distance
+        for name in ("away_time", "away_distance"):
+            _set(self, name, down, 0.0)
 
     def _settle(self, car: Car, lost: Mask) -> dict[str, Lanes]:
         away = (self.away_time >= AWAY_SECONDS) & (self.away_distance >= AWAY_WHEELBASES * car.spec.wheelbase)
@@ -148,13 +150,13 @@ class StuntEpisode(Episode):
         return {"score": points, "trick": lanes(paid & (_largest(self.landed_turned) >= TRICK_ANGLE))}
 
     def _prepare_flight(self, car: Car, touched_down: Mask) -> None:
+        """Any step on the ground may be the last before a flight."""
         grounded, new_ground = touched_down | ~car.airborne, self.progress >= self.milestone
-        self.spent &= ~(grounded & new_ground & ~car.at_obstacle)
+        moved_on = grounded & new_ground & ~car.at_obstacle
+        self.spent, self.rotation = self.spent & ~moved_on, where(moved_on, 0.0, self.rotation)
         self.barred = where(grounded, self.spent | ~new_ground, self.barred)
         self.from_obstacle = where(grounded, car.at_obstacle, self.from_obstacle)
         self.take_off = where(grounded, self.progress, self.take_off)
-        # Kept while the car stays at the obstacle, or each try at it would earn the term again.
-        self.rotation = where(grounded & new_ground & ~car.at_obstacle, 0.0, self.rotation)
         self.was_airborne = car.airborne
 
     def observe(self, car: Car, world: World, columns: Row[Lanes], first: int) -> None:
@@ -164,9 +166,6 @@ class StuntEpisode(Episode):
 
     def task(self) -> Task:
         return STUNT
-
-
-_MEASURES = ("time", "distance", "turned")
 
 
 def _set(episode: StuntEpisode, name: str, cars: Mask, value: Any) -> None:

@@ -23,7 +23,7 @@ RAMP_LENGTH, RAMP_SLOPE = (7.0, 9.0), (0.15, 0.3)
 TABLE_LENGTH = (8.0, 24.0)
 GAP_LENGTH, GAP_DEPTH = (6.0, 28.0), 3.0
 STEP_HEIGHT, STEP_LENGTH = (1.5, 2.0), (40.0, 25.0)
-"""m. The buggy can bounce up 1.2 m without jumping, and its full jump rises 2.5 m."""
+"""m. The buggy's wheels are 0.8 m tall, and its full jump rises 2.5 m."""
 LANDING_SLOPE = (0.08, 0.14)
 
 RUN_UP = 80.0
@@ -31,7 +31,7 @@ RUN_UP = 80.0
 APPROACH = (45.0, 30.0)
 """m of straight before each of the others."""
 LANDING_ROOM = (110.0, 90.0)
-"""m of straight from the foot of an obstacle. At top speed, no ramp throws the buggy as far as the next."""
+"""m of straight from the foot of an obstacle."""
 RUN_OUT = 50.0
 """m more after the last, in which to drive away from the longest flight."""
 BEND_LENGTH, BEND_RADIUS, TRANSITION = (30.0, 45.0), (150.0, 50.0), 10.0
