@@ -20,16 +20,22 @@ def _stunt_score(results: Figures) -> float:
 
 
 STUNT = Recipe(
-    minutes=10.0,
+    minutes=6.0,
     config={
         "env": {
             "start": "rolling",
-            "num_tracks": 2048,
-            "rewards": {"crash": -10.0, "rotation": 1.0},
+            "num_tracks": 1024,
+            "rewards": {"crash": -15.0, "trick": 3.0, "rotation": 5.0, "tumble": -3.0},
         },
-        "initial_actions": {"throttle": 0.8, "pedal": 0.3, "jump": 1.0},
-        "reward_ramp": {"crash": 0.1},
-        "difficulty_ramp": 0.2,
+        "validation_episodes": 64,
+        # Throttle turns a flying car, so the first flights are flips; and noise lets go of a held jump.
+        "initial_actions": {"throttle": 0.7, "pedal": 0.3, "jump": 0.8},
+        # The way to a whole turn leads through landings on the roof, so crashes begin almost free.
+        "reward_ramp": {"crash": 0.03},
+        "reward_ramp_share": 0.8,
+        "difficulty_ramp": 0.5,
+        "difficulty_ramp_share": 0.2,
+        "ppo": {"gamma": 0.99, "gae_lambda": 0.95},
     },
     driver=StuntDriver,
     goal="finish",

@@ -6,12 +6,10 @@ import numpy as np
 
 from slipangle.agents.scripted import ScriptedDriver, Signals
 from slipangle.agents.speed_plan import Floats, Plan
-from slipangle.agents.stunt_plan import Leaps, find_leaps, flight_time, make_stunt_plan
+from slipangle.agents.stunt_plan import Leaps, clears, find_leaps, make_stunt_plan
 
 CHARGE_MARGIN = 1.6
 """It starts to charge this many charging times before it must fire."""
-GAP_MARGIN = 1.5
-"""Wheelbases by which a ramp alone must carry the car past a gap, or it jumps as well."""
 LEVELLING_RATE = 3.0
 """Of the critically damped return to level, in units of sqrt(gravity / wheelbase)."""
 NO_LEAP = Leaps(*np.array([[np.inf], [0.0], [0.0], [0.0], [0.0]]))
@@ -53,11 +51,9 @@ class StuntDriver(ScriptedDriver):
     def _jump(self, state: Signals) -> Floats:
         """Hold until the moment to fire: before a step, so as to peak over it, or on the lip of a gap."""
         spec, leap, speed = self._spec, self._next_barrier(state), np.maximum(state["vx"], 0.1)
-        angle, wheelbase = np.arctan(leap.slope), spec["wheelbase"]
-        carry = speed * np.cos(angle) * flight_time(speed * np.sin(angle), -leap.rise, spec["gravity"])
-        needed = (leap.width == 0) | (carry < leap.width + GAP_MARGIN * wheelbase)
+        needed = (leap.width == 0) | ~clears(leap, speed, 0.0, spec)
         peak = speed * spec["jump.speed"] / spec["gravity"]
-        lead = np.where(leap.width > 0, wheelbase / 2, peak) + speed * self._batch.fleet.period
+        lead = np.where(leap.width > 0, spec["wheelbase"] / 2, peak) + speed * self._batch.fleet.period
         seconds = (leap.edge - lead - state["distance"]) / speed
         return np.asarray(
             1.0 * (needed & (seconds > 0) & (seconds * spec["jump.charge_rate"] < CHARGE_MARGIN))

@@ -1,8 +1,9 @@
 """Where the middle of a stunt course leaves the ground, and how fast a car may be there."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.agents.speed_plan import FASTEST, Floats, Plan, make_plan
 from slipangle.physics.cars.fitting import Fit
@@ -14,8 +15,10 @@ CREST = 0.05
 """The least loss of slope that can throw a car."""
 SETTLING_TIME = 0.4
 """s after touching down, before the car can brake or steer."""
-MOST_VEER = 0.03
-"""rad that the road may turn beneath a flight."""
+MOST_VEER = 0.4
+"""Wheelbases by which the road may curve away from beneath a flight."""
+GAP_MARGIN = 1.5
+"""Wheelbases by which a flight should carry the car past a gap."""
 SPEEDS = np.arange(5.0, 80.0, 0.5)
 
 
@@ -55,16 +58,27 @@ def flight_time(climb: Floats, drop: Floats | float, gravity: Floats | float) ->
     return np.asarray((climb + np.sqrt(np.maximum(climb**2 + 2 * gravity * drop, 0))) / gravity)
 
 
+def clears(leap: Leaps, speed: Floats, push: Floats | float, spec: dict[str, Any]) -> NDArray[np.bool_]:
+    """Whether a car that leaves the edge at `speed`, and jumps with `push` m/s, gets well over the gap."""
+    velocity = (speed + 1j * push) * np.exp(1j * np.arctan(leap.slope))
+    carry = velocity.real * flight_time(velocity.imag, -leap.rise, spec["gravity"])
+    return np.asarray(carry >= leap.width + GAP_MARGIN * spec["wheelbase"])
+
+
 def make_stunt_plan(track: Track, fit: Fit) -> Plan:
-    """A car cannot brake or steer in the air, so it takes off no faster than suits the place it lands."""
-    plan, leaps, spec = make_plan(track, fit), find_leaps(track, fit), fit.spec
-    limit = np.full(len(track.x), FASTEST)
-    for edge, height, slope, _, _ in zip(*leaps, strict=True):
-        time = flight_time(SPEEDS * np.sin(np.arctan(slope)), height, spec["gravity"]) + SETTLING_TIME
-        reached = (edge + SPEEDS * time) % track.length if track.closed else edge + SPEEDS * time
-        here, there = (np.interp(place, track.distance, track.heading) for place in (edge, reached))
-        straight = np.abs(np.sin(there - here)) < MOST_VEER
-        suits = straight & (np.interp(reached, track.distance, plan.speed) >= SPEEDS)
-        sample = int(edge / track.spacing) % len(limit)
-        limit[sample] = min(limit[sample], SPEEDS[max(np.cumprod(suits).sum() - 1, 0)])
+    plan, limit = make_plan(track, fit), np.full(len(track.x), FASTEST)
+    for leap in map(Leaps._make, zip(*find_leaps(track, fit), strict=True)):
+        sample = int(leap.edge / track.spacing) % len(limit)
+        limit[sample] = min(limit[sample], _take_off_speed(track, plan, leap, fit.spec))
     return make_plan(track, fit, limit)
+
+
+def _take_off_speed(track: Track, plan: Plan, leap: Leaps, spec: dict[str, Any]) -> float:
+    """A car cannot brake or steer in the air, so it is no faster than suits the place where it lands."""
+    time = flight_time(SPEEDS * np.sin(np.arctan(leap.slope)), leap.height, spec["gravity"]) + SETTLING_TIME
+    reached = (leap.edge + SPEEDS * time) % track.length if track.closed else leap.edge + SPEEDS * time
+    here, there = (np.interp(place, track.distance, track.heading) for place in (leap.edge, reached))
+    straight = np.abs(np.sin((there - here) / 2)) * SPEEDS * time < MOST_VEER * spec["wheelbase"]
+    suits = straight & (np.interp(reached, track.distance, plan.speed) >= SPEEDS)
+    least = clears(leap, SPEEDS, spec["jump.speed"], spec).argmax() if leap.width else 0
+    return float(SPEEDS[max(np.cumprod(suits).sum() - 1, least)])

@@ -8,9 +8,22 @@ from pydantic import Field, field_validator
 from slipangle.envs.episode import End, Episode, Rules, Task, Verdict
 from slipangle.envs.settings import EnvSettings, Rewards, weight
 from slipangle.physics.cars.loading import load_cars
-from slipangle.physics.parts.flight import flight_points
+from slipangle.physics.parts.flight import fall_time, flight_points
 from slipangle.physics.parts.state import Car, World
-from slipangle.physics.simd import Ints, Lanes, Mask, Row, Vec3, dot, ints, lanes, maximum, minimum, where
+from slipangle.physics.simd import (
+    Ints,
+    Lanes,
+    Mask,
+    Row,
+    Vec3,
+    dot,
+    ints,
+    lanes,
+    maximum,
+    minimum,
+    norm,
+    where,
+)
 from slipangle.physics.tracks.stunt_courses import stunt_pool, widest_gap
 
 TRICK_ANGLE = math.radians(330.0)
@@ -18,8 +31,8 @@ UPRIGHT = 0.5
 """Vertical part of the up axis, 60 degrees of tilt, past which a car is not on its wheels."""
 AWAY_SECONDS, AWAY_WHEELBASES = 1.0, 2.0
 """A car has driven away from a landing after this long on its wheels, and this far forward on them."""
-HIGH_WHEELBASES = 1.5
-"""Above the road. A lower flight has little time to turn, and the `rotation` term does not tempt it to."""
+LONG_FLIGHT = 1.8
+"""s from take-off down to the level of the road. The buggy's jump alone lasts 1.4 s, too short for a flip."""
 _MEASURES = ("time", "distance", "turned")
 
 
@@ -27,7 +40,8 @@ class StuntRewards(Rewards):
     progress: float = weight(0.01, Rewards.model_fields["progress"].description or "")
     score: float = weight(0.1, "per point")
     trick: float = weight(1.0, "per flight that is paid for and turned at least 330 degrees about one axis")
-    rotation: float = weight(0.0, "per turn, up to one, of a high flight that can score, landed or not")
+    rotation: float = weight(0.0, "per turn, up to one, of a long flight that can score, landed or not")
+    tumble: float = weight(0.0, "per turn, about any axis and either way, in a flight that is not long")
 
 
 class StuntSettings(EnvSettings):
@@ -93,7 +107,7 @@ class StuntEpisode(Episode):
         wrecked = fallen | spun | (car.impact_speed > rules.crash_speed)
         self.from_obstacle |= car.at_obstacle
         self.flights += ints(self.from_obstacle & (touched_down | (self.was_airborne & wrecked)))
-        terms = self.driving_terms(car, rules) | {"rotation": self._rotate(car)}
+        terms = self.driving_terms(car, rules) | self._guide_rotation(car, rules)
         self._drive_away(car, rules, on_wheels)
         self._touch_down(car, touched_down)
         terms |= self._settle(car, wrecked | ((touched_down | ~car.airborne) & (car.up.z <= UPRIGHT)))
@@ -107,12 +121,14 @@ class StuntEpisode(Episode):
     def _can_score(self, car: Car) -> Mask:
         return self.from_obstacle & ~self.barred & (self.progress > self.take_off + car.spec.wheelbase)
 
-    def _rotate(self, car: Car) -> Lanes:
+    def _guide_rotation(self, car: Car, rules: Rules) -> dict[str, Lanes]:
+        """Two terms for learning. Without them, a policy turns in every flight or in none."""
+        long = car.air_time + fall_time(car, car.height - car.spec.ride_height) >= LONG_FLIGHT
         turns = minimum(_largest(car.air_turned) / math.tau, 1.0)
-        high = car.height > HIGH_WHEELBASES * car.spec.wheelbase
-        gain = where(high & self._can_score(car), maximum(turns - self.rotation, 0.0), 0.0)
+        gain = where(long & self._can_score(car), maximum(turns - self.rotation, 0.0), 0.0)
         self.rotation += gain
-        return gain
+        tumble = where(car.airborne & ~long, norm(car.omega) * rules.period / math.tau, 0.0)
+        return {"rotation": gain, "tumble": tumble}
 
     def _drive_away(self, car: Car, rules: Rules, on_wheels: Mask) -> None:
         seconds = lanes(self.pending & on_wheels) * rules.period

@@ -5,10 +5,11 @@ from typing import TypeVar
 import numpy as np
 
 from slipangle.physics.parts.chassis import to_car
+from slipangle.physics.parts.flight import fall_time
 from slipangle.physics.parts.obstacles import relief_at, site_from_car
 from slipangle.physics.parts.patches import Site
 from slipangle.physics.parts.state import Car, World
-from slipangle.physics.simd import Lanes, Row, formula, lanes, maximum, norm, routine, sqrt, where
+from slipangle.physics.simd import Lanes, Row, formula, lanes, maximum, norm, routine, sqrt
 from slipangle.physics.tracks.track import Floats, Track
 
 Length = TypeVar("Length", Lanes, float)
@@ -61,21 +62,14 @@ def observe_terrain(car: Car, world: World, columns: Row[Lanes], first: int) -> 
         columns[first + point] = _terrain_height(car, world, site, relief_at(world.patches, site).rise)
 
 
-def _fall_time(car: Car, drop: Lanes) -> Lanes:
-    """s until a car in flight has come down by `drop`."""
-    climb, gravity = car.velocity.z, car.spec.gravity
-    time = (climb + sqrt(maximum(climb * climb + 2.0 * gravity * drop, 0.0))) / gravity
-    return where(car.airborne, maximum(time, 0.0), 0.0)
-
-
 @formula
 def _air(car: Car, rise: Lanes, columns: Row[Lanes], first: int) -> None:
     spec, road, up = car.spec, car.road, car.up
     pace = sqrt(spec.gravity * spec.wheelbase)
     per_time, height = 0.5 * pace / spec.wheelbase, car.height - spec.ride_height
     heights = (each / (2.0 * spec.wheelbase) for each in (height, height - rise))
-    fall_time = _fall_time(car, height - maximum(rise, 0.0))
-    flight = (car.air_time * per_time, *heights, car.velocity.z / pace, fall_time * per_time)
+    to_fall = fall_time(car, height - maximum(rise, 0.0))
+    flight = (car.air_time * per_time, *heights, car.velocity.z / pace, to_fall * per_time)
     attitude = (up.x * road.cos + up.y * road.sin, up.y * road.cos - up.x * road.sin, up.z)
     rates, turned = to_car(car, car.omega) * (0.25 / per_time), car.air_turned * (1.0 / np.pi)
     columns.put(first, (car.jump_charge, lanes(car.airborne), *flight, *attitude, *rates.axes, *turned.axes))

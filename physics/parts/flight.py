@@ -70,6 +70,13 @@ def control_in_air(car: Car, work: Work) -> None:
     work.torque = where(car.airborne & spec.fitted, work.torque + to_world(car, torque), work.torque)
 
 
+def fall_time(car: Car, drop: Lanes) -> Lanes:
+    """s until a car in flight has come down by `drop`."""
+    climb, gravity = car.velocity.z, car.spec.gravity
+    time = (climb + sqrt(maximum(climb * climb + 2.0 * gravity * drop, 0.0))) / gravity
+    return where(car.airborne, maximum(time, 0.0), 0.0)
+
+
 def flight_points(least: StuntSpec, time: Lanes, distance: Lanes, turned: Vec3) -> Lanes:
     """The points for air time, distance and rotation. Height apart, they are all of a flight's score."""
     measures, thresholds = (

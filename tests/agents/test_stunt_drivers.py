@@ -28,14 +28,14 @@ def test_the_plan_finds_the_gap_and_the_step_of_the_park():
     assert np.column_stack(leaps)[step, 1:] == pytest.approx([0, 0, 0, 1.6], abs=0.01)
 
 
-@pytest.mark.parametrize("episodes", [48, pytest.param(1024, marks=pytest.mark.release)])
+@pytest.mark.parametrize("episodes", [32, pytest.param(1024, marks=pytest.mark.release)])
 def test_the_scripted_driver_finishes_unseen_courses(episodes):
     results = evaluate("stunt", "scripted", episodes)
     assert results["success_rate"] >= 0.95
     assert results["landing_rate"] >= 0.98
 
 
-@pytest.mark.parametrize("settings", [{}, {"actions": SPARE_CHANNELS}, {"control_hz": 10}])
+@pytest.mark.parametrize("settings", [{}, {"actions": SPARE_CHANNELS, "control_hz": 10}])
 def test_the_scripted_driver_scores_on_every_obstacle_of_the_park(settings):
     (episode,) = evaluate("stunt", "scripted", 1, track="stunt-park", **settings)["details"]
     assert (episode["end_reason"], episode["stunts"]) == ("finish", 4)

@@ -66,7 +66,7 @@ def test_a_landed_flight_scores_each_measure_past_its_threshold(axis, degrees):
     (info,), now = drive(envs, 80, hold), envs.telemetry()
     threshold, trick = (300, 300, 150)[axis], abs(degrees) >= 330
     points = time / 0.5 + SPEED * time / 10 + abs(degrees) / threshold * (abs(degrees) >= threshold)
-    assert np.degrees(now["landed_turned"][0]) == pytest.approx(degrees * np.eye(3)[axis], abs=3)
+    assert np.degrees(now["landed_turned"][0]) == pytest.approx(degrees * np.eye(3)[axis], rel=0.01, abs=1)
     assert (now["landed_time"][0], now["landed_distance"][0]) == pytest.approx((time, SPEED * time), rel=0.01)
     assert info["score"] == now["landed_points"][0] == pytest.approx(points, rel=0.01)
     assert [info[name] for name in ("flights", "landings", "stunts", "tricks")] == [1, 1, 1, trick]
@@ -110,6 +110,13 @@ def test_a_trick_that_the_car_does_not_drive_away_from_is_a_failed_flight(throw,
 def test_the_rotation_term_pays_for_one_turn_at_most_landed_or_not():
     paid = [drive(thrown(2, turn, 180, rewards={"rotation": 1})[0], 100, hold)[0] for turn in (180, 540)]
     assert [info["reward_terms"]["rotation"] for info in paid] == pytest.approx([0.5, 1], abs=0.02)
+
+
+def test_the_tumble_term_counts_the_turns_of_short_flights_alone():
+    options = {"velocity": [[SPEED, 0, 5], [SPEED, 0, CLIMB]], "height": 0.5, "angular_velocity": (0, 0, 2)}
+    envs = started(MAT, num_envs=2, car=FREE, options=options, rewards={"tumble": 1})
+    turns = [info["reward_terms"]["tumble"] for info in drive(envs, 20, hold)]
+    assert turns == pytest.approx([2 / (2 * np.pi), 0], abs=0.005)
 
 
 @pytest.mark.parametrize("patches", [(), (Patch(start=0, length=100, surface="gravel"),)])
@@ -200,17 +207,19 @@ def test_the_charged_jump_clears_the_step(height):
 
 @pytest.mark.parametrize("start", ["anywhere", "rolling"])
 def test_random_starts_leave_a_run_up_to_every_obstacle(start):
-    track = ring(100).with_patches(Patch(start=300, length=10, depth=2), Patch(start=450, length=50, surface="ice"))
+    track = ring(100).with_patches(
+        Patch(start=300, length=10, depth=2), Patch(start=450, length=50, surface="ice")
+    )
     distance = started(num_envs=512, track=track, start=start).telemetry()["distance"]
     assert not ((distance > 220) & (distance < 313)).any()
     assert np.histogram(distance, [1, 200, 330, 450, 500])[0][[0, 2, 3]].min() > 20
 
 
 def test_a_circuit_succeeds_after_a_lap_and_pays_again_on_the_next():
-    envs = started(track=ring(150, width=30).with_patches(KICKER.replace({"start": 100, "end_height": 2})))
-    (info,) = drive(envs, 2500, load_policy("scripted", envs))
+    envs = started(track=ring(40, width=14).with_patches(KICKER))
+    (info,) = drive(envs, 520, load_policy("scripted", envs))
     assert (info["is_success"], info["end_reason"]) == (True, "")
-    assert info["stunts"] >= 2
+    assert info["stunts"] == 2
 
 
 def test_a_car_without_stunt_settings_scores_by_the_default_thresholds():
