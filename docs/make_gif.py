@@ -12,12 +12,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.cluster.vq import kmeans2
+from scipy.spatial import KDTree
 
 from slipangle.agents.evaluation import trial_arguments
 from slipangle.agents.policies import trained_settings
 from slipangle.envs.render import palette
 from slipangle.envs.render.canvas import Canvas
 from slipangle.envs.render.dials import KMH_PER_MS
+from slipangle.envs.render.faces import CHANNEL_PLACES
 from slipangle.envs.render.hud import stunt_name
 from slipangle.envs.render.options import RenderOptions
 from slipangle.envs.render.panel import LEFT, RIGHT, TOP_LEFT, TOP_RIGHT, Panel, text_width
@@ -30,7 +33,7 @@ PANEL, GUTTER, SUPERSAMPLING = (296, 248), 3, 2
 FPS, FRAMES, RUN_UP = 20, 130, 50
 TRACKS = 3
 """Unseen tracks in which to look for the clip."""
-COLOURS, TOLERANCE, MOST_BYTES = 96, 7, 3_000_000
+COLOURS, TOLERANCE, MOST_BYTES = 160, 4, 3_000_000
 """A pixel stays as it was until a channel is out by more than the tolerance, which packs far better."""
 TITLE, FIGURE, CARD_HEIGHT, CARD_PADDING = (38, palette.TEXT), (38, palette.GOLD), 44, 14
 
@@ -84,13 +87,27 @@ def film(task: str, policy: str) -> list[Frame]:
     return [frame(scene) for scene in scenes[RUN_UP:]]
 
 
+def shared_palette(frames: list[Frame]) -> Frame:
+    """A colour counts by the root of its pixels, which serves both the wide fields and the small lights."""
+    colours, counts = np.unique(np.array(frames[::5]).dot(CHANNEL_PLACES), return_counts=True)
+    sample = np.random.default_rng(0).choice(colours, 30_000, p=counts**0.6 / (counts**0.6).sum())
+    return np.round(kmeans2(channels(sample), COLOURS, minit="++", seed=0)[0]).astype(np.uint8)
+
+
+def channels(codes: NDArray[np.int64]) -> NDArray[np.float64]:
+    return (codes[..., None] // CHANNEL_PLACES % 256).astype(np.float64)
+
+
 def encode(frames: list[Frame]) -> bytes:
     """With one palette for the whole film, and no dithering."""
-    shared = Image.fromarray(np.vstack(frames[::4])).quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
-    pictures, held = [], frames[0]
+    colours, pictures = shared_palette(frames), []
+    nearest, held = KDTree(colours), np.zeros(frames[0].shape[:2], np.uint8)
     for frame in frames:
-        held = np.where(np.abs(frame.astype(int) - held).max(axis=2, keepdims=True) > TOLERANCE, frame, held)
-        pictures.append(Image.fromarray(held).quantize(palette=shared, dither=Image.Dither.NONE))
+        stale = np.abs(frame.astype(np.int16) - colours[held]).max(axis=2) > TOLERANCE
+        codes, places = np.unique(frame[stale].dot(CHANNEL_PLACES), return_inverse=True)
+        held[stale] = nearest.query(channels(codes))[1][places]
+        pictures.append(Image.fromarray(held.copy()))
+        pictures[-1].putpalette(colours.tobytes())
     file = io.BytesIO()
     pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=1000 // FPS, loop=0)
     return file.getvalue()

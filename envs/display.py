@@ -15,6 +15,7 @@ from slipangle.envs.render.scene import (
     CarShape,
     Ghost,
     Scene,
+    Signals,
     car_shape,
 )
 from slipangle.envs.settings import EnvSettings
@@ -69,17 +70,22 @@ class Display:
     def scenes(self, batch: "Batch", rows: Sequence[int], options: RenderOptions) -> Iterator[Scene]:
         """All that a picture of each row needs."""
         names = *DRAWN_SIGNALS, *batch.task.statistics, *batch.task.signals, *DEBUG_SIGNALS * options.debug
-        signals, fleet = _tamed(batch.telemetry(*names)), batch.fleet
-        tracks = signals["track_index"].astype(np.intp)
-        for row in rows:
-            others = np.flatnonzero(tracks == tracks[row]) if options.ghosts else np.arange(0)
-            ghosts = tuple(
-                Ghost(self._shape(fleet, other), {name: signals[name][other] for name in POSE_SIGNALS})
-                for other in others[others != row][: options.ghosts]
-            )
-            own = {name: values[row] for name, values in signals.items()}
+        # Only ghosts need the rest of a batch, which may be large.
+        is_whole = options.ghosts or len(rows) == batch.num_envs
+        signals = _tamed(batch.telemetry(*names, rows=None if is_whole else np.array(rows)))
+        for place, row in zip(rows if is_whole else range(len(rows)), rows, strict=True):
+            own = {name: values[place] for name, values in signals.items()}
+            ghosts = self._ghosts(batch.fleet, signals, row, options.ghosts) if options.ghosts else ()
             sensors = batch.sensor_geometry(row) if options.debug else {}
-            yield Scene(fleet.tracks[tracks[row]], self._shape(fleet, row), own, ghosts, sensors)
+            track = batch.fleet.tracks[int(own["track_index"])]
+            yield Scene(track, self._shape(batch.fleet, row), own, ghosts, sensors)
+
+    def _ghosts(self, fleet: Fleet, signals: Signals, row: int, most: int) -> tuple[Ghost, ...]:
+        others = np.flatnonzero(signals["track_index"] == signals["track_index"][row])
+        return tuple(
+            Ghost(self._shape(fleet, other), {name: signals[name][other] for name in POSE_SIGNALS})
+            for other in others[others != row][:most]
+        )
 
     def _shape(self, fleet: Fleet, row: int) -> CarShape:
         model = int(fleet.fit_index[row])

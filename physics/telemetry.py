@@ -152,12 +152,7 @@ class Signals(Mapping[str, Array]):
         self._read, self._others = _Reader(fleet, source or fleet.cars.read), others or {}
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self:
-            check_choice("signal", name, self)
-        if name in self._others:
-            return self._others[name]()
-        with np.errstate(all="ignore"):  # a diverged car reads as NaN
-            return np.array(SIGNALS[name].read(self._read))
+        return self.pick([name])[name]
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and (name in SIGNALS or name in self._others)
@@ -170,4 +165,10 @@ class Signals(Mapping[str, Array]):
 
     def pick(self, names: Iterable[str]) -> dict[str, Array]:
         """The named signals, or all of them."""
-        return {name: self[name] for name in names or self}
+        with np.errstate(all="ignore"):  # a diverged car reads as NaN
+            return {name: self._one(name) for name in names or self}
+
+    def _one(self, name: str) -> Array:
+        if name not in self:
+            check_choice("signal", name, self)
+        return self._others[name]() if name in self._others else np.array(SIGNALS[name].read(self._read))

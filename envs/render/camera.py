@@ -1,11 +1,14 @@
 """Cameras: behind the car, straight above it, and over the whole track."""
 
+import cmath
 import math
+import operator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from slipangle.envs.render.pose import attitude, position, rotation
+from slipangle.envs.render.pose import attitude, rotation
 from slipangle.envs.render.projecting import Lens
 from slipangle.envs.render.ribbon import Ribbon
 from slipangle.envs.render.scene import CarShape, Scene
@@ -80,7 +83,7 @@ def aim_at(scene: Scene, ribbon: Ribbon) -> Aim:
 
 
 class View(NamedTuple):
-    target: Floats
+    target: Iterable[float]
     distance: float
     heading: float
     pitch: float
@@ -91,17 +94,21 @@ class Camera:
     """The map from the world to one frame. `focal` is in pixels, and haze hides all at `sight`."""
 
     def __init__(self, size: tuple[int, int], view: View, focal: float, sight: float = CLEAR_AIR) -> None:
-        (width, height), (ahead, left, up) = size, rotation(0.0, view.pitch, view.heading).T
-        self.eye: Floats = view.target - ahead * view.distance
+        (width, height), level, down = size, math.cos(view.pitch), math.sin(view.pitch)
         self.focal, self.size, self.sight = float(focal), size, sight
-        self.horizon = height / 2 - focal * math.tan(min(view.pitch, 1.5))
+        self.horizon = height / 2 - focal * down / max(level, 1e-3)
         """Its row of pixels."""
-        matrix = np.empty((3, 4))
-        matrix[:, :3] = width / 2 * ahead - focal * left, height / 2 * ahead - focal * up, ahead
-        matrix[:, 3] = -matrix[:, :3] @ self.eye
-        planes = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height], [0, 0, -1.0]]) @ matrix
+        x, y = math.cos(view.heading), math.sin(view.heading)
+        right, below, ahead = (y, -x, 0.0), (-x * down, -y * down, -level), (x * level, y * level, -down)
+        eye = [place - way * view.distance for place, way in zip(view.target, ahead, strict=True)]
+        axes = np.array([(*axis, -sum(map(operator.mul, axis, eye))) for axis in (right, below, ahead)])
+        middle = width / 2, height / 2
+        # The lens's three rows, then the other two sides of the view, then its far end.
+        rows = [(focal, 0, middle[0]), (0, focal, middle[1]), (0, 0, 1)]
+        planes = np.array([*rows, (-focal, 0, middle[0]), (0, -focal, middle[1]), (0, 0, -1)]) @ axes
         planes[-1, 3] += sight
-        self.lens = Lens(matrix, planes, self.eye, float(NEAR_SHARE * view.distance), width, height)
+        self.eye = np.array(eye)
+        self.lens = Lens(planes[:3], planes, self.eye, float(NEAR_SHARE * view.distance), width, height)
 
     def project(self, points: Floats) -> tuple[Floats, Floats]:
         """The pixels of (n, 3) points, and the pixels per metre there: 0 for a point too near to show."""
@@ -114,30 +121,32 @@ def _span(size: tuple[int, int]) -> float:
     return min(size[1], SQUAREST * size[0])
 
 
-def _anchor(scene: Scene, aim: Aim, ribbon: Ribbon) -> Floats:
-    """The car's place, with its sudden rises and falls smoothed."""
-    x, y, z = position(scene)
-    slack = LIFT_SLACK * bulk(scene.shape)
-    return np.array(
-        [x, y, min(max(ribbon.road_at(scene).height + LIFT_FOLLOWED * aim.lift, z - slack), z + slack)]
-    )
+def _near_car(
+    scene: Scene, aim: Aim, ribbon: Ribbon, ahead: float, above: float
+) -> tuple[float, float, float]:
+    """A point by the car, whose sudden rises and falls are smoothed."""
+    (x, y, z), slack = (float(scene.signals[axis]) for axis in "xyz"), LIFT_SLACK * bulk(scene.shape)
+    z = min(max(ribbon.road_at(scene).height + LIFT_FOLLOWED * aim.lift, z - slack), z + slack)
+    return x + ahead * math.cos(aim.heading), y + ahead * math.sin(aim.heading), z + above
 
 
 def follow(scene: Scene, aim: Aim, ribbon: Ribbon, size: tuple[int, int]) -> Camera:
     distance, climb = aim.paced(FOLLOW_DISTANCE) * bulk(scene.shape), GRADE_FOLLOWED * math.atan(aim.grade)
-    to_car, ahead = (
-        rotation(0.0, down - climb, aim.heading)[:, 0] for down in (FOLLOW_ELEVATION, FOLLOW_PITCH)
+    beyond = cmath.rect(distance, climb - FOLLOW_PITCH) - cmath.rect(distance, climb - FOLLOW_ELEVATION)
+    view = View(
+        _near_car(scene, aim, ribbon, beyond.real, beyond.imag), distance, aim.heading, FOLLOW_PITCH - climb
     )
-    target, focal = _anchor(scene, aim, ribbon) + (ahead - to_car) * distance, aim.paced(FOLLOW_FOCAL)
-    view = View(target, distance, aim.heading, FOLLOW_PITCH - climb)
-    return Camera(size, view, focal * _span(size), max(ribbon.sight, LEAST_SIGHT * distance))
+    return Camera(
+        size, view, aim.paced(FOLLOW_FOCAL) * _span(size), max(ribbon.sight, LEAST_SIGHT * distance)
+    )
 
 
 def overhead(scene: Scene, aim: Aim, ribbon: Ribbon, size: tuple[int, int]) -> Camera:
     span = aim.paced(OVERHEAD_SPAN) * bulk(scene.shape)
-    lead = rotation(0.0, 0.0, aim.heading)[:, 0] * aim.paced(OVERHEAD_LEAD) * span
-    target, focal = _anchor(scene, aim, ribbon) + lead, OVERHEAD_FOCAL * _span(size)
-    return Camera(size, View(target, OVERHEAD_FOCAL * span, aim.heading, math.pi / 2), focal)
+    target = _near_car(scene, aim, ribbon, aim.paced(OVERHEAD_LEAD) * span, 0.0)
+    return Camera(
+        size, View(target, OVERHEAD_FOCAL * span, aim.heading, math.pi / 2), OVERHEAD_FOCAL * _span(size)
+    )
 
 
 def whole_track(scene: Scene, aim: Aim, ribbon: Ribbon, size: tuple[int, int]) -> Camera:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,11 @@ import pygame
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.render.faces import CHANNEL_PLACES
-from slipangle.envs.render.palette import Colour
-from slipangle.envs.render.raster import blank_raster, fill_polygons, unpack_pixels
+from slipangle.envs.render.palette import WHITE, Colour
+from slipangle.envs.render.raster import blank_raster, fill_polygons, lay_sheet, unpack_pixels
 from slipangle.physics.errors import InputError, check_integer, shown
 from slipangle.physics.tracks.track import Floats
 
-UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 SIDE_RANGE = (16, 8192)
 """Pixels."""
 
@@ -53,6 +53,10 @@ class Canvas:
             codes = _cached_codes(colour) if isinstance(colour, tuple) else _codes(colour)
             fill_polygons(self._raster, corners, placing, codes, opacity)
 
+    def lay(self, sheet: NDArray[np.uint32], left: int, top: int) -> None:
+        """Lay on what `make_sheet` gave."""
+        lay_sheet(self.pixels, sheet, left, top)
+
     def overlay(self, sprite: pygame.Surface, place: tuple[int, int]) -> None:
         """Lay a sprite over everything that is filled, before or after."""
         self._sprites.append((sprite, place))
@@ -64,6 +68,17 @@ class Canvas:
         pygame.image.frombuffer(frame.data, self.size, "RGB").fblits(self._sprites)
         self._sprites.clear()
         return frame
+
+
+def make_sheet(size: tuple[int, int], draw: Callable[[Canvas], object]) -> NDArray[np.uint32]:
+    """A drawing, kept with its transparency so that it can be laid on many pictures at little cost."""
+    canvas, pictures = Canvas(size), []
+    for ground in (0, colour_code(WHITE)):
+        canvas.pixels.fill(ground)
+        draw(canvas)
+        pictures.append(canvas.finish().astype(np.int64))
+    on_black, through = pictures[0], np.maximum(pictures[1] - pictures[0], 0).min(axis=2)
+    return np.asarray(on_black.dot(CHANNEL_PLACES) + (through << 24), np.uint32)
 
 
 def _codes(colours: ArrayLike) -> NDArray[np.int64]:
@@ -81,13 +96,6 @@ def colour_code(colour: Colour) -> int:
 def as_complex(points: Floats) -> NDArray[np.complex128]:
     """(..., 2) points as x + iy, on which NumPy turns and shifts several times faster."""
     return np.ascontiguousarray(points).view(np.complex128)
-
-
-def boxes(rectangles: ArrayLike) -> Floats:
-    """The corners of rectangles that are each given as left, top, width, height."""
-    table = np.asarray(rectangles, np.float64)[..., None, :]
-    corners: Floats = table[..., :2] + UNIT_SQUARE * table[..., 2:]
-    return corners
 
 
 def circle(corners: int) -> Floats:

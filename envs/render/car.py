@@ -20,9 +20,7 @@ IN_FRONT = 1.015
 SHADOW_SIDES = np.pad(circle(16), [(0, 1), (0, 1)])
 """Directions on the ground, and a spare row for the top."""
 AGAINST_THE_SUN = np.column_stack([np.eye(3, 2), [*palette.SHADOW_PER_HEIGHT, 0]])
-SHADOW = int(packed(palette.SHADOW, 0.24))
-SHADOW_MARGINS = np.outer([0.008, -0.012], [0, 0, 0, 1])
-"""Two shadows, one inside the other, soften the edge. Margins are in car lengths."""
+SHADOW = int(packed(palette.SHADOW, 0.4))
 GLOW_RADIUS, GLOW_OPACITY = 0.085, 0.5
 GHOST_OPACITY, GHOST_TINT = 0.6, 0.85
 GHOST_FADE = (0.45, 0.9)
@@ -33,8 +31,7 @@ SMALLEST_GHOST = 5.0
 
 def add_car(stage: Stage, ground: TrackMesh, scene: Scene, car: Part) -> None:
     planes = _shadow_planes(scene, car.corners[:, 0])
-    for margin in SHADOW_MARGINS:
-        ground.add_shadow(stage, planes + margin * scene.shape.body_size[0], SHADOW)
+    ground.add_shadow(stage, planes, SHADOW)
     stage.add(Faces(car.corners, packed(car.colours)), IN_FRONT)
 
 

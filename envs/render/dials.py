@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import Canvas, arcs, boxes, sweep
-from slipangle.envs.render.panel import BOTTOM_LEFT, BOTTOM_RIGHT, CENTRE, LABEL, Panel
+from slipangle.envs.render.canvas import Canvas, arcs, sweep
+from slipangle.envs.render.panel import BOTTOM_LEFT, BOTTOM_RIGHT, CENTRE, LABEL, Area, Panel
 from slipangle.envs.render.scene import Scene
 from slipangle.physics.tracks.track import Floats
 
@@ -15,6 +15,7 @@ KMH_PER_MS = 3.6
 RPM_PER_RAD_S = 60 / math.tau
 
 DIAL_RADIUS, REV_RADII = 48, (37, 43)
+DIAL_CENTRE = (DIAL_RADIUS, DIAL_RADIUS)
 REV_SWEEP, RED_LINE = math.radians(130), 0.88
 """To either side of straight up, and the share of the engine's top speed from which the scale is red."""
 REV_SCALE = arcs([-REV_SWEEP, REV_SWEEP * (2 * RED_LINE - 1)], [REV_SWEEP, REV_SWEEP], REV_RADII, 28)
@@ -28,8 +29,8 @@ WHEEL_SPOKES = np.array(
     [(-18, -3), (18, -3), (18, 2), (6, 4), (2.5, 18), (-2.5, 18), (-6, 4), (-18, 2)], float
 )
 WHEEL_MARK = arcs(-0.2, 0.2, (16.5, 22.5), 2)
-PEDALS = {"brake": (64, "B"), "throttle": (83, "T")}
-PEDAL_WIDTH, PEDAL_TOP, PEDAL_HEIGHT = 13, 9, 34
+PEDALS = {"brake": (64, "B", palette.BRAKE), "throttle": (83, "T", palette.THROTTLE)}
+PEDAL_WIDTH, PEDAL_FOOT, PEDAL_HEIGHT = 13, 43, 34
 
 
 def revs(scene: Scene) -> float:
@@ -45,27 +46,35 @@ def _ticks(max_rpm: float) -> Floats:
     return arcs(angles - 0.018, angles + 0.018, REV_RADII, 1)
 
 
+def _dial_face(card: Area) -> None:
+    card.fill(REV_SCALE, (palette.GAUGE, palette.TAIL_LIGHT), at=DIAL_CENTRE)
+    card.write("km/h", (DIAL_RADIUS, 64), LABEL, CENTRE)
+
+
 def draw_dial(canvas: Canvas, scene: Scene) -> None:
-    centre, share = (DIAL_RADIUS, DIAL_RADIUS), revs(scene)
-    panel = Panel(canvas, BOTTOM_RIGHT, (2 * DIAL_RADIUS, 2 * DIAL_RADIUS), radius=DIAL_RADIUS)
-    panel.fill(REV_SCALE, (palette.GAUGE, palette.TAIL_LIGHT), at=centre)
-    needle = sweep(2 * REV_SWEEP * share, REV_RADII)
-    panel.fill(needle, palette.BRAKE if share > RED_LINE else palette.TEXT, at=centre, turn=-REV_SWEEP)
-    panel.fill(_ticks(scene.shape.max_rpm), palette.PANEL, at=centre)
-    gear = int(scene.signals["gear"])
+    panel = Panel(
+        canvas, BOTTOM_RIGHT, (2 * DIAL_RADIUS, 2 * DIAL_RADIUS), radius=DIAL_RADIUS, face=_dial_face
+    )
+    share, gear = revs(scene), int(scene.signals["gear"])
+    colour = palette.BRAKE if share > RED_LINE else palette.TEXT
+    panel.fill(sweep(2 * REV_SWEEP * share, REV_RADII), colour, at=DIAL_CENTRE, turn=-REV_SWEEP)
+    panel.fill(_ticks(scene.shape.max_rpm), palette.PANEL, at=DIAL_CENTRE)
     panel.write(f"{min(abs(scene.signals['speed']) * KMH_PER_MS, 999):.0f}", (DIAL_RADIUS, 52), SPEED, CENTRE)
-    panel.write("km/h", (DIAL_RADIUS, 64), LABEL, CENTRE)
     panel.write("R" if gear < 0 else str(gear or "N"), (DIAL_RADIUS, 87), GEAR, CENTRE)
 
 
+def _controls_face(card: Area) -> None:
+    card.fill(WHEEL_RIM, palette.TEXT, at=WHEEL_CENTRE)
+    for left, letter, _ in PEDALS.values():
+        card.bar((left, PEDAL_FOOT, PEDAL_WIDTH, -PEDAL_HEIGHT), palette.GAUGE)
+        card.write(letter, (left + PEDAL_WIDTH / 2, 55), LABEL, CENTRE)
+
+
 def draw_controls(canvas: Canvas, scene: Scene) -> None:
-    panel, angle = Panel(canvas, BOTTOM_LEFT, CONTROLS_SIZE), -FULL_LOCK * float(scene.signals["steer"])
-    panel.fill(WHEEL_RIM, palette.TEXT, at=WHEEL_CENTRE)
+    panel = Panel(canvas, BOTTOM_LEFT, CONTROLS_SIZE, face=_controls_face)
+    angle = -FULL_LOCK * float(scene.signals["steer"])
     panel.fill(WHEEL_SPOKES, palette.TEXT, at=WHEEL_CENTRE, turn=angle)
     panel.fill(WHEEL_MARK, palette.BODY, at=WHEEL_CENTRE, turn=angle)
-    bars = []
-    for name, (left, letter) in PEDALS.items():
-        for share in (1.0, min(max(float(scene.signals[name]), 0.0), 1.0)):
-            bars.append((left, PEDAL_TOP + PEDAL_HEIGHT, PEDAL_WIDTH, -PEDAL_HEIGHT * share))
-        panel.write(letter, (left + PEDAL_WIDTH / 2, 55), LABEL, CENTRE)
-    panel.fill(boxes(bars), (palette.GAUGE, palette.BRAKE, palette.GAUGE, palette.THROTTLE))
+    for name, (left, _, colour) in PEDALS.items():
+        share = min(max(float(scene.signals[name]), 0.0), 1.0)
+        panel.bar((left, PEDAL_FOOT, PEDAL_WIDTH, -PEDAL_HEIGHT * share), colour)

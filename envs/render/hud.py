@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import Canvas, arcs, boxes, sweep
+from slipangle.envs.render.canvas import Canvas, arcs, sweep
 from slipangle.envs.render.dials import draw_controls, draw_dial
 from slipangle.envs.render.history import History
+from slipangle.envs.render.palette import Colour
 from slipangle.envs.render.panel import (
     CENTRE,
     FIGURE,
@@ -16,6 +17,7 @@ from slipangle.envs.render.panel import (
     RIGHT,
     TOP,
     TOP_LEFT,
+    Area,
     Panel,
     Style,
     text_width,
@@ -31,7 +33,8 @@ SCORING_ANGLES = np.radians([[-70, 20], [-20, 70]])
 ANGLE_SCALE = arcs([-MOST_ANGLE, *SCORING_ANGLES[0]], [MOST_ANGLE, *SCORING_ANGLES[1]], ANGLE_RADII)
 NEEDLE = arcs(-0.04, 0.04, (31, 47), 1)
 FULL_CHAIN = 4.0
-BAR_LEFT, BAR_HEIGHT = 48, 7
+BAR_LEFT, BAR_HEIGHT, CHAIN_BAR, JUMP_BAR = 48, 7, (71, 34), (18, 64)
+"""Each bar is its baseline and its width."""
 
 SPIN_CENTRES, SPIN_RADII = ((24, 42), (61, 42), (98, 42)), (11, 15)
 SPIN_RING = arcs(-math.pi, math.pi, SPIN_RADII, 24)
@@ -53,9 +56,9 @@ def draw_hud(canvas: Canvas, scene: Scene, history: History) -> None:
         panel.write(name, (PADDING, ROW * (index + 1) + 2), LABEL)
         panel.write(figure, (WIDTH - PADDING, ROW * (index + 1) + 2), style, RIGHT)
     if "chain" in signals:
-        _draw_drift(Panel(canvas, TOP_LEFT, (WIDTH, 80), panel.next_inset), signals)
+        _draw_drift(Panel(canvas, TOP_LEFT, (WIDTH, 80), panel.next_inset, face=_drift_face), signals)
     elif "stunts" in signals or signals["jump_charge"] or signals["air_time"]:
-        _draw_air(Panel(canvas, TOP_LEFT, (WIDTH, 76), panel.next_inset), signals)
+        _draw_air(Panel(canvas, TOP_LEFT, (WIDTH, 76), panel.next_inset, face=_air_face), signals)
     if signals["time"] - history.landed_at < CALL_OUT_SECONDS:
         _draw_call_out(canvas, signals)
 
@@ -89,9 +92,14 @@ def _score_rows(signals: Signals) -> list[Row]:
     return [*score, ("Time", clock(float(signals["time"])), FIGURE)]
 
 
-def _draw_bar(panel: Panel, baseline: float, width: float, share: float) -> None:
-    bars = [(BAR_LEFT, baseline, width * each, -BAR_HEIGHT) for each in (1.0, min(max(share, 0.0), 1.0))]
-    panel.fill(boxes(bars), (palette.GAUGE, palette.BODY))
+def _draw_bar(card: Area, bar: tuple[float, float], share: float, colour: Colour = palette.BODY) -> None:
+    card.bar((BAR_LEFT, bar[0], bar[1] * min(max(share, 0.0), 1.0), -BAR_HEIGHT), colour)
+
+
+def _drift_face(card: Area) -> None:
+    card.fill(ANGLE_SCALE, (palette.GAUGE, palette.LABEL, palette.LABEL), at=ANGLE_CENTRE)
+    card.write("Chain", (PADDING, CHAIN_BAR[0]), LABEL)
+    _draw_bar(card, CHAIN_BAR, 1.0, palette.GAUGE)
 
 
 def _draw_drift(panel: Panel, signals: Signals) -> None:
@@ -101,27 +109,33 @@ def _draw_drift(panel: Panel, signals: Signals) -> None:
         min(max(slip, -MOST_ANGLE), MOST_ANGLE),
         palette.GOLD if signals["drifting"] else palette.TEXT,
     )
-    panel.fill(ANGLE_SCALE, (palette.GAUGE, palette.LABEL, palette.LABEL), at=ANGLE_CENTRE)
     panel.fill(sweep(angle, ANGLE_RADII), colour, at=ANGLE_CENTRE)
     panel.fill(NEEDLE, colour, at=ANGLE_CENTRE, turn=angle)
     panel.write(f"{abs(math.degrees(slip)):.0f}°", (WIDTH / 2 + 2, 50), (28, colour), CENTRE)
-    panel.write("Chain", (PADDING, 71), LABEL)
-    _draw_bar(panel, 71, 34, float(signals["chain"]) / FULL_CHAIN)
-    panel.write(f"x{1 + signals['chain']:.1f}", (WIDTH - PADDING + 2, 71), (17, palette.TEXT), RIGHT)
+    _draw_bar(panel, CHAIN_BAR, float(signals["chain"]) / FULL_CHAIN)
+    panel.write(
+        f"x{1 + signals['chain']:.1f}", (WIDTH - PADDING + 2, CHAIN_BAR[0]), (17, palette.TEXT), RIGHT
+    )
+
+
+def _air_face(card: Area) -> None:
+    card.write("Jump", (PADDING, JUMP_BAR[0]), LABEL)
+    _draw_bar(card, JUMP_BAR, 1.0, palette.GAUGE)
+    for name, centre in zip(SPIN_NAMES, SPIN_CENTRES, strict=True):
+        card.fill(SPIN_RING, palette.GAUGE, at=centre)
+        card.write(name, (centre[0], 69), LABEL, CENTRE)
 
 
 def _draw_air(panel: Panel, signals: Signals) -> None:
     """The jump's charge, and a ring for each axis that closes with each whole turn."""
-    panel.write("Jump", (PADDING, 18), LABEL)
-    _draw_bar(panel, 18, WIDTH - BAR_LEFT - PADDING, float(signals["jump_charge"]))
-    for name, centre, angle in zip(SPIN_NAMES, SPIN_CENTRES, signals["air_turned"].tolist(), strict=True):
+    _draw_bar(panel, JUMP_BAR, float(signals["jump_charge"]))
+    for centre, angle in zip(SPIN_CENTRES, signals["air_turned"].tolist(), strict=True):
         turns, rest = divmod(abs(angle), math.tau)
-        panel.fill(SPIN_RING, palette.GOLD if turns else palette.GAUGE, at=centre)
+        if turns:
+            panel.fill(SPIN_RING, palette.GOLD, at=centre)
+            panel.write(f"{turns:.0f}", (centre[0], centre[1] + 5), FIGURE, CENTRE)
         if rest:
             panel.fill(sweep(math.copysign(rest, -angle), SPIN_RADII), palette.BODY, at=centre)
-        if turns:
-            panel.write(f"{turns:.0f}", (centre[0], centre[1] + 5), FIGURE, CENTRE)
-        panel.write(name, (centre[0], 69), LABEL, CENTRE)
 
 
 def _draw_call_out(canvas: Canvas, signals: Signals) -> None:

@@ -1,13 +1,14 @@
 """The whole track, north up, and the marks that stand for cars on it. Sizes are in a panel's units."""
 
 import cmath
+import functools
 
 import numpy as np
 
 from slipangle.envs.render import palette
 from slipangle.envs.render.camera import Camera
 from slipangle.envs.render.canvas import Canvas, band, circle
-from slipangle.envs.render.panel import PADDING, TOP_RIGHT, Panel, hud_scale
+from slipangle.envs.render.panel import PADDING, TOP_RIGHT, Area, Panel, hud_scale
 from slipangle.envs.render.pose import position
 from slipangle.envs.render.ribbon import Ribbon
 from slipangle.envs.render.scene import Scene
@@ -15,7 +16,7 @@ from slipangle.physics.tracks.track import Floats
 
 LARGEST_MAP = np.array([100.0, 72.0])
 LEAST_WIDTH = 2.2
-MOST_POINTS = 140
+MOST_POINTS = 400
 ROAD_OPACITY = 0.75
 DOT = 2.4 * circle(10)
 ARROW = np.array([[6.0, 0.0], [-4.0, 4.2], [-2.0, 0.0], [-4.0, -4.2]]) * [[[1.45]], [[1.0]]]
@@ -27,28 +28,33 @@ NORTH_UP = np.array([1.0, -1.0])
 class Minimap:
     def __init__(self, ribbon: Ribbon) -> None:
         low, high = (bound[:2] for bound in ribbon.bounds)
-        self._scale = float((LARGEST_MAP / (high - low)).min())
-        self._middle = (low + high) / 2
-        self._size = np.round((high - low) * self._scale + 2 * PADDING)
+        scale = float((LARGEST_MAP / (high - low)).min())
+        size = np.round((high - low) * scale + 2 * PADDING)
+        self._size, self._factors = (float(size[0]), float(size[1])), scale * NORTH_UP
+        self._origin = size / 2 - (low + high) / 2 * self._factors
         sections = ribbon.sections(np.linspace(0, ribbon.track.length, MOST_POINTS))
-        sides = sections.points(np.maximum(np.abs(sections.edges), LEAST_WIDTH / 2 / self._scale) * [-1, 1])
-        self._road = band(self._place(sides[:, 0]), self._place(sides[:, 1]))
-        self._start = self._place(sections.centre[:1]) + DOT
+        sides = sections.points(np.maximum(np.abs(sections.edges), LEAST_WIDTH / 2 / scale) * [-1, 1])
+        road, start = (
+            band(self._place(sides[:, 0]), self._place(sides[:, 1])),
+            self._place(sections.centre[:1]),
+        )
+        self._face = functools.partial(_draw_road, road, start + DOT)
 
     def _place(self, points: Floats) -> Floats:
-        placed: Floats = self._size / 2 + (points[:, :2] - self._middle) * self._scale * NORTH_UP
-        return np.minimum(np.maximum(placed, 0), self._size)
+        return np.asarray(self._origin + points[:, :2] * self._factors)
 
     def draw(self, canvas: Canvas, scene: Scene) -> float:
         """Returns the inset of a panel under this one."""
-        panel = Panel(canvas, TOP_RIGHT, (self._size[0], self._size[1]))
-        panel.fill(self._road, palette.TEXT, ROAD_OPACITY)
-        panel.fill(self._start, palette.WHITE)
-        places = self._place(_places(scene))
+        panel, places = Panel(canvas, TOP_RIGHT, self._size, face=self._face), self._place(_places(scene))
         if scene.ghosts:
             panel.fill(places[1:, None] + DOT, palette.GHOST)
-        panel.fill(ARROW, ARROW_COLOURS, at=tuple(places[0]), turn=-float(scene.signals["yaw"]))
+        panel.fill(ARROW, ARROW_COLOURS, at=places[0].tolist(), turn=-float(scene.signals["yaw"]))
         return panel.next_inset
+
+
+def _draw_road(road: Floats, start: Floats, card: Area) -> None:
+    card.fill(road, palette.TEXT, ROAD_OPACITY)
+    card.fill(start, palette.WHITE)
 
 
 def draw_markers(canvas: Canvas, camera: Camera, scene: Scene) -> None:

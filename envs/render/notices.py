@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import Canvas, boxes
+from slipangle.envs.render.canvas import Canvas
 from slipangle.envs.render.panel import BOTTOM, CENTRE, MIDDLE, PADDING, RIGHT, TOP, Panel, text_width
 
 BANNER, KEY, MEANING = (20, palette.TEXT), (17, palette.GOLD), (17, palette.TEXT)
@@ -27,7 +27,6 @@ def draw_help(canvas: Canvas, keys: Mapping[str, str]) -> None:
 
 def draw_timeline(canvas: Canvas, share: float) -> None:
     left, top, width, height = TIMELINE_BAR
-    bars = boxes([TIMELINE_BAR, (left, top, width * share, height)])
-    Panel(canvas, BOTTOM, TIMELINE_SIZE, radius=TIMELINE_SIZE[1] / 2).fill(
-        bars, (palette.GAUGE, palette.BODY)
-    )
+    panel = Panel(canvas, BOTTOM, TIMELINE_SIZE, radius=TIMELINE_SIZE[1] / 2)
+    panel.bar(TIMELINE_BAR, palette.GAUGE)
+    panel.bar((left, top, width * share, height), palette.BODY)

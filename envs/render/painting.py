@@ -16,7 +16,7 @@ from slipangle.physics.simd import Block, Blocks, Ints, Lanes, formula, ints, ke
 from slipangle.physics.simd.compiling import inlined
 
 TILE, BAND = 4, 8
-"""Pixels in a tile, and rows in a band."""
+"""Pixels in a tile, and rows in a band, which is a power of two."""
 SAMPLE_X, SAMPLE_Y = (0.375, 0.875, 0.125, 0.625), (0.125, 0.375, 0.625, 0.875)
 """No two share a row or a column, which smooths edges that are nearly upright or level."""
 COLOUR_BITS, RGB = 24, 0xFFFFFF
@@ -37,6 +37,9 @@ class Depths(Block):
 
 class Colours(Block):
     colour: Ints
+
+
+Tiles = tuple[Blocks[Depths], Blocks[Colours]]
 
 
 class Air(NamedTuple):
@@ -81,57 +84,45 @@ def _tinted(old: Ints, colour: int, alpha: Ints) -> Ints:
 
 
 @inlined
-def _span(polygon: Any, edges: NDArray[Any], row: int, pattern: Pattern) -> tuple[Lanes, Lanes, float, float]:
-    """For each sample, the columns between which its tile must start for it to be inside, then bounds."""
-    left, right, low, high = lanes(-np.inf), lanes(np.inf), float(polygon.left), float(polygon.right)
-    for index in range(np.uint64(polygon.first), np.uint64(polygon.last)):
-        edge = edges[index]
+def _span(
+    edges: NDArray[Any], row: int, heights: Lanes, low: float, high: float
+) -> tuple[Lanes, Lanes, float, float]:
+    """The x of a polygon's left and right at each sample's height in a row, and bounds on both."""
+    left, right = lanes(-np.inf), lanes(np.inf)
+    for edge in edges:
         x = edge.x + (row - edge.y) * edge.slope
-        limit = lanes(x) + pattern.y * edge.slope
+        limit = lanes(x) + heights * edge.slope
         if edge.is_left:
             left, low = where(limit > left, limit, left), max(low, x + min(edge.slope, 0.0))
         else:
             right, high = where(limit < right, limit, right), min(high, x + max(edge.slope, 0.0))
-    return left - pattern.x, right - pattern.x, low, high
+    return left, right, low, high
 
 
 @inlined
-def _hazy(polygon: Any, x: float, y: float, haze: int, clear: float, thickening: float) -> int:
-    nearness = min(
-        max(polygon.nearness + polygon.per_x * x + polygon.per_y * y, polygon.furthest), polygon.nearest
-    )
-    if nearness * clear >= 1.0:
-        return int(polygon.colour & RGB)
-    return mix(polygon.colour, haze, int(min((1.0 / nearness - clear) * thickening, 1.0) * OPAQUE))
+def _hazy(polygon: Any, nearness: float, haze: int, clear: float, thickening: float) -> int:
+    share = (1.0 / min(max(nearness, polygon.furthest), polygon.nearest) - clear) * thickening
+    return mix(polygon.colour, haze, int(min(max(share, 0.0), 1.0) * OPAQUE))
 
 
 @inlined
-def _paint_row(
-    polygon: Any,
-    edges: NDArray[Any],
-    row: int,
-    start: int,
-    tiles: tuple[Pattern, Blocks[Depths], Blocks[Colours]],
-    air: tuple[int, float, float],
+def _paint_run(
+    tiles: Tiles,
+    run: range,
+    margins: tuple[Lanes, Lanes],
+    plane: tuple[Lanes, Lanes],
+    colour: int,
+    opacity: int,
 ) -> None:
-    """Paint one row of a polygon into the tiles from `start` on."""
-    pattern, depths, colours = tiles
-    left, right, low, high = _span(polygon, edges, row, pattern)
-    if not low <= high:
-        return
-    first, colour = int(low / TILE), _hazy(polygon, 0.5 * (low + high), row + 0.5, *air)
-    base = polygon.nearness + polygon.per_x * (first * TILE) + polygon.per_y * row
-    nearness = (lanes(base) + pattern.x * polygon.per_x + pattern.y * polygon.per_y) * polygon.bias
-    step, column = lanes(polygon.per_x * polygon.bias * TILE), lanes(first * TILE)
-    opacity = polygon.colour >> COLOUR_BITS
-    run = range(start + first, start + int(high / TILE) + 1)
+    """`margins`: how far the first tile's samples are from the sides; `plane`, their nearness and step."""
+    (depths, colours), (left, right), (nearness, step), column = tiles, margins, plane, lanes(0.0)
     # Each kind has its own loop with one comparison, which keeps the mask in its registers. Nearness is added
     # to, because choosing between old and new becomes a masked store, which is slow on AMD's processors.
     if opacity == SOLID:
         for tile in run:
             depth, paint = depths[tile], colours[tile]
             gain, old = nearness - depth.nearness, paint.colour
-            shows = _least(column - left, right - column, gain) >= 0.0
+            shows = _least(left + column, right - column, gain) >= 0.0
             depth.nearness += where(shows, gain, 0.0)
             paint.colour = where(shows, colour, old)
             nearness, column = nearness + step, column + TILE
@@ -139,10 +130,37 @@ def _paint_row(
         for tile in run:
             depth, paint = depths[tile], colours[tile]
             gain, old = nearness - depth.nearness, paint.colour
-            shows = _least(column - left, right - column, gain) > 0.0
+            shows = _least(left + column, right - column, gain) > 0.0
             depth.nearness += where(shows, gain * (1.0 if opacity == HIDING else 0.0), 0.0)
             paint.colour = _tinted(old, colour, where(shows, ints(opacity), 0))
             nearness, column = nearness + step, column + TILE
+
+
+@inlined
+def _paint_rows(
+    polygon: Any, edges: NDArray[Any], rows: range, tiles: Tiles, pattern: Pattern, across: int, air: Air
+) -> None:
+    own, bounds = edges[polygon.first : polygon.last], (float(polygon.left), float(polygon.right))
+    at_origin, per_x, per_y, bias = polygon.nearness, polygon.per_x, polygon.per_y, polygon.bias
+    tilt, step = pattern.x * (per_x * bias) + pattern.y * (per_y * bias), lanes(per_x * bias * TILE)
+    colour, opacity, is_hazy = (
+        polygon.colour & RGB,
+        polygon.colour >> COLOUR_BITS,
+        polygon.furthest * air.clear < 1.0,
+    )
+    for row in rows:
+        left, right, low, high = _span(own, row, pattern.y, *bounds)
+        if low <= high:
+            first, start, nearness = int(low / TILE), (row & (BAND - 1)) * across, at_origin + per_y * row
+            if is_hazy:
+                middle = nearness + 0.5 * (per_y + per_x * (low + high))
+                colour = _hazy(polygon, middle, air.haze, air.clear, air.thickening)
+            x, plane = (
+                pattern.x + float(first * TILE),
+                (tilt + (nearness + per_x * (first * TILE)) * bias, step),
+            )
+            run = range(start + first, start + int(high / TILE) + 1)
+            _paint_run(tiles, run, (x - left, right - x), plane, colour, opacity)
 
 
 @inlined
@@ -165,15 +183,17 @@ def paint_polygons(
     polygons: Polygons,
     air: Air,
 ) -> None:
-    across, tiles = samples.shape[1] // (SAMPLES * TILE), (patterns[0], depths, colours)
-    haze = air.haze, air.clear, air.thickening
+    across, tiles = samples.shape[1] // (SAMPLES * TILE), (depths, colours)
     for top in range(0, len(pixels), BAND):
         bottom = min(top + BAND, len(pixels))
         for row in range(top, bottom):
             for tile in range((row - top) * across, (row - top + 1) * across):
                 depths[tile].nearness, colours[tile].colour = lanes(0.0), ints(air.backdrop[row])
         for index in range(np.uint64(polygons.used[0])):
-            for row in range(max(polygons.rows[index, 0], top), min(polygons.rows[index, 1], bottom)):
-                _paint_row(polygons.table[index], polygons.edges, row, (row - top) * across, tiles, haze)
+            first, last = max(polygons.rows[index, 0], top), min(polygons.rows[index, 1], bottom)
+            if first < last:
+                _paint_rows(
+                    polygons.table[index], polygons.edges, range(first, last), tiles, patterns[0], across, air
+                )
         for row in range(top, bottom):
             _average(samples[row - top], pixels[row])

@@ -2,14 +2,17 @@
 
 import cmath
 import functools
+import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pygame
+from numpy.typing import NDArray
 
 from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import Canvas, circle
+from slipangle.envs.render.canvas import Canvas, circle, make_sheet
 from slipangle.envs.render.palette import Colour
 from slipangle.physics.tracks.track import Floats
 
@@ -28,6 +31,7 @@ BOTTOM_LEFT, BOTTOM, BOTTOM_RIGHT = (LEFT, 1.0), (CENTRE, 1.0), (RIGHT, 1.0)
 MIDDLE = (CENTRE, 0.5)
 
 Point = tuple[float, float]
+Face = Callable[["Area"], None]
 Style = tuple[float, Colour]
 """Size and colour."""
 LABEL, FIGURE = (15, palette.LABEL), (19, palette.TEXT)
@@ -66,7 +70,6 @@ def text_width(text: str, style: Style) -> float:
     return _line(text, round(4 * style[0]), style[1])[0] / 4
 
 
-@functools.lru_cache(maxsize=64)
 def _card(size: Point, radius: float) -> Floats:
     """A rectangle whose corners are quarters of a circle."""
     arcs = circle(40)[(np.arange(4)[:, None] * 10 + np.arange(11)) % 40]
@@ -75,21 +78,22 @@ def _card(size: Point, radius: float) -> Floats:
     return outline.reshape(-1, 2)
 
 
-class Panel:
-    """Draws its card when made, `inset` further from the top or bottom. Places are from its top left."""
+@functools.lru_cache(maxsize=32)
+def _sheet(size: Point, radius: float, scale: float, face: Face | None) -> NDArray[np.uint32]:
+    def draw(canvas: Canvas) -> None:
+        area = Area(canvas, scale, 0, 0)
+        area.fill(_card(size, radius), palette.PANEL, OPACITY)
+        if face:
+            face(area)
 
-    def __init__(
-        self, canvas: Canvas, anchor: Point, size: Point, inset: float = 0.0, radius: float = CORNER_RADIUS
-    ) -> None:
-        self._canvas, self._scale, self.size = canvas, hud_scale(canvas.size), size
-        self._left, self._top = (
-            round(margin * self._scale + (whole - (own + 2 * margin) * self._scale) * far)
-            for whole, own, far, margin in zip(
-                canvas.size, size, anchor, (MARGIN, MARGIN + inset), strict=True
-            )
-        )
-        self.next_inset = inset + size[1] + GAP
-        self.fill(_card(size, radius), palette.PANEL, OPACITY)
+    return make_sheet((math.ceil(size[0] * scale), math.ceil(size[1] * scale)), draw)
+
+
+class Area:
+    """A part of a canvas, in which places are in units from its top left."""
+
+    def __init__(self, canvas: Canvas, scale: float, left: int, top: int) -> None:
+        self._canvas, self._scale, self._left, self._top = canvas, scale, left, top
 
     def fill(
         self, polygons: Floats, colour: Any, opacity: float = 1.0, at: Point = (0, 0), turn: float = 0.0
@@ -97,6 +101,14 @@ class Panel:
         """Fill polygons whose origin is `at`, turned clockwise about it."""
         origin = complex(self._left + at[0] * self._scale, self._top + at[1] * self._scale)
         self._canvas.fill(polygons, colour, opacity, (cmath.rect(self._scale, turn), origin))
+
+    def bar(self, box: tuple[float, float, float, float], colour: Colour) -> None:
+        """Fill a rectangle that is given as one corner, its width and its height."""
+        x, y, width, height = box
+        if width and height:
+            self.fill(
+                np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float64), colour, at=(x, y)
+            )
 
     def write(self, text: str, place: Point, style: Style, align: float = LEFT) -> None:
         """Write on the baseline through `place`."""
@@ -108,3 +120,26 @@ class Panel:
         baseline = round(self._top + place[1] * self._scale)
         for sprite, left, ascent in pieces:
             self._canvas.overlay(sprite, (start + left, baseline - ascent))
+
+
+class Panel(Area):
+    """Draws its card when made, `inset` further from the top or the bottom.
+
+    `face` draws what never changes on the card, and is called only the first time.
+    """
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        anchor: Point,
+        size: Point,
+        inset: float = 0.0,
+        radius: float = CORNER_RADIUS,
+        face: Face | None = None,
+    ) -> None:
+        scale, (width, height), above = hud_scale(canvas.size), canvas.size, MARGIN + inset
+        left = round(MARGIN * scale + (width - (size[0] + 2 * MARGIN) * scale) * anchor[0])
+        top = round(above * scale + (height - (size[1] + 2 * above) * scale) * anchor[1])
+        super().__init__(canvas, scale, left, top)
+        self.next_inset = inset + size[1] + GAP
+        canvas.lay(_sheet(size, radius, scale, face), left, top)

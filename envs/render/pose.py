@@ -28,10 +28,15 @@ def rotation(roll: float, pitch: float, yaw: float) -> Floats:
     """The matrix from the car's frame to the world's. It is shared, and so read-only."""
     cos_roll, cos_pitch, cos_yaw = math.cos(roll), math.cos(pitch), math.cos(yaw)
     sin_roll, sin_pitch, sin_yaw = math.sin(roll), math.sin(pitch), math.sin(yaw)
-    ahead = cos_yaw * cos_pitch, sin_yaw * cos_pitch, -sin_pitch
-    level_left, level_up = (-sin_yaw, cos_yaw, 0.0), (cos_yaw * sin_pitch, sin_yaw * sin_pitch, cos_pitch)
-    rolled = zip(ahead, level_left, level_up, strict=True)
-    matrix = np.array([(x, y * cos_roll + z * sin_roll, z * cos_roll - y * sin_roll) for x, y, z in rolled])
+    # Where the car's z axis would point if it did not roll.
+    up_x, up_y = cos_yaw * sin_pitch, sin_yaw * sin_pitch
+    matrix = np.array(
+        [
+            (cos_yaw * cos_pitch, up_x * sin_roll - sin_yaw * cos_roll, up_x * cos_roll + sin_yaw * sin_roll),
+            (sin_yaw * cos_pitch, up_y * sin_roll + cos_yaw * cos_roll, up_y * cos_roll - cos_yaw * sin_roll),
+            (-sin_pitch, cos_pitch * sin_roll, cos_pitch * cos_roll),
+        ]
+    )
     matrix.flags.writeable = False
     return matrix
 

@@ -15,11 +15,11 @@ PUFF = np.dtype(
     + [(name, np.float64) for name in ("born", "opacity", "radius", "growth")]
 )
 """A puff starts at `place` with its `radius`, and over its life moves by `drift` and widens by `growth`."""
-LIFE = 0.8
+LIFE = 0.7
 """s."""
 LARGEST, LARGE = 0.2, 0.1
 """Radii, in heights of the picture, between which a puff that comes near the camera fades in."""
-FAINTEST = 0.03
+FAINTEST = 0.04
 
 
 @inlined

@@ -149,6 +149,19 @@ def fill_polygons(
 
 
 @kernel
+def lay_sheet(pixels: NDArray[np.uint32], sheet: NDArray[np.uint32], left: int, top: int) -> None:
+    """Lay on a picture whose top byte is how much shows through, out of 255, and whose colour is added."""
+    first, last = max(-left, 0), min(sheet.shape[1], pixels.shape[1] - left)
+    for row in range(max(-top, 0), min(len(sheet), len(pixels) - top)):
+        run, own = pixels[top + row, left + first : left + last], sheet[row, first:last]
+        for column in range(np.uint64(min(len(run), len(own)))):
+            through = np.uint32(own[column] >> 24)
+            run[column] = mix(0, run[column], int(through + (through >> 7))) + (
+                own[column] & (RED_BLUE | GREEN)
+            )
+
+
+@kernel
 def unpack_pixels(pixels: NDArray[np.uint32], channels: NDArray[np.uint8]) -> None:
     """Write a flat array of 0xRRGGBB as bytes of red, green and blue."""
     for index in range(len(pixels)):

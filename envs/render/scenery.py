@@ -38,7 +38,7 @@ TREE_HEIGHTS = (5.0, 9.5)
 SHADOW_OPACITY = 0.25
 AUTUMN_SHARE = 0.12
 LEAF_CONTRAST = 1.3
-FAR_TREES = 150.0
+FAR_TREES = 130.0
 """From here on, trees have simpler crowns, and no trunks or shadows."""
 Outline = list[tuple[float, float]]
 """From the bottom up, as radius and height in shares of the tree's height."""

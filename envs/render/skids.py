@@ -13,7 +13,7 @@ from slipangle.envs.render.puffs import PUFF
 from slipangle.envs.render.scene import Scene
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL, ICE
 
-MAX_MARKS, MAX_PUFFS = 1600, 160
+MAX_MARKS, MAX_PUFFS = 1600, 120
 """Kept for one car. A new one takes the place of the oldest."""
 FULL_SLIP = 2.5
 """Combined slip that leaves the darkest mark. Marks begin at 1, the tyre's peak."""
@@ -29,7 +29,7 @@ PEAK_SLIDING, SOFT_SLIDING = 0.1, 0.25
 """About the share of its speed at which a tread slides at the tyre's peak, and churns soft ground."""
 SMOKE_FROM, SMOKE_FULL = 1.5, 5.0
 """m/s of sliding, for a car 1 m long. They grow as the length's root."""
-PUFF_RATE, PUFF_OPACITY = 32.0, 0.5
+PUFF_RATE, PUFF_OPACITY = 26.0, 0.58
 PUFF_RADIUS, PUFF_GROWTH, PUFF_RISE, PUFF_SCATTER = 0.08, 0.24, 0.14, 0.12
 """In car lengths."""
 PUFF_CARRY = 0.25
@@ -51,6 +51,8 @@ class Skids:
         self._marks = Faces(np.empty((MAX_MARKS, 4, 3)), np.empty(MAX_MARKS, np.int64))
         self._puffs = np.empty(MAX_PUFFS, PUFF)
         self._mark_count = self._puff_count = 0
+        self._contacts: tuple[Scene | None, list[list[float]]] = None, []
+        """The last scene that left a mark, and where its tyres were."""
 
     @property
     def marks(self) -> Faces:
@@ -69,7 +71,8 @@ class Skids:
         wheels = [wheel for wheel, load in enumerate(loads) if load > 0 and (slips[wheel] > 1 or soft[wheel])]
         if seconds > LONGEST_GAP or not wheels:
             return
-        starts, ends = contact_points(before).tolist(), contact_points(after).tolist()
+        starts = self._contacts[1] if self._contacts[0] is before else contact_points(before).tolist()
+        self._contacts = after, (ends := contact_points(after).tolist())
         for wheel in wheels:
             if math.dist(starts[wheel], ends[wheel]) < (abs(signals["speed"]) + SPEED_MARGIN) * seconds:
                 stroke = Stroke(wheel, starts[wheel], ends[wheel], seconds, soft[wheel])

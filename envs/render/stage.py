@@ -44,6 +44,7 @@ class Stage:
     def __init__(self, canvas: Canvas) -> None:
         self._canvas, self._painter = canvas, Painter(canvas.size[0])
         self._polygons = _room_for(FIRST_ROOM)
+        self._has_sprayed = False
         self._rows = np.arange(canvas.size[1])
 
     def begin(self, camera: Camera) -> None:
@@ -52,7 +53,8 @@ class Stage:
 
     def add(self, faces: Faces, bias: float = 1.0) -> None:
         """Add faces, which count as `bias` times as near as they are in deciding what hides what."""
-        self.add_mesh(unchunked(faces), bias)
+        if len(faces.colours):
+            self.add_mesh(unchunked(faces), bias)
 
     def add_mesh(
         self, mesh: Mesh, biases: ArrayLike = 1.0, distances: tuple[float, float] = (0.0, np.inf)
@@ -72,7 +74,11 @@ class Stage:
 
     def spray(self, puffs: np.ndarray, now: float) -> None:
         """Lay puffs over what has been painted."""
-        spray_puffs(self._canvas.pixels, self.camera.lens, self.camera.focal, puffs, now)
+        if (
+            len(puffs) or not self._has_sprayed
+        ):  # The first call compiles, which must not stall a later frame.
+            self._has_sprayed = True
+            spray_puffs(self._canvas.pixels, self.camera.lens, self.camera.focal, puffs, now)
 
     def _list(self, project: Callable[..., None], *what: object) -> None:
         """Run a kernel, and run it again with more room if it may have run out."""

@@ -18,7 +18,7 @@ from slipangle.physics.tracks.track import Floats
 WALL_HEIGHT, WALL_WIDTH, WALL_FOOTING = 0.9, 0.4, 1.0
 WALL_STRIPE, GROUND_STRIPE = 4, 4
 CHEQUER, CHEQUER_ROWS, MOST_CHEQUERS = 0.75, 3, 200
-CHUNK_STEPS, COARSE_STEPS, COARSE_FROM = 8, 4, 70.0
+CHUNK_STEPS, COARSE_STEPS, COARSE_FROM = 8, 4, 55.0
 """So far from the camera, the track is drawn in these longer steps."""
 BEYOND_SIGHT = 1.5
 """Sight is a depth, and the corners of the picture are further off."""

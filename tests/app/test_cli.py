@@ -81,7 +81,7 @@ def test_train_then_eval_then_watch(cli, tmp_path):
     assert f"slipangle eval racing --policy '{out}'" in shown
     assert "256 steps  validation:" in progress
     assert json.loads((tmp_path / out / "config.json").read_text())["config"]["seed"] == 3
-    assert f"{out} on unseen circuits" in cli(f"eval racing --policy {out} --episodes 2")[1]
+    assert f"{out} on unseen tracks" in cli(f"eval racing --policy {out} --episodes 2")[1]
     episode = as_json(cli, f"watch racing --policy {out} --video lap.gif --size 160x120 --seconds 0.5")
     assert episode["track"] == "circuit-test-0-0"
     assert imageio.imread(tmp_path / "lap.gif").shape == (11, 120, 160, 3)

@@ -7,10 +7,28 @@ import pytest
 
 from slipangle.envs.render import palette, stage
 from slipangle.envs.render.camera import Camera, View
-from slipangle.envs.render.canvas import Canvas, boxes
+from slipangle.envs.render.canvas import Canvas, make_sheet
 from slipangle.envs.render.faces import quilt, tinted
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+
+
+def boxes(rectangles):
+    table = np.array(rectangles, float)[..., None, :]
+    return table[..., :2] + np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * table[..., 2:]
+
+
+@pytest.mark.parametrize("place", [(3, 2), (-4, -5), (12, 11), (40, 0), (0, -40)])
+def test_a_kept_drawing_looks_as_if_drawn_in_place(place):
+    def draw(canvas, at=(0, 0)):
+        canvas.fill(boxes([0.5, 1, 7, 6]) + at, palette.PANEL, 0.7)
+        canvas.fill(boxes([2, 2.3, 3, 3]) + at, palette.WHITE)
+
+    direct, kept = Canvas((16, 16)), Canvas((16, 16))
+    direct.pixels[:] = kept.pixels[:] = 0xFF80FF
+    draw(direct, place)
+    kept.lay(make_sheet((9, 9), draw), *place)
+    assert np.abs(direct.finish().astype(int) - kept.finish()).max() <= 3
 
 
 def test_a_pixel_is_filled_by_the_share_of_it_that_is_covered():
