@@ -35,6 +35,7 @@ class Player:
 
     def __init__(self, episode: RecordedEpisode, renderer: Renderer) -> None:
         self._renderer, self.rate, self.speed = renderer, episode.recording.control_hz, 1.0
+        self.place = 0.0
         self._load(episode)
 
     @property

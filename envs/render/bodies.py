@@ -53,7 +53,7 @@ def _loft(stations: Sequence[Station], liveries: Sequence[Livery] = (PAINTED,), 
 
 def box(x: tuple[float, float], y: tuple[float, float], z: tuple[float, float], colour: Colour) -> Part:
     points = np.stack(np.meshgrid(x, y, z, indexing="ij"), axis=-1).astype(np.float64)
-    sides = np.array([quilt(points.take(end, axis))[0, 0] for axis in range(3) for end in (0, 1)])
+    sides = np.array([quilt(np.moveaxis(points, axis, 0)[end])[0, 0] for axis in range(3) for end in (0, 1)])
     return Part(facing(sides, sides.mean(axis=1) - points.mean(axis=(0, 1, 2))), np.tile(colour, (6, 1)))
 
 

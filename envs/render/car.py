@@ -49,8 +49,8 @@ def add_ghosts(stage: Stage, scene: Scene) -> None:
     if not scene.ghosts:
         return
     camera = stage.camera
-    pixels, scales = camera.project(np.array([position(car) for car in (scene, *scene.ghosts)]))
-    lengths = scales * [car.shape.body_size[0] for car in (scene, *scene.ghosts)]
+    pixels, scales = camera.project(np.array([position(car) for car in scene.cars]))
+    lengths = scales * [car.shape.body_size[0] for car in scene.cars]
     inside = (np.abs(pixels - np.divide(camera.size, 2)) < np.divide(camera.size, 2) + lengths[:, None]).all(
         1
     )

@@ -53,7 +53,9 @@ def facing(corners: Floats, direction: Floats) -> Floats:
 
 def lit(corners: Floats, colours: ArrayLike) -> Faces:
     """Opaque faces in the sun, from (..., 4, 3) corners and colours that broadcast against them."""
-    return Faces(corners.reshape(-1, 4, 3), packed(light_on(normals(corners)) * colours).reshape(-1))
+    return Faces(
+        corners.reshape(-1, 4, 3), packed(np.multiply(light_on(normals(corners)), colours)).reshape(-1)
+    )
 
 
 def tinted(corners: Floats, colour: ArrayLike, opacity: ArrayLike = 1.0) -> Faces:

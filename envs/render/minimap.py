@@ -66,4 +66,4 @@ def draw_markers(canvas: Canvas, camera: Camera, scene: Scene) -> None:
 
 
 def _places(scene: Scene) -> Floats:
-    return np.array([position(car) for car in (scene, *scene.ghosts)])
+    return np.array([position(car) for car in scene.cars])

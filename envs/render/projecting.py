@@ -122,7 +122,7 @@ def _area(points: Floats, count: int, one: int, other: int) -> float:
     area, before = 0.0, np.uint64(count - 1)
     for corner in range(np.uint64(count)):
         area += (points[corner, one] - points[before, one]) * (points[corner, other] + points[before, other])
-        before = corner
+        before = np.uint64(corner)
     return area
 
 

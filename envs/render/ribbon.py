@@ -57,7 +57,7 @@ class Ribbon:
         count = min(max(round(track.length / (STEP * self.unit) / 8), 1) * 8, MAX_STEPS)
         apron = 0 if track.closed else APRON
         self.step = track.length / count
-        self.distances = np.arange(-apron, count + apron + 1) * self.step
+        self.distances: Floats = np.arange(-apron, count + apron + 1, dtype=np.float64) * self.step
         self.whole = self.sections(self.distances)
         walls = self.whole.points(self.whole.walls).reshape(-1, 3)
         self.bounds = walls.min(axis=0), walls.max(axis=0)

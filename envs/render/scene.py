@@ -66,6 +66,10 @@ class Scene:
     sensors: Mapping[str, Floats] = field(default_factory=dict)
     """(n, 3) points in the world for the debug overlay: `road_points`, `range_ends`, `terrain_points`."""
 
+    @property
+    def cars(self) -> "tuple[Scene | Ghost, ...]":
+        return self, *self.ghosts
+
 
 def car_shape(fit: Fit) -> CarShape:
     wheels = fit.wheels

@@ -54,8 +54,8 @@ class SideView:
         """The distance and the height of points on the ground, well to either side of the car."""
         ribbon, (stretch, lane) = self._ribbon, (size * scene.shape.body_size[0] for size in (STRETCH, LANE))
         middle, offset = (
-            round(scene.signals["distance"] / stretch) * stretch,
-            round(scene.signals["offset"] / lane) * lane,
+            round(float(scene.signals["distance"]) / stretch) * stretch,
+            round(float(scene.signals["offset"]) / lane) * lane,
         )
         if self._surveyed is None or self._surveyed[0] != (middle, offset, stretch):
             ends = ribbon.apart(ribbon.patch_ends().ravel(), middle)

@@ -121,7 +121,7 @@ def _drops(cells: Cells) -> Iterator[Placed]:
 def _walls(cells: Cells) -> Iterator[Placed]:
     """Each wall's inner side, top and outer side. It climbs with a ramp and lines a gap."""
     ribbon, sections = cells.ribbon, cells.sections
-    ends = np.arange(len(cells.cuts) - 1)[:, None] + [0, 1]
+    ends: Indices = np.add.outer(np.arange(len(cells.cuts) - 1), np.arange(2))
     distances = cells.cuts[ends].mean(axis=1)
     colours = np.array([palette.WALL, palette.WALL_STRIPE])[_stripe(ribbon, distances, WALL_STRIPE)]
     for side, outwards in enumerate((-1, 1)):
@@ -135,8 +135,24 @@ def _walls(cells: Cells) -> Iterator[Placed]:
         back = _upright(outer, floor - WALL_FOOTING * ribbon.unit, top)[:, ::-1]
         for corners in (_upright(inner, 0 * foot, top), cap, back):
             yield lit(corners, colours), distances
+        yield from _cut_ends(cap, outwards, ribbon.unit, colours, distances)
         sunk = (floor < 0).any(axis=1)
         yield lit(_upright(inner, floor, 0 * floor)[sunk], palette.EARTH), distances[sunk]
+
+
+def _cut_ends(
+    caps: Floats, outwards: int, unit: float, colours: Floats, distances: Floats
+) -> Iterator[Placed]:
+    """Where a wall steps up or down, the face under the end of its higher top."""
+    for edge, opposite, way in (([3, 0], 1, outwards), ([1, 2], 0, -outwards)):
+        lines = caps[:, edge]
+        drop = lines[:, :1, 2] - np.roll(caps[:, opposite, 2], way)[:, None]
+        cut = drop[:, 0] > unit / 10
+        cut[0 if way > 0 else -1] = False
+        yield (
+            lit(_upright(lines[cut], -drop[cut].repeat(2, 1), np.zeros((cut.sum(), 2))), colours[cut]),
+            distances[cut],
+        )
 
 
 def _chequers(ribbon: Ribbon, distance: float) -> Faces:
