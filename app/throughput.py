@@ -15,7 +15,7 @@ WARM_UP_STEPS = 60
 MOMENTS = 64
 """How many times in a pilot batch's drive the cars are taken from."""
 MAX_PILOT_STEPS = 2000
-RECORDED_ACTIONS, RECORDED_STEPS = 250_000, (8, 200)
+RECORDED_ACTIONS, RECORDED_STEPS = 250_000, (4, 200)
 PHYSICS_STEPS = 20
 """Cars hold their controls when the physics is timed alone, and stay on the road for this many env steps."""
 EPISODE_STEPS = 200

@@ -37,7 +37,7 @@ def peer_python(peer: str) -> Path:
     if not (python.exists() and stamp.exists() and stamp.read_text() == wanted):
         print(f"Installing {peer} into {folder}", file=sys.stderr)
         run(_newer_python() if peer == "jolt" else sys.executable, "-m", "venv", "--clear", folder)
-        options = "--quiet", "--no-compile", "--only-binary", ":all:", "--constraint", CONSTRAINTS
+        options = "--quiet", "--only-binary", ":all:", "--constraint", CONSTRAINTS
         run(python, "-m", "pip", "install", *options, *PACKAGES[peer])
         stamp.write_text(wanted)
     return python

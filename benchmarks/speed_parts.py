@@ -218,7 +218,9 @@ def startup(effort: Effort) -> Figures:
     figures = {}
     for task in effort.tasks:
         with tempfile.TemporaryDirectory() as cache:
-            start = functools.partial(_probe, "startup", TASKS[task].env_id, NUMBA_CACHE_DIR=cache)
+            # An installed package has its bytecode, and a checkout must be allowed to write its own.
+            variables = {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
+            start = functools.partial(_probe, "startup", TASKS[task].env_id, **variables)
             cold = start()
             figures[task] = {
                 "cold": cold,

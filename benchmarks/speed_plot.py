@@ -52,7 +52,8 @@ def _peers(axes: Axes, results: Results) -> None:
         list(seconds), list(seconds.values()), color=[BLUE if n in ours else GREY for n in seconds]
     )
     axes.bar_label(bars, list(map(rounded, seconds.values())), padding=3)
-    axes.set(title="Car-seconds per CPU-second", xscale="log", xlim=(1, 12 * max(seconds.values())))
+    axes.set(title="Car-seconds per CPU-second", xlabel="Logarithmic scale")
+    axes.set(xscale="log", xlim=(1, 12 * max(seconds.values())))
     axes.xaxis.set_major_formatter(_short)
     axes.minorticks_off()
     axes.grid(False, axis="y")
