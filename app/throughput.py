@@ -63,7 +63,8 @@ class Drive:
         envs, random = self.envs, np.random.default_rng(0)
         shares = np.array_split(random.permutation(envs.num_envs), min(MOMENTS, envs.num_envs))
         count = max(len(shares[0]), min(envs.num_envs, len(envs.tracks)))
-        pilot = DrivingVectorEnv(task, count, **self.settings | {"max_episode_steps": None})
+        settings: dict[str, Any] = {**self.settings, "max_episode_steps": None}
+        pilot = DrivingVectorEnv(task, count, **settings)
         observations = pilot.reset(seed=0, options={"track": np.arange(count) % len(envs.tracks)})[0]
         driver, stride = load_policy("scripted", pilot), WARM_UP_STEPS
         for rows in shares:
