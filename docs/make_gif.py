@@ -30,11 +30,11 @@ from slipangle.viewing import make_env
 from slipangle.watching import Drive
 
 PANEL, GUTTER, SUPERSAMPLING = (296, 248), 3, 2
-FPS, FRAMES, RUN_UP = 20, 130, 50
+FPS, FRAMES, RUN_UP = 20, 120, 50
 TRACKS = 3
 """Unseen tracks in which to look for the clip."""
-COLOURS, TOLERANCE, MOST_BYTES = 160, 4, 3_000_000
-"""A pixel stays as it was until a channel is out by more than the tolerance, which packs far better."""
+COLOURS, TOLERANCE, MOST_BYTES = 144, 4, 3_000_000
+"""A changing pixel stays as it was until a channel is out by more than the tolerance, which packs better."""
 TITLE, FIGURE, CARD_HEIGHT, CARD_PADDING = (38, palette.TEXT), (38, palette.GOLD), 44, 14
 
 LIVELINESS = {
@@ -102,8 +102,9 @@ def encode(frames: list[Frame]) -> bytes:
     """With one palette for the whole film, and no dithering."""
     colours, pictures = shared_palette(frames), []
     nearest, held = KDTree(colours), np.zeros(frames[0].shape[:2], np.uint8)
-    for frame in frames:
+    for frame, before in zip(frames, [frames[0], *frames], strict=False):
         stale = np.abs(frame.astype(np.int16) - colours[held]).max(axis=2) > TOLERANCE
+        stale |= (frame == before).all(axis=2)
         codes, places = np.unique(frame[stale].dot(CHANNEL_PLACES), return_inverse=True)
         held[stale] = nearest.query(channels(codes))[1][places]
         pictures.append(Image.fromarray(held.copy()))

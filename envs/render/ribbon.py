@@ -15,6 +15,8 @@ STEP, MAX_STEPS = 2.0, 30_000
 APRON = 16
 """Steps for which the road is drawn past the ends of an open track."""
 SIGHT = 320.0
+RELIEF_BLOCK, FEW_PATCHES = 512, 32
+"""With more patches than a few, a longer run of places is split, so that each part meets few of them."""
 
 
 class Sections(NamedTuple):
@@ -98,6 +100,9 @@ class Ribbon:
     def relief(self, distances: Floats, offsets: Floats) -> Floats:
         """m by which patches raise the ground, as `patch_heights` gives it but from the near ones alone."""
         distances, offsets = np.broadcast_arrays(distances, offsets)
+        if len(distances) > RELIEF_BLOCK and len(self._spans) > FEW_PATCHES:
+            halves = zip(np.array_split(distances, 2), np.array_split(offsets, 2), strict=True)
+            return np.concatenate([self.relief(*half) for half in halves])
         low, high, (starts, ends) = distances.min(), distances.max(), self._spans.T
         near = np.abs(self.apart((starts + ends) / 2, (low + high) / 2)) <= (ends - starts + high - low) / 2
         patches = [self.track.patches[index] for index in np.flatnonzero(near)]

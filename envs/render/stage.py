@@ -27,16 +27,9 @@ FIRST_ROOM = 8192
 """Polygons."""
 CLEAR_SHARE = 0.12
 """Of the camera's sight, where haze begins."""
-ELEVATIONS = np.linspace(-0.3, 0.3, 256)
-"""Tangents of the angle above the horizon."""
-BACKDROP = packed(
-    np.column_stack(
-        [
-            np.interp(ELEVATIONS, [-0.07, -0.01, 0.0, 0.22], channel)
-            for channel in zip(palette.FIELD, palette.HAZE, palette.HAZE, palette.SKY, strict=True)
-        ]
-    )
-)
+ELEVATIONS = np.array([-3.0, *np.linspace(0.0, 0.22, 128)])
+"""Tangents of the angle above the horizon. Only a camera that looks straight down sees below the first."""
+BACKDROP = packed([palette.FIELD, *np.linspace(palette.HAZE, palette.SKY, len(ELEVATIONS) - 1).tolist()])
 HAZE = int(packed(palette.HAZE))
 
 

@@ -27,6 +27,7 @@ from slipangle.envs.render import renderer as rendering
 from slipangle.envs.render.hud import clock, stunt_name
 from slipangle.envs.render.pose import attitude, between, rotation
 from slipangle.envs.render.renderer import Renderer
+from slipangle.envs.render.ribbon import Ribbon
 from slipangle.envs.render.scene import Ghost
 from slipangle.physics.errors import InputError
 from slipangle.physics.tracks import generate_circuit, make_track, proving_ground
@@ -130,6 +131,16 @@ def test_a_step_hides_the_road_behind_it_and_a_gap_shows_its_floor():
     assert colour_at(scene, (113, 3, 1.5)) == pytest.approx(palette.RAMP, rel=0.2)
     assert colour_at(scene, (117, -3, -1)) == pytest.approx(palette.PIT, rel=0.15)
     assert colour_at(scene, (113, 0, 0)) == looks_like(palette.SURFACE[ASPHALT])
+
+
+def test_a_staircase_of_many_patches_is_drawn_at_each_ones_height():
+    stairs = [
+        Patch(start=50 + step, length=1, start_height=step / 10, end_height=step / 10) for step in range(300)
+    ]
+    distances = np.arange(0.25, 400, 0.5)
+    track = STRAIGHT.with_patches(*stairs)
+    assert Ribbon(track).relief(distances, 0 * distances) == pytest.approx(track.ground_height(distances))
+    assert np.ptp(pixels_of(picture(scene_on(track, 49)), palette.RAMP, 45)[1]) > 100
 
 
 def test_the_cars_own_stretch_is_on_top_at_a_crossing():
