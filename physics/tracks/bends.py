@@ -9,6 +9,7 @@ from slipangle.physics.tracks.finishing import SPACING, Line
 from slipangle.physics.tracks.track import Complexes, Floats
 
 MIN_RADIUS = 12.0
+"""m. No bend is tightened beyond this to make it fit."""
 MIN_ARC = 15.0
 """m of radius times turn. A shorter bend would have its transitions between two samples."""
 START_STRAIGHT = 160.0
@@ -77,7 +78,7 @@ def _tangent_lengths(bends: Bends) -> tuple[Floats, Floats]:
 
 def _fit_radii(edges: Floats, before: Floats, after: Floats, bends: Bends) -> Floats | None:
     """Every bend gets its least radius; the two on an edge share the rest in proportion to their wishes."""
-    least = np.maximum(MIN_RADIUS, MIN_ARC / np.abs(bends.turn))
+    least = np.maximum(np.minimum(MIN_RADIUS, bends.radius), MIN_ARC / np.abs(bends.turn))
     spare = edges - MIN_STRAIGHT - least * after - ahead(least * before)
     spare[0] -= START_STRAIGHT
     if spare.min() <= 0.0:

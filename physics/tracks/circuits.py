@@ -1,13 +1,14 @@
 """Seeded race circuits, and the oval."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from slipangle.physics.tracks.bends import STRIDE, ahead, close_line, round_corners
 from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, SPACING, Line, Section, finish_track
-from slipangle.physics.tracks.layouts import draw_layout
+from slipangle.physics.tracks.layouts import SlowBends, draw_layout
 from slipangle.physics.tracks.pools import track_pool, track_stream
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
 from slipangle.physics.tracks.track import Codes, Floats, Track
@@ -15,11 +16,9 @@ from slipangle.physics.tracks.track import Codes, Floats, Track
 MIN_LENGTH, MAX_LENGTH = 1200.0, 2600.0
 WALL_MARGIN = 1.5
 """m that a wall keeps from the midway line to another leg. It covers the error of the coarse search."""
-MIN_ROOM, MAX_ROOM = 10.0, 40.0
-"""m from the line to a wall: the least holds the widest road and its kerb."""
+MAX_ROOM = 40.0
+"""m from the line to a wall."""
 
-WIDTH, WIDTH_SWING = (9.0, 15.0), 3.5
-"""m: over all circuits, and the most that it varies on one."""
 WIDTH_STRETCHES, WIDTH_BLUR = 10, 90.0
 RUNOFF = (5.0, 11.0)
 SLOW_RADIUS = 45.0
@@ -41,12 +40,30 @@ OVAL_STRAIGHT, OVAL_TRANSITION, OVAL_END = 200.0, 60.0, 300.0
 OVAL_BANK, OVAL_WIDTH, OVAL_RUNOFF = np.radians(12.0), 15.0, 6.0
 
 
+class Style(NamedTuple):
+    slow_bends: SlowBends
+    width: tuple[float, float]
+    """m, over all circuits of the style."""
+    width_swing: float
+    """The most that it varies on one."""
+    least_room: float
+    """m from the line to a wall."""
+
+
+FLOWING = Style(SlowBends(np.radians(120.0), (12.0, 20.0), (16.0, 32.0)), (9.0, 15.0), 3.5, 10.0)
+STOP_AND_GO = Style(SlowBends(np.radians(80.0), (7.0, 13.0), (9.0, 20.0)), (8.0, 24.0), 10.0, 4.5)
+"""Its hairpins can be tighter than the road is wide, as on real circuits, so the wall stands at the apex."""
+STYLES = (FLOWING, FLOWING, STOP_AND_GO)
+"""The circuits of a pool take these in turn."""
+
+
 def generate_circuit(seed: int = 0, index: int = 0, split: str = "train") -> Track:
     """A closed race circuit. Every seed, index and split has a random stream of its own."""
     rng = track_stream(seed, index, split)
-    line, room = _draw_line(rng)
+    style = STYLES[index % len(STYLES)]
+    line, room = _draw_line(rng, style)
     runoff, runoff_surface = _draw_runoff(rng, line)
-    section = Section(0.5 * _draw_width(rng, line), runoff, runoff_surface=runoff_surface, room=room)
+    section = Section(0.5 * _draw_width(rng, line, style), runoff, runoff_surface=runoff_surface, room=room)
     name = f"circuit-{split}-{seed}-{index}"
     return finish_track(name, line, _draw_hills(rng, line), _draw_bank(rng, line), section)
 
@@ -67,14 +84,14 @@ def oval() -> Track:
     return finish_track("oval", line, 0.0, bank, Section(0.5 * OVAL_WIDTH, OVAL_RUNOFF))
 
 
-def _draw_line(rng: Generator) -> tuple[Line, Floats]:
+def _draw_line(rng: Generator, style: Style) -> tuple[Line, Floats]:
     """A line and the room beside it. Most draws succeed and each is independent, so the loop soon ends."""
     while True:
-        layout = draw_layout(rng)
+        layout = draw_layout(rng, style.slow_bends)
         line = None if layout is None else round_corners(*layout)
         if line is not None and MIN_LENGTH <= line.spacing * (len(line.heading) - 1) <= MAX_LENGTH:
             room = _room(line)
-            if room.min() >= MIN_ROOM:
+            if room.min() >= style.least_room:
                 return line, room
 
 
@@ -113,10 +130,10 @@ def _bell(reach: int) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _draw_width(rng: Generator, line: Line) -> Floats:
+def _draw_width(rng: Generator, line: Line, style: Style) -> Floats:
     """A level for each of a few equal stretches of the lap, blended."""
-    narrowest, samples = rng.uniform(WIDTH[0], WIDTH[1] - WIDTH_SWING), len(line.heading)
-    levels = narrowest + WIDTH_SWING * rng.random(WIDTH_STRETCHES)
+    narrowest, samples = rng.uniform(style.width[0], style.width[1] - style.width_swing), len(line.heading)
+    levels = narrowest + style.width_swing * rng.random(WIDTH_STRETCHES)
     return _blur(line, levels[np.arange(samples) * WIDTH_STRETCHES // samples], WIDTH_BLUR)
 
 

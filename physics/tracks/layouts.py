@@ -4,12 +4,13 @@ Polygons run anticlockwise, and the edge from corner 0 to corner 1 holds the sta
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from slipangle.physics.tracks.bends import MIN_RADIUS, Bends, ahead, corner_turns
+from slipangle.physics.tracks.bends import Bends, ahead, corner_turns
 from slipangle.physics.tracks.track import Complexes, Floats
 
 PERIMETER = (1550.0, 2950.0)
@@ -24,12 +25,12 @@ CLEARANCE = 48.0
 START_EDGE = 270.0
 MIN_TURN, MAX_TURN = np.radians(14.0), np.radians(162.0)
 
-CHICANE_CHANCE, CHICANE_EDGE, CHICANE_RADIUS = 0.6, 210.0, (16.0, 32.0)
+CHICANE_CHANCE, CHICANE_EDGE = 0.6, 210.0
 ESSES_CHANCE, ESSES_EDGE, ESSES_RADIUS = 0.45, 230.0, (45.0, 110.0)
 ESSES_STEP = 68.0
 """m from one bend of the esses to the next, at least."""
 
-HAIRPIN_TURN, HAIRPIN_CHANCE, HAIRPIN_RADIUS = np.radians(120.0), 0.6, (MIN_RADIUS, 20.0)
+HAIRPIN_CHANCE = 0.6
 SWEEPER_CHANCE, SWEEPER_SCALE = 0.4, 2.8
 TURNS = np.radians([15.0, 45.0, 90.0, 160.0])
 TYPICAL_RADII = np.array([170.0, 70.0, 34.0, 26.0])
@@ -38,7 +39,14 @@ TRANSITION = (0.2, 0.45)
 """Share of a bend's length spent on entering it, and on leaving it."""
 
 
-def draw_layout(rng: Generator) -> tuple[Complexes, Bends] | None:
+class SlowBends(NamedTuple):
+    hairpin_turn: float
+    """rad that a corner must turn to become a hairpin."""
+    hairpin_radius: tuple[float, float]
+    chicane_radius: tuple[float, float]
+
+
+def draw_layout(rng: Generator, slow: SlowBends) -> tuple[Complexes, Bends] | None:
     """Corners and their bends, running either way round. None if this draw came to nothing."""
     corners = _outline(rng)
     if corners is None:
@@ -47,11 +55,11 @@ def draw_layout(rng: Generator) -> tuple[Complexes, Bends] | None:
     if rng.random() < ESSES_CHANCE:
         corners, set_radii = _add_esses(rng, corners, set_radii)
     if rng.random() < CHICANE_CHANCE:
-        corners, set_radii = _add_chicane(rng, corners, set_radii)
+        corners, set_radii = _add_chicane(rng, corners, set_radii, slow)
     corners = corners * np.exp(2j * np.pi * rng.random())
     if rng.random() < 0.5:
         corners = corners.conj()
-    return corners, _draw_bends(rng, corner_turns(corners), set_radii)
+    return corners, _draw_bends(rng, corner_turns(corners), set_radii, slow)
 
 
 def _outline(rng: Generator) -> Complexes | None:
@@ -143,14 +151,16 @@ def _add_esses(rng: Generator, corners: Complexes, radii: Floats) -> tuple[Compl
     return _insert(corners, radii, edge, along + 1j * aside, rng.uniform(*ESSES_RADIUS, count))
 
 
-def _add_chicane(rng: Generator, corners: Complexes, radii: Floats) -> tuple[Complexes, Floats]:
+def _add_chicane(
+    rng: Generator, corners: Complexes, radii: Floats, slow: SlowBends
+) -> tuple[Complexes, Floats]:
     """Break a long edge with a quick step sideways."""
     if (found := _long_edge(rng, corners, CHICANE_EDGE)) is None:
         return corners, radii
     edge, length = found
     step = complex(rng.uniform(9.0, 14.0), rng.uniform(9.0, 14.0) * (-1.0) ** rng.integers(2))
     detour = length * rng.uniform(0.4, 0.6) + np.array([-step, step])
-    return _insert(corners, radii, edge, detour, rng.uniform(*CHICANE_RADIUS, 2))
+    return _insert(corners, radii, edge, detour, rng.uniform(*slow.chicane_radius, 2))
 
 
 def _insert(
@@ -166,12 +176,12 @@ def _insert(
     )
 
 
-def _draw_bends(rng: Generator, turn: Floats, set_radii: Floats) -> Bends:
+def _draw_bends(rng: Generator, turn: Floats, set_radii: Floats, slow: SlowBends) -> Bends:
     """Sharp corners tend to be slow and shallow ones fast. A radius already set, above zero, is kept."""
     count = len(turn)
     radius = np.interp(np.abs(turn), TURNS, TYPICAL_RADII) * rng.uniform(0.6, 1.6, count)
     radius[rng.random(count) < SWEEPER_CHANCE] *= SWEEPER_SCALE
-    hairpin = (np.abs(turn) > HAIRPIN_TURN) & (rng.random(count) < HAIRPIN_CHANCE)
-    radius = np.where(hairpin, rng.uniform(*HAIRPIN_RADIUS, count), radius)
+    hairpin = (np.abs(turn) > slow.hairpin_turn) & (rng.random(count) < HAIRPIN_CHANCE)
+    radius = np.where(hairpin, rng.uniform(*slow.hairpin_radius, count), radius)
     entry, leaving = rng.uniform(*TRANSITION, (2, count))
     return Bends(turn, np.where(set_radii > 0.0, set_radii, radius), entry, leaving)
