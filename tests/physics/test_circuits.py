@@ -23,6 +23,10 @@ def second_rate(track, values):
     return (first - np.roll(first, 1)) / track.spacing
 
 
+def is_stop_and_go(track):
+    return int(track.name.rpartition("-")[2]) % 3 == 2
+
+
 def check_geometry(track):
     turn = np.diff(track.heading)
     assert np.abs(turn - 0.5 * track.spacing * (track.curvature[:-1] + track.curvature[1:])).max() < 1e-9
@@ -53,18 +57,20 @@ def check_ranges(track):
     width = track.width_left + track.width_right
     assert 1200 <= track.length <= 2600
     assert track.spacing == pytest.approx(2.0, rel=0.01)
-    assert 9 <= width.min() < width.max() <= 15
-    assert np.abs(track.curvature).max() < 1 / 11.5
+    narrowest, widest, tightest = (7, 24, 6.5) if is_stop_and_go(track) else (9, 15, 11.5)
+    assert narrowest <= width.min() < width.max() <= widest
+    assert np.abs(track.curvature).max() < 1 / tightest
     assert np.abs(rate(track, track.z)).max() <= 0.08
     assert np.abs(track.bank).max() <= np.radians(8)
 
 
 def check_smoothness(track):
     # Entering even the tightest bend takes more than 3 m.
-    assert np.abs(rate(track, track.curvature)).max() < 1 / (12 * 3)
+    assert np.abs(rate(track, track.curvature)).max() < 1 / ((7 if is_stop_and_go(track) else 12) * 3)
     assert np.abs(second_rate(track, track.z)).max() <= 1.001 / 800
     assert np.abs(np.diff(second_rate(track, track.z))).max() < 0.1 / 800
-    for edge in (track.width_left, -track.width_right):
+    # Where a hairpin narrows the road, the edge itself has kinks, so lines beside the middle stand in.
+    for edge in (7.5, -7.5) if is_stop_and_go(track) else (track.width_left, -track.width_right):
         assert np.abs(second_rate(track, track.points(edge)[:, 2])).max() < 1 / 400
 
 
@@ -115,6 +121,12 @@ def test_a_pool_has_hairpins_sweepers_hills_and_banking(pool):
     assert share(lambda track: np.abs(track.bank).max() > np.radians(3)) > 0.5
 
 
+def test_every_third_circuit_tends_to_have_a_wall_at_an_apex(pool):
+    walled = np.array([min(track.runoff_left.min(), track.runoff_right.min()) < 0.5 for track in pool])
+    assert walled[2::3].mean() > 0.7
+    assert not walled[0::3].any()
+
+
 def test_the_steepest_banking_leans_into_its_bend(pool):
     for track in pool:
         steepest = np.abs(track.bank).argmax()
@@ -127,7 +139,8 @@ def test_a_hairpin_has_kerbs_and_gravel_outside(pool):
         if abs(track.curvature[apex]) < 1 / 20:
             continue
         outside = track.runoff_surface_right if track.curvature[apex] > 0 else track.runoff_surface_left
-        assert min(track.kerb_left[apex], track.kerb_right[apex]) > 0
+        kerbs = track.kerb_left[apex], track.kerb_right[apex]
+        assert (max if is_stop_and_go(track) else min)(kerbs) > 0
         assert GRASS in outside
         assert GRAVEL in outside[apex : apex + 20]
 
