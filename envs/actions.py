@@ -43,7 +43,7 @@ def checked_actions(actions: Any, shape: tuple[int, ...], names: Sequence[str]) 
         raise InputError(f"action has shape {given.shape}; expected {shape}: {', '.join(names)}")
     small = given if given.dtype == np.float32 else np.clip(given.astype(float), -1.0, 1.0)
     checked = np.array(small, np.float32, order="C").reshape(-1, len(names))
-    if np.isnan(checked).any():
+    if np.count_nonzero(np.isnan(checked)):
         *place, column = np.argwhere(np.isnan(checked.reshape(shape)))[0]
         row = f" of row {place[-1]}" if place else ""
         raise InputError(f"action: {names[column]}{row} = nan must be a number from -1 to 1")

@@ -4,7 +4,7 @@ import functools
 import json
 import secrets
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,7 +19,7 @@ from slipangle.envs.display import Display
 from slipangle.envs.disturbances import Queue
 from slipangle.envs.hooks import apply_hooks
 from slipangle.envs.kernel import Phase, step_envs
-from slipangle.envs.reports import REWARD, TERMINATED, TRUNCATED, ReportFormat
+from slipangle.envs.reports import END, REWARD, TERMINATED, TRUNCATED, ReportFormat
 from slipangle.envs.rulebook import Rulebook
 from slipangle.envs.sensors import BOUND
 from slipangle.envs.settings import EnvSettings
@@ -31,7 +31,7 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import load_cars
 from slipangle.physics.errors import InputError, check_choice, check_integer, check_rows, shown
 from slipangle.physics.fleet import MAX_CARS, Fleet
-from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, Matrix, run_blocks, stream_keys
+from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, Matrix, entry_point, run_blocks, stream_keys
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
@@ -92,6 +92,7 @@ class Batch:
         """The blocks in which an episode ended in the last step, as they were before it restarted."""
         self._restarted = np.zeros(self.num_envs, bool)
         self.has_hooks = settings.reward_fn is not None or settings.end_fn is not None
+        self._kernel: Callable[..., None] | None = None
         self.listeners: list[Listener] = []
         self._states = self._state_keeper()
         self._format, self._report = ReportFormat(self.task), _NOTHING
@@ -126,8 +127,8 @@ class Batch:
             actions, shape or (self.num_envs, len(self.action_names)), self.action_names
         )
         self.require_reset("step")
-        if self.mode is AutoresetMode.DISABLED and self._report[:, TERMINATED : TRUNCATED + 1].any():
-            rows = np.flatnonzero(self._report[:, TERMINATED] + self._report[:, TRUNCATED]).tolist()
+        if self.mode is AutoresetMode.DISABLED and np.count_nonzero(self._report[:, END]):
+            rows = np.flatnonzero(self._report[:, END]).tolist()
             raise ResetNeeded(f"the episode has ended in rows {shown(rows)}; reset before the next step")
         if not self.has_hooks:
             return self._conclude(_STEP, checked)
@@ -225,7 +226,7 @@ class Batch:
         return self.display.frames(self, rows)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"listeners": []}
+        return vars(self) | {"listeners": [], "_kernel": None}
 
     def _start(self, chosen: Flags, seeds: Sequence[int | None], wishes: Matrix) -> Matrix:
         observations = self._run(_BEGIN, _NOTHING, wishes)[0]
@@ -280,9 +281,9 @@ class Batch:
         return observations, final
 
     def _call(self, phases: int, matrices: tuple[Matrix, ...]) -> None:
-        run_blocks(
-            step_envs, len(self.episodes), self.threads, *self.kernel_state(), *self._finals, matrices, phases
-        )
+        arguments = *self.kernel_state(), *self._finals, matrices, phases
+        self._kernel = self._kernel or entry_point(step_envs, *arguments, 0, 0)
+        run_blocks(self._kernel, len(self.episodes), self.threads, *arguments)
 
     def _fresh_report(self, rows: NDArray[np.intp]) -> Matrix:
         return self._format.fresh(self.fleet.cars.read("course.index", rows))

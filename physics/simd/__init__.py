@@ -6,7 +6,7 @@ Python calls. The names here serve the other packages, and are not public.
 """
 
 from slipangle.physics.simd.bridge import formula
-from slipangle.physics.simd.compiling import inlined, kernel, routine
+from slipangle.physics.simd.compiling import entry_point, inlined, kernel, routine
 from slipangle.physics.simd.functions import (
     NEGLIGIBLE,
     any_car,
@@ -74,6 +74,7 @@ __all__ = [
     "cross",
     "dot",
     "draw",
+    "entry_point",
     "floor",
     "flush",
     "formula",

@@ -43,6 +43,11 @@ def kernel(function: F) -> F:
     return cast(F, dispatcher)
 
 
+def entry_point(function: F, *arguments: Any) -> F:
+    """A kernel for just the types of these arguments. It checks none, which saves microseconds a call."""
+    return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
 @functools.cache
 def _source_digest(folder: Path) -> str:
     """A digest of all that a kernel in `folder` can be built from: its neighbours and the physics."""

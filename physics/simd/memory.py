@@ -234,8 +234,8 @@ def _store(kind: Any, address: Any, value: Any) -> None:
     elif kind is Lanes or kind is Ints:
         builder().store(kind.of(value).code, builder().bitcast(address, kind.llvm.as_pointer()), align=4)
     elif _is_record(kind):
-        for part, item in zip(_parts(kind, address), value, strict=True):
-            _store(*part, item)
+        for (part, place), item in zip(_parts(kind, address), value, strict=True):
+            _store(part, place, item)
     else:
         raise TypeError(f"a kernel cannot assign a whole {getattr(kind, '__name__', kind)}")
 
