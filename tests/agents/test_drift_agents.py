@@ -32,21 +32,18 @@ def test_it_holds_a_slide_on_opposite_lock_with_the_rear_wheels_spinning(turn):
 
 @pytest.mark.parametrize(
     "settings",
-    [
-        {"car": "hatchback"},
-        {"car": "rally"},
-        {"car": "motorcycle"},
-        {"car": "roadster"},
-        {"actions": ("pedal", "steer")},
-    ],
+    [{"car": ["hatchback", "rally", "roadster"]}, {"car": "motorcycle"}, {"actions": ("pedal", "steer")}],
     ids=str,
 )
-def test_it_finishes_with_other_cars_and_actions(settings):
-    assert evaluate("drift", "scripted", 8, **settings)["success_rate"] >= 0.75
+def test_it_keeps_its_grip_where_it_could_not_catch_a_slide(settings):
+    results = evaluate("drift", "scripted", 3, track=ring(35, width=12), **settings)
+    assert (results["success_rate"], results["drift_share"]) == (1, 0)
 
 
-def test_the_shipped_policy_meets_its_targets():
+def test_the_shipped_policy_finishes_and_slides_on_the_road():
     results = evaluate("drift", "pretrained", 256)
-    assert results["success_rate"] >= 0.9
-    assert results["drift_share"] >= 0.5
+    assert results["success_rate"] >= 0.98
+    assert results["drift_share"] >= 0.75
     assert results["speed_mean"] >= 12
+    terms = [each["reward_terms"] for each in results["details"]]
+    assert np.mean([each["off_track"] < 0 or each["wall"] < 0 for each in terms]) < 0.05

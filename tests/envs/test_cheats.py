@@ -76,6 +76,7 @@ def test_a_cheat_does_worse_than_a_slow_honest_driver_from_every_start(arena, ch
     assert cheated["flew"].all() or cheat != "hopping"
     assert (cheated["episode_return"] < fair["episode_return"]).all()
     assert env_id == RACING or (cheated["score"] < fair["score"]).all()
+    assert env_id != DRIFT or not cheated["score"].any()
 
 
 def wag(envs, step):

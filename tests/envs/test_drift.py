@@ -186,6 +186,14 @@ def test_on_a_circuit_a_lap_is_a_success_and_the_laps_go_on():
     assert ((run["drift_share"][-1] > 0.85) & (run["drift_share"][-1] < 1)).all()
 
 
+def test_a_snapshot_in_mid_slide_keeps_the_chain_and_the_score():
+    envs, _ = in_a_slide()
+    other, snapshot = vector(4, DRIFT, track=envs.tracks[0]), envs.get_state()
+    other.reset(seed=1)
+    other.set_state(snapshot)
+    assert_same(*(trace(each, load_policy("scripted", each), 20) for each in (envs, other)))
+
+
 def test_a_spin_over_the_finish_is_no_success():
     envs = vector(2, DRIFT, track=straight(40))
     envs.reset(seed=0)
