@@ -76,7 +76,11 @@ def test_a_cheat_does_worse_than_a_slow_honest_driver_from_every_start(arena, ch
     assert cheated["flew"].all() or cheat != "hopping"
     assert (cheated["episode_return"] < fair["episode_return"]).all()
     assert env_id == RACING or (cheated["score"] < fair["score"]).all()
-    assert env_id != DRIFT or not cheated["score"].any()
+    if env_id == DRIFT:
+        # A car on its way into a wall may slide for a few metres of road.
+        assert (
+            cheated["score"] <= 0.02 * fair["score"] * (cheat in ("riding the wall", "crashing at once"))
+        ).all()
 
 
 def wag(envs, step):

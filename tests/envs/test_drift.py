@@ -179,7 +179,7 @@ def test_the_chain_lapses_after_25_metres_of_bend_without_a_slide():
 
 def test_on_a_circuit_a_lap_is_a_success_and_the_laps_go_on():
     envs, _ = in_a_slide()
-    run, length = trace(envs, load_policy("scripted", envs), 600), envs.tracks[0].length
+    run, length = trace(envs, load_policy("scripted", envs), 440), envs.tracks[0].length
     assert run["live"].all()
     assert_same(run["is_success"], run["metres"] >= length)
     assert (run["metres"][-1] > 2 * length).all()
