@@ -1,5 +1,6 @@
 """A driver without learning: it follows the middle of the road at the speed that the car can carry."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 from slipangle.agents.speed_plan import Floats, Plan, make_plan
 from slipangle.envs.interface import find_batch
 from slipangle.physics.cars.car import MAX_GEARS
+from slipangle.physics.cars.fitting import Fit
 from slipangle.physics.errors import InputError
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
+from slipangle.physics.tracks import Track
 
 Signals = dict[str, NDArray[Any]]
 _SIGNALS = (
@@ -62,7 +65,7 @@ class ScriptedDriver:
     """Reads the true state of `env`, and ignores the observations but for their shape. It has no memory."""
 
     _signals: tuple[str, ...] = _SIGNALS
-    _make_plan = staticmethod(make_plan)
+    _make_plan: Callable[[Track, Fit], Plan] = staticmethod(make_plan)
 
     def __init__(self, env: Any) -> None:
         self._batch = batch = find_batch(env)
