@@ -1,12 +1,16 @@
 """An engine note, made from sine waves as it plays."""
 
 import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pygame
 from numpy.typing import NDArray
 
 SAMPLE_RATE, CHUNK = 44_100, 2048
+STDERR = 2
 FIRINGS = 2
 """Per turn of the crank, as in a four-cylinder engine."""
 ORDERS = np.array([0.5, 1, 1.5, 2, 3, 4, 6])[:, None]
@@ -35,13 +39,27 @@ class Note:
         return np.asarray(wave * VOLUME).astype(np.int16)
 
 
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """ALSA writes a page of complaints to standard error when it finds no sound card."""
+    kept, nowhere = os.dup(STDERR), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, STDERR)
+        yield
+    finally:
+        os.dup2(kept, STDERR)
+        os.close(kept)
+        os.close(nowhere)
+
+
 class EngineSound:
     """Stays silent where there is no sound device."""
 
     def __init__(self) -> None:
         self._note, self.muted = Note(), False
         try:
-            pygame.mixer.init(SAMPLE_RATE, -16, 1, 512, allowedchanges=0)
+            with _hushed():
+                pygame.mixer.init(SAMPLE_RATE, -16, 1, 512, allowedchanges=0)
             self._channel: pygame.mixer.Channel | None = pygame.mixer.Channel(0)
         except (pygame.error, NotImplementedError):
             self._channel = None
