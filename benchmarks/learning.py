@@ -1,83 +1,122 @@
-"""Train on several seeds through the command line, and score each run beside the scripted driver.
+"""Scores each task's scripted driver and shipped policy, and with --seeds trains and scores new policies.
 
-    python benchmarks/learning.py [--minutes 3] [--seeds 0 1 2] [--algo ppo] [--out DIR]
+    python benchmarks/learning.py [racing drift stunt] [--seeds 0 1 2] [--out DIR] [--circuits FOLDER]
 
-Prints a Markdown table, and exits with 1 if a run is under the floor.
+Prints Markdown tables, and exits with 1 if a shipped policy is under a floor.
 """
 
 import argparse
-import json
 import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-MIN_SUCCESS_RATE = 0.9
-MAX_LAP_RATIO = 1.15
-COLUMNS = ("Driver", "Env steps", "Success rate", "Mean lap, s", "Ratio to scripted", "Ratio on shared laps")
+from slipangle.agents import evaluate
+
+STEPS = {"racing": 0, "drift": 0, "stunt": 0}
+"""The budgets of the shipped policies."""
+EPISODES, STARTS_PER_CIRCUIT = 1024, 32
+FLOORS = {
+    "racing": {"success_rate": 0.97, "lap_gain": 0.03},
+    "drift": {"success_rate": 0.9, "drift_share": 0.5, "speed_mean": 12.0},
+    "stunt": {"success_rate": 0.85, "landing_rate": 0.9, "trick_rate": 0.5},
+}
+CIRCUITS_FLOOR = 0.8
+COLUMNS = {
+    "racing": ("success_rate", "lap_time_mean", "lap_gain"),
+    "drift": ("success_rate", "drift_share", "speed_mean", "score_mean"),
+    "stunt": ("success_rate", "landing_rate", "trick_rate", "score_mean"),
+}
 
 Results = dict[str, Any]
 
 
-def slipangle(*arguments: object) -> Results:
-    command = [sys.executable, "-m", "slipangle", *map(str, arguments), "--json"]
-    results: Results = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    return results
-
-
-def lap_ratios(results: Results, scripted: Results) -> tuple[float, float]:
-    """Mean lap time over the scripted driver's: on each one's own laps, and on the circuits both finished."""
+def lap_gain(results: Results, scripted: Results) -> float:
+    """The share by which laps are quicker than the scripted driver's, on the circuits that both finished."""
     pairs = zip(results["details"], scripted["details"], strict=True)
-    shared = [(a["lap_time"], b["lap_time"]) for a, b in pairs if a["is_success"] and b["is_success"]]
-    if not shared:
-        return float("inf"), float("inf")
-    own, baseline = map(statistics.fmean, zip(*shared, strict=True))
-    return results["lap_time_mean"] / scripted["lap_time_mean"], own / baseline
+    laps = [(a["lap_time"], b["lap_time"]) for a, b in pairs if a["is_success"] and b["is_success"]]
+    return 1 - sum(own for own, _ in laps) / sum(other for _, other in laps) if laps else 0.0
 
 
-def meets_floor(results: Results, scripted: Results) -> bool:
-    return results["success_rate"] >= MIN_SUCCESS_RATE and max(lap_ratios(results, scripted)) <= MAX_LAP_RATIO
+def trained(task: str, seed: int, root: Path) -> Path:
+    """A run that is already there is scored as it is."""
+    folder = root / f"{task}-{seed}"
+    if not folder.exists():
+        options = ["--steps", str(STEPS[task]), "--seed", str(seed), "--out", str(folder)]
+        subprocess.run(
+            [sys.executable, "-m", "slipangle", "train", task, *options], stdout=sys.stderr, check=True
+        )
+    return folder
 
 
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|")
+def print_row(cells: Iterable[str]) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
 
 
-def print_table(runs: dict[str, Results], scripted: Results) -> None:
-    print_row(*COLUMNS)
-    print_row(*["---"] * len(COLUMNS))
-    for name, results in ({"Scripted": scripted} | runs).items():
-        steps = f"{results['steps']:,}" if "steps" in results else ""
-        lap = f"{results['lap_time_mean']:.2f}" if results["lap_time_mean"] else "none"
-        ratios = (f"{ratio:.3f}" for ratio in lap_ratios(results, scripted))
-        print_row(name, steps, f"{results['success_rate']:.3f}", lap, *ratios)
+def figure(name: str, value: float | None) -> str:
+    return "none" if value is None else f"{value:.{1 if name.endswith('_mean') else 3}f}"
 
 
-def train_and_score(options: argparse.Namespace, seed: int, folder: Path) -> Results:
-    settings = ("--minutes", options.minutes, "--algo", options.algo, "--seed", seed)
-    run = slipangle("train", "racing", "--out", folder, *settings)
-    return slipangle("eval", "racing", "--policy", folder) | {"steps": run["steps"]}
+def print_table(task: str, rows: dict[str, Results], seeds: list[Results]) -> None:
+    names = COLUMNS[task]
+    print_row([task.capitalize(), *(f"`{name}`" for name in names)])
+    print_row(["---"] * (1 + len(names)))
+    for driver, results in rows.items():
+        print_row([driver, *(figure(name, results[name]) for name in names)])
+    if len(seeds) > 1:
+        by_name = {name: [each[name] or 0.0 for each in seeds] for name in names}
+        spreads = (
+            f"{figure(name, statistics.fmean(values))} ± {figure(name, statistics.stdev(values))}"
+            for name, values in by_name.items()
+        )
+        print_row(["Mean ± deviation of the seeds", *spreads])
+    print()
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="The learning floor of the racing task.")
-    parser.add_argument("--minutes", type=float, default=3.0)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--algo", default="ppo")
+def score_task(task: str, runs: dict[str, Path]) -> list[str]:
+    """Returns the floors that the shipped policy misses."""
+    sources = {"Scripted": "scripted", "Pretrained": "pretrained"} | runs
+    rows = {driver: evaluate(task, source, EPISODES) for driver, source in sources.items()}
+    for results in rows.values() if task == "racing" else ():
+        results["lap_gain"] = lap_gain(results, rows["Scripted"])
+    print_table(task, rows, [rows[driver] for driver in runs])
+    return [
+        f"{task} {name}" for name, floor in FLOORS[task].items() if (rows["Pretrained"][name] or 0) < floor
+    ]
+
+
+def score_circuits(folder: Path, runs: dict[str, Path]) -> list[str]:
+    files, rates = sorted(folder.glob("*.csv")), {}
+    for driver, source in ({"Pretrained": "pretrained"} | runs).items():
+        rates[driver] = evaluate("racing", source, STARTS_PER_CIRCUIT * len(files), track=files)[
+            "success_rate"
+        ]
+        print(f"{driver} on {len(files)} circuits of {folder.name}: success_rate {rates[driver]:.3f}\n")
+    return [f"racing on {folder.name}"] if rates["Pretrained"] < CIRCUITS_FLOOR else []
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tasks", nargs="*", default=list(FLOORS))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[])
     parser.add_argument("--out", type=Path, help="keep the runs in this folder")
-    options = parser.parse_args()
-    scripted = slipangle("eval", "racing", "--policy", "scripted")
+    parser.add_argument(
+        "--circuits", type=Path, help="a folder of real circuits, as CSV files, to race on too"
+    )
+    options, missed = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
-        root = options.out or Path(scratch)
-        runs = {
-            f"{options.algo.upper()}, seed {seed}": train_and_score(options, seed, root / f"seed-{seed}")
-            for seed in options.seeds
-        }
-    print_table(runs, scripted)
-    return 0 if all(meets_floor(results, scripted) for results in runs.values()) else 1
+        for task in options.tasks:
+            root = options.out or Path(scratch)
+            runs = {f"Seed {seed}": trained(task, seed, root) for seed in options.seeds}
+            missed += score_task(task, runs)
+            if task == "racing" and options.circuits:
+                missed += score_circuits(options.circuits, runs)
+    if missed:
+        sys.exit(f"below the floor: {', '.join(missed)}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

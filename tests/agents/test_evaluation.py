@@ -81,3 +81,11 @@ def test_a_run_is_evaluated_with_its_own_actions_and_rate(tiny, tmp_path):
 def test_a_wrong_argument_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         evaluate(**{"task": "racing", "policy": "scripted"} | arguments)
+
+
+def test_the_shipped_racing_policy_finishes_its_laps_and_beats_the_scripted_driver():
+    results, scripted = evaluate("racing", "pretrained", 256), evaluate("racing", "scripted", 32)
+    assert results["success_rate"] >= 0.97
+    pairs = zip(results["details"], scripted["details"], strict=False)
+    own, other = np.sum([(a["lap_time"], b["lap_time"]) for a, b in pairs if a["is_success"]], axis=0)
+    assert own <= 0.97 * other

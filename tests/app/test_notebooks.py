@@ -1,0 +1,31 @@
+import json
+import runpy
+
+import pytest
+from env_support import ROOT
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+SMALL = {
+    "1-rollouts": "CARS, STEPS, BATCHES = 4, 20, [1, 16]",
+    "2-training": "STEPS, CIRCUITS, EPISODES = 500_000, 8, 2",
+    "3-comparing-laps": "TRACK = 'skid-pad'",
+    "4-tuning-a-car": "BIASES, PEDALS = 6, 8",
+    "5-drift-and-jump": "MOST_STEPS = 300",
+    "6-planning": "SAMPLES, HORIZONS, MOST_STEPS = 16, [1], 20",
+}
+
+
+def pictures(notebook):
+    outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", ())]
+    return sum("image/png" in output.get("data", ()) for output in outputs)
+
+
+def test_every_notebook_has_a_small_budget():
+    assert [path.stem for path in NOTEBOOKS] == list(SMALL)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_runs_and_is_stored_with_its_pictures(path):
+    executed = runpy.run_path(ROOT / "notebooks/execute.py")["execute"](path, SMALL[path.stem])
+    assert pictures(executed) == pictures(json.loads(path.read_text(encoding="utf-8"))) > 0
