@@ -25,17 +25,16 @@ STUNT = Recipe(
         "env": {
             "start": "rolling",
             "num_tracks": 1024,
-            "rewards": {"crash": -15.0, "trick": 3.0, "rotation": 5.0, "tumble": -3.0},
+            "rewards": {"crash": -25.0, "edge": -8.0, "trick": 3.0, "rotation": 5.0, "tumble": -3.0},
         },
-        "validation_episodes": 64,
         # Throttle turns a flying car, so the first flights are flips; and noise lets go of a held jump.
         "initial_actions": {"throttle": 0.7, "pedal": 0.3, "jump": 0.8},
         # The way to a whole turn leads through landings on the roof, so crashes begin almost free.
-        "reward_ramp": {"crash": 0.03},
+        "reward_ramp": {"crash": 0.02, "edge": 0.1},
         "reward_ramp_share": 0.8,
         "difficulty_ramp": 0.5,
         "difficulty_ramp_share": 0.2,
-        "ppo": {"gamma": 0.99, "gae_lambda": 0.95},
+        "ppo": {"gamma": 0.99, "gae_lambda": 0.95, "ent_coef": 0.004},
     },
     driver=StuntDriver,
     goal="finish",

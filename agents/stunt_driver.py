@@ -1,6 +1,6 @@
 """A driver without learning that times the charged jump, and levels the car in the air."""
 
-import functools
+from typing import Any
 
 import numpy as np
 
@@ -21,18 +21,18 @@ class StuntDriver(ScriptedDriver):
     _signals = (*ScriptedDriver._signals, "airborne", "roll", "roll_rate", "pitch_rate")
     _make_plan = staticmethod(make_stunt_plan)
 
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._leaps: dict[tuple[int, int], Floats] = {}
+
     def _channels(self, state: Signals, here: Plan) -> dict[str, Floats]:
         driving, flying = super()._channels(state, here) | {"jump": self._jump(state)}, self._level(state)
         return driving | {
             name: np.where(state["airborne"], value, driving.get(name, 0.0)) for name, value in flying.items()
         }
 
-    @functools.cached_property
-    def _leaps(self) -> dict[tuple[int, int], Floats]:
-        """By car model and track, the steps and gaps, a row each."""
-        return {}
-
     def _barriers(self, model: int, index: int) -> Floats:
+        """The steps and gaps of a track, as rows of `Leaps`, then one that lies past its end."""
         if (model, index) not in self._leaps:
             track, fit = self._batch.tracks[index], self._batch.fleet.fits[model]
             leaps = find_leaps(track, fit)
