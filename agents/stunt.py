@@ -25,7 +25,7 @@ STUNT = Recipe(
         "env": {
             "start": "rolling",
             "num_tracks": 1024,
-            "rewards": {"crash": -25.0, "edge": -8.0, "trick": 3.0, "rotation": 5.0, "tumble": -3.0},
+            "rewards": {"crash": -20.0, "edge": -6.0, "trick": 3.0, "flip": 5.0, "tumble": -3.0},
         },
         # Throttle turns a flying car, so the first flights are flips; and noise lets go of a held jump.
         "initial_actions": {"throttle": 0.7, "pedal": 0.3, "jump": 0.8},

@@ -107,16 +107,18 @@ def test_a_trick_that_the_car_does_not_drive_away_from_is_a_failed_flight(throw,
     assert info["episode_return"] < 0
 
 
-def test_the_rotation_term_pays_for_one_turn_at_most_landed_or_not():
-    paid = [drive(thrown(2, turn, 180, rewards={"rotation": 1})[0], 100, hold)[0] for turn in (180, 540)]
-    assert [info["reward_terms"]["rotation"] for info in paid] == pytest.approx([0.5, 1], abs=0.02)
+@pytest.mark.parametrize(("axis", "degrees", "paid"), [(1, 180, 0.5), (1, -540, 1), (2, 360, 0)])
+def test_the_flip_term_pays_for_one_turn_of_pitch_at_most_landed_or_not(axis, degrees, paid):
+    (info,) = drive(thrown(axis, degrees, 180, rewards={"flip": 1})[0], 100, hold)
+    assert info["reward_terms"]["flip"] == pytest.approx(paid, abs=0.03)
 
 
-def test_the_tumble_term_counts_the_turns_of_short_flights_alone():
-    options = {"velocity": [[SPEED, 0, 5], [SPEED, 0, CLIMB]], "height": 0.5, "angular_velocity": (0, 0, 2)}
-    envs = started(MAT, num_envs=2, car=FREE, options=options, rewards={"tumble": 1})
-    turns = [info["reward_terms"]["tumble"] for info in drive(envs, 20, hold)]
-    assert turns == pytest.approx([2 / (2 * np.pi), 0], abs=0.005)
+def test_the_tumble_term_counts_every_turn_but_the_pitching_of_a_long_flight():
+    velocity, rates = [[SPEED, 0, climb] for climb in (5, CLIMB, CLIMB)], [[0, 1, 0], [0, 1, 0], [0, 0, 2]]
+    options = {"velocity": velocity, "height": 0.5, "angular_velocity": rates}
+    envs = started(MAT, num_envs=3, car=FREE, options=options, rewards={"tumble": 1})
+    turns = [info["reward_terms"]["tumble"] for info in drive(envs, 10, hold)]
+    assert turns == pytest.approx(np.array([0.5, 0, 1]) / (2 * np.pi), abs=0.002)
 
 
 @pytest.mark.parametrize("patches", [(), (Patch(start=0, length=100, surface="gravel"),)])
