@@ -25,15 +25,13 @@ STUNT = Recipe(
         "env": {
             "start": "rolling",
             "num_tracks": 1024,
-            "rewards": {"crash": -20.0, "edge": -6.0, "trick": 3.0, "flip": 5.0, "tumble": -3.0},
+            "rewards": {"crash": -25.0, "edge": -6.0, "trick": 3.0, "flip": 12.0, "tumble": -3.0},
         },
         # Throttle turns a flying car, so the first flights are flips; and noise lets go of a held jump.
         "initial_actions": {"throttle": 0.7, "pedal": 0.3, "jump": 0.8},
         # The way to a whole turn leads through landings on the roof, so crashes begin almost free.
         "reward_ramp": {"crash": 0.02, "edge": 0.1},
         "reward_ramp_share": 0.8,
-        "difficulty_ramp": 0.5,
-        "difficulty_ramp_share": 0.2,
         "ppo": {"gamma": 0.99, "gae_lambda": 0.95, "ent_coef": 0.004},
     },
     driver=StuntDriver,
