@@ -37,6 +37,7 @@ HELP = {
     "X, Z": "Shift a manual gearbox",
     "R, N": "Restart, next track",
     "G, M": "Ghost, sound",
+    "Gamepad": "Triggers and left stick; A jumps",
 }
 NEEDS_DISPLAY = "play needs one, but `slipangle watch --video FILE` does not"
 
@@ -65,6 +66,8 @@ class Session:
         self._controls, self._time, self._started, self._screen.paused = Controls(), 0.0, False, False
         self._before = self._after = scene_of(self._env, self._screen.renderer.options)
         self._ghost = self._rival and Feed(self._rival.scenes(self._seed, RenderOptions, self._track))
+        if self._ghost:
+            self._ghost.at(1 / FPS)  # A driver's first step plans its way, which would stall the start.
 
     def note_episode(self) -> None:
         if self._info.get("episode_steps"):

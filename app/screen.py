@@ -72,11 +72,7 @@ class Screen:
                 draw_timeline(canvas, progress)
             if self.helping:
                 draw_help(canvas, self._help)
-            elif (
-                text := "Paused"
-                if self.paused and not banner
-                else banner or HINT * (self._age < HINT_SECONDS)
-            ):
+            if text := banner or self._notice():
                 draw_banner(canvas, text)
 
         self.window.title = f"{TITLE}: {scene.track.name}, {int(scene.signals['time'])} s"
@@ -84,6 +80,11 @@ class Screen:
 
     def toggle_pause(self) -> None:
         self.paused = not self.paused
+
+    def _notice(self) -> str:
+        if self.paused or self.helping:
+            return "Paused"
+        return HINT if self._age < HINT_SECONDS else ""
 
     def _toggle_help(self) -> None:
         self.helping = not self.helping
