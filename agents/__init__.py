@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from slipangle.agents.config import TrainConfig
 from slipangle.agents.evaluation import evaluate
 from slipangle.agents.policies import load_policy
+from slipangle.agents.status import Status
 from slipangle.agents.training import train
 from slipangle.physics.errors import import_extra
 
 if TYPE_CHECKING:
     from slipangle.agents.sb3_env import DrivingVecEnv
 
-__all__ = ["TrainConfig", "evaluate", "load_policy", "make_sb3_env", "train"]
+__all__ = ["Status", "TrainConfig", "evaluate", "load_policy", "make_sb3_env", "train"]
 
 
 def make_sb3_env(env_id: str, num_envs: int, seed: int | None = None, **kwargs: Any) -> "DrivingVecEnv":

@@ -1,5 +1,6 @@
 """Every setting of a training run. The learners' settings keep their Stable-Baselines3 names."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from slipangle.envs.networks import MAX_WIDTH
 from slipangle.envs.settings import HOOKS
+from slipangle.physics.cars.loading import PRESETS
 from slipangle.physics.errors import InputError, shown
 from slipangle.physics.files import existing_file
 from slipangle.physics.settings import Settings, merge, read_toml
@@ -23,6 +25,8 @@ MAX_BUFFER = 20_000_000
 Widths = tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...]
 Action = Annotated[float, Field(ge=-1, le=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Multiple = Annotated[float, Field(ge=0, le=1000)]
+Multiples = Annotated[tuple[Multiple, ...], Field(min_length=1)]
 
 
 class LearnerSettings(Settings):
@@ -38,6 +42,13 @@ class LearnerSettings(Settings):
     validation_interval: int = Field(2_000_000, ge=1, description="env steps between validations")
 
 
+def _restated(name: str, default: float) -> Any:
+    """A shared setting with another default."""
+    field = LearnerSettings.model_fields[name]
+    limits = {key: value for each in field.metadata for key, value in asdict(each).items()}
+    return Field(default, description=field.description, **limits)
+
+
 class PPOSettings(LearnerSettings):
     n_steps: int = Field(64, ge=1, description="steps of each car in one rollout")
     n_epochs: int = Field(1, ge=1, description="passes over each rollout")
@@ -46,6 +57,7 @@ class PPOSettings(LearnerSettings):
     clip_range_vf: float | None = Field(None, gt=0, description="limit on the change of a value")
     normalize_advantage: bool = Field(True, description="within each minibatch")
     ent_coef: float = Field(0.0, description="weight of the entropy bonus")
+    bounds_coef: float = Field(0.0, ge=0, description="weight of the square of a mean action's excess over 1")
     vf_coef: float = Field(0.5, ge=0, description="weight of the value loss")
     max_grad_norm: float = Field(10.0, gt=0, description="limit on the gradient's length")
     target_kl: float | None = Field(None, gt=0, description="divergence at which an update stops early")
@@ -63,6 +75,10 @@ class PPOSettings(LearnerSettings):
 
 
 class SACSettings(LearnerSettings):
+    num_envs: int = _restated("num_envs", 64)
+    gamma: float = _restated("gamma", 0.99)
+    batch_size: int = _restated("batch_size", 512)
+    validation_interval: int = _restated("validation_interval", 200_000)
     buffer_size: int = Field(300_000, ge=1, le=MAX_BUFFER, description="transitions kept for replay")
     learning_starts: int = Field(10_000, ge=0, description="env steps of random actions at the start")
     train_freq: int = Field(1, ge=1, description="steps of each car between updates")
@@ -88,7 +104,9 @@ class TrainConfig(Settings):
     validation_episodes: int = Field(128, ge=1, le=MAX_EPISODES, description="in each validation")
     max_episode_steps: int | None = Field(None, ge=1, description="by default, the registered limit")
     initial_actions: dict[str, Action] = Field({}, description="by channel, the untrained network's action")
-    reward_ramp: dict[str, Share] = Field({}, description="by reward term, its first share of its weight")
+    reward_ramp: dict[str, Multiple | Multiples] = Field(
+        {}, description="by reward term, the first multiple of its weight, or several to pass through"
+    )
     reward_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until weights are full")
     difficulty_ramp: float = Field(1.0, gt=0, le=1, description="the first share of the env's difficulty")
     difficulty_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until it is full")
@@ -136,15 +154,13 @@ def read_config(path: Path | None, overrides: dict[str, Any]) -> TrainConfig:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # A config names its car and track files from its own folder, so that it works from any other.
-    if isinstance(car := env.get("car"), str) and car.endswith(".toml") and (path.parent / car).is_file():
-        values["env"]["car"] = str(path.parent / car)
-    if "track" in env:
-        values["env"]["track"] = _tracks_beside(path, env["track"])
+    for name in env.keys() & {"car", "track"}:
+        values["env"][name] = _beside(path, env[name])
     return TrainConfig(**merge(values, overrides))
 
 
-def _tracks_beside(config: Path, track: Any) -> Any:
-    if isinstance(track, list):
-        return [_tracks_beside(config, each) for each in track]
-    is_file = isinstance(track, str) and not is_track_name(track)
-    return str(existing_file(track, config.parent) or track) if is_file else track
+def _beside(config: Path, source: Any) -> Any:
+    if isinstance(source, list):
+        return [_beside(config, each) for each in source]
+    is_file = isinstance(source, str) and not is_track_name(source) and source not in PRESETS
+    return str(existing_file(source, config.parent) or source) if is_file else source

@@ -16,11 +16,13 @@ from slipangle.agents.intervals import confidence_intervals
 from slipangle.agents.policies import PolicySource, load_policy, trained_settings
 from slipangle.agents.recipe import Figures, Info, Policy, mean
 from slipangle.agents.recipes import recipe_for
+from slipangle.agents.scripted import ScriptedDriver
 from slipangle.envs import TASKS
 from slipangle.envs.rollouts import TrainedPolicy, rollout
 from slipangle.envs.settings import EnvSettings
+from slipangle.envs.starts import ROLLING_HEADING
 from slipangle.envs.vector_env import DrivingVectorEnv
-from slipangle.physics.errors import check_integer
+from slipangle.physics.errors import InputError, check_integer
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.pools import MAX_POOL
 
@@ -29,6 +31,8 @@ SLOWEST_SPEED = 5.0
 """m/s. A car that averages less runs out of time."""
 START_ALLOWANCE = 20.0
 """s on top of that, for pulling away."""
+OPEN_START_SPREAD = 0.2
+"""Share of the road's width over which the starts on one open track are spread."""
 
 
 def evaluate(
@@ -53,6 +57,8 @@ def evaluate(
         JSON values: `success_rate`, `return_mean`, the task's own figures, `episodes`, the counts of
         `end_reasons`, the 95% confidence `intervals` of the figures, and each episode's record in `details`.
     """
+    if isinstance(policy, ScriptedDriver):
+        raise InputError("policy is a scripted driver that reads the state of another env; give 'scripted'")
     with closing(Trial(task, episodes, seed, trained_settings(policy, task) | env_kwargs)) as trial:
         results = trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
     details = results.pop("details")
@@ -118,8 +124,7 @@ class Trial:
         self._limits = np.array([step_limit(each, self.envs.settings.control_hz) for each in self._tracks])
 
     def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
-        observations, _ = self.envs.reset(seed=start_seed(self._seed), options={"track": self._track_indices})
-        batch = self.envs.batch
+        observations, batch = self._start(), self.envs.batch
         if not isinstance(policy, TrainedPolicy) or batch.has_hooks:
             return self._results(self._step_through(policy, observations, on_progress))
         rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
@@ -127,6 +132,20 @@ class Trial:
 
     def close(self) -> None:
         self.envs.close()
+
+    def _start(self) -> NDArray[np.float32]:
+        """An open track has one start. Further episodes on it stand a little askew, or all would be alike."""
+        seed, options = start_seed(self._seed), dict[str, Any](track=self._track_indices)
+        observations, _ = self.envs.reset(seed=seed, options=options)
+        repeats = np.array([not track.closed for track in self._tracks])
+        repeats[: len(self.envs.batch.tracks_in_use)] = False
+        if not repeats.any() or self.envs.settings.start == "rolling":
+            return observations
+        left, right = np.array([(track.width_left[0], track.width_right[0]) for track in self._tracks]).T
+        side, turn = np.random.default_rng(seed).uniform(-1, 1, (len(left), 2)).T
+        offset = repeats * 0.5 * (left - right + OPEN_START_SPREAD * (left + right) * side)
+        options |= {"offset": offset, "heading": ROLLING_HEADING * turn, "reset_mask": repeats}
+        return self.envs.reset(seed=seed, options=options)[0]
 
     def _step_through(
         self, policy: Policy, observations: NDArray[Any], on_progress: Callable[[int], None] | None

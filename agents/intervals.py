@@ -11,20 +11,23 @@ RESAMPLES = 1000
 
 
 def confidence_intervals(episodes: list[Info], summarise: Callable[[list[Info]], Figures]) -> Figures:
-    """[low, high] by figure: Wilson's interval for `success_rate`, and a bootstrap over episodes for others.
+    """[low, high] by figure, from a bootstrap over episodes. A figure that rests on one value has None.
 
-    A figure that has no value, or that rests on one episode, has None.
+    A rate that is a share of the episodes has Wilson's interval, since a bootstrap has no width at 0 or 1.
     """
     from scipy.stats import binomtest
 
-    picks = np.random.default_rng(0).integers(len(episodes), size=(RESAMPLES, len(episodes)))
+    count, tails = len(episodes), 0.5 + np.array([-0.5, 0.5]) * CONFIDENCE
+    picks = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
     resampled = [summarise([episodes[index] for index in pick.tolist()]) for pick in picks]
+    alone = [summarise([episode]) for episode in episodes]
     intervals: Figures = {}
     for name, value in summarise(episodes).items():
         if value is None or isinstance(value, float):
             values = [each[name] for each in resampled if each[name] is not None]
-            tails = 0.5 + np.array([-0.5, 0.5]) * CONFIDENCE
-            intervals[name] = np.quantile(values, tails).tolist() if values and len(episodes) > 1 else None
-    successes = sum(bool(each["is_success"]) for each in episodes)
-    wilson = binomtest(successes, len(episodes)).proportion_ci(CONFIDENCE, "wilson")
-    return intervals | {"success_rate": [float(wilson.low), float(wilson.high)]}
+            behind = [each[name] for each in alone if each[name] is not None]
+            intervals[name] = np.quantile(values, tails).tolist() if len(behind) > 1 else None
+            if name.endswith("_rate") and behind and {*behind} <= {0, 1} and value == np.mean(behind):
+                wilson = binomtest(round(sum(behind)), len(behind)).proportion_ci(CONFIDENCE, "wilson")
+                intervals[name] = [float(wilson.low), float(wilson.high)]
+    return intervals

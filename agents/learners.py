@@ -182,9 +182,18 @@ class PPOLearner(Learner):
 
     def _build(self, arguments: dict[str, Any]) -> None:
         arguments["policy_kwargs"]["log_std_init"] = arguments.pop("log_std_init")
-        del arguments["log_std_final"]
+        del arguments["log_std_final"], arguments["bounds_coef"]
         self.model = PPO("MlpPolicy", **arguments)
         self.round_steps = self.model.n_steps * self.env.num_envs
+        if self.config.ppo.bounds_coef:
+            self.model.policy.action_net.register_forward_hook(self._pull_into_bounds)
+
+    def _pull_into_bounds(self, _layer: Any, _inputs: Any, means: torch.Tensor) -> None:
+        """Add the bounds loss, which SB3 lacks. Far outside them, all noise is clipped and none explores."""
+        if means.requires_grad:
+            excess = (means - means.clamp(-1, 1)).detach()
+            pull = excess * (2 * self.config.ppo.bounds_coef / len(means))
+            means.register_hook(lambda gradient: gradient + pull)  # type: ignore[no-untyped-call]
 
     def _actor(self) -> list[torch.nn.Module]:
         return [*self.model.policy.mlp_extractor.policy_net, self.model.policy.action_net]

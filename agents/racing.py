@@ -22,19 +22,19 @@ RACING = Recipe(
         "env": {
             "start": "rolling",
             "num_tracks": 2048,
-            "rewards": {"progress": 0.02, "crash": -25.0, "edge": -10.0, "slide": -15.0},
+            "rewards": {"progress": 0.02, "crash": -40.0, "edge": -10.0, "slide": -15.0, "near_wall": -15.0},
         },
         "max_episode_steps": 1000,
         # With centred pedals the car mostly stalls. The brake stays centred all the same: below zero
         # it does nothing, so a policy that starts there may never find it.
         "initial_actions": {"throttle": 0.8, "pedal": 0.3},
-        "reward_ramp": {"crash": 0.1, "edge": 0.1, "slide": 0.1},
-        "ppo": {"batch_size": 2048, "validation_interval": 4_000_000},
-        "sac": {
-            "num_envs": 64,
-            "batch_size": 512,
-            "gamma": 0.99,
-            "validation_interval": 200_000,
+        "reward_ramp": {"crash": 0.1, "edge": 0.1, "slide": 0.1, "near_wall": 0.1},
+        "ppo": {
+            "net_arch": [128, 128],
+            "learning_rate": 1.5e-3,
+            "bounds_coef": 0.1,
+            "batch_size": 2048,
+            "validation_interval": 4_000_000,
         },
     },
     driver=ScriptedDriver,

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from slipangle.envs import TASKS
 from slipangle.envs.interface import DrivingInterface, check_options
+from slipangle.envs.start_options import wishes_from
 from slipangle.envs.vector_env import DrivingVectorEnv
 from slipangle.physics import Snapshot
 from slipangle.physics.errors import InputError, check_choice, check_integer
@@ -51,7 +52,10 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
     def reset(self) -> Matrix:
         if len(self._options) != self.num_envs:
             raise InputError(f"options has {len(self._options)} entries; expected {self.num_envs}")
-        for rows, options in _grouped(self._options):
+        groups = list(_grouped(self._options))
+        for _, options in groups:  # refuse a bad option before any row resets
+            wishes_from(options, self.num_envs, self.tracks, self.batch.tracks_in_use)
+        for rows, options in groups:
             observations = self._reset_rows(rows, self._seeds, options)
         self._reset_seeds()
         self._reset_options()
@@ -156,11 +160,11 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
 
 def _grouped(options_by_row: Sequence[Any]) -> Iterator[tuple[list[int], dict[str, Any]]]:
     """The rows that give the same options, and those options as the vector env takes them."""
-    groups: dict[frozenset[str], dict[int, Mapping[str, Any]]] = {}
+    groups: dict[tuple[frozenset[str], int], dict[int, Mapping[str, Any]]] = {}
     for row, options in enumerate(map(check_options, options_by_row)):
         names = frozenset(name for name, value in options.items() if value is not None)
-        groups.setdefault(names, {})[row] = options
-    for names, group in groups.items():
+        groups.setdefault((names, id(options.get("state"))), {})[row] = options
+    for (names, _), group in groups.items():
         first = next(iter(group.values()))
         merged = {name: first[name] for name in names}
         for name in names:

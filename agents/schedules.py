@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from slipangle.agents.config import LearnerSettings, PPOSettings, TrainConfig
 
 
@@ -21,9 +23,13 @@ def log_std_limit(settings: PPOSettings, budget_used: float) -> float:
 
 
 def reward_weights(config: TrainConfig, budget_used: float) -> dict[str, float]:
-    """The present weights of the terms that ramp up."""
+    """The present weights of the terms that ramp."""
     ramp, weights = min(budget_used / config.reward_ramp_share, 1.0), config.env["rewards"]
-    return {term: weights[term] * _between(first, 1.0, ramp) for term, first in config.reward_ramp.items()}
+    paths = {term: np.append(multiples, 1.0) for term, multiples in config.reward_ramp.items()}
+    return {
+        term: weights[term] * float(np.interp(ramp, np.linspace(0.0, 1.0, len(path)), path))
+        for term, path in paths.items()
+    }
 
 
 def difficulty(config: TrainConfig, budget_used: float) -> float:

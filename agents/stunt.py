@@ -25,14 +25,20 @@ STUNT = Recipe(
         "env": {
             "start": "rolling",
             "num_tracks": 1024,
-            "rewards": {"crash": -25.0, "edge": -6.0, "trick": 3.0, "flip": 12.0, "tumble": -3.0},
+            "rewards": {"crash": -50.0, "edge": -6.0, "trick": 3.0, "air": 4.0, "flip": 8.0, "tumble": -3.0},
         },
         # Throttle turns a flying car, so the first flights are flips; and noise lets go of a held jump.
         "initial_actions": {"throttle": 0.7, "pedal": 0.3, "jump": 0.8},
-        # The way to a whole turn leads through landings on the roof, so crashes begin almost free.
-        "reward_ramp": {"crash": 0.02, "edge": 0.1},
+        # First the jump, since a learner that can flip holds it too firmly to find its use. Then flips, by
+        # way of landings on the roof, while crashes are cheap. Then care.
+        "reward_ramp": {
+            "air": [2.5, 2.5, 2.0, 1.0],
+            "flip": [0.75, 2.75, 4.5, 2.0],
+            "crash": [0.01, 0.2, 0.4, 0.8],
+            "edge": 0.1,
+        },
         "reward_ramp_share": 0.8,
-        "ppo": {"gamma": 0.99, "gae_lambda": 0.95, "ent_coef": 0.004},
+        "ppo": {"gamma": 0.99, "gae_lambda": 0.95, "ent_coef": 0.004, "bounds_coef": 0.1},
     },
     driver=StuntDriver,
     goal="finish",

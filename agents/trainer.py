@@ -22,6 +22,7 @@ from slipangle.agents.status import Status
 from slipangle.envs import TASKS
 from slipangle.physics import archives
 from slipangle.physics.errors import InputError
+from slipangle.physics.snapshots import tracks_digest
 
 RECENT_EPISODES = 200
 """How many training episodes the logged means cover."""
@@ -50,6 +51,7 @@ class Trainer:
             self._trial = stack.enter_context(closing(_validation_trial(config)))
             self._learner = LEARNERS[config.algo](config, self._env, _spread_seed(config.seed, 0))
             self._resources = stack.pop_all()
+        self._own_tracks = None if config.env["track"] is None else tracks_digest(self._env.tracks)
 
     def __enter__(self) -> Self:
         return self
@@ -140,7 +142,7 @@ class Trainer:
         if self._status.best is None:
             self._save_policy()
         self._history.save()
-        header = self._status.model_dump(mode="json")
+        header = self._status.model_dump(mode="json") | {"tracks": self._own_tracks}
         archives.write_arrays(self._folder.checkpoint_file, "checkpoint", header, self._learner.state())
         self._saved_at = self._status.seconds
 
@@ -149,6 +151,8 @@ class Trainer:
             return None
         header, arrays = archives.read_arrays(path, "checkpoint")
         with archives.reading(path, "checkpoint"):
+            if header.pop("tracks") != self._own_tracks:
+                raise InputError("was trained on other tracks; a track file of the run has changed since")
             self._status = status = Status(**header)
         self._update(budget_used=self._config.budget_used(status.steps, status.seconds))
         if self._status.finished and self._config != self._folder.read_config():

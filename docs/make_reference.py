@@ -19,7 +19,7 @@ Positions are from the ground midway between the axles, x forward and y left."""
 TELEMETRY = """# Signals
 
 What `telemetry()` gives, on a [`Simulation`](simulation.md) or an env: one row per car. `wheel_*` signals
-have a column per wheel; `air_turned`, `stunt_turned` and `stunt_measures` have three. Axes follow ISO 8855:
+have a column per wheel; `air_turned` and `stunt_turned` have three. Axes follow ISO 8855:
 x forward, y left, z up."""
 ENV_SIGNALS = """An env has these too, and the signals of [its task](environments.md#tasks).
 
@@ -28,6 +28,7 @@ ENV_SIGNALS = """An env has these too, and the signals of [its task](environment
 | `progress` | net m along the track since the episode began |
 | `step_progress` | the part of it from the last step |
 | `episode_steps` | steps since the episode began |
+| `is_success` | whether the episode has done what the task asks |
 | `action_delay` | steps by which this episode's actions arrive late |
 | Each name in `randomize` | what this episode drew, in the setting's unit |"""
 

@@ -264,11 +264,12 @@ class Batch:
 
     def _state_keeper(self) -> StateKeeper:
         settings = self.settings
+        ranges = {name: np.asarray(ends, float).tolist() for name, ends in settings.randomize.items()}
         setup = {
             "task": self.task.env_id,
             "list of actions": ", ".join(self.action_names),
             "action_delay": "{} to {} steps".format(*settings.delays),
-            "randomize": f"{json.dumps(settings.randomize, sort_keys=True)} in {self.fleet.variant_count}",
+            "randomize": f"{json.dumps(ranges, sort_keys=True)} in {self.fleet.variant_count}",
         }
         queues = {"queue": self._queues} if settings.delays[1] else {}
         return StateKeeper(self.fleet, {"task": self.episodes} | queues, **setup)

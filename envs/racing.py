@@ -18,6 +18,7 @@ SLIDE_SPEED = 10.0
 
 class RacingRewards(Rewards):
     slide: float = weight(0.0, "per s, times the sine of the body slip angle less 0.07")
+    near_wall: float = weight(0.0, "per s, rising from a car's width away from a wall to touching it")
 
 
 class RacingSettings(EnvSettings):
@@ -49,7 +50,8 @@ class RacingEpisode(Episode):
         ends = {End.OFF_TRACK: car.left_road & rules.off_track_ends, End.FINISH: lapped & ~car.course.closed}
         slip = abs(dot(car.velocity, car.left)) / maximum(norm(car.velocity), SLIDE_SPEED)
         slide = maximum(slip - TIDY_SLIP, 0.0) * rules.period
-        return Verdict(self.driving_terms(car, rules) | {"slide": slide}, ends)
+        near_wall = _nearness_to_wall(car) * rules.period
+        return Verdict(self.driving_terms(car, rules) | {"slide": slide, "near_wall": near_wall}, ends)
 
     def _time_laps(self, car: Car, rules: RacingRules) -> Mask:
         """A lap is the track's whole length, net, from where the episode began."""
@@ -72,6 +74,12 @@ class RacingEpisode(Episode):
 
     def task(self) -> Task:
         return RACING
+
+
+def _nearness_to_wall(car: Car) -> Lanes:
+    room = minimum(car.road.wall_left.offset - car.offset, car.road.wall_right.offset + car.offset)
+    share = ramp(1.5 - 0.5 * room / car.spec.outline.half.y)
+    return share * share
 
 
 def _twistiness(track: Track) -> float:

@@ -1,7 +1,7 @@
 """Rollouts without Python in the loop: what they are given, and what they return."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
@@ -63,6 +63,8 @@ def rollout(
     """`goal` is a field of the episode that stops a row once set. `on_progress` gets the rows done."""
     _check_possible(batch, autoreset)
     network, actions, limits = _read_driver(batch, driver, steps)
+    if not isinstance(keep, Collection):
+        raise InputError(f"keep = {shown(keep)} must list names of signals")
     recording = _Recording(batch, [keep] if isinstance(keep, str) else keep, int(limits.max()))
     plan, tallies = Blocks(Plan), Blocks(Tally, batch.num_envs)
     plan.write("autoreset", autoreset)
@@ -107,12 +109,13 @@ def _read_driver(batch: "Batch", driver: Any, steps: Any) -> tuple[Blocks[Networ
         if steps is None:
             raise InputError("steps must be given with a policy")
         return driver.network, _NO_TAPE, check_indices("steps", steps, (rows,), MAX_STEPS + 1)
-    if callable(driver) or not hasattr(driver, "__len__") or isinstance(driver, str):
+    if isinstance(driver, str | Mapping) or not (hasattr(driver, "__getitem__") and np.iterable(driver)):
         raise InputError(
             f"driver = {shown(driver)} must be an array of actions, or a trained policy from load_policy; "
             "the scripted driver and other Python functions need step"
         )
-    shape = (len(driver), channels) if rows == 1 and np.ndim(driver) == 2 else (len(driver), rows, channels)
+    one_car = rows == 1 and np.asarray(driver[:1], object).ndim == 2
+    shape = (len(driver), channels) if one_car else (len(driver), rows, channels)
     actions = checked_actions(driver, shape, batch.action_names).reshape(len(driver), rows, channels)
     limits = check_indices(
         "steps", len(driver) if steps is None else steps, (rows,), min(len(driver), MAX_STEPS) + 1

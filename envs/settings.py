@@ -56,7 +56,8 @@ def _stored(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_stored(item) for item in value]
     if isinstance(value, Track):
-        return value.file or value.name
+        # Its bare name could load a built-in track that it was only made from.
+        return value.file or f"Track({value.name})"
     return value.stated() if isinstance(value, Car) else value
 
 

@@ -24,7 +24,7 @@ def env_signals(fleet: Fleet, task: Task, car: Fields, episode: Fields, others: 
     def drawn(name: str) -> Array:
         return np.asarray(fleet.drawn[name][car("spec.first_variant") + episode("variant")])
 
-    kinds = {"progress": float} | task.statistics | task.signals
+    kinds = {"progress": float, "is_success": bool} | task.statistics | task.signals
     fields = {name: (episode, name, kind) for name, kind in kinds.items()} | {
         "step_progress": (episode, "gained", float),
         "episode_steps": (car, "steps", int),

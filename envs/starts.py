@@ -3,7 +3,7 @@
 from slipangle.envs.actions import UNUSED
 from slipangle.envs.disturbances import CONDITIONS_BRANCH
 from slipangle.envs.episode import MAX_TERMS, Episode, Rules
-from slipangle.physics.parts.ground import Course, set_course, station_at
+from slipangle.physics.parts.ground import Course, road_grip, set_course, station_at
 from slipangle.physics.parts.obstacles import relief_at, site_ahead
 from slipangle.physics.parts.patches import PATCH_REACH, Site
 from slipangle.physics.parts.placing import Placement, place
@@ -122,7 +122,8 @@ def _set_rolling(
     spec, sample = car.spec, world.samples[station_at(course, start.distance).sample]
     (pace, side), (turn, _) = draw(episode.stream, start.chosen), draw(episode.stream, start.chosen)
     top_speed = spec.shift_up_speed / world.gears[spec.first_gear_row + spec.top_gear].ratio
-    speed = minimum(sqrt(ROLLING_GRIP * spec.across.grip * spec.gravity * radius), top_speed)
+    grip = spec.across.grip * car.wheels[0].spec.grip * road_grip(sample)
+    speed = minimum(sqrt(ROLLING_GRIP * grip * spec.gravity * radius), top_speed)
     room = maximum(0.5 * (sample.edge_left + sample.edge_right) - spec.outline.half.y, 0.0)
     start.offset += ROLLING_OFFSET * room * (2.0 * side - 1.0)
     start.angles = Vec3(0.0, 0.0, ROLLING_HEADING * (2.0 * turn - 1.0))

@@ -40,6 +40,7 @@ class StuntRewards(Rewards):
     progress: float = weight(0.01, Rewards.model_fields["progress"].description or "")
     score: float = weight(0.1, "per point")
     trick: float = weight(1.0, "per flight that is paid for and turned at least 330 degrees about one axis")
+    air: float = weight(0.0, "per s, up to one, of a flight that can score, landed or not")
     flip: float = weight(0.0, "per turn of pitch, up to one, in a long flight that can score, landed or not")
     tumble: float = weight(0.0, "per turn in the air, either way, other than pitching in a long flight")
 
@@ -87,8 +88,9 @@ class StuntEpisode(Episode):
     """The obstacle that the car is at has had its flight."""
     barred: Mask
     """The present flight began on old ground, or on such an obstacle."""
+    flown: Lanes
     flipped: Lanes
-    """Turns that the `flip` term has paid for at this obstacle."""
+    """The s and the turns that the `air` and `flip` terms have paid for at this obstacle."""
 
     pending: Mask
     pending_flights: Ints
@@ -107,7 +109,7 @@ class StuntEpisode(Episode):
         wrecked = fallen | spun | (car.impact_speed > rules.crash_speed)
         self.from_obstacle |= car.at_obstacle
         self.flights += ints(self.from_obstacle & (touched_down | (self.was_airborne & wrecked)))
-        terms = self.driving_terms(car, rules) | self._guide_flips(car, rules)
+        terms = self.driving_terms(car, rules) | self._guides(car, rules)
         self._drive_away(car, rules, on_wheels)
         self._touch_down(car, touched_down)
         terms |= self._settle(car, wrecked | ((touched_down | ~car.airborne) & (car.up.z <= UPRIGHT)))
@@ -121,14 +123,16 @@ class StuntEpisode(Episode):
     def _can_score(self, car: Car) -> Mask:
         return self.from_obstacle & ~self.barred & (self.progress > self.take_off + car.spec.wheelbase)
 
-    def _guide_flips(self, car: Car, rules: Rules) -> dict[str, Lanes]:
-        """Two terms for learning. Without them, a policy turns in every flight or in none."""
+    def _guides(self, car: Car, rules: Rules) -> dict[str, Lanes]:
+        """Terms for learning. Without them, a policy seldom jumps, and turns in all flights or none."""
         long = car.air_time + fall_time(car, car.height - car.spec.ride_height) >= LONG_FLIGHT
         turns = minimum(abs(car.air_turned.y) / math.tau, 1.0)
-        gain = where(long & self._can_score(car), maximum(turns - self.flipped, 0.0), 0.0)
-        self.flipped += gain
+        air = where(self._can_score(car), maximum(minimum(car.air_time, 1.0) - self.flown, 0.0), 0.0)
+        flip = where(long & self._can_score(car), maximum(turns - self.flipped, 0.0), 0.0)
+        self.flown, self.flipped = self.flown + air, self.flipped + flip
         stray = car.omega - car.left * where(long, dot(car.omega, car.left), 0.0)
-        return {"flip": gain, "tumble": where(car.airborne, norm(stray) * rules.period / math.tau, 0.0)}
+        tumble = where(car.airborne, norm(stray) * rules.period / math.tau, 0.0)
+        return {"air": air, "flip": flip, "tumble": tumble}
 
     def _drive_away(self, car: Car, rules: Rules, on_wheels: Mask) -> None:
         seconds = lanes(self.pending & on_wheels) * rules.period
@@ -169,7 +173,9 @@ class StuntEpisode(Episode):
         """Any step on the ground may be the last before a flight."""
         grounded, new_ground = touched_down | ~car.airborne, self.progress >= self.milestone
         moved_on = grounded & new_ground & ~car.at_obstacle
-        self.spent, self.flipped = self.spent & ~moved_on, where(moved_on, 0.0, self.flipped)
+        self.spent &= ~moved_on
+        for name in ("flown", "flipped"):
+            _set(self, name, moved_on, 0.0)
         self.barred = where(grounded, self.spent | ~new_ground, self.barred)
         self.from_obstacle = where(grounded, car.at_obstacle, self.from_obstacle)
         self.take_off = where(grounded, self.progress, self.take_off)

@@ -3,10 +3,18 @@
 from slipangle.physics.cars.advice import TuningWarning
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import load_car
-from slipangle.physics.errors import InputError
+from slipangle.physics.errors import InputError, MissingExtraError
 from slipangle.physics.simulation import Simulation
 from slipangle.physics.snapshots import Snapshot
-from slipangle.physics.tracks import Track, generate_circuit, load_track, make_track, proving_ground
+from slipangle.physics.tracks import (
+    Track,
+    generate_circuit,
+    generate_drift_course,
+    generate_stunt_course,
+    load_track,
+    make_track,
+    proving_ground,
+)
 from slipangle.physics.tracks.patches import Patch
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
@@ -14,12 +22,15 @@ __all__ = [
     "SURFACE_NAMES",
     "Car",
     "InputError",
+    "MissingExtraError",
     "Patch",
     "Simulation",
     "Snapshot",
     "Track",
     "TuningWarning",
     "generate_circuit",
+    "generate_drift_course",
+    "generate_stunt_course",
     "load_car",
     "load_track",
     "make_track",

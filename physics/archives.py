@@ -18,7 +18,8 @@ from slipangle.physics.errors import InputError, shown
 Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = dict.fromkeys(("checkpoint", "policy", "recording", "run", "snapshot", "track"), 1)
+"""By kind of file, the version that is written. Every earlier one must still be read."""
 PARTIAL_SUFFIX = ".partial"
 # zipfile takes a damaged flag for a password or an unknown method, and raises RuntimeError.
 _DAMAGE = (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -98,7 +99,7 @@ def reading(path: str | Path, kind: str) -> Iterator[None]:
 
 
 def stamped(kind: str, header: Header) -> str:
-    stamp = {"format": f"slipangle-{kind}", "format_version": FORMAT_VERSION}
+    stamp = {"format": f"slipangle-{kind}", "format_version": FORMAT_VERSIONS[kind]}
     return json.dumps(stamp | header, indent=2, allow_nan=False) + "\n"
 
 
@@ -106,9 +107,9 @@ def unstamped(text: str, kind: str) -> Header:
     header = json.loads(text)
     if not isinstance(header, dict) or header.pop("format", None) != f"slipangle-{kind}":
         raise InputError(f"is not a slipangle {kind} file")
-    if (version := header.pop("format_version", None)) != FORMAT_VERSION:
+    if (version := header.pop("format_version", None)) not in range(1, FORMAT_VERSIONS[kind] + 1):
         raise InputError(
-            f"has format version {shown(version)}, and this release reads version {FORMAT_VERSION}; "
+            f"has format version {shown(version)}, and this release reads up to {FORMAT_VERSIONS[kind]}; "
             "upgrade slipangle"
         )
     return header

@@ -105,4 +105,4 @@ def check_rows(rows: Any, count: int) -> NDArray[np.intp]:
     given = np.arange(count) if rows is None else np.asarray(rows)
     if given.dtype == bool and given.shape == (count,):
         return np.flatnonzero(given)
-    return check_indices("rows", given, (given.size,), count)
+    return check_indices("rows", given if rows is None else rows, (given.size,), count)

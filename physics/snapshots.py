@@ -82,6 +82,10 @@ def _track_bytes(track: Track) -> bytes:
     return bytes(np.rint(arrays * 1000).astype("<i8")) + patches.encode()
 
 
+def tracks_digest(tracks: Iterable[Track]) -> str:
+    return _digest(map(_track_bytes, tracks))
+
+
 class StateKeeper:
     """Takes and restores snapshots of a fleet, and of the blocks that a task keeps beside it.
 
@@ -96,7 +100,7 @@ class StateKeeper:
     def _setup(self) -> dict[str, str]:
         fleet = self._fleet
         rates = f"{1 / fleet.period:g} Hz and {fleet.physics_hz} Hz"
-        tracks = _digest(map(_track_bytes, fleet.tracks))
+        tracks = tracks_digest(fleet.tracks)
         return self._more_setup | {"track": tracks, "control rate and physics rate": rates}
 
     @functools.cached_property
@@ -139,6 +143,10 @@ class StateKeeper:
                 raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
         if len(differing := rows[snapshot.fields[MODEL] != self._models[rows]]):
             raise InputError(f"snapshot is from another car than that of row {differing[0]}")
+        for name in self._places.keys() & snapshot.fields.keys():
+            (blocks, path), values = self._places[name], snapshot.fields[name]
+            if values.shape[1:] != blocks.slots(path).shape or values.dtype.kind not in "biuf":
+                raise InputError(f"snapshot is damaged: {name} holds {values.dtype} of shape {values.shape}")
         if snapshot.physics_revision != PHYSICS_REVISION:
             warnings.warn(
                 "the snapshot is from another physics revision, and will not replay exactly", stacklevel=1

@@ -113,13 +113,12 @@ SIGNALS = {
     "impact_speed": _field("m/s of the hardest such impact; 0 under `body.impact_threshold`", "impact_speed"),
     "airborne": _field("whether neither wheels nor body touch anything", "airborne"),
     "jump_charge": _field("0 to 1", "jump_charge"),
-    "air_time": _field("s in the present flight; this and the next four need `[stunts]`", "air_time"),
+    "air_time": _field("s in the present flight; this and the next six need `[stunts]`", "air_time"),
     "air_turned": _field("rad of net roll, pitch and yaw in the present flight", "air_turned"),
     "stunt_score": _field("of a flight that ended in the last step; 0 otherwise", "stunt_score"),
-    "stunt_measures": Signal(
-        "s in the air, m of distance and m of height of the last flight that scored",
-        lambda r: np.column_stack([r("stunt_time"), r("stunt_distance"), r("stunt_height")]),
-    ),
+    "stunt_time": _field("s in the air, in the last flight that scored", "stunt_time"),
+    "stunt_distance": _field("m covered in that flight", "stunt_distance"),
+    "stunt_height": _field("m of height in that flight", "stunt_height"),
     "stunt_turned": _field("rad of net roll, pitch and yaw in that flight", "stunt_turned"),
     "wheel_speed": Signal("rad/s", lambda r: r("wheels.tread_speed") / r("wheels.spec.radius")),
     "wheel_steer": Signal("rad", _wheel_steer),
@@ -153,6 +152,9 @@ class Signals(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         return self.pick([name])[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self.pick([name])[name] if name in self else default
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and (name in SIGNALS or name in self._others)

@@ -1,5 +1,6 @@
 """The columns of a recording: their names, types and units."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,8 +18,8 @@ PRECISE = ("time", "distance", "x", "y", "z")
 
 _UNITS = ("s", "m", "m/s", "m/s2", "rad", "rad/s", "N")
 _OTHER_UNITS = {
-    "s": ("lap_time", "best_lap_time", "lap_clock", "landed_time", "stunt_measures_time"),
-    "m": ("progress", "step_progress", "landed_distance", "stunt_measures_distance", "stunt_measures_height"),
+    "s": ("lap_time", "best_lap_time", "lap_clock", "landed_time"),
+    "m": ("progress", "step_progress", "landed_distance"),
     "rad": ("landed_turned",),
 }
 
@@ -27,12 +28,9 @@ def column_names(signal: str, shape: tuple[int, ...]) -> list[str]:
     """The columns of a signal that has this shape for one car."""
     if not shape:
         return [signal]
-    parts: Any = range(shape[0])
     if signal.endswith("_turned"):
-        parts = "roll", "pitch", "yaw"
-    elif signal == "stunt_measures":
-        parts = "time", "distance", "height"
-    return [f"{signal}_{part}" for part in parts]
+        return [f"{signal}_{axis}" for axis in ("roll", "pitch", "yaw")]
+    return ["_".join(map(str, (signal, *index))) for index in np.ndindex(shape)]
 
 
 def unit(signal: str, column: str) -> str:
@@ -52,6 +50,6 @@ def flat(signals: Mapping[str, NDArray[Any]]) -> Columns:
             values = values.astype(np.float32)
         elif values.dtype.kind in "iu":
             values = values.astype(np.int32)
-        parts = values.T if values.ndim > 1 else [values]
+        parts = values.reshape(len(values), math.prod(values.shape[1:])).T
         columns.update(zip(column_names(name, values.shape[1:]), parts, strict=True))
     return columns

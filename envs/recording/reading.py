@@ -146,7 +146,7 @@ class RecordedEpisode:
 
     @cached_property
     def signals(self) -> dict[str, NDArray[Any]]:
-        """The recorded signals as `telemetry()` shapes them, with a row per state in place of per car."""
+        """The recorded signals as `telemetry()` gives them, but by state. A drawn curve is flattened."""
         return {
             name: self.table[name if parts == [name] else parts].to_numpy()
             for name, parts in self.recording._signals.items()

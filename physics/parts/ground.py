@@ -236,3 +236,7 @@ def surface_properties(surface: Ints) -> tuple[Lanes, Lanes]:
             where(surface == code, kind.rolling_resistance, drag),
         )
     return grip, drag
+
+
+def road_grip(sample: Sample) -> Lanes:
+    return surface_properties(sample.surfaces & (2**SURFACE_BITS - 1))[0]

@@ -2,8 +2,9 @@ import json
 
 import numpy as np
 import pytest
+from env_support import single, straight
 
-from slipangle.agents import evaluate, evaluation, train
+from slipangle.agents import evaluate, evaluation, load_policy, train
 from slipangle.physics import load_track
 from slipangle.physics.errors import InputError
 
@@ -52,6 +53,18 @@ def test_every_policy_gets_the_same_varied_starts_on_a_given_track():
     starts = first_observations(0, seed=0)
     np.testing.assert_array_equal(first_observations(1, seed=0), starts)
     assert len(np.unique([*starts, *first_observations(0, seed=1)], axis=0)) == 6
+
+
+def test_episodes_on_one_open_track_differ_and_the_first_starts_square():
+    seen = []
+    evaluate("racing", lambda each: seen.append(each) or parked(each), 4, track=straight(100))
+    assert len(np.unique(seen[0], axis=0)) == 4
+    np.testing.assert_array_equal(seen[0][0], single(track=straight(100)).reset()[0])
+
+
+def test_a_scripted_driver_of_another_env_is_refused():
+    with pytest.raises(InputError, match="reads the state of another env"):
+        evaluate("racing", load_policy("scripted", single()), 1)
 
 
 def test_the_step_limit_follows_the_length_of_the_track(monkeypatch):

@@ -6,13 +6,17 @@ from slipangle.agents.intervals import confidence_intervals
 
 
 def summary(episodes):
-    return {"success_rate": 0.0, "mean": float(np.mean([each["value"] for each in episodes])), "lap": None}
+    rate, mean = (float(np.mean([each[name] for each in episodes])) for name in ("is_success", "value"))
+    lap = next((each["lap"] for each in episodes if "lap" in each), None)
+    return {"success_rate": rate, "trick_rate": 1.0, "mean": mean, "lap": lap}
 
 
 def test_intervals_are_wilsons_and_that_of_a_normal_mean():
     values = np.random.default_rng(1).normal(50, 10, 263)
     episodes = [{"is_success": index < 81, "value": value} for index, value in enumerate(values)]
+    episodes[0]["lap"] = 80.0
     intervals = confidence_intervals(episodes, summary)
+    assert intervals["trick_rate"] == pytest.approx([263 / (263 + 1.96**2), 1], abs=1e-4)
     # 81 of 263, from Newcombe, "Two-sided confidence intervals for the single proportion", 1998.
     assert intervals["success_rate"] == pytest.approx([0.2553, 0.3662], abs=1e-4)
     half = 1.96 * values.std() / np.sqrt(263)

@@ -115,6 +115,23 @@ def test_rows_without_options_start_as_if_no_row_had_any(env):
     assert env.telemetry()["track_index"][[0, 4]].tolist() == [2, 1]
 
 
+def test_each_row_can_start_from_its_own_snapshot(env):
+    env.reset()
+    places = env.telemetry()["x"]
+    env.set_options([{"state": state} for state in env.env_method("get_state")[::-1]])
+    env.reset()
+    np.testing.assert_array_equal(env.telemetry()["x"], places[::-1])
+
+
+def test_a_bad_option_in_one_row_resets_no_row(env):
+    env.reset()
+    places = env.telemetry()["x"]
+    env.set_options([{}] * (CARS - 1) + [{"track": 99}])
+    with pytest.raises(InputError, match="track"):
+        env.reset()
+    np.testing.assert_array_equal(env.telemetry()["x"], places)
+
+
 def test_attributes_respect_indices(env):
     assert env.get_attr("render_mode") == [None] * CARS
     assert len(env.get_attr("action_names", [0, -1])) == 2

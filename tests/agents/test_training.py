@@ -6,6 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from env_support import ring
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from slipangle.agents import TrainConfig, evaluation, train
@@ -119,6 +120,9 @@ def test_a_ramped_reward_grows_to_the_configured_weight():
     assert [reward_weights(config, share)["crash"] for share in [*shares, 1]] == pytest.approx(
         [-2, -5, -8, -8]
     )
+    config = config.replace({"reward_ramp.crash": [0, 3]})
+    shares = np.linspace(0, 1, 5) * config.reward_ramp_share
+    assert [reward_weights(config, each)["crash"] for each in shares] == pytest.approx([0, -12, -24, -16, -8])
 
 
 def test_the_run_keeps_the_policy_that_was_best_on_the_validation_split(tiny, tmp_path, monkeypatch):
@@ -249,3 +253,11 @@ def test_a_run_outlives_the_car_file_beside_its_config(tiny, tmp_path):
     assert "987" in (tmp_path / "run" / "config.json").read_text()
     assert train(TrainConfig(steps=256), tmp_path / "run", resume=True).finished
     assert evaluation.evaluate("racing", tmp_path / "run", episodes=1)["episodes"] == 1
+
+
+def test_a_run_whose_track_file_has_changed_is_not_resumed(tiny, tmp_path):
+    ring(30).save(track := tmp_path / "ring.npz")
+    train(tiny({"env.track": str(track), "steps": 128}), tmp_path / "run")
+    ring(31).save(track)
+    with pytest.raises(InputError, match="a track file of the run has changed"):
+        train(TrainConfig(steps=256), tmp_path / "run", resume=True)

@@ -8,6 +8,7 @@ from slipangle.physics import load_car
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = ("simulation", "cars", "recordings", "plots", "experiments")
 
 
 def blocks(page, language):
@@ -25,9 +26,7 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("simulation", "cars", "recordings", "plots"))]
-)
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples, names = blocks(page, "python"), {}

@@ -61,7 +61,9 @@ class Person:
         ).stdout
 
     def clock(self):
-        return int(re.search(r"(\d+) s$", self.do("getwindowname", self._window))[1])
+        title = self.do("getwindowname", self._window)
+        assert title, self._game.communicate(timeout=PATIENCE)
+        return int(re.search(r"(\d+) s$", title)[1])
 
     def hold(self, key):
         """For at least a second of the game's time, however slowly that passes."""

@@ -119,3 +119,13 @@ def test_what_cannot_be_called_or_stored_is_refused():
         single(reward_fn=3)
     with pytest.raises(InputError, match=r"env\.end_fn is code, which a run cannot store"):
         TrainConfig(env={"end_fn": SPRINT["end_fn"]})
+
+
+def test_a_reward_can_tell_the_finish_from_a_failure():
+    def outcome(now):
+        return now["terminated"] * np.where(now["is_success"], 1, -1) + now.get("no such signal", 0)
+
+    envs = vector(2, track=straight(30), reward_fn=outcome)
+    envs.reset(seed=0, options={"speed": [20, 0]})
+    rewards = np.array([envs.step(hold(envs))[1] for _ in range(110)])
+    assert [column[column != 0][0] for column in rewards.T] == [1, -1]

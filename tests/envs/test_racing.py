@@ -152,6 +152,14 @@ def test_the_slide_term_is_the_slip_beyond_a_tidy_one(velocity, excess):
     assert envs.step(hold(envs))[-1]["reward_terms"]["slide"] == pytest.approx([-excess * 0.05], abs=1e-4)
 
 
+def test_the_near_wall_term_is_the_square_of_the_share_of_a_cars_width_that_is_missing():
+    envs = vector(4, track=straight(width=12, runoff=2), rewards={"near_wall": -1})
+    width = 2 * envs.batch.fleet.fits[0].spec["outline.half"][1]
+    envs.reset(seed=0, options={"offset": np.array([1, 1, -1, -1]) * (8 - width * np.array([2, 1, 1, 0.75]))})
+    paid = envs.step(hold(envs))[-1]["reward_terms"]["near_wall"]
+    assert paid == pytest.approx(-0.05 * np.array([0, 0.5, 0.5, 0.75]) ** 2, abs=1e-4)
+
+
 def test_weights_can_change_during_an_episode():
     envs = vector(1, track=straight(), rewards={"steering": -1})
     envs.reset(seed=0)

@@ -142,7 +142,7 @@ def test_pandas_reads_a_tidy_table_with_units(path):
     assert len(table) == ROWS * 11
     assert {table[name].dtype.kind for name in table if name != "end_reason"} == {"b", "i", "f"}
     units = {"time": "s", "x": "m", "ay": "m/s2", "wheel_load_5": "N", "air_turned_yaw": "rad", "gear": ""}
-    units |= {"lap_time": "s", "stunt_measures_height": "m", "yaw_rate": "rad/s", "az": "m/s2"}
+    units |= {"lap_time": "s", "stunt_height": "m", "yaw_rate": "rad/s", "az": "m/s2"}
     assert units.items() <= table.attrs["units"].items() == recording.units.items()
     assert pq.read_schema(path).field("speed").metadata == {b"unit": b"m/s"}
 
@@ -199,6 +199,15 @@ def test_drawn_settings_and_the_users_own_rewards_and_ends_are_recorded(path):
     assert masses.nunique().tolist() == [1] * 2 * ROWS
     assert 900 <= masses.first().min() < masses.first().max() <= 1300
     assert set(table["action_delay"]) == {2}
+
+
+def test_a_drawn_curve_has_a_column_for_each_number(path):
+    curves = [[[1000, torque], [7000, torque]] for torque in (100, 200)]
+    envs = vector(2, randomize={"engine.torque_curve": curves}, num_variants=4)
+    recording = record(path, envs, steps=2)
+    drawn = envs.telemetry("engine.torque_curve")["engine.torque_curve"][0]
+    assert recording.table["engine.torque_curve_1_1"][0] == pytest.approx(drawn[1, 1])
+    assert recording.episode().signals["engine.torque_curve"][0] == pytest.approx(drawn.ravel())
 
 
 def test_chosen_rows_and_signals_keep_the_pose(path):

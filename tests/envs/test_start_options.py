@@ -88,3 +88,14 @@ def test_difficulty_keeps_episodes_to_the_easiest_tracks_until_it_is_raised(env_
     assert set(envs.reset()[1]["track_index"]) == set(range(8))
     with pytest.raises(InputError, match="difficulty = 0 must be above 0"):
         envs.set_difficulty(0)
+
+
+@pytest.mark.parametrize(("surface", "scale", "share"), [("ice", 1.0, 0.1), ("asphalt", 0.25, 0.25)])
+def test_a_rolling_start_is_slower_by_the_root_of_the_grip(surface, scale, share):
+    def speeds(surface, scale):
+        slippery = {"randomize": {"surface.grip": (scale, scale)}, "num_variants": 1}
+        envs = vector(8, track=ring(surface=surface), start="rolling", **slippery)
+        envs.reset(seed=0)
+        return envs.telemetry()["speed"]
+
+    assert speeds(surface, scale) == pytest.approx(np.sqrt(share) * speeds("asphalt", 1.0), rel=1e-4)

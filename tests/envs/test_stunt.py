@@ -113,6 +113,11 @@ def test_the_flip_term_pays_for_one_turn_of_pitch_at_most_landed_or_not(axis, de
     assert info["reward_terms"]["flip"] == pytest.approx(paid, abs=0.03)
 
 
+def test_the_air_term_pays_for_the_first_second_of_a_flight_from_an_obstacle():
+    paid = [drive(thrown(patches=each, rewards={"air": 1})[0], 100, hold)[0] for each in ((MAT,), ())]
+    assert [info["reward_terms"]["air"] for info in paid] == pytest.approx([1, 0])
+
+
 def test_the_tumble_term_counts_every_turn_but_the_pitching_of_a_long_flight():
     velocity, rates = [[SPEED, 0, climb] for climb in (5, CLIMB, CLIMB)], [[0, 1, 0], [0, 1, 0], [0, 0, 2]]
     options = {"velocity": velocity, "height": 0.5, "angular_velocity": rates}

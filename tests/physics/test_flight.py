@@ -100,7 +100,8 @@ def test_a_flight_is_measured_and_scored_once_on_landing():
     (landing,) = np.flatnonzero(states["stunt_score"])
     assert states["airborne"][:landing].all()
     assert states["air_time"][119] == pytest.approx(1)
-    assert states["stunt_measures"][-1] == pytest.approx([2, 30, G / 2], rel=0.015)
+    measures = [states[f"stunt_{name}"][-1] for name in ("time", "distance", "height")]
+    assert measures == pytest.approx([2, 30, G / 2], rel=0.015)
     assert states["stunt_turned"][-1] == pytest.approx([0, 0, 2 * np.pi], abs=0.1)
     assert states["stunt_score"][landing] == pytest.approx(2 / 1 + 30 / 10 + G / 2 / 2 + 360 / 180, rel=0.015)
 
