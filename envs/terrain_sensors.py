@@ -1,15 +1,28 @@
 """The sensors for jumping: the heights of the ground ahead, and the state of a jump or a flight."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
 
 from slipangle.physics.parts.chassis import to_car
 from slipangle.physics.parts.flight import fall_time
-from slipangle.physics.parts.obstacles import relief_at, site_from_car
+from slipangle.physics.parts.ground import Station
+from slipangle.physics.parts.obstacles import relief_at, site_at, site_from_car
 from slipangle.physics.parts.patches import Site
 from slipangle.physics.parts.state import Car, World
-from slipangle.physics.simd import Lanes, Row, formula, lanes, maximum, norm, routine, sqrt
+from slipangle.physics.simd import (
+    Block,
+    Ints,
+    Lanes,
+    Row,
+    formula,
+    lanes,
+    maximum,
+    norm,
+    routine,
+    scratch,
+    sqrt,
+)
 from slipangle.physics.tracks.track import Floats, Track
 
 Length = TypeVar("Length", Lanes, float)
@@ -23,6 +36,20 @@ AIR = (
     *("tilt_ahead", "tilt_left", "upright", "roll_rate", "pitch_rate", "yaw_rate"),
     *("rolled", "pitched", "yawed"),
 )
+
+
+class _Point(Block):
+    row: Ints
+    station: Station
+    ribbon: Lanes
+    """m above the ribbon beneath the car, which does not jump as the car crosses a patch."""
+
+
+class _Points(Block):
+    points: Annotated[Row[_Point], TERRAIN_POINTS]
+
+
+_new_points = scratch(_Points)
 
 
 def _reach(wheelbase: Length, speed: Length) -> Length:
@@ -40,26 +67,31 @@ def terrain_points(track: Track, distance: float, offset: float, speed: float, w
 
 
 @formula
-def _terrain_site(car: Car, world: World, point: int) -> Site:
-    share = (lanes(point) + 1.0) / TERRAIN_POINTS
-    return site_from_car(car, world, _reach(car.spec.wheelbase, norm(car.velocity)) * share * sqrt(share))
-
-
-@formula
-def _terrain_height(car: Car, world: World, site: Site, rise: Lanes) -> Lanes:
-    """From the ground beneath the car, without patches, so that it does not jump as the car crosses one."""
+def _find_point(car: Car, world: World, number: int, point: _Point) -> None:
+    share = (lanes(number) + 1.0) / TERRAIN_POINTS
+    site = site_from_car(car, world, _reach(car.spec.wheelbase, norm(car.velocity)) * share * sqrt(share))
     sample = world.samples[site.sample]
     ribbon = (
         sample.z + sample.grade * site.along + (sample.bank + sample.bank_rate * site.along) * site.offset
     )
-    return (ribbon - car.anchor.z - (car.position.z - car.height) + rise) / car.spec.wheelbase
+    point.row, point.station = site.row, Station(site.sample, site.along)
+    point.ribbon = ribbon - car.anchor.z - (car.position.z - car.height)
+
+
+@formula
+def _site_of(car: Car, point: _Point) -> Site:
+    return site_at(point.row, point.station, car.offset)
 
 
 @routine
 def observe_terrain(car: Car, world: World, columns: Row[Lanes], first: int) -> None:
-    for point in range(TERRAIN_POINTS):
-        site = _terrain_site(car, world, point)
-        columns[first + point] = _terrain_height(car, world, site, relief_at(world.patches, site).rise)
+    """The samples are read in a loop with no branch, so that the waits for memory overlap."""
+    points = _new_points().points
+    for number in range(TERRAIN_POINTS):
+        _find_point(car, world, number, points[number])
+    for number in range(TERRAIN_POINTS):
+        rise = relief_at(world.patches, _site_of(car, points[number])).rise
+        columns[first + number] = (points[number].ribbon + rise) / car.spec.wheelbase
 
 
 @formula

@@ -15,11 +15,13 @@ from slipangle.physics.parts.patches import (
 )
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.simd import (
+    Ints,
     Lanes,
     Table,
     Vec3,
     any_car,
     formula,
+    inlined,
     ints,
     lanes,
     maximum,
@@ -36,11 +38,14 @@ class Relief(NamedTuple):
     """m to the nearest obstacle, up to PATCH_REACH; negative within its outline."""
 
 
+def site_at(row: Ints, station: Station, offset: Lanes) -> Site:
+    """A site in the track's own frame, which is all that a relief needs."""
+    return Site(row, *station, offset, lanes(1.0), Vec3(1.0, 0.0, 0.0))
+
+
 @formula
 def site_ahead(world: World, course: Course, station: Station, ahead: Lanes, offset: Lanes) -> Site:
-    site = Site(
-        ints(NO_PATCH), station.sample, station.along + ahead, offset, lanes(1.0), Vec3(1.0, 0.0, 0.0)
-    )
+    site = site_at(ints(NO_PATCH), Station(station.sample, station.along + ahead), offset)
     return relisted(site, course, world.samples)
 
 
@@ -64,7 +69,7 @@ def _add(relief: Relief, patch: PatchRow, site: Site) -> Relief:
     return Relief(where(room <= 0.0, rise, relief.rise), minimum(relief.room, room))
 
 
-@routine
+@inlined
 def relief_at(patches: Table[PatchRow], site: Site) -> Relief:
     row, relief = site.row, _level()
     while any_car(row > DISTANT_PATCH):
