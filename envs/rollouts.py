@@ -101,6 +101,10 @@ def _check_possible(batch: "Batch", autoreset: object) -> None:
         raise InputError("rollout runs no Python, so a Recorder would miss it; close that, or keep signals")
 
 
+def _is_array_like(value: Any) -> bool:
+    return not isinstance(value, str | Mapping) and hasattr(value, "__getitem__") and np.iterable(value)
+
+
 def _read_driver(batch: "Batch", driver: Any, steps: Any) -> tuple[Blocks[Network], Tape, NDArray[np.intp]]:
     """The network or the actions, and each row's most steps."""
     rows, channels = batch.num_envs, len(batch.action_names)
@@ -109,7 +113,7 @@ def _read_driver(batch: "Batch", driver: Any, steps: Any) -> tuple[Blocks[Networ
         if steps is None:
             raise InputError("steps must be given with a policy")
         return driver.network, _NO_TAPE, check_indices("steps", steps, (rows,), MAX_STEPS + 1)
-    if isinstance(driver, str | Mapping) or not (hasattr(driver, "__getitem__") and np.iterable(driver)):
+    if not _is_array_like(driver):
         raise InputError(
             f"driver = {shown(driver)} must be an array of actions, or a trained policy from load_policy; "
             "the scripted driver and other Python functions need step"

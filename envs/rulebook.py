@@ -33,8 +33,7 @@ class Rulebook:
 
     def change(self, changes: dict[str, object]) -> None:
         """Change the reward weights or the difficulty."""
-        checked = type(self.settings)(rewards=self.settings.model_dump(include={"rewards"})["rewards"])
-        checked = checked.replace(changes)
+        checked = type(self.settings)(**self.settings.model_dump(include={"rewards"})).replace(changes)
         self.settings = self.settings.model_copy(update={name: getattr(checked, name) for name in changes})
         weights = list(self.settings.model_dump(include={"rewards"})["rewards"].values())
         self._write({"weights": np.pad(weights, (0, MAX_TERMS - len(weights))), "track_count": self._in_use})
