@@ -104,7 +104,11 @@ def test_a_cut_off_policy_is_refused(runs, env, tmp_path, length):
 
 WITHOUT_TORCH = """
 import sys
-sys.modules.update(torch=None, stable_baselines3=None)
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("torch", "stable_baselines3"):
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent())
 from slipangle.agents import TrainConfig, evaluate, load_policy, make_sb3_env, train
 print(evaluate("racing", sys.argv[1], episodes=1)["episodes"])
 for call in (lambda: make_sb3_env("slipangle/Racing-v0", 2), lambda: train(TrainConfig(), sys.argv[2])):

@@ -83,7 +83,7 @@ def test_arrays_and_files_serve_as_tracks(file):
 def test_a_run_stores_the_whole_path(file, monkeypatch):
     monkeypatch.chdir(file.parent)
     assert env_values("racing", {"track": [file.name, "oval"]})["track"] == [str(file), "oval"]
-    with pytest.raises(InputError, match="by name or file"):
+    with pytest.raises(InputError, match="must be a name or a file"):
         TrainConfig(env={"track": ring()})
 
 
