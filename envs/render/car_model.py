@@ -1,7 +1,7 @@
 """A car's body and wheels at its own size, and their faces in a given pose."""
 
-import functools
 import math
+import weakref
 
 import numpy as np
 
@@ -45,9 +45,13 @@ class CarModel:
         return Part(np.ascontiguousarray(points[:, :4]), colours)
 
 
-@functools.lru_cache(maxsize=64)
+_MODELS: weakref.WeakKeyDictionary[CarShape, CarModel] = weakref.WeakKeyDictionary()
+
+
 def model_of(shape: CarShape) -> CarModel:
-    return CarModel(shape)
+    if shape not in _MODELS:
+        _MODELS[shape] = CarModel(shape)
+    return _MODELS[shape]
 
 
 def braking(car: Posed) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from slipangle.envs.render import palette
 from slipangle.envs.render.camera import Camera
 from slipangle.envs.render.canvas import Canvas, band, circle
-from slipangle.envs.render.panel import PADDING, TOP_RIGHT, Area, Panel, hud_scale
+from slipangle.envs.render.panel import PADDING, TOP_RIGHT, Area, Panel, draw_sheet, hud_scale
 from slipangle.envs.render.pose import position
 from slipangle.envs.render.ribbon import Ribbon
 from slipangle.envs.render.scene import Scene
@@ -39,13 +39,15 @@ class Minimap:
             self._place(sections.centre[:1]),
         )
         self._face = functools.partial(_draw_road, road, start + DOT)
+        self._sheets = functools.lru_cache(maxsize=2)(draw_sheet)
 
     def _place(self, points: Floats) -> Floats:
         return np.asarray(self._origin + points[:, :2] * self._factors)
 
     def draw(self, canvas: Canvas, scene: Scene) -> float:
         """Returns the inset of a panel under this one."""
-        panel, places = Panel(canvas, TOP_RIGHT, self._size, face=self._face), self._place(_places(scene))
+        panel = Panel(canvas, TOP_RIGHT, self._size, face=self._face, sheets=self._sheets)
+        places = self._place(_places(scene))
         if scene.ghosts:
             panel.fill(places[1:, None] + DOT, palette.GHOST)
         panel.fill(ARROW, ARROW_COLOURS, at=places[0].tolist(), turn=-float(scene.signals["yaw"]))

@@ -78,8 +78,7 @@ def _card(size: Point, radius: float) -> Floats:
     return outline.reshape(-1, 2)
 
 
-@functools.lru_cache(maxsize=32)
-def _sheet(size: Point, radius: float, scale: float, face: Face | None) -> NDArray[np.uint32]:
+def draw_sheet(size: Point, radius: float, scale: float, face: Face | None) -> NDArray[np.uint32]:
     def draw(canvas: Canvas) -> None:
         area = Area(canvas, scale, 0, 0)
         area.fill(_card(size, radius), palette.PANEL, OPACITY)
@@ -87,6 +86,9 @@ def _sheet(size: Point, radius: float, scale: float, face: Face | None) -> NDArr
             face(area)
 
     return make_sheet((math.ceil(size[0] * scale), math.ceil(size[1] * scale)), draw)
+
+
+_shared_sheets = functools.lru_cache(maxsize=32)(draw_sheet)
 
 
 class Area:
@@ -125,7 +127,8 @@ class Area:
 class Panel(Area):
     """Draws its card when made, `inset` further from the top or the bottom.
 
-    `face` draws what never changes on the card, and is called only the first time.
+    `face` draws what never changes on the card, and is called only the first time. A face that belongs
+    to one track comes with its own cache of `sheets`, so that they are freed together.
     """
 
     def __init__(
@@ -136,10 +139,11 @@ class Panel(Area):
         inset: float = 0.0,
         radius: float = CORNER_RADIUS,
         face: Face | None = None,
+        sheets: Callable[..., NDArray[np.uint32]] = _shared_sheets,
     ) -> None:
         scale, (width, height), above = hud_scale(canvas.size), canvas.size, MARGIN + inset
         left = round(MARGIN * scale + (width - (size[0] + 2 * MARGIN) * scale) * anchor[0])
         top = round(above * scale + (height - (size[1] + 2 * above) * scale) * anchor[1])
         super().__init__(canvas, scale, left, top)
         self.next_inset = inset + size[1] + GAP
-        canvas.lay(_sheet(size, radius, scale, face), left, top)
+        canvas.lay(sheets(size, radius, scale, face), left, top)
