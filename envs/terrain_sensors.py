@@ -80,7 +80,7 @@ def _find_point(car: Car, world: World, number: int, point: _Point) -> None:
 
 @formula
 def _site_of(car: Car, point: _Point) -> Site:
-    return site_at(point.row, point.station, car.offset)
+    return site_at(point.row, car.course, point.station, car.offset)
 
 
 @routine

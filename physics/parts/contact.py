@@ -31,6 +31,7 @@ from slipangle.physics.parts.patches import (
     leftward,
     meet_patches,
     moved,
+    next_of,
     site_on,
     top_of,
 )
@@ -106,7 +107,7 @@ def slack_of(car: Car, world: World) -> Lanes:
 @formula
 def _among_patches(car: Car, world: World) -> tuple[Mask, Site]:
     """Whether the car may reach patches that its own sample does not list, and its site."""
-    site = site_on(car.road, Station(car.sample, car.along), car.position)
+    site = site_on(car.road, car.course, Station(car.sample, car.along), car.position)
     outline = car.spec.outline
     reach = (norm(outline.centre) + norm(outline.half) + slack_of(car, world)) * site.per_stretch
     return (site.row != NO_PATCH) & (reach > PATCH_REACH), site
@@ -139,7 +140,7 @@ def _near_patches(car: Car, world: World, ribbon: Spot) -> Mask:
     row = site.row
     while any_car(row > DISTANT_PATCH):
         patch = world.patches[row]
-        near, row = near | _near_patch(car, world, site, ribbon, patch), patch.next_row
+        near, row = near | _near_patch(car, world, site, ribbon, patch), next_of(patch)
     return near
 
 
@@ -207,7 +208,7 @@ def _point_probe(car: Car, world: World) -> Probe:
 
 @formula
 def _site_if(near: Mask, car: Car, road: Road, station: Station, arm: Vec3) -> Site:
-    site = site_on(road, station, car.position + arm)
+    site = site_on(road, car.course, station, car.position + arm)
     return site._replace(row=where(near, site.row, NO_PATCH))
 
 

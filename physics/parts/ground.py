@@ -31,17 +31,19 @@ SURFACE_BITS = 4
 
 
 class Sample(NamedTuple):
-    """One cross-section of a track: exactly one cache line."""
+    """One cross-section of a track: exactly one cache line. Columns that are read together lie in fours."""
 
     x: Lanes
     y: Lanes
-    z: Lanes
     cos: Lanes
     sin: Lanes
-    curvature: Lanes
+    z: Lanes
     grade: Lanes
     bank: Lanes
     """Rise per m to the left."""
+    surfaces: Ints
+    """Road, left run-off and right run-off, from the lowest bits up; then the patches near."""
+    curvature: Lanes
     bank_rate: Lanes
     edge_left: Lanes
     edge_right: Lanes
@@ -49,8 +51,6 @@ class Sample(NamedTuple):
     wall_right: Lanes
     kerb_left: Lanes
     kerb_right: Lanes
-    surfaces: Ints
-    """Road, left run-off and right run-off, from the lowest bits up; then the patches near."""
 
 
 class CourseRow(NamedTuple):

@@ -10,7 +10,9 @@ from slipangle.physics.parts.patches import (
     PatchRow,
     Site,
     edges_of,
+    is_gap,
     is_raised,
+    next_of,
     relisted,
 )
 from slipangle.physics.parts.state import Car, World
@@ -38,14 +40,14 @@ class Relief(NamedTuple):
     """m to the nearest obstacle, up to PATCH_REACH; negative within its outline."""
 
 
-def site_at(row: Ints, station: Station, offset: Lanes) -> Site:
+def site_at(row: Ints, course: Course, station: Station, offset: Lanes) -> Site:
     """A site in the track's own frame, which is all that a relief needs."""
-    return Site(row, *station, offset, lanes(1.0), Vec3(1.0, 0.0, 0.0))
+    return Site(row, *station, course.spacing, offset, lanes(1.0), Vec3(1.0, 0.0, 0.0))
 
 
 @formula
 def site_ahead(world: World, course: Course, station: Station, ahead: Lanes, offset: Lanes) -> Site:
-    site = site_at(ints(NO_PATCH), Station(station.sample, station.along + ahead), offset)
+    site = site_at(ints(NO_PATCH), course, Station(station.sample, station.along + ahead), offset)
     return relisted(site, course, world.samples)
 
 
@@ -63,9 +65,9 @@ def _level() -> Relief:
 @formula
 def _add(relief: Relief, patch: PatchRow, site: Site) -> Relief:
     """Gaps are listed first, so a patch that stands in one has the last word."""
-    edges, is_gap = edges_of(patch, site), patch.depth > 0.0
-    room = where(is_gap | is_raised(patch), maximum(edges.past_end, edges.past_side), PATCH_REACH)
-    rise = where(is_gap, -patch.depth, maximum(relief.rise, patch.height + patch.slope * edges.into))
+    edges = edges_of(patch, site)
+    room = where(is_gap(patch) | is_raised(patch), maximum(edges.past_end, edges.past_side), PATCH_REACH)
+    rise = where(is_gap(patch), patch.height, maximum(relief.rise, patch.height + patch.slope * edges.into))
     return Relief(where(room <= 0.0, rise, relief.rise), minimum(relief.room, room))
 
 
@@ -74,7 +76,7 @@ def relief_at(patches: Table[PatchRow], site: Site) -> Relief:
     row, relief = site.row, _level()
     while any_car(row > DISTANT_PATCH):
         patch = patches[row]
-        relief, row = _add(relief, patch, site), patch.next_row
+        relief, row = _add(relief, patch, site), next_of(patch)
     return relief
 
 

@@ -36,6 +36,8 @@ from slipangle.physics.simd import (
 PATCH_SHIFT = 3 * SURFACE_BITS
 """The bits of `Sample.surfaces` from here up give the first row of the patches near it."""
 MAX_PATCH_ROWS = 1 << (32 - PATCH_SHIFT)
+LINK_SHIFT = SURFACE_BITS + 1
+LINK = 1 << LINK_SHIFT
 NO_PATCH, DISTANT_PATCH = 0, 1
 """Two inert rows, for a sample with no patch within LONG_REACH, and with none nearer than PATCH_REACH."""
 PATCH_REACH = 3.5
@@ -45,20 +47,19 @@ LONG_REACH = 16.0
 
 
 class PatchRow(NamedTuple):
+    """Eight columns, since reading a row costs more than meeting it, and they are read in fours."""
+
     sample: Ints
     """The patch starts `along` m past this sample."""
     along: Lanes
-    spacing: Lanes
     length: Lanes
     right: Lanes
     left: Lanes
     height: Lanes
+    """At its start. Negative is the floor of a gap."""
     slope: Lanes
-    depth: Lanes
-    surface: Ints
-    """Negative keeps the surface beneath."""
-    next_row: Ints
-    """Of the patches near the same sample, or NO_PATCH. Gaps come first."""
+    links: Ints
+    """The next row times LINK, plus the surface's code, plus one."""
 
 
 class Probe(NamedTuple):
@@ -80,6 +81,7 @@ class Site(NamedTuple):
     row: Ints
     sample: Ints
     along: Lanes
+    spacing: Lanes
     offset: Lanes
     per_stretch: Lanes
     forward: Vec3
@@ -108,12 +110,14 @@ def first_patch(road: Road) -> Ints:
 
 
 @formula
-def site_on(road: Road, station: Station, point: Vec3) -> Site:
+def site_on(road: Road, course: Course, station: Station, point: Vec3) -> Site:
     """The site of a point beside the station at which `road` was surveyed."""
     place = project(road, point)
     forward = unit(ribbon_to_world(road, place, lanes(1.0), lanes(0.0), 0.0))
     along = station.along + place.ahead
-    return Site(first_patch(road), station.sample, along, place.offset, place.per_stretch, forward)
+    return Site(
+        first_patch(road), station.sample, along, course.spacing, place.offset, place.per_stretch, forward
+    )
 
 
 @formula
@@ -134,7 +138,7 @@ def moved(site: Site, step: Vec3) -> Site:
 
 
 def edges_of(patch: PatchRow, site: Site) -> Edges:
-    into = lanes(site.sample - patch.sample) * patch.spacing + (site.along - patch.along)
+    into = lanes(site.sample - patch.sample) * site.spacing + (site.along - patch.along)
     return Edges(
         into,
         maximum(-into, into - patch.length) / site.per_stretch,
@@ -142,6 +146,21 @@ def edges_of(patch: PatchRow, site: Site) -> Edges:
         site.forward * with_sign(1.0, into - 0.5 * patch.length),
         leftward(site) * with_sign(1.0, site.offset - 0.5 * (patch.left + patch.right)),
     )
+
+
+@formula
+def next_of(patch: PatchRow) -> Ints:
+    """The next row of the patches near the same sample, or NO_PATCH. Gaps come first."""
+    return patch.links >> LINK_SHIFT
+
+
+def _surface_if(chosen: Mask, patch: PatchRow, beneath: Ints) -> Ints:
+    code = (patch.links & (LINK - 1)) - 1
+    return where(chosen & (code >= 0), code, beneath)
+
+
+def is_gap(patch: PatchRow) -> Mask:
+    return patch.height < 0.0
 
 
 def is_raised(patch: PatchRow) -> Mask:
@@ -173,12 +192,12 @@ def _to_solid(probe: Probe, above: Lanes, top: Vec3, sides: list[tuple[Lanes, Ve
 
 
 def _instead(chosen: Mask, gap: Lanes, normal: Vec3, patch: PatchRow, best: Spot) -> Spot:
-    surface = where(chosen & (patch.surface >= 0), patch.surface, best.surface)
+    surface = _surface_if(chosen, patch, best.surface)
     return Spot(where(chosen, gap, best.gap), where(chosen, normal, best.normal), best.on_road, surface)
 
 
 def _floor_of(patch: PatchRow, ribbon: Spot) -> Lanes:
-    return ribbon.gap + patch.depth * ribbon.normal.z
+    return ribbon.gap - patch.height * ribbon.normal.z
 
 
 @formula
@@ -187,7 +206,7 @@ def _cut_floor(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Sp
     edges, floor = edges_of(patch, site), _floor_of(patch, ribbon)
     past_wall = maximum(edges.past_end, edges.past_side)
     sunk = ribbon.gap + probe.radius < where(probe.is_ray, -probe.radius, 0.0)
-    opens = (patch.depth > 0.0) & ((past_wall <= 0.0) | sunk)
+    opens = is_gap(patch) & ((past_wall <= 0.0) | sunk)
     at_wall = opens & ~probe.is_ray & (past_wall > -probe.reach)
     return _instead(opens & ~at_wall & (floor > best.gap), floor, ribbon.normal, patch, best), at_wall
 
@@ -211,7 +230,7 @@ def cut_gap(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot)
 
 @formula
 def past_gap(row: Ints, patch: PatchRow) -> Ints:
-    return where(patch.depth > 0.0, patch.next_row, row)
+    return where(is_gap(patch), next_of(patch), row)
 
 
 @formula
@@ -222,7 +241,7 @@ def _meet_top(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spo
     above, top = top_of(patch, site, ribbon, edges.into)
     on_top = (outside <= 0.0) & (above > where(probe.is_ray, -2.0, -1.0) * probe.radius)
     at_face = is_raised(patch) & ~on_top & ~probe.is_ray & (outside < probe.reach)
-    best = best._replace(surface=where((outside <= 0.0) & (patch.surface >= 0), patch.surface, best.surface))
+    best = best._replace(surface=_surface_if(outside <= 0.0, patch, best.surface))
     return _instead(is_raised(patch) & on_top & (above < best.gap), above, top, patch, best), at_face
 
 
@@ -245,10 +264,10 @@ def meet_patch(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Sp
 def meet_patches(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot) -> Spot:
     """The nearest of the ribbon, less its gaps, and the patches. A car with none left reads an inert row."""
     row, best = site.row, ribbon
-    while any_car(patches[row].depth > 0.0):
+    while any_car(patches[row].height < 0.0):
         patch = patches[row]
         best, row = cut_gap(site, patch, probe, ribbon, best), past_gap(row, patch)
     while any_car(row > DISTANT_PATCH):
         patch = patches[row]
-        best, row = meet_patch(site, patch, probe, ribbon, best), patch.next_row
+        best, row = meet_patch(site, patch, probe, ribbon, best), next_of(patch)
     return best

@@ -15,6 +15,7 @@ from slipangle.physics.parts.patches import (
     cut_gap,
     meet_patch,
     moved,
+    next_of,
     past_gap,
     relisted,
     site_on,
@@ -79,7 +80,8 @@ def _upright(car: Car, spot: Spot) -> Lanes:
 @formula
 def _cast(car: Car, wheel: Wheel, slack: Lanes, cast: Cast) -> Mask:
     bottom = _bottom(car, wheel)
-    site, ribbon = site_on(car.road, Station(car.sample, car.along), bottom), ground_under(car.road, bottom)
+    site = site_on(car.road, car.course, Station(car.sample, car.along), bottom)
+    ribbon = ground_under(car.road, bottom)
     cast.site, cast.ribbon, cast.ground = site, ribbon, ribbon
     reach = abs(site.along - car.along) + (wheel.spec.radius + slack + car.spec.travel) * site.per_stretch
     cast.beyond_list = (site.row != NO_PATCH) & (reach > PATCH_REACH)
@@ -103,9 +105,9 @@ def _roll_on_ground(car: Car, cast: Cast) -> None:
 
 @routine
 def _meet_list(car: Car, world: World, slack: Lanes, casts: Row[Cast], first: int, stop: int) -> None:
-    """Take wheels that share a list of patches through it. Reading a row costs more than meeting it."""
+    """Take wheels that share a list of patches through it."""
     row = casts[first].site.row
-    while any_car(world.patches[row].depth > 0.0):
+    while any_car(world.patches[row].height < 0.0):
         patch = world.patches[row]
         for index in range(first, stop):
             cast, probe = casts[index], _probe(car, car.wheels[index], slack)
@@ -118,7 +120,7 @@ def _meet_list(car: Car, world: World, slack: Lanes, casts: Row[Cast], first: in
         for index in range(first, stop):
             cast, probe = casts[index], _probe(car, car.wheels[index], slack)
             cast.met = meet_patch(cast.site, patch, probe, cast.ribbon, cast.met)
-        row = patch.next_row
+        row = next_of(patch)
 
 
 def _stand(car: Car, wheel: Wheel, foot: Footprint, spot: Spot) -> None:

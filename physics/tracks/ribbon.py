@@ -12,6 +12,7 @@ from slipangle.physics.errors import InputError
 from slipangle.physics.parts.ground import SURFACE_BITS, CourseRow, Sample
 from slipangle.physics.parts.patches import (
     DISTANT_PATCH,
+    LINK,
     LONG_REACH,
     MAX_PATCH_ROWS,
     NO_PATCH,
@@ -44,7 +45,7 @@ def pack_ribbon(tracks: tuple[Track, ...]) -> Ribbon:
     counts, closed = np.array([len(table["x"]) for table in tables]), np.array([t.closed for t in tracks])
     firsts = np.cumsum(counts) - counts + ~closed
     inert = dict.fromkeys(PatchRow._fields, np.zeros(DISTANT_PATCH + 1))
-    lists, used = [inert | {"surface": inert["surface"] - 1}], DISTANT_PATCH + 1
+    lists, used = [inert], DISTANT_PATCH + 1
     for track, table, first in zip(tracks, tables, firsts, strict=True):
         if track.patches:
             rows, first_rows = _list_patches(track, first, used)
@@ -77,7 +78,7 @@ def _list_patches(track: Track, first: int, used: int) -> tuple[dict[str, Any], 
         )
     rows = {name: values[patch] for name, values in columns.items()}
     rows["sample"] += first
-    rows["next_row"] = np.where(np.diff(run, append=-1) == 0, used + 1 + np.arange(len(run)), NO_PATCH)
+    rows["links"] += LINK * np.where(np.diff(run, append=-1) == 0, used + 1 + np.arange(len(run)), NO_PATCH)
     places, counts = np.arange(len(samples)), np.bincount(run, minlength=len(runs))
     own_run = np.searchsorted(runs, places, "right") - 1
     enters, leaves = map(np.sort, _samples_near(columns, samples, track.spacing, LONG_REACH))
@@ -104,14 +105,12 @@ def _patch_columns(track: Track) -> dict[str, Any]:
     return {
         "sample": sample + np.tile(laps * (len(track.x) - 1), len(patches)),
         "along": along,
-        "spacing": np.full(len(start), track.spacing),
         "length": length,
         "right": right,
         "left": left,
-        "height": start_height,
+        "height": start_height - depth,
         "slope": (end_height - start_height) / length,
-        "depth": depth,
-        "surface": surface,
+        "links": surface + 1,
     }
 
 
