@@ -31,12 +31,14 @@ def change_gear(car: Car, world: World) -> Lanes:
     """Shift if it is time to, and return the ratio that drives this step."""
     spec, gear, speed = car.spec, selected_gear(car, world), dot(car.velocity, car.ahead)
     ready = (car.shift_clock <= 0.0) & (car.gear > 0)
+    # With air control the pedals fly the car, and in a flip its nose passes through every direction.
+    driving = ~(car.airborne & spec.air.fitted)
     wishes = zip(_automatic_shifts(car, gear, speed), _manual_shifts(car, gear, speed, ready), strict=True)
-    up, down = (ready & where(spec.automatic, automatic, manual) for automatic, manual in wishes)
+    up, down = (ready & where(spec.automatic, automatic & driving, manual) for automatic, manual in wishes)
     up, down = up & (car.gear < spec.top_gear), down & (car.gear > 1)
     shifted = car.gear + ints(up) - ints(down)
     backward = (car.controls.throttle < 0.0) & (speed < spec.reverse_below)
     forward = (car.controls.throttle > 0.0) & (speed > -spec.reverse_below) & (car.gear < 0)
-    car.gear = where(backward, -1, where(forward, 1, shifted))
+    car.gear = where(backward & driving, -1, where(forward & driving, 1, shifted))
     car.shift_clock = where(up | down, spec.shift_time, maximum(car.shift_clock - world.dt, 0.0))
     return selected_gear(car, world).ratio

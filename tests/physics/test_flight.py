@@ -32,6 +32,14 @@ def test_air_control_turns_the_car_by_torque_over_inertia(controls, expected):
     assert rates(run(simulate(AIR, height=50), 1, **controls)) == pytest.approx(expected, abs=1e-3)
 
 
+def test_a_flip_keeps_the_gear_of_the_take_off():
+    sim = simulate(AIR, speed=30, height=500)
+    gear, states = now(sim)["gear"], record(sim, 4, "gear", "vx", throttle=-1, brake=1)
+    assert gear > 1
+    assert states["vx"].min() < -10
+    assert (states["gear"] == gear).all()
+
+
 def test_air_control_has_a_fastest_spin():
     assert run(simulate(AIR, {"air_control.roll": 8000}, height=900), 5, roll=1)[
         "roll_rate"
