@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from slipangle.envs.batch import Batch
 from slipangle.envs.interface import RENDER_MODES, DrivingInterface, check_options
 from slipangle.physics import Snapshot
-from slipangle.physics.errors import check_integer
+from slipangle.physics.errors import InputError, check_integer
 
 Vector = NDArray[np.float32]
 _ONLY_ROW = slice(1)
+_FOR_BATCHES = {"num_envs", "threads", "autoreset_mode"}
 
 
 class DrivingEnv(DrivingInterface, gymnasium.Env[Vector, Vector]):
@@ -21,6 +22,8 @@ class DrivingEnv(DrivingInterface, gymnasium.Env[Vector, Vector]):
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
 
     def __init__(self, task: str, **settings: Any) -> None:
+        if misplaced := _FOR_BATCHES & {*settings}:
+            raise InputError(f"{min(misplaced)} is for a batch, and gym.make gives one car; use gym.make_vec")
         self.batch = Batch(task, settings)
         self.observation_space, self.action_space = self.batch.spaces()
         self.render_mode = self.settings.render_mode

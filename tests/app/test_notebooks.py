@@ -7,7 +7,7 @@ from env_support import ROOT
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 SMALL = {
     "1-rollouts": "CARS, STEPS, BATCHES = 4, 20, [1, 16]",
-    "2-training": "STEPS, CIRCUITS, EPISODES = 500_000, 8, 2",
+    "2-training": "STEPS, CIRCUITS, EPISODES, METRICS = 131_072, 8, 2, ['train/std'] * 3",
     "3-comparing-laps": "TRACK = 'skid-pad'",
     "4-tuning-a-car": "BIASES, PEDALS = 6, 8",
     "5-drift-and-jump": "MOST_STEPS = 300",

@@ -123,3 +123,9 @@ def test_the_single_env_names_its_own_action_shape(env_id):
 def test_reset_must_come_first(env_id, call):
     with pytest.raises(ResetNeeded, match="call reset before"):
         call(vector(2, env_id, render_mode="rgb_array"))
+
+
+@pytest.mark.parametrize("name", ["num_envs", "threads", "autoreset_mode"])
+def test_an_argument_for_batches_points_a_single_env_to_make_vec(env_id, name):
+    with pytest.raises(InputError, match=rf"{name} is for a batch.*make_vec"):
+        single(env_id, **{name: 2})
