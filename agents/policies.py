@@ -40,7 +40,10 @@ def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]
     """The env arguments that a stored policy was trained with; none for any other policy."""
     if callable(source) or source == SCRIPTED:
         return {}
-    return NetworkPolicy.load(_policy_file(source, task)).header.env
+    header = NetworkPolicy.load(_policy_file(source, task)).header
+    if header.task != check_choice("task", task, TASKS):
+        raise InputError(f"policy = {shown(os.fspath(source), 200)} was trained on {header.task}, not {task}")
+    return header.env
 
 
 def _policy_file(source: PolicySource, task: str) -> Path:

@@ -66,6 +66,7 @@ class Trainer:
         with self._learner.learning(self._folder.log_folder):
             if stored:
                 self._restore(stored)
+            self._trial.compile(self._learner.policy())
             self._origin = time.monotonic() - self._status.seconds
             self._save_checkpoint()
             on_progress(self._status)

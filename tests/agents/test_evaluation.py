@@ -102,3 +102,8 @@ def test_the_shipped_racing_policy_finishes_its_laps_and_beats_the_scripted_driv
     pairs = zip(results["details"], scripted["details"], strict=False)
     own, other = np.sum([(a["lap_time"], b["lap_time"]) for a, b in pairs if a["is_success"]], axis=0)
     assert own <= 0.97 * other
+
+
+def test_a_stored_policy_of_another_task_is_refused(runs):
+    with pytest.raises(InputError, match="was trained on racing, not stunt"):
+        evaluate("stunt", runs["ppo"], 1)

@@ -13,7 +13,7 @@ from slipangle.agents import TrainConfig, evaluation, train
 from slipangle.agents.config import read_config
 from slipangle.agents.recipes import RECIPES, completed
 from slipangle.agents.schedules import difficulty, reward_weights
-from slipangle.envs import TASKS
+from slipangle.envs import TASKS, batch, rollouts
 from slipangle.envs.settings import HOOKS
 from slipangle.physics import archives
 from slipangle.physics.errors import InputError
@@ -261,3 +261,16 @@ def test_a_run_whose_track_file_has_changed_is_not_resumed(tiny, tmp_path):
     ring(31).save(track)
     with pytest.raises(InputError, match="a track file of the run has changed"):
         train(TrainConfig(steps=256), tmp_path / "run", resume=True)
+
+
+def test_both_kernels_are_ready_before_the_clock_starts(tiny, tmp_path, monkeypatch):
+    events = []
+    for module in (batch, rollouts):
+
+        def noting(*arguments, module=module, run=module.run_blocks, **options):
+            events.append(module)
+            run(*arguments, **options)
+
+        monkeypatch.setattr(module, "run_blocks", noting)
+    train(tiny({"steps": 128}), tmp_path, on_progress=lambda _: events.append("started"))
+    assert {*events[: events.index("started")]} == {batch, rollouts}
