@@ -12,6 +12,7 @@ from slipangle.agents.recipes import recipe_for
 from slipangle.envs.env import DrivingEnv
 from slipangle.envs.render.options import RenderOptions
 from slipangle.envs.render.scene import Scene
+from slipangle.envs.render.window import NoDisplayError
 from slipangle.screen import Screen
 from slipangle.viewing import USE_VIDEO, Feed, Film, Viewing, make_env, scene_of, start_recording, written
 
@@ -57,17 +58,24 @@ def report_on(task: str, env: DrivingEnv, info: Info) -> Info:
 
 
 def _film(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgress) -> bool:
-    film = Film(stack, viewing, drive.env.settings.control_hz)
+    """Writes the video and the recording that are asked for, with no window."""
+    film = Film(stack, viewing, drive.env.settings.control_hz) if viewing.video else None
     start_recording(stack, drive.env, viewing)
     for scene in drive.scenes(viewing.seed, lambda: viewing.options, seconds=viewing.seconds):
-        film.add(scene)
+        if film:
+            film.add(scene)
         _tell(on_progress, scene)
     return True
 
 
 def _show(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgress) -> bool:
     """Returns whether the episode ended before the window was closed."""
-    screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, {}, USE_VIDEO))
+    try:
+        screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, {}, USE_VIDEO))
+    except NoDisplayError:
+        if not viewing.record:
+            raise
+        return _film(stack, drive, viewing, on_progress)
     start_recording(stack, drive.env, viewing)
     feed, time = (
         Feed(drive.scenes(viewing.seed, lambda: screen.renderer.options, seconds=viewing.seconds)),

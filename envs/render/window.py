@@ -6,6 +6,7 @@ own, events are handed to the one that they name, and closing one shuts nothing 
 
 import collections
 import os
+import sys
 import time
 import weakref
 
@@ -21,9 +22,14 @@ TITLE = "slipangle"
 INVISIBLE_DRIVERS = ("dummy", "evdev", "offscreen")
 """What SDL falls back to, without a word, when it finds no display."""
 WITHOUT_DISPLAY = 'use render_mode="rgb_array"'
+DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 MAX_PRESSES = 64
 
 _open_windows: "weakref.WeakSet[Window]" = weakref.WeakSet()
+
+
+class NoDisplayError(InputError):
+    pass
 
 
 class Window:
@@ -113,13 +119,16 @@ def start_display(advice: str) -> None:
     """Connect to the display, or say that there is none."""
     # Otherwise SDL turns SIGTERM into an event, and a training run can no longer be stopped by it.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+    missing = NoDisplayError(f"there is no display to open a window on; {advice}")
+    if sys.platform == "linux" and not any(map(os.environ.get, DISPLAY_VARIABLES)):
+        raise missing  # SDL's own search would print errors of its own
     try:
         pygame.display.init()
     except pygame.error as error:
-        raise InputError(f"there is no display to open a window on ({error}); {advice}") from error
+        raise NoDisplayError(f"there is no display to open a window on ({error}); {advice}") from error
     driver = pygame.display.get_driver()
     if driver in INVISIBLE_DRIVERS and driver not in os.environ.get("SDL_VIDEODRIVER", "").lower():
-        raise InputError(f"there is no display to open a window on; {advice}")
+        raise missing
 
 
 def _hand_out_events() -> None:

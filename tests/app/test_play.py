@@ -111,6 +111,13 @@ def test_without_a_display_it_says_so_in_one_line_and_writes_nothing(tmp_path):
     command = [*PLAY, "--record", tmp_path / "drive.parquet"]
     result = subprocess.run(command, env=NO_DISPLAY, capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == 1
-    assert "there is no display" in result.stderr.splitlines()[-1]
-    assert "Traceback" not in result.stderr
+    [line] = [line for line in result.stderr.splitlines() if "compiling" not in line]
+    assert "there is no display" in line
     assert not list(tmp_path.iterdir())
+
+
+def test_without_a_display_watch_still_records(tmp_path):
+    file = tmp_path / "drive.parquet"
+    command = [sys.executable, "-m", "slipangle", "watch", "drift", "--seconds", "1", "--record", file]
+    subprocess.run(command, env=NO_DISPLAY, capture_output=True, timeout=PATIENCE, check=True)
+    assert load_recording(file).episode().signals["time"][-1] == pytest.approx(1)
