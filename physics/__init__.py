@@ -7,6 +7,8 @@ from slipangle.physics.errors import InputError, MissingExtraError
 from slipangle.physics.simulation import Simulation
 from slipangle.physics.snapshots import Snapshot
 from slipangle.physics.tracks import (
+    SURFACE_NAMES,
+    Patch,
     Track,
     generate_circuit,
     generate_drift_course,
@@ -15,8 +17,6 @@ from slipangle.physics.tracks import (
     make_track,
     proving_ground,
 )
-from slipangle.physics.tracks.patches import Patch
-from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
 __all__ = [
     "SURFACE_NAMES",

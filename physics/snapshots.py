@@ -140,7 +140,8 @@ class StateKeeper:
             )
         for name, here in self._setup.items():
             if (theirs := snapshot.setup.get(name, here)) != here:
-                raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
+                detail = " or pool of tracks" if name == "track" else f": {theirs}, and here it is {here}"
+                raise InputError(f"snapshot is from another {name}{detail}")
         if len(differing := rows[snapshot.fields[MODEL] != self._models[rows]]):
             raise InputError(f"snapshot is from another car than that of row {differing[0]}")
         for name in self._places.keys() & snapshot.fields.keys():

@@ -74,12 +74,22 @@ def _number_type(name: object) -> type:
             continue
         known = [*(group.model_fields if group else ()), *([SURFACE_GRIP] if group is Car else ())]
         if group is None or key not in group.model_fields:
-            hint = f"; {suggestion(key, known)}" if known else ""
+            meant = " or ".join(map(repr, _names_ending(str(name))))
+            hint = f"; did you mean {meant}?" if meant else f"; {suggestion(key, known)}" if known else ""
             raise InputError(f"randomize: {shown(name)} is not a setting{hint}")
         kinds = mentioned_types(group.model_fields[key].annotation)
     if float not in kinds and int not in kinds:
         raise InputError(f"randomize: {name} must name a setting that holds numbers")
     return float if float in kinds else int
+
+
+def _names_ending(name: str) -> list[str]:
+    """The dotted names of a setting that was given without its table."""
+    return [
+        f"{table}.{name}"
+        for table, field in Car.model_fields.items()
+        if any(name in getattr(kind, "model_fields", ()) for kind in mentioned_types(field.annotation))
+    ]
 
 
 @functools.lru_cache(maxsize=16)

@@ -177,6 +177,7 @@ def test_noise_can_be_given_by_group():
     ("settings", "message"),
     [
         ({"randomize": {"chassis.mas": (1, 2)}}, "'chassis.mas' is not a setting; did you mean 'mass'"),
+        ({"randomize": {"mass": (1, 2)}}, "did you mean 'chassis.mass'"),
         ({"randomize": {"chassis.mass.x": (1, 2)}}, "is not a setting"),
         ({"randomize": {"chassis": (1, 2)}}, "must name a setting that holds numbers"),
         ({"randomize": {"assists.abs": (0, 1)}}, "must name a setting that holds numbers"),
