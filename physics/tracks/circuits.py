@@ -50,8 +50,8 @@ class Style(NamedTuple):
     """m from the line to a wall."""
 
 
-FLOWING = Style(SlowBends(np.radians(120.0), (12.0, 20.0), (16.0, 32.0)), (9.0, 15.0), 3.5, 10.0)
-STOP_AND_GO = Style(SlowBends(np.radians(80.0), (7.0, 13.0), (9.0, 20.0)), (8.0, 24.0), 10.0, 4.5)
+FLOWING = Style(SlowBends(np.radians(120.0), (12.0, 20.0), (16.0, 32.0)), (7.5, 15.0), 3.5, 10.0)
+STOP_AND_GO = Style(SlowBends(np.radians(80.0), (7.0, 13.0), (9.0, 20.0)), (7.5, 24.0), 10.0, 4.5)
 """Its hairpins can be tighter than the road is wide, as on real circuits, so the wall stands at the apex."""
 STYLES = (FLOWING, FLOWING, STOP_AND_GO)
 """The circuits of a pool take these in turn."""
@@ -131,9 +131,9 @@ def _bell(reach: int) -> Floats:
 
 
 def _draw_width(rng: Generator, line: Line, style: Style) -> Floats:
-    """A level for each of a few equal stretches of the lap, blended."""
+    """A level for each of a few equal stretches of the lap, blended. Most lie near the narrowest."""
     narrowest, samples = rng.uniform(style.width[0], style.width[1] - style.width_swing), len(line.heading)
-    levels = narrowest + style.width_swing * rng.random(WIDTH_STRETCHES)
+    levels = narrowest + style.width_swing * rng.random(WIDTH_STRETCHES) ** 2
     return _blur(line, levels[np.arange(samples) * WIDTH_STRETCHES // samples], WIDTH_BLUR)
 
 

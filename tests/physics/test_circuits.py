@@ -57,7 +57,7 @@ def check_ranges(track):
     width = track.width_left + track.width_right
     assert 1200 <= track.length <= 2600
     assert track.spacing == pytest.approx(2.0, rel=0.01)
-    narrowest, widest, tightest = (7, 24, 6.5) if is_stop_and_go(track) else (9, 15, 11.5)
+    narrowest, widest, tightest = (7, 24, 6.5) if is_stop_and_go(track) else (7.5, 15, 11.5)
     assert narrowest <= width.min() < width.max() <= widest
     assert np.abs(track.curvature).max() < 1 / tightest
     assert np.abs(rate(track, track.z)).max() <= 0.08
