@@ -22,9 +22,10 @@ RACING = Recipe(
         "env": {
             "start": "rolling",
             "num_tracks": 2048,
-            "rewards": {"progress": 0.02, "crash": -40.0, "edge": -10.0, "slide": -15.0, "near_wall": -15.0},
+            "rewards": {"crash": -40.0, "edge": -20.0, "slide": -15.0, "near_wall": -10.0},
         },
         "max_episode_steps": 1000,
+        "validation_episodes": 256,
         # With centred pedals the car mostly stalls. The brake stays centred all the same: below zero
         # it does nothing, so a policy that starts there may never find it.
         "initial_actions": {"throttle": 0.8, "pedal": 0.3},

@@ -16,7 +16,7 @@ from typing import Any
 
 from slipangle.agents import evaluate
 
-STEPS = {"racing": 40_000_000, "drift": 20_000_000, "stunt": 20_000_000}
+STEPS = {"racing": 60_000_000, "drift": 20_000_000, "stunt": 40_000_000}
 """The budgets of the shipped policies."""
 EPISODES, STARTS_PER_CIRCUIT = 1024, 32
 FLOORS = {
