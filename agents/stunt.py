@@ -20,7 +20,7 @@ def _stunt_score(results: Figures) -> float:
 
 
 STUNT = Recipe(
-    minutes=6.0,
+    minutes=10.0,
     config={
         "env": {
             "start": "rolling",
