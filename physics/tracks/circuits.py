@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from slipangle.physics.tracks.bends import STRIDE, ahead, close_line, round_corners
 from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, SPACING, Line, Section, finish_track
@@ -18,6 +19,7 @@ WALL_MARGIN = 1.5
 """m that a wall keeps from the midway line to another leg. It covers the error of the coarse search."""
 MAX_ROOM = 40.0
 """m from the line to a wall."""
+HAIRPIN_RADIUS = 11.0
 
 WIDTH_STRETCHES, WIDTH_BLUR = 10, 90.0
 RUNOFF = (5.0, 11.0)
@@ -100,20 +102,29 @@ def _room(line: Line) -> Floats:
 
     That is the radius of the largest circle that touches the line there and holds no other part of it.
     """
-    position, heading = line.position[:-1:STRIDE], line.heading[:-1:STRIDE].astype(np.float32)
-    x, y = position.real.astype(np.float32), position.imag.astype(np.float32)
+    tightest = _touching_curvatures(line, slice(None, -1, STRIDE))
+    # Each stretch takes the worse of its two ends.
+    coarse = np.maximum(tightest, ahead(tightest))
+    tightest = np.concatenate([coarse.repeat(STRIDE, axis=1), coarse[:, :1]], axis=1)
+    # The outside of a hairpin sweeps too much ground between those ends, so it is searched at every sample.
+    hairpin = np.flatnonzero(np.abs(line.curvature) > 1.0 / HAIRPIN_RADIUS)
+    outside = (line.curvature[hairpin] > 0).astype(int)
+    np.maximum.at(tightest, (outside, hairpin), np.choose(outside, _touching_curvatures(line, hairpin)))
+    return 1.0 / np.maximum(tightest, 1.0 / MAX_ROOM) - WALL_MARGIN
+
+
+def _touching_curvatures(line: Line, samples: slice | NDArray[np.intp]) -> Floats:
+    """Left and right rows of the curvature of that circle, against every STRIDE-th sample."""
+    position, heading = line.position.astype(np.complex64), line.heading[samples].astype(np.float32)
     # [other sample, this sample]. In place, since fresh arrays of this size cost more than the arithmetic.
-    dx, dy = x[:, None] - x, y[:, None] - y
+    dx, dy = (axis[:-1:STRIDE, None] - axis[samples] for axis in (position.real, position.imag))
     squared = dx * dx
     squared += dy * dy
-    np.fill_diagonal(squared, 1.0)
+    squared[squared == 0.0] = 1.0
     dx *= np.sin(heading)
     dy *= np.cos(heading)
     half_curvature = np.divide(np.subtract(dy, dx, out=dy), squared, out=dy)
-    tightest = 2.0 * np.array([half_curvature.max(axis=0), -half_curvature.min(axis=0)], np.float64)
-    # Each stretch takes the worse of its two ends.
-    coarse = 1.0 / np.maximum(np.maximum(tightest, ahead(tightest)), 1.0 / MAX_ROOM) - WALL_MARGIN
-    return np.concatenate([coarse.repeat(STRIDE, axis=1), coarse[:, :1]], axis=1)
+    return 2.0 * np.array([half_curvature.max(axis=0), -half_curvature.min(axis=0)], np.float64)
 
 
 def _blur(line: Line, values: Floats, metres: float) -> Floats:

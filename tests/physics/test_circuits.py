@@ -105,6 +105,10 @@ def test_circuits_are_sound_over_many_seeds(split):
             check(track)
 
 
+def test_the_wall_outside_a_hairpin_keeps_clear_of_a_leg_that_passes_its_apex():
+    check_walls_keep_apart(generate_circuit(327, 5, "test"))
+
+
 def test_circuits_run_both_ways_equally(pool):
     anticlockwise = sum(track.heading[-1] > track.heading[0] for track in pool)
     assert abs(anticlockwise - len(pool) / 2) < 3 * np.sqrt(len(pool)) / 2
