@@ -130,7 +130,7 @@ class Trial:
         rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
         return self._results(batch.row_infos(slice(None)))
 
-    def compile(self, policy: Policy) -> None:
+    def compile(self, policy: TrainedPolicy) -> None:
         """Have the kernels ready, which training shares, so that compiling is not timed."""
         self._start()
         rollout(self.envs.batch, policy, 1, False, ())

@@ -60,7 +60,7 @@ def test_a_window_without_a_display_points_to_frames():
     code = "import numpy, slipangle.envs.render.window as w\n"
     code += "w.Window((64, 64), 20).show(numpy.zeros((64, 64, 3), 'uint8'))"
     result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
-    assert "InputError" in result.stderr
+    assert "NoDisplayError" in result.stderr
     assert "rgb_array" in result.stderr.splitlines()[-1]
 
 
