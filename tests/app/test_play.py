@@ -65,10 +65,11 @@ class Person:
         assert title, self._game.communicate(timeout=PATIENCE)
         return int(re.search(r"(\d+) s$", title)[1])
 
-    def hold(self, key):
-        """For at least a second of the game's time, however slowly that passes."""
+    def hold(self, key, ticks=2):
+        """Until the game's clock has ticked so many seconds, however slowly that passes."""
         self.do("keydown", key)
-        until = self.clock() + 2
+        until = self.clock() + ticks
+        time.sleep(1.1)
         self.wait_for(lambda: self.clock() >= until)
         self.do("keyup", key)
 
@@ -86,7 +87,10 @@ def test_keys_accelerate_steer_jump_restart_and_close(desktop, tmp_path):
     arguments = ["--track", "proving-ground", "--size", "240x160", "--record", path, "--json"]
     with started([*PLAY, *arguments], env=desktop, stderr=subprocess.PIPE) as game:
         person = Person(desktop, game)
-        for key in ("Up", "Left", "Right", "space", "F5"):
+        person.hold("Up")
+        for key in ("Left", "Right"):
+            person.hold(key, ticks=1)  # two seconds turn the car nearly 90 degrees, which is a spin
+        for key in ("space", "F5"):
             person.hold(key)
         person.do("key", "r")
         person.wait_for(lambda: person.clock() == 0)
