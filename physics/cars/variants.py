@@ -72,15 +72,21 @@ def _number_type(name: object) -> type:
         group = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Settings)), None)
         if group is not None and key.isdigit() and len(kinds) > 1:
             continue
-        known = [*(group.model_fields if group else ()), *([SURFACE_GRIP] if group is Car else ())]
         if group is None or key not in group.model_fields:
-            meant = " or ".join(map(repr, _names_ending(str(name))))
-            hint = f"; did you mean {meant}?" if meant else f"; {suggestion(key, known)}" if known else ""
-            raise InputError(f"randomize: {shown(name)} is not a setting{hint}")
+            raise InputError(f"randomize: {shown(name)} is not a setting{_hint(str(name), key, group)}")
         kinds = mentioned_types(group.model_fields[key].annotation)
     if float not in kinds and int not in kinds:
         raise InputError(f"randomize: {name} must name a setting that holds numbers")
     return float if float in kinds else int
+
+
+def _hint(name: str, key: str, group: type[Settings] | None) -> str:
+    """For a name whose part `key` is not in `group`."""
+    if meant := _names_ending(name):
+        return f"; did you mean {' or '.join(map(repr, meant))}?"
+    if group is None:
+        return ""
+    return f"; {suggestion(key, [*group.model_fields, *([SURFACE_GRIP] if group is Car else ())])}"
 
 
 def _names_ending(name: str) -> list[str]:

@@ -159,6 +159,7 @@ def _surface_if(chosen: Mask, patch: PatchRow, beneath: Ints) -> Ints:
     return where(chosen & (code >= 0), code, beneath)
 
 
+@formula
 def is_gap(patch: PatchRow) -> Mask:
     return patch.height < 0.0
 
@@ -264,7 +265,7 @@ def meet_patch(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Sp
 def meet_patches(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot) -> Spot:
     """The nearest of the ribbon, less its gaps, and the patches. A car with none left reads an inert row."""
     row, best = site.row, ribbon
-    while any_car(patches[row].height < 0.0):
+    while any_car(is_gap(patches[row])):
         patch = patches[row]
         best, row = cut_gap(site, patch, probe, ribbon, best), past_gap(row, patch)
     while any_car(row > DISTANT_PATCH):

@@ -13,6 +13,7 @@ from slipangle.physics.parts.patches import (
     Probe,
     Site,
     cut_gap,
+    is_gap,
     meet_patch,
     moved,
     next_of,
@@ -107,7 +108,7 @@ def _roll_on_ground(car: Car, cast: Cast) -> None:
 def _meet_list(car: Car, world: World, slack: Lanes, casts: Row[Cast], first: int, stop: int) -> None:
     """Take wheels that share a list of patches through it."""
     row = casts[first].site.row
-    while any_car(world.patches[row].height < 0.0):
+    while any_car(is_gap(world.patches[row])):
         patch = world.patches[row]
         for index in range(first, stop):
             cast, probe = casts[index], _probe(car, car.wheels[index], slack)
