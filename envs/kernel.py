@@ -27,6 +27,8 @@ from slipangle.physics.simd import (
     kernel,
     lanes,
     load_rows,
+    prefetch_block,
+    prefetch_rows,
     routine,
     scratch,
     slots,
@@ -183,6 +185,10 @@ def step_envs(
     load_rows(all_wishes, 0, slots(wishes))
     for block in range(start, stop):
         car, episode = cars[block], episodes[block]
+        prefetch_rows(observations, block)
+        prefetch_rows(reports, block)
+        prefetch_block(cars, block + 1, stop)
+        prefetch_block(episodes, block + 1, stop)
         if phases & _START:
             load_rows(all_wishes, block, slots(wishes))
             refit(car, world, episode.variant, episode.restart | ~episode.restart)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.sensors import LOOK_SECONDS, LOOK_WHEELBASES, ROAD_POINTS
+from slipangle.envs.sensors import ROAD_LOOK
 from slipangle.envs.settings import EnvSettings
 from slipangle.envs.terrain_sensors import terrain_points
 from slipangle.physics.tracks import Track
@@ -22,8 +22,7 @@ def sensor_geometry(
     """(n, 3) points for each group in use that looks ahead. `ranges` are the range finders' readings."""
     found = {}
     if "road" in settings.sensors:
-        shares = (np.arange(1, ROAD_POINTS + 1) / ROAD_POINTS) ** 1.5
-        ahead = (LOOK_WHEELBASES * wheelbase + LOOK_SECONDS * car["speed"]) * shares
+        ahead = ROAD_LOOK.distances(wheelbase, car["speed"])
         found["road_points"] = _middle(track, car["distance"] + ahead)
     if "terrain" in settings.sensors:
         found["terrain_points"] = terrain_points(

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from slipangle.envs.disturbances import Noise, add_noise
+from slipangle.envs.look_ahead import Look, Point, find_point, new_points
 from slipangle.envs.range_finders import MAX_RAYS, Scanner, find_ranges
 from slipangle.envs.terrain_sensors import AIR, TERRAIN, observe_air, observe_terrain
 from slipangle.physics.parts.chassis import to_car
 from slipangle.physics.parts.curves import look_up
-from slipangle.physics.parts.ground import Station, move_station
 from slipangle.physics.parts.state import Car, Wheel, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
@@ -33,9 +33,7 @@ from slipangle.physics.simd import (
 BOUND = 5.0
 """Every value is clipped to this size."""
 MAX_OBSERVATIONS = MAX_RAYS + 256
-ROAD_POINTS = 10
-LOOK_WHEELBASES, LOOK_SECONDS = 15.0, 3.5
-"""The furthest road point lies this many wheelbases ahead, plus this long at the present speed."""
+ROAD_LOOK = Look(points=10, wheelbases=15.0, seconds=3.5)
 
 _MOTION = ("vx", "vy", "vz", "roll_rate", "pitch_rate", "yaw_rate", "ax", "ay", "nose_up", "left_up", "steer")
 _ROAD = ("bearing", "bend", "rise", "width")
@@ -54,7 +52,7 @@ class Rig(NamedTuple):
 SENSORS: dict[str, Callable[[Rig], Sequence[str]]] = {
     "motion": lambda rig: _MOTION,
     "position": lambda rig: ("offset", "heading_sin", "heading_cos", "width", "bank"),
-    "road": lambda rig: [f"{name}_{point}" for point in range(ROAD_POINTS) for name in _ROAD],
+    "road": lambda rig: [f"{name}_{point}" for point in range(ROAD_LOOK.points) for name in _ROAD],
     "drivetrain": lambda rig: ("revs", "gear", "throttle"),
     "wheels": lambda rig: [f"{name}_{wheel}" for wheel in range(rig.wheels) for name in _WHEEL],
     "range_finders": lambda rig: [f"ray_{ray}" for ray in range(rig.rays)],
@@ -122,12 +120,9 @@ def _position(car: Car, columns: Row[Lanes], first: int) -> None:
 
 
 @formula
-def _road_point(car: Car, world: World, columns: Row[Lanes], first: int, point: int, last: Vec3) -> Vec3:
+def _road_point(car: Car, world: World, columns: Row[Lanes], first: int, point: Point, last: Vec3) -> Vec3:
     """Observe one point on the middle of the road. Returns its direction as x and y, its distance as z."""
-    share = (lanes(point) + 1.0) / ROAD_POINTS
-    ahead = (LOOK_WHEELBASES * car.spec.wheelbase + LOOK_SECONDS * norm(car.velocity)) * share * sqrt(share)
-    (row, along), _ = move_station(car.course, Station(car.sample, car.along), ahead)
-    sample = world.samples[row]
+    ahead, along, sample = point.ahead, point.station.along, world.samples[point.station.sample]
     turned, middle = sample.curvature * along, 0.5 * (sample.edge_left - sample.edge_right)
     cos, sin = sample.cos - sample.sin * turned, sample.sin + sample.cos * turned
     # Along the chord of the arc. On the tangent, near points would jump at every sample in a bend.
@@ -173,14 +168,18 @@ def _bounded(value: Lanes) -> Lanes:
 
 @routine
 def observe(car: Car, world: World, layout: Layout, episode: Any, columns: Row[Lanes]) -> None:
+    points = new_points().points
+    for number in range(ROAD_LOOK.points if layout.road >= 0 else 0):
+        find_point(car, world, ROAD_LOOK, number, points[number])
     if layout.motion >= 0:
         _motion(car, world, columns, layout.motion)
     if layout.position >= 0:
         _position(car, columns, layout.position)
     if layout.road >= 0:
         last = _here(car)
-        for point in range(ROAD_POINTS):
-            last = _road_point(car, world, columns, layout.road + _ROAD_COLUMNS * point, point, last)
+        for number in range(ROAD_LOOK.points):
+            first = layout.road + _ROAD_COLUMNS * number
+            last = _road_point(car, world, columns, first, points[number], last)
     if layout.drivetrain >= 0:
         _drivetrain(car, columns, layout.drivetrain)
     if layout.wheels >= 0:

@@ -1,36 +1,27 @@
 """The sensors for jumping: the heights of the ground ahead, and the state of a jump or a flight."""
 
-from typing import Annotated, TypeVar
-
 import numpy as np
 
+from slipangle.envs.look_ahead import Look, find_point, new_points
 from slipangle.physics.parts.chassis import to_car
 from slipangle.physics.parts.flight import fall_time
 from slipangle.physics.parts.ground import Station
-from slipangle.physics.parts.obstacles import relief_at, site_at, site_from_car
-from slipangle.physics.parts.patches import Site
+from slipangle.physics.parts.obstacles import relief_at, site_at, site_of
+from slipangle.physics.parts.patches import Site, first_patch
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.simd import (
-    Block,
-    Ints,
     Lanes,
     Row,
     formula,
     lanes,
     maximum,
-    norm,
     routine,
-    scratch,
     sqrt,
 )
 from slipangle.physics.tracks.track import Floats, Track
 
-Length = TypeVar("Length", Lanes, float)
-
-TERRAIN_POINTS = 16
-LOOK_WHEELBASES, LOOK_SECONDS = 4.0, 3.0
-"""The furthest point lies this many wheelbases ahead, plus this long at the present speed."""
-TERRAIN = tuple(f"height_{point}" for point in range(TERRAIN_POINTS))
+TERRAIN_LOOK = Look(points=16, wheelbases=4.0, seconds=3.0)
+TERRAIN = tuple(f"height_{point}" for point in range(TERRAIN_LOOK.points))
 AIR = (
     *("jump_charge", "airborne", "time", "height", "clearance", "climb", "fall_time"),
     *("tilt_ahead", "tilt_left", "upright", "roll_rate", "pitch_rate", "yaw_rate"),
@@ -38,27 +29,9 @@ AIR = (
 )
 
 
-class _Point(Block):
-    row: Ints
-    station: Station
-    ribbon: Lanes
-    """m above the ribbon beneath the car, which does not jump as the car crosses a patch."""
-
-
-class _Points(Block):
-    points: Annotated[Row[_Point], TERRAIN_POINTS]
-
-
-_new_points = scratch(_Points)
-
-
-def _reach(wheelbase: Length, speed: Length) -> Length:
-    return LOOK_WHEELBASES * wheelbase + LOOK_SECONDS * speed
-
-
 def terrain_points(track: Track, distance: float, offset: float, speed: float, wheelbase: float) -> Floats:
     """The (16, 3) points that the `terrain` sensor reads, in the track's coordinates."""
-    ahead = distance + _reach(wheelbase, speed) * np.linspace(0.0, 1.0, TERRAIN_POINTS + 1)[1:] ** 1.5
+    ahead = distance + TERRAIN_LOOK.distances(wheelbase, speed)
     along = ahead % track.length if track.closed else np.clip(ahead, 0.0, track.length)
     x, y, heading = (np.interp(along, track.distance, each) for each in (track.x, track.y, track.heading))
     beyond = 0.0 if track.closed else ahead - along
@@ -67,31 +40,22 @@ def terrain_points(track: Track, distance: float, offset: float, speed: float, w
 
 
 @formula
-def _find_point(car: Car, world: World, number: int, point: _Point) -> None:
-    share = (lanes(number) + 1.0) / TERRAIN_POINTS
-    site = site_from_car(car, world, _reach(car.spec.wheelbase, norm(car.velocity)) * share * sqrt(share))
-    sample = world.samples[site.sample]
-    ribbon = (
-        sample.z + sample.grade * site.along + (sample.bank + sample.bank_rate * site.along) * site.offset
-    )
-    point.row, point.station = site.row, Station(site.sample, site.along)
-    point.ribbon = ribbon - car.anchor.z - (car.position.z - car.height)
-
-
-@formula
-def _site_of(car: Car, point: _Point) -> Site:
-    return site_at(point.row, car.course, point.station, car.offset)
+def _survey_point(car: Car, world: World, station: Station) -> tuple[Site, Lanes]:
+    """Its site, and the ribbon's height over that beneath the car, which does not jump at a patch."""
+    sample, along = world.samples[station.sample], station.along
+    ribbon = sample.z + sample.grade * along + (sample.bank + sample.bank_rate * along) * car.offset
+    site = site_at(first_patch(sample), car.course, station, car.offset)
+    return site, ribbon - car.anchor.z - (car.position.z - car.height)
 
 
 @routine
 def observe_terrain(car: Car, world: World, columns: Row[Lanes], first: int) -> None:
-    """The samples are read in a loop with no branch, so that the waits for memory overlap."""
-    points = _new_points().points
-    for number in range(TERRAIN_POINTS):
-        _find_point(car, world, number, points[number])
-    for number in range(TERRAIN_POINTS):
-        rise = relief_at(world.patches, _site_of(car, points[number])).rise
-        columns[first + number] = (points[number].ribbon + rise) / car.spec.wheelbase
+    points = new_points().points
+    for number in range(TERRAIN_LOOK.points):
+        find_point(car, world, TERRAIN_LOOK, number, points[number])
+    for number in range(TERRAIN_LOOK.points):
+        site, ribbon = _survey_point(car, world, points[number].station)
+        columns[first + number] = (ribbon + relief_at(world.patches, site).rise) / car.spec.wheelbase
 
 
 @formula
@@ -109,4 +73,4 @@ def _air(car: Car, rise: Lanes, columns: Row[Lanes], first: int) -> None:
 
 @routine
 def observe_air(car: Car, world: World, columns: Row[Lanes], first: int) -> None:
-    _air(car, relief_at(world.patches, site_from_car(car, world, lanes(0.0))).rise, columns, first)
+    _air(car, relief_at(world.patches, site_of(car, world)).rise, columns, first)

@@ -13,7 +13,7 @@ from slipangle.physics.parts.placing import Placement, place
 from slipangle.physics.parts.state import Car, World
 from slipangle.physics.parts.step import advance
 from slipangle.physics.places import ANGLES, MAX_SPEED, check_between_walls, checked_places
-from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, run_blocks
+from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, prefetch_block, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
@@ -31,6 +31,7 @@ def place_cars(
 @kernel
 def step_cars(cars: Blocks[Car], world: Blocks[World], steps: int, start: int, stop: int) -> None:
     for index in range(start, stop):
+        prefetch_block(cars, index + 1, stop)
         for _ in range(steps):
             advance(cars[index], world[0])
 

@@ -23,15 +23,19 @@ from slipangle.physics.parts.patches import (
     DISTANT_PATCH,
     NO_PATCH,
     PATCH_REACH,
+    Nearby,
     PatchRow,
     Probe,
     Site,
+    cut_gaps,
     edges_of,
     is_raised,
     leftward,
     meet_patches,
     moved,
     next_of,
+    past_gaps,
+    read_patch,
     site_on,
     top_of,
 )
@@ -45,6 +49,7 @@ from slipangle.physics.simd import (
     any_car,
     dot,
     formula,
+    inlined,
     ints,
     lanes,
     maximum,
@@ -133,14 +138,15 @@ def _near_patch(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRo
     return near & is_raised(patch)
 
 
-@routine
-def _near_patches(car: Car, world: World, ribbon: Spot) -> Mask:
+@inlined
+def _near_patches(car: Car, world: World, nearby: Nearby, ribbon: Spot) -> Mask:
     """Gaps need no test: a car that reaches their walls is near the ground."""
     near, site = _among_patches(car, world)
-    row = site.row
+    row, turn = past_gaps(world.patches, nearby, site).row, 0
     while any_car(row > DISTANT_PATCH):
-        patch = world.patches[row]
-        near, row = near | _near_patch(car, world, site, ribbon, patch), next_of(patch)
+        patch = read_patch(world.patches, row, nearby.others, turn)
+        near |= _near_patch(car, world, site, ribbon, patch)
+        row, turn = next_of(patch), turn + 1
     return near
 
 
@@ -212,6 +218,13 @@ def _site_if(near: Mask, car: Car, road: Road, station: Station, arm: Vec3) -> S
     return site._replace(row=where(near, site.row, NO_PATCH))
 
 
+@inlined
+def _point_among_patches(car: Car, world: World, nearby: Nearby, site: Site, ribbon: Spot) -> Spot:
+    probe = _point_probe(car, world)
+    site, ground = cut_gaps(world.patches, nearby, site, probe, ribbon)
+    return meet_patches(world.patches, nearby, site, probe, ribbon, ground)
+
+
 @formula
 def _test_ground(car: Car, world: World, spot: Spot, arm: Vec3, near: Mask, contact: Contact) -> bool:
     contact.arm, contact.normal, contact.gap = arm, spot.normal, spot.gap
@@ -235,7 +248,7 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
     near_ground, ribbon = _near_ground(car, world)
     near_wall = _near_wall(car, world)
     if world.has_patches:
-        near_ground |= _near_patches(car, world, ribbon)
+        near_ground |= _near_patches(car, world, work.nearby, ribbon)
     if any_car(near_ground | near_wall):
         for index in range(BODY_POINTS + world.wheel_count):
             on_body = index < BODY_POINTS
@@ -245,7 +258,7 @@ def find_contacts(car: Car, world: World, work: Work, contacts: Contacts) -> int
                 spot = _under_point(car, road, arm)
                 if world.has_patches:
                     site = _site_if(near_ground, car, road, station, arm)
-                    spot = meet_patches(world.patches, site, _point_probe(car, world), spot)
+                    spot = _point_among_patches(car, world, work.nearby, site, spot)
                 count += _test_ground(car, world, spot, arm, near_ground, found[count])
             if any_car(near_wall):
                 count += _test_wall(car, world, road, arm, near_wall, found[count])

@@ -52,9 +52,8 @@ def site_ahead(world: World, course: Course, station: Station, ahead: Lanes, off
 
 
 @formula
-def site_from_car(car: Car, world: World, ahead: Lanes) -> Site:
-    """The site `ahead` m along the track from the car, at its offset."""
-    return site_ahead(world, car.course, Station(car.sample, car.along), ahead, car.offset)
+def site_of(car: Car, world: World) -> Site:
+    return site_ahead(world, car.course, Station(car.sample, car.along), lanes(0.0), car.offset)
 
 
 @formula
@@ -87,4 +86,4 @@ def _mark(car: Car, relief: Relief) -> None:
 
 @routine
 def notice_obstacles(car: Car, world: World) -> None:
-    _mark(car, relief_at(world.patches, site_from_car(car, world, lanes(0.0))))
+    _mark(car, relief_at(world.patches, site_of(car, world)))

@@ -1,6 +1,6 @@
 """How a point or a round wheel meets the patches of a track: other surfaces, steps, ramps and gaps."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from slipangle.physics.parts.ground import (
     SURFACE_BITS,
@@ -15,9 +15,11 @@ from slipangle.physics.parts.ground import (
 )
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Block,
     Ints,
     Lanes,
     Mask,
+    Row,
     Table,
     Vec3,
     any_car,
@@ -25,6 +27,7 @@ from slipangle.physics.simd import (
     dot,
     formula,
     inlined,
+    ints,
     lanes,
     maximum,
     norm,
@@ -44,6 +47,7 @@ PATCH_REACH = 3.5
 """m along the track within which a sample lists a patch. It spans half a car and one step of its travel."""
 LONG_REACH = 16.0
 """The same for the longest car."""
+KEPT_TURNS = 3
 
 
 class PatchRow(NamedTuple):
@@ -60,6 +64,18 @@ class PatchRow(NamedTuple):
     slope: Lanes
     links: Ints
     """The next row times LINK, plus the surface's code, plus one."""
+
+
+class KeptRow(Block):
+    row: Ints
+    patch: PatchRow
+
+
+class Nearby(Block):
+    """What was last read at each turn of a walk through the lists. Cars seldom change lists within a step."""
+
+    gaps: Annotated[Row[KeptRow], KEPT_TURNS]
+    others: Annotated[Row[KeptRow], KEPT_TURNS]
 
 
 class Probe(NamedTuple):
@@ -100,13 +116,24 @@ class Edges(NamedTuple):
     side_normal: Vec3
 
 
-def _first_row(surfaces: Ints) -> Ints:
-    return (surfaces >> PATCH_SHIFT) & (MAX_PATCH_ROWS - 1)
+@formula
+def forget(nearby: Nearby) -> None:
+    for turn in range(KEPT_TURNS):
+        nearby.gaps[turn].row = nearby.others[turn].row = ints(-1)
+
+
+@inlined
+def read_patch(patches: Table[PatchRow], row: Ints, turns: Row[KeptRow], turn: int) -> PatchRow:
+    """`patches[row]`, at less cost when the same rows came at this turn of the last walk."""
+    kept = turns[min(turn, KEPT_TURNS - 1)]
+    if any_car(kept.row != row):
+        kept.row, kept.patch = row, patches[row]
+    return kept.patch
 
 
 @formula
-def first_patch(road: Road) -> Ints:
-    return _first_row(road.surfaces)
+def first_patch(section: Road | Sample) -> Ints:
+    return (section.surfaces >> PATCH_SHIFT) & (MAX_PATCH_ROWS - 1)
 
 
 @formula
@@ -124,7 +151,7 @@ def site_on(road: Road, course: Course, station: Station, point: Vec3) -> Site:
 def relisted(site: Site, course: Course, samples: Table[Sample]) -> Site:
     """The same site, with the patches of its own sample."""
     (sample, along), _ = move_station(course, Station(site.sample, site.along), lanes(0.0))
-    return site._replace(row=_first_row(samples[sample].surfaces), sample=sample, along=along)
+    return site._replace(row=first_patch(samples[sample]), sample=sample, along=along)
 
 
 def leftward(site: Site) -> Vec3:
@@ -223,15 +250,36 @@ def _cut_wall(at_wall: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon: 
     return _instead(at_wall & (gap > best.gap), gap, normal, patch, best)
 
 
-@inlined
-def cut_gap(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
-    best, at_wall = _cut_floor(site, patch, probe, ribbon, best)
-    return _cut_wall(at_wall, site, patch, probe, ribbon, best) if any_car(at_wall) else best
-
-
 @formula
-def past_gap(row: Ints, patch: PatchRow) -> Ints:
-    return where(is_gap(patch), next_of(patch), row)
+def _past_gap(site: Site, patch: PatchRow) -> Site:
+    return site._replace(row=where(is_gap(patch), next_of(patch), site.row))
+
+
+@inlined
+def past_gaps(patches: Table[PatchRow], nearby: Nearby, site: Site) -> Site:
+    for turn in range(MAX_PATCH_ROWS):
+        patch = read_patch(patches, site.row, nearby.gaps, turn)
+        if not any_car(is_gap(patch)):
+            break
+        site = _past_gap(site, patch)
+    return site
+
+
+@inlined
+def cut_gaps(
+    patches: Table[PatchRow], nearby: Nearby, site: Site, probe: Probe, ribbon: Spot
+) -> tuple[Site, Spot]:
+    """The site with its other patches still to be met, and the ribbon less its gaps."""
+    best = ribbon
+    for turn in range(MAX_PATCH_ROWS):
+        patch = read_patch(patches, site.row, nearby.gaps, turn)
+        if not any_car(is_gap(patch)):
+            break
+        best, at_wall = _cut_floor(site, patch, probe, ribbon, best)
+        if any_car(at_wall):
+            best = _cut_wall(at_wall, site, patch, probe, ribbon, best)
+        site = _past_gap(site, patch)
+    return site, best
 
 
 @formula
@@ -256,19 +304,15 @@ def _meet_face(at_face: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon:
 
 
 @inlined
-def meet_patch(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
-    best, at_face = _meet_top(site, patch, probe, ribbon, best)
-    return _meet_face(at_face, site, patch, probe, ribbon, best) if any_car(at_face) else best
-
-
-@inlined
-def meet_patches(patches: Table[PatchRow], site: Site, probe: Probe, ribbon: Spot) -> Spot:
-    """The nearest of the ribbon, less its gaps, and the patches. A car with none left reads an inert row."""
-    row, best = site.row, ribbon
-    while any_car(is_gap(patches[row])):
-        patch = patches[row]
-        best, row = cut_gap(site, patch, probe, ribbon, best), past_gap(row, patch)
+def meet_patches(
+    patches: Table[PatchRow], nearby: Nearby, site: Site, probe: Probe, ribbon: Spot, best: Spot
+) -> Spot:
+    """The nearest of `best` and the patches after the gaps. A car with none left reads an inert row."""
+    row, turn = site.row, 0
     while any_car(row > DISTANT_PATCH):
-        patch = patches[row]
-        best, row = meet_patch(site, patch, probe, ribbon, best), next_of(patch)
+        patch = read_patch(patches, row, nearby.others, turn)
+        best, at_face = _meet_top(site, patch, probe, ribbon, best)
+        if any_car(at_face):
+            best = _meet_face(at_face, site, patch, probe, ribbon, best)
+        row, turn = next_of(patch), turn + 1
     return best

@@ -7,7 +7,7 @@ from slipangle.physics.parts.chassis import Turn, compose, follow_road, normalis
 from slipangle.physics.parts.contact import reach_along
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
 from slipangle.physics.parts.ground import ground_under, set_course, station_at, survey
-from slipangle.physics.parts.patches import NO_PATCH, first_patch
+from slipangle.physics.parts.patches import NO_PATCH, first_patch, forget
 from slipangle.physics.parts.state import Car, Wheel, Work, World
 from slipangle.physics.parts.suspension import probe_wheels
 from slipangle.physics.simd import (
@@ -144,6 +144,7 @@ def _set_wheel(car: Car, wheel: Wheel, kept: Wheel, chosen: Mask) -> None:
 @routine
 def place(car: Car, world: World, placement: Placement) -> None:
     chosen, work, kept = placement.chosen, _new_work(), _new_wheels().wheels
+    forget(work.nearby)
     set_course(car.course, world.courses, placement.track, chosen)
     _pose(_new_car(), car, world, placement)
     for _ in range(world.most_gears):

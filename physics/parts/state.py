@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.curves import Curve, CurvePoint
 from slipangle.physics.parts.ground import Course, CourseRow, Road, Sample
-from slipangle.physics.parts.patches import PatchRow
+from slipangle.physics.parts.patches import Nearby, PatchRow
 from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Table, Vec3
 
 
@@ -334,4 +334,5 @@ class Work(Block):
 
     force: Vec3
     torque: Vec3
+    nearby: Nearby
     footprints: Annotated[Row[Footprint], MAX_WHEELS]

@@ -14,6 +14,7 @@ from slipangle.physics.parts.flight import charge_jump, control_in_air, track_st
 from slipangle.physics.parts.gearbox import change_gear
 from slipangle.physics.parts.impulses import aim_to_rebound, aim_to_touch, solve
 from slipangle.physics.parts.obstacles import notice_obstacles
+from slipangle.physics.parts.patches import forget
 from slipangle.physics.parts.rider import lean_into_turn, steer_to_balance
 from slipangle.physics.parts.state import Car, Work, World
 from slipangle.physics.parts.steering import axle_direction, commanded_angle, turn_steering
@@ -85,6 +86,7 @@ def _move_among_contacts(car: Car, world: World, work: Work, contacts: Contacts)
 def advance(car: Car, world: World) -> None:
     """Drive one control step under `car.controls`."""
     work, contacts = _new_work(), _new_contacts()
+    forget(work.nearby)
     _begin_step(car)
     pull_handbrake(car)
     for _ in range(world.substeps):

@@ -1,32 +1,23 @@
 """Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `contact` has the hard stop."""
 
-from typing import Annotated
-
-from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.chassis import push, to_world, velocity_at
 from slipangle.physics.parts.contact import slack_of
 from slipangle.physics.parts.ground import Spot, Station, ground_under, surface_properties
 from slipangle.physics.parts.patches import (
-    DISTANT_PATCH,
     NO_PATCH,
     PATCH_REACH,
     Probe,
     Site,
-    cut_gap,
-    is_gap,
-    meet_patch,
+    cut_gaps,
+    meet_patches,
     moved,
-    next_of,
-    past_gap,
     relisted,
     site_on,
 )
 from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
 from slipangle.physics.simd import (
-    Block,
     Lanes,
     Mask,
-    Row,
     Vec3,
     any_car,
     dot,
@@ -35,32 +26,11 @@ from slipangle.physics.simd import (
     maximum,
     minimum,
     routine,
-    scratch,
     where,
 )
 
 MIN_UPRIGHT = 0.5
 """A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
-
-
-class Cast(Block):
-    """One wheel on its way through the patches near it."""
-
-    site: Site
-    beyond_list: Mask
-    """It may reach patches that the car's own sample does not list."""
-    ribbon: Spot
-    ground: Spot
-    """The ribbon with its gaps cut out."""
-    lift: Lanes
-    met: Spot
-
-
-class _Casts(Block):
-    casts: Annotated[Row[Cast], MAX_WHEELS]
-
-
-_new_casts = scratch(_Casts)
 
 
 def _bottom(car: Car, wheel: Wheel) -> Vec3:
@@ -79,49 +49,29 @@ def _upright(car: Car, spot: Spot) -> Lanes:
 
 
 @formula
-def _cast(car: Car, wheel: Wheel, slack: Lanes, cast: Cast) -> Mask:
+def _cast(car: Car, wheel: Wheel, slack: Lanes) -> tuple[Site, Spot, Mask]:
+    """The wheel's site and ribbon, and whether it may reach patches that the car's sample does not list."""
     bottom = _bottom(car, wheel)
     site = site_on(car.road, car.course, Station(car.sample, car.along), bottom)
-    ribbon = ground_under(car.road, bottom)
-    cast.site, cast.ribbon, cast.ground = site, ribbon, ribbon
     reach = abs(site.along - car.along) + (wheel.spec.radius + slack + car.spec.travel) * site.per_stretch
-    cast.beyond_list = (site.row != NO_PATCH) & (reach > PATCH_REACH)
-    return cast.beyond_list
+    return site, ground_under(car.road, bottom), (site.row != NO_PATCH) & (reach > PATCH_REACH)
 
 
 @formula
-def _relist(car: Car, world: World, cast: Cast) -> None:
-    own = relisted(cast.site, car.course, world.samples).row
-    cast.site = cast.site._replace(row=where(cast.beyond_list, own, cast.site.row))
+def _relisted_if(chosen: Mask, car: Car, world: World, site: Site) -> Site:
+    return site._replace(row=where(chosen, relisted(site, car.course, world.samples).row, site.row))
+
+
+def _lift(car: Car, ground: Spot) -> Lanes:
+    return maximum(-ground.gap / _upright(car, ground), 0.0)
 
 
 @formula
-def _roll_on_ground(car: Car, cast: Cast) -> None:
+def _roll_on_ground(car: Car, site: Site, ribbon: Spot, ground: Spot) -> tuple[Site, Spot, Spot]:
     """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
-    ribbon, ground = cast.ribbon, cast.ground
-    cast.lift = lift = maximum(-ground.gap / _upright(car, ground), 0.0)
-    cast.ribbon = ribbon._replace(gap=ribbon.gap + lift * _upright(car, ribbon))
-    cast.site, cast.met = moved(cast.site, car.up * lift), ground._replace(gap=maximum(ground.gap, 0.0))
-
-
-@routine
-def _meet_list(car: Car, world: World, slack: Lanes, casts: Row[Cast], first: int, stop: int) -> None:
-    """Take wheels that share a list of patches through it."""
-    row = casts[first].site.row
-    while any_car(is_gap(world.patches[row])):
-        patch = world.patches[row]
-        for index in range(first, stop):
-            cast, probe = casts[index], _probe(car, car.wheels[index], slack)
-            cast.ground = cut_gap(cast.site, patch, probe, cast.ribbon, cast.ground)
-        row = past_gap(row, patch)
-    for index in range(first, stop):
-        _roll_on_ground(car, casts[index])
-    while any_car(row > DISTANT_PATCH):
-        patch = world.patches[row]
-        for index in range(first, stop):
-            cast, probe = casts[index], _probe(car, car.wheels[index], slack)
-            cast.met = meet_patch(cast.site, patch, probe, cast.ribbon, cast.met)
-        row = next_of(patch)
+    lift = _lift(car, ground)
+    ribbon = ribbon._replace(gap=ribbon.gap + lift * _upright(car, ribbon))
+    return moved(site, car.up * lift), ribbon, ground._replace(gap=maximum(ground.gap, 0.0))
 
 
 def _stand(car: Car, wheel: Wheel, foot: Footprint, spot: Spot) -> None:
@@ -138,24 +88,25 @@ def _stand_on_ribbon(car: Car, wheel: Wheel, foot: Footprint) -> None:
 
 
 @formula
-def _stand_on_cast(car: Car, wheel: Wheel, foot: Footprint, cast: Cast) -> None:
-    met, ground = cast.met, cast.ground
-    gap = where(met.gap < maximum(ground.gap, 0.0), met.gap - cast.lift * _upright(car, met), ground.gap)
+def _stand_on_patches(car: Car, wheel: Wheel, foot: Footprint, ground: Spot, met: Spot) -> None:
+    from_droop = met.gap - _lift(car, ground) * _upright(car, met)
+    gap = where(met.gap < maximum(ground.gap, 0.0), from_droop, ground.gap)
     _stand(car, wheel, foot, met._replace(gap=gap))
 
 
 @routine
 def _probe_among_patches(car: Car, world: World, work: Work) -> None:
-    casts, slack, apart = _new_casts().casts, slack_of(car, world), False
+    slack = slack_of(car, world)
     for index in range(world.wheel_count):
-        apart |= any_car(_cast(car, car.wheels[index], slack, casts[index]))
-    together = 1 if apart else world.wheel_count
-    for first in range(0, world.wheel_count, together):
-        if apart:
-            _relist(car, world, casts[first])
-        _meet_list(car, world, slack, casts, first, first + together)
-    for index in range(world.wheel_count):
-        _stand_on_cast(car, car.wheels[index], work.footprints[index], casts[index])
+        wheel = car.wheels[index]
+        site, ribbon, beyond_list = _cast(car, wheel, slack)
+        if any_car(beyond_list):
+            site = _relisted_if(beyond_list, car, world, site)
+        probe = _probe(car, wheel, slack)
+        site, ground = cut_gaps(world.patches, work.nearby, site, probe, ribbon)
+        site, ribbon, rolling = _roll_on_ground(car, site, ribbon, ground)
+        met = meet_patches(world.patches, work.nearby, site, probe, ribbon, rolling)
+        _stand_on_patches(car, wheel, work.footprints[index], ground, met)
 
 
 @routine

@@ -9,8 +9,8 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from llvmlite import ir
 
+from slipangle.physics.simd.quads import QUAD, read_quads
 from slipangle.physics.simd.values import (
-    FLOAT,
     INT,
     LONG,
     WIDTH,
@@ -27,8 +27,8 @@ from slipangle.physics.simd.values import (
 T = TypeVar("T")
 SLOT_BYTES = 4 * WIDTH
 BYTE_POINTER = ir.IntType(8).as_pointer()
-QUAD = 4
-"""Table rows are read four columns at a time, the width that every CPU's shuffles handle well."""
+_READ_INTO_LEVEL_2 = (0, 2, 1)
+"""The arguments of `llvm.prefetch`. Level 2 of the cache can wait for more lines at once than level 1."""
 
 
 class Field(NamedTuple):
@@ -90,9 +90,12 @@ class Row(Value, Generic[T]):
     def __setitem__(self, index: int, value: T) -> None:
         _store(self.item, self._address(index), value)
 
+    def rest(self, first: int) -> Row[T]:
+        return Row(self._address(first), self.item)
+
     def put(self, first: int, values: Iterable[T]) -> None:
         """Store values side by side, from index `first` on."""
-        rest: Row[T] = Row(self._address(first), self.item)
+        rest = self.rest(first)
         for index, value in enumerate(values):
             rest[index] = value
 
@@ -114,9 +117,15 @@ class Table(Value, Generic[T]):
             return self._shared_row(index)
         starts = self._row_starts(Ints.of(index))
         kinds = columns(self.row).values()
-        codes = [code for first in range(0, len(kinds), QUAD) for code in _read_quad(starts, first)]
+        places = ([_past(start, LONG(4 * first)) for start in starts] for first in range(0, len(kinds), QUAD))
+        codes = [code for quads in places for code in read_quads(quads)]
         values = (kind(builder().bitcast(code, kind.llvm)) for kind, code in zip(kinds, codes, strict=False))
         return cast(T, self.row(*values))
+
+    def prefetch(self, index: Ints) -> None:
+        """Start to bring each car's row into the cache, without waiting for it."""
+        for start in self._row_starts(index):
+            prefetch(start)
 
     def _shared_row(self, index: Index) -> T:
         """This index is not checked. The row may have `int` columns."""
@@ -138,6 +147,13 @@ class Table(Value, Generic[T]):
         inside = emit.select((index > 0).code, inside, Ints.of(0).code)
         rows = (emit.zext(emit.extract_element(inside, INT(lane)), LONG) for lane in range(WIDTH))
         return [_past(data, emit.mul(row, LONG(4 * row_words(self.row)))) for row in rows]
+
+
+def prefetch(address: Any) -> None:
+    """A hint, which is harmless at any address."""
+    signature = ir.FunctionType(ir.VoidType(), [BYTE_POINTER, INT, INT, INT])
+    hint = builder().module.declare_intrinsic("llvm.prefetch", [BYTE_POINTER], signature)
+    builder().call(hint, [address, *map(INT, _READ_INTO_LEVEL_2)])
 
 
 @functools.cache
@@ -238,28 +254,3 @@ def _store(kind: Any, address: Any, value: Any) -> None:
             _store(part, place, item)
     else:
         raise TypeError(f"a kernel cannot assign a whole {getattr(kind, '__name__', kind)}")
-
-
-def _shuffle(first: Any, second: Any, order: list[int]) -> Any:
-    return builder().shuffle_vector(first, second, ir.Constant(ir.VectorType(INT, len(order)), order))
-
-
-def _join(parts: list[Any]) -> Any:
-    while len(parts) > 1:
-        order = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(low, high, order) for low, high in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
-
-
-def _mix(first: Any, second: Any, pattern: tuple[int, ...]) -> Any:
-    """Shuffle every group of four alike: 0 to 3 pick from `first`, and 4 to 7 from `second`."""
-    picks = [pick % QUAD + WIDTH * (pick // QUAD) for pick in pattern]
-    return _shuffle(first, second, [group + pick for group in range(0, WIDTH, QUAD) for pick in picks])
-
-
-def _read_quad(starts: list[Any], first: int) -> list[Any]:
-    """Four columns of every car's row, by one load per car and a transpose: far quicker than gathers."""
-    quads = [_read(_past(start, LONG(4 * first)), ir.VectorType(FLOAT, QUAD)) for start in starts]
-    a, b, c, d = (_join(quads[lane::QUAD]) for lane in range(QUAD))
-    pairs = [(_mix(a, b, half), _mix(c, d, half)) for half in ((0, 4, 1, 5), (2, 6, 3, 7))]
-    return [_mix(*pair, half) for pair in pairs for half in ((0, 1, 4, 5), (2, 3, 6, 7))]

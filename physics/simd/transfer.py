@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from slipangle.physics.simd.bridge import Floats, formula
 from slipangle.physics.simd.compiling import routine
-from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Row, slot_total
+from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Row, prefetch, slot_total
+from slipangle.physics.simd.quads import QUAD, write_quads
 from slipangle.physics.simd.storage import Blocks
 from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Index, Ints, Lanes, builder
 
 B = TypeVar("B", bound=Block)
+CACHE_LINE = 64
 Matrix = NDArray[np.float32]
 
 
@@ -61,6 +63,35 @@ def _numbers(row: Row[Lanes]) -> Any:
     return cast(Any, Floats(builder().bitcast(row.code, FLOAT.as_pointer())))
 
 
+def _pointer(address: Any) -> Any:
+    return builder().inttoptr(address.code, BYTE_POINTER)
+
+
+@formula
+def _prefetch_at(address: int) -> None:
+    prefetch(_pointer(address))
+
+
+@formula
+def _prefetch_slot(block: Block, slot: int) -> None:
+    prefetch(slots(block).rest(slot).code)
+
+
+@routine
+def prefetch_rows(matrix: Matrix, block: int) -> None:
+    """Start to bring one block's rows into the cache, so that `store_rows` need not wait for them."""
+    rows = matrix[block * WIDTH : (block + 1) * WIDTH]
+    for offset in range(0, rows.nbytes, CACHE_LINE):
+        _prefetch_at(rows.ctypes.data + offset)
+
+
+@routine
+def prefetch_block(blocks: Blocks[B], block: int, stop: int) -> None:
+    """The CPU cannot foresee a step's reads by itself, since they jump about within the block."""
+    for slot in range(slot_count(blocks) if block < stop else 0):
+        _prefetch_slot(blocks[block], slot)
+
+
 @routine
 def load_rows(matrix: Matrix, block: int, columns: Row[Lanes]) -> None:
     """Copy one block's rows of `matrix` into `columns`. Spare lanes repeat the last row."""
@@ -71,11 +102,22 @@ def load_rows(matrix: Matrix, block: int, columns: Row[Lanes]) -> None:
             numbers[column * WIDTH + lane] = matrix[row, column]
 
 
+@formula
+def _store_quad(address: int, stride: Any, columns: Row[Lanes], first: int) -> None:
+    """Four columns of 16 rows, which begin `stride` bytes apart."""
+    emit, numbers = builder(), _pointer(address)
+    rows = [emit.gep(numbers, [emit.mul(stride.code, LONG(lane))]) for lane in range(WIDTH)]
+    write_quads(rows, [columns.rest(first)[index].code for index in range(QUAD)])
+
+
 @routine
 def store_rows(matrix: Matrix, block: int, columns: Row[Lanes]) -> None:
     """Copy `columns` into one block's rows of `matrix`. Spare lanes are dropped."""
-    numbers = _numbers(columns)
-    for lane in range(min(WIDTH, len(matrix) - block * WIDTH)):
-        row = matrix[block * WIDTH + lane]
-        for column in range(len(row)):
-            row[column] = numbers[column * WIDTH + lane]
+    numbers, rows = _numbers(columns), matrix[block * WIDTH : (block + 1) * WIDTH]
+    count, width = rows.shape
+    in_quads = width - width % QUAD if count == WIDTH and rows.strides[1] == rows.itemsize else 0
+    for first in range(0, in_quads, QUAD):
+        _store_quad(rows.ctypes.data + rows.itemsize * first, rows.strides[0], columns, first)
+    for lane in range(count):
+        for column in range(in_quads, width):
+            rows[lane, column] = numbers[column * WIDTH + lane]

@@ -187,6 +187,17 @@ def test_among_patches_a_car_moves_the_same_alone_as_in_a_block(name):
     assert [final(np.array([row]))[0] for row in range(0, 16, 3)] == list(final(np.arange(16))[::3])
 
 
+def test_cars_rest_on_the_highest_of_many_steps_and_in_their_own_of_many_gaps():
+    levels, places = np.array([0.3, 0.1, 0.4, 0.2, 0.6, 0.5]), 10.0 * np.arange(6)
+    steps = [step(level, 50, 70 - place) for level, place in zip(levels, places, strict=True)]
+    gaps = [gap(level, 200, right=at - 3, left=at + 3) for level, at in zip(levels, places, strict=True)]
+    sim = Simulation(car(), FLAT.with_patches(*steps, *gaps), 12)
+    sim.place(distance=[*(115 - places), *[206] * 6], offset=[*[0] * 6, *places])
+    sim.step(brake=1, steps=60)
+    expected = [*np.maximum.accumulate(levels), *-levels]
+    assert sim.telemetry()["z"] - COM_HEIGHT == pytest.approx(expected, abs=0.005)
+
+
 def test_only_a_pool_with_patches_pays_for_looking_them_up():
     pools = [FLAT], [FLAT, FLAT.with_patches(gap())]
     assert [bool(Simulation(track=pool)._fleet.world.read("has_patches")) for pool in pools] == [False, True]

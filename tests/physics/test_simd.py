@@ -269,21 +269,28 @@ def test_streams_are_uniform_and_move_on_only_for_chosen_cars():
     np.testing.assert_array_equal((first != second).any(axis=1), chosen)
 
 
-new_sample = simd.scratch(Sample)
+class Columns(Block):
+    row: Annotated[Row[Lanes], 11]
 
 
-def test_matrices_pass_through_scratch_memory_unchanged():
-    @numba.njit
-    def pass_through(source, target):
-        columns = new_sample().fixed
-        for block in range(2):
-            simd.load_rows(source, block, columns)
-            simd.store_rows(target, block, columns)
+new_columns = simd.scratch(Columns)
 
-    guarded = np.full((32, 3), 7, np.float32)
-    pass_through(U, guarded[:21])
-    np.testing.assert_array_equal(guarded[:21], U)
-    assert (guarded[21:] == 7).all()
+
+@numba.njit
+def pass_through(source, target):
+    columns = new_columns().row
+    for block in range(-(-len(source) // simd.WIDTH)):
+        simd.load_rows(source, block, columns)
+        simd.store_rows(target, block, columns)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("shape", [(1, 5), (16, 4), (21, 3), (32, 8), (37, 11)])
+def test_matrices_pass_through_scratch_memory_unchanged(shape, order):
+    source, guarded = RNG.normal(size=shape).astype("f4"), np.full((48, 12), 7, np.float32, order)
+    pass_through(source, guarded[: shape[0], : shape[1]])
+    expected = np.pad(source, [(0, 48 - shape[0]), (0, 12 - shape[1])], constant_values=7)
+    np.testing.assert_array_equal(guarded, expected)
 
 
 def test_threads_cover_every_block_once_and_small_batches_stay_whole():
