@@ -165,7 +165,7 @@ def threads(effort: Effort) -> Figures:
     twin = DrivingVectorEnv("racing", effort.cars, threads=2, **drive.settings)
     twin.reset()
     works = {"one": drive.replay(), "two": drive.replay(twin)}
-    return median_rates(works, 3 * effort.seconds, least=effort.repeats)
+    return median_rates(works, 10 * effort.seconds, least=effort.repeats)
 
 
 @one_core()

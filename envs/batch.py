@@ -31,14 +31,23 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import load_cars
 from slipangle.physics.errors import InputError, check_choice, check_integer, check_rows, shown
 from slipangle.physics.fleet import MAX_CARS, Fleet
-from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, Matrix, entry_point, run_blocks, stream_keys
+from slipangle.physics.simd import (
+    MAX_THREADS,
+    WIDTH,
+    Blocks,
+    Matrix,
+    Sheet,
+    entry_point,
+    run_blocks,
+    stream_keys,
+)
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 
 Flags = NDArray[np.bool_]
 NO_LIMIT = 2**31 - 1
-_NOTHING, _NO_ROWS = np.empty((0, 0), np.float32), np.arange(0)
+_NOTHING, _NO_REPORT, _NO_ROWS = np.empty((0, 0), np.float32), np.empty((0, 0)), np.arange(0)
 _BEGIN, _SETTLE = int(Phase.START | Phase.OBSERVE), int(Phase.SETTLE | Phase.OBSERVE)
 _CONCLUDE, _STEP = int(Phase.COUNT | _SETTLE), int(Phase.DRIVE | Phase.COUNT | _SETTLE)
 
@@ -95,7 +104,7 @@ class Batch:
         self._kernel: Callable[..., None] | None = None
         self.listeners: list[Listener] = []
         self._states = self._state_keeper()
-        self._format, self._report = ReportFormat(self.task), _NOTHING
+        self._format, self._report = ReportFormat(self.task), _NO_REPORT
         self._seed(np.arange(self.num_envs), range(first := secrets.randbits(63), first + self.num_envs))
 
     @property
@@ -127,12 +136,12 @@ class Batch:
             actions, shape or (self.num_envs, len(self.action_names)), self.action_names
         )
         self.require_reset("step")
-        if self.mode is AutoresetMode.DISABLED and np.count_nonzero(self._report[:, END]):
-            rows = np.flatnonzero(self._report[:, END]).tolist()
+        if self.mode is AutoresetMode.DISABLED and np.count_nonzero(self._report[END]):
+            rows = np.flatnonzero(self._report[END]).tolist()
             raise ResetNeeded(f"the episode has ended in rows {shown(rows)}; reset before the next step")
         if not self.has_hooks:
             return self._conclude(_STEP, checked)
-        self._call(int(Phase.DRIVE), (checked, NO_WISHES, _NOTHING, _NOTHING, _NOTHING))
+        self._call(int(Phase.DRIVE), (checked, NO_WISHES, _NOTHING, _NOTHING, _NO_REPORT))
         try:
             outcome = outcome_readers(self.episodes.read, len(self.action_names))
             apply_hooks(self.settings, self.episodes, self._signals(_NO_ROWS, outcome))
@@ -153,16 +162,19 @@ class Batch:
             raise ResetNeeded(f"call reset before {action}")
 
     def report(self, restarted: Flags | None = None) -> dict[str, Any]:
-        """Every row's info at the end of the last step, but that of a new episode in `restarted` rows."""
+        """Every row's info at the end of the last step, but that of a new episode in `restarted` rows.
+
+        Two calls after one step share arrays.
+        """
         report = self._report
         if restarted is not None:
             report = report.copy()
-            report[restarted] = self._fresh_report(np.flatnonzero(restarted))
+            report[:, restarted] = self._fresh_report(np.flatnonzero(restarted))
         return self._format.arrays(report)
 
     def row_infos(self, rows: Any) -> list[dict[str, Any]]:
         """The info of some rows at the end of the last step, before any autoreset."""
-        return self._format.dicts(self._report[rows])
+        return self._format.dicts(self._report[:, rows])
 
     def start_infos(self, rows: Any) -> list[dict[str, Any]]:
         """The info of rows that have just been reset."""
@@ -210,7 +222,7 @@ class Batch:
         """The points in the world at which one car's sensors look."""
         car = {name: values[row] for name, values in self.telemetry(*sensor_geometry.SIGNALS).items()}
         seen = np.empty((self.num_envs, len(self.observation_names)), np.float32)
-        matrices, block = (_NOTHING, NO_WISHES, seen, _NOTHING, _NOTHING), row // WIDTH
+        matrices, block = (_NOTHING, NO_WISHES, seen, _NOTHING, _NO_REPORT), row // WIDTH
         step_envs(*self.kernel_state(), *self._finals, matrices, int(Phase.OBSERVE), block, block + 1)
         ranges = seen[row, [name.startswith("range_finders.") for name in self.observation_names]]
         wheelbase = float(self.fleet.cars.read("spec.wheelbase", np.array([row]))[0])
@@ -238,9 +250,8 @@ class Batch:
     def _conclude(self, phases: int, actions: Matrix) -> Step:
         observations, final = self._run(phases, actions, NO_WISHES)
         report = self._report
-        step = Step(
-            observations, report[:, REWARD].copy(), report[:, TERMINATED] > 0, report[:, TRUNCATED] > 0, final
-        )
+        ends = report[TERMINATED].astype(bool), report[TRUNCATED].astype(bool)
+        step = Step(observations, report[REWARD].astype(np.float32), *ends, final)
         if self.mode is AutoresetMode.SAME_STEP:
             self._restarted = step.terminated | step.truncated
         for listener in self.listeners:
@@ -277,16 +288,16 @@ class Batch:
     def _run(self, phases: int, actions: Matrix, wishes: Matrix) -> tuple[Matrix, Matrix]:
         shape = self.num_envs, len(self.observation_names)
         observations, final = np.empty(shape, np.float32), np.empty(shape, np.float32)
-        self._report = np.empty((self.num_envs, self._format.width), np.float32)
+        self._report = np.empty((self._format.height, self.num_envs))
         self._call(phases, (actions, wishes, observations, final, self._report))
         return observations, final
 
-    def _call(self, phases: int, matrices: tuple[Matrix, ...]) -> None:
+    def _call(self, phases: int, matrices: tuple[Matrix | Sheet, ...]) -> None:
         arguments = *self.kernel_state(), *self._finals, matrices, phases
         self._kernel = self._kernel or entry_point(step_envs, *arguments, 0, 0)
         run_blocks(self._kernel, len(self.episodes), self.threads, *arguments)
 
-    def _fresh_report(self, rows: NDArray[np.intp]) -> Matrix:
+    def _fresh_report(self, rows: NDArray[np.intp]) -> Sheet:
         return self._format.fresh(self.fleet.cars.read("course.index", rows))
 
     def _seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:

@@ -19,6 +19,7 @@ from slipangle.physics.simd import (
     Mask,
     Matrix,
     Row,
+    Sheet,
     any_car,
     copy_block,
     formula,
@@ -29,10 +30,12 @@ from slipangle.physics.simd import (
     load_rows,
     prefetch_block,
     prefetch_rows,
+    prefetch_sheet,
     routine,
     scratch,
     slots,
     store_rows,
+    store_sheet,
     where,
 )
 
@@ -51,7 +54,7 @@ REPORTED = {
     "episode_return": float,
     "progress": float,
 }
-"""The first columns of a report. The task's statistics follow, then the total of each reward term."""
+"""The first entries of a report. The task's statistics follow, then the total of each reward term."""
 
 
 class Phase(enum.IntFlag):
@@ -142,10 +145,10 @@ def _fill_report(car: Car, episode: Episode, columns: Row[Lanes]) -> None:
 
 
 @routine
-def _report(car: Car, episode: Episode, reports: Matrix, block: int) -> None:
+def _report(car: Car, episode: Episode, reports: Sheet, block: int) -> None:
     columns = _new_report().columns
     _fill_report(car, episode, columns)
-    store_rows(reports, block, columns)
+    store_sheet(reports, block, columns)
 
 
 @routine
@@ -175,7 +178,7 @@ def step_envs(
     queues: Blocks[Queue],
     final_cars: Blocks[Car],
     final_episodes: Blocks[Episode],
-    matrices: tuple[Matrix, Matrix, Matrix, Matrix, Matrix],
+    matrices: tuple[Matrix, Matrix, Matrix, Matrix, Sheet],
     phases: int,
     start: int,
     stop: int,
@@ -186,7 +189,7 @@ def step_envs(
     for block in range(start, stop):
         car, episode = cars[block], episodes[block]
         prefetch_rows(observations, block)
-        prefetch_rows(reports, block)
+        prefetch_sheet(reports, block)
         prefetch_block(cars, block + 1, stop)
         prefetch_block(episodes, block + 1, stop)
         if phases & _START:

@@ -1,4 +1,4 @@
-"""Reads the kernel's report, one row per car, into `info` dicts."""
+"""Reads the kernel's report, one column per car, into `info` dicts."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from slipangle.envs.episode import End, Task
 from slipangle.envs.kernel import REPORTED
-from slipangle.physics.simd import Matrix
+from slipangle.physics.simd import Sheet
 
 END_NAMES = np.array(["" if end is End.RUNNING else end.name.lower() for end in End], object)
 REWARD, TERMINATED, TRUNCATED, END, _, TRACK = range(6)
@@ -26,31 +26,30 @@ class EndNames(np.ndarray[Any, Any]):
 
 class ReportFormat:
     def __init__(self, task: Task) -> None:
-        columns = list((REPORTED | task.statistics).items())
-        self._fields = [(column, *field) for column, field in enumerate(columns) if column > END]
-        self._terms, self._first_term = task.terms, len(columns)
-        self.width = len(columns) + len(task.terms)
+        fields = list((REPORTED | task.statistics).items())
+        self._fields = [(at, *field) for at, field in enumerate(fields) if at > END]
+        self._terms, self._first_term = task.terms, len(fields)
+        self.height = len(fields) + len(task.terms)
 
-    def arrays(self, report: Matrix) -> dict[str, Any]:
-        """One array per key, by car."""
-        columns = report.T.astype(float, order="C")
-        info: dict[str, Any] = {name: columns[at].astype(kind, copy=False) for at, name, kind in self._fields}
-        info["end_reason"] = END_NAMES[columns[END].astype(np.intp)].view(EndNames)
-        info["reward_terms"] = dict(zip(self._terms, columns[self._first_term :], strict=True))
+    def arrays(self, report: Sheet) -> dict[str, Any]:
+        """One array per key, by car. Those of floats are views of the report."""
+        info: dict[str, Any] = {name: report[at].astype(kind, copy=False) for at, name, kind in self._fields}
+        info["end_reason"] = END_NAMES[report[END].astype(np.intp)].view(EndNames)
+        info["reward_terms"] = dict(zip(self._terms, report[self._first_term :], strict=True))
         return info
 
-    def dicts(self, report: Matrix) -> list[dict[str, Any]]:
+    def dicts(self, report: Sheet) -> list[dict[str, Any]]:
         """One dict of plain Python values per car."""
-        return [self._dict(row) for row in report.tolist()]
+        return [self._dict(values) for values in report.T.tolist()]
 
-    def _dict(self, row: list[float]) -> dict[str, Any]:
-        info = {name: kind(row[at]) for at, name, kind in self._fields}
-        info["end_reason"] = END_NAMES[int(row[END])]
-        info["reward_terms"] = dict(zip(self._terms, row[self._first_term :], strict=True))
+    def _dict(self, values: list[float]) -> dict[str, Any]:
+        info = {name: kind(values[at]) for at, name, kind in self._fields}
+        info["end_reason"] = END_NAMES[int(values[END])]
+        info["reward_terms"] = dict(zip(self._terms, values[self._first_term :], strict=True))
         return info
 
-    def fresh(self, tracks: NDArray[np.int32]) -> Matrix:
+    def fresh(self, tracks: NDArray[np.int32]) -> Sheet:
         """The report of episodes that have just begun."""
-        report = np.zeros((len(tracks), self.width), np.float32)
-        report[:, TRACK] = tracks
+        report = np.zeros((self.height, len(tracks)))
+        report[TRACK] = tracks
         return report

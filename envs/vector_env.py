@@ -21,12 +21,13 @@ Info = dict[str, Any]
 def _masked(info: Info, rows: Flags) -> Info:
     """Add Gymnasium's mask beside every key, and blank the rows outside it."""
     masked: Info = {}
-    outside = None if rows.all() else ~rows
+    inside = None if rows.all() else np.flatnonzero(rows)
     for key, values in info.items():
         if isinstance(values, dict):
             values = _masked(values, rows)
-        elif outside is not None:
-            values[outside] = None if values.dtype == object else 0
+        elif inside is not None:
+            kept, values = values[inside], np.full_like(values, None if values.dtype == object else 0)
+            values[inside] = kept
         masked[key], masked[f"_{key}"] = values, rows.copy()
     return masked
 
@@ -102,8 +103,7 @@ class DrivingVectorEnv(DrivingInterface, VectorEnv[Matrix, Matrix, NDArray[Any]]
 
     def step(self, actions: Matrix) -> tuple[Matrix, NDArray[np.float64], Flags, Flags, Info]:
         step = self.batch.step(actions)
-        ended = step.terminated | step.truncated
-        if self.batch.mode is AutoresetMode.SAME_STEP and ended.any():
+        if self.batch.mode is AutoresetMode.SAME_STEP and (ended := step.terminated | step.truncated).any():
             final_obs = np.full(self.num_envs, None, object)
             for row in np.flatnonzero(ended).tolist():
                 final_obs[row] = step.final_observations[row].copy()

@@ -37,14 +37,17 @@ from slipangle.physics.simd.storage import Blocks, pack_quads, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks
 from slipangle.physics.simd.transfer import (
     Matrix,
+    Sheet,
     copy_block,
     load_rows,
     prefetch_block,
     prefetch_rows,
+    prefetch_sheet,
     scratch,
     slot_count,
     slots,
     store_rows,
+    store_sheet,
     whole_slots,
 )
 from slipangle.physics.simd.trigonometry import atan2, sin_cos
@@ -62,6 +65,7 @@ __all__ = [
     "Matrix",
     "Quad",
     "Row",
+    "Sheet",
     "Stream",
     "Table",
     "Vec3",
@@ -95,6 +99,7 @@ __all__ = [
     "pack_table",
     "prefetch_block",
     "prefetch_rows",
+    "prefetch_sheet",
     "ramp",
     "routine",
     "run_blocks",
@@ -106,6 +111,7 @@ __all__ = [
     "slots",
     "sqrt",
     "store_rows",
+    "store_sheet",
     "stream_keys",
     "unit",
     "where",

@@ -1,15 +1,17 @@
-"""Runs a kernel over slices of blocks on several threads."""
+"""Runs a kernel over a batch's blocks on several threads."""
 
 import functools
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 MAX_THREADS = 256
 MIN_BLOCKS_PER_THREAD = 16
 """With less work than this, waking a thread costs more than it saves."""
+MIN_BLOCKS_PER_PIECE = 4
 
 
 @functools.cache
@@ -22,23 +24,38 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+@functools.lru_cache(maxsize=16)
+def _pieces(blocks: range, threads: int, steps: int) -> tuple[tuple[int, int], ...]:
+    """Long pieces first and short ones last, so that threads finish together even if one is slower."""
+    edges = [blocks.start]
+    while (left := blocks.stop - edges[-1]) > 0:
+        share = max(2 * left // (3 * threads), MIN_BLOCKS_PER_PIECE // steps, 1)
+        edges.append(edges[-1] + min(share, left))
+    return tuple(itertools.pairwise(edges))
+
+
 def run_blocks(
     kernel: Callable[..., None], blocks: int | range, threads: int, *arguments: Any, steps: int = 1
 ) -> None:
     """Call `kernel(*arguments, start, stop)` over blocks that each take `steps` env steps.
 
-    The calling thread takes the first slice.
+    The calling thread is one of the threads. Each takes the next piece when it is free.
     """
-    start, count = (0, blocks) if isinstance(blocks, int) else (blocks.start, len(blocks))
-    slices = min(threads, count, count * steps // MIN_BLOCKS_PER_THREAD)
-    if slices <= 1:
-        kernel(*arguments, start, start + count)
+    start, stop = (0, blocks) if isinstance(blocks, int) else (blocks.start, blocks.stop)
+    if threads > 1:
+        threads = min(threads, stop - start, (stop - start) * steps // MIN_BLOCKS_PER_THREAD)
+    if threads <= 1:
+        kernel(*arguments, start, stop)
         return
-    first, *others = itertools.pairwise(start + count * part // slices for part in range(slices + 1))
-    jobs = [_pool().submit(kernel, *arguments, *bounds) for bounds in others]
+    waiting = deque([*_pieces(range(start, stop), threads, steps), *[None] * threads])
+
+    def work() -> None:
+        while bounds := waiting.popleft():
+            kernel(*arguments, *bounds)
+
+    jobs = [_pool().submit(work) for _ in range(threads - 1)]
     try:
-        kernel(*arguments, *first)
+        work()
     finally:
-        wait(jobs)
-    for job in jobs:
-        job.result()
+        for job in jobs:
+            job.result()

@@ -1,4 +1,4 @@
-"""Working memory inside a kernel, and copies between it and NumPy's one-row-per-car matrices."""
+"""Working memory inside a kernel, and copies between it and NumPy's arrays."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -18,6 +18,8 @@ from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Index, Ints, Lanes
 B = TypeVar("B", bound=Block)
 CACHE_LINE = 64
 Matrix = NDArray[np.float32]
+Sheet = NDArray[np.float64]
+"""One row per quantity and one column per car, so that Python can hand out its rows as they are."""
 
 
 def scratch(kind: type[B]) -> Callable[[], B]:
@@ -86,6 +88,14 @@ def prefetch_rows(matrix: Matrix, block: int) -> None:
 
 
 @routine
+def prefetch_sheet(sheet: Sheet, block: int) -> None:
+    for row in range(len(sheet)):
+        first = sheet.ctypes.data + row * sheet.strides[0] + block * WIDTH * sheet.itemsize
+        for offset in range(0, WIDTH * sheet.itemsize + 1, CACHE_LINE):
+            _prefetch_at(first + offset)
+
+
+@routine
 def prefetch_block(blocks: Blocks[B], block: int, stop: int) -> None:
     """The CPU cannot foresee a step's reads by itself, since they jump about within the block."""
     for slot in range(slot_count(blocks) if block < stop else 0):
@@ -121,3 +131,22 @@ def store_rows(matrix: Matrix, block: int, columns: Row[Lanes]) -> None:
     for lane in range(count):
         for column in range(in_quads, width):
             rows[lane, column] = numbers[column * WIDTH + lane]
+
+
+@formula
+def _store_doubles(address: int, values: Lanes) -> None:
+    doubles = builder().fpext(values.code, ir.VectorType(ir.DoubleType(), WIDTH))
+    builder().store(doubles, builder().bitcast(_pointer(address), doubles.type.as_pointer()), align=8)
+
+
+@routine
+def store_sheet(sheet: Sheet, block: int, rows: Row[Lanes]) -> None:
+    """Copy `rows` into one block's columns of a sheet in C order. Spare lanes are dropped."""
+    numbers, first = _numbers(rows), block * WIDTH
+    count = min(sheet.shape[1] - first, WIDTH)
+    for row in range(len(sheet)):
+        if count == WIDTH:
+            _store_doubles(sheet[row, first:].ctypes.data, rows[row])
+        else:
+            for lane in range(count):
+                sheet[row, first + lane] = numbers[row * WIDTH + lane]

@@ -1,6 +1,7 @@
 import copy
 import operator
 import pickle
+import threading
 from typing import Annotated, NamedTuple
 
 import numba
@@ -293,9 +294,46 @@ def test_matrices_pass_through_scratch_memory_unchanged(shape, order):
     np.testing.assert_array_equal(guarded, expected)
 
 
-def test_threads_cover_every_block_once_and_small_batches_stay_whole():
-    slices = []
-    simd.run_blocks(lambda *bounds: slices.append(bounds), 100, 3)
-    assert sorted(slices) == [(0, 33), (33, 66), (66, 100)]
-    simd.run_blocks(lambda *bounds: slices.append(bounds), 20, 3)
-    assert slices[3:] == [(0, 20)]
+@numba.njit
+def turn_into_sheet(source, sheet):
+    columns = new_columns().row
+    for block in range(-(-len(source) // simd.WIDTH)):
+        simd.load_rows(source, block, columns)
+        simd.store_sheet(sheet, block, columns)
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (16, 4), (37, 11)])
+def test_a_sheet_holds_each_car_in_a_column_and_nothing_past_it_is_written(shape):
+    source, guarded = RNG.normal(size=shape).astype("f4"), np.full((shape[1] + 16, shape[0]), 7.0)
+    turn_into_sheet(source, guarded[: shape[1]])
+    np.testing.assert_array_equal(guarded, np.pad(source.T, [(0, 16), (0, 0)], constant_values=7))
+
+
+@pytest.mark.parametrize(("threads", "steps"), [(1, 1), (2, 1), (3, 1), (256, 1), (3, 1000), (2, 0)])
+@pytest.mark.parametrize("blocks", [range(1), range(2), range(33), range(7, 107), range(5000)], ids=str)
+def test_threads_cover_every_block_once(blocks, threads, steps):
+    done = []
+    simd.run_blocks(lambda *bounds: done.extend(range(*bounds)), blocks, threads, steps=steps)
+    assert sorted(done) == list(blocks)
+
+
+def test_small_batches_stay_whole():
+    calls = []
+    simd.run_blocks(lambda *bounds: calls.append(bounds), 20, 3)
+    assert calls == [(0, 20)]
+
+
+def test_a_thread_that_is_held_up_leaves_the_rest_to_the_other():
+    done, last_piece = [], threading.Event()
+
+    def kernel(start, stop):
+        if start == 0:
+            assert last_piece.wait(60)
+        done.append((start, stop))
+        if stop == 256:
+            last_piece.set()
+
+    simd.run_blocks(kernel, 256, 2)
+    start, stop = done[-1]
+    assert start == 0
+    assert stop < 128
