@@ -138,6 +138,17 @@ def _near_patch(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRo
     return near & is_raised(patch)
 
 
+@formula
+def _may_be_near(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRow) -> Mask:
+    """Quicker than `_near_patch`: the whole body against the top, and a circle against the outline."""
+    slack, edges, outline = slack_of(car, world), edges_of(patch, site), car.spec.outline
+    above, top = top_of(patch, site, ribbon, edges.into)
+    margin = _margin(car, world, top) + slack * abs(patch.slope)
+    low = above - reach_along(car.spec.body, -to_car(car, top)) < margin
+    beside = maximum(edges.past_end, edges.past_side) < norm(outline.centre) + norm(outline.half) + slack
+    return is_raised(patch) & beside & (low | _may_lie_on_side(car, above, top, margin))
+
+
 @inlined
 def _near_patches(car: Car, world: World, nearby: Nearby, ribbon: Spot) -> Mask:
     """Gaps need no test: a car that reaches their walls is near the ground."""
@@ -145,7 +156,9 @@ def _near_patches(car: Car, world: World, nearby: Nearby, ribbon: Spot) -> Mask:
     row, turn = past_gaps(world.patches, nearby, site).row, 0
     while any_car(row > DISTANT_PATCH):
         patch = read_patch(world.patches, row, nearby.others, turn)
-        near |= _near_patch(car, world, site, ribbon, patch)
+        suspects = _may_be_near(car, world, site, ribbon, patch)
+        if any_car(suspects):
+            near |= suspects & _near_patch(car, world, site, ribbon, patch)
         row, turn = next_of(patch), turn + 1
     return near
 

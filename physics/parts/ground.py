@@ -11,7 +11,6 @@ from slipangle.physics.simd import (
     Vec3,
     blend,
     clamp,
-    floor,
     formula,
     ints,
     lanes,
@@ -114,6 +113,7 @@ class Projection(NamedTuple):
     offset: Lanes
     per_stretch: Lanes
     """m along the reference line per m driven at this offset."""
+    stretch: Lanes
 
 
 class Spot(NamedTuple):
@@ -139,7 +139,7 @@ def move_station(course: Course, station: Station, distance: Lanes) -> tuple[Sta
     along, index = station.along + distance, station.sample - course.first
     target = index + ints(along / course.spacing)
     target = where(course.closed, target, clamp(target, -1, course.segments))
-    laps = where(course.closed, ints(floor((lanes(target) + 0.5) / lanes(course.segments))), 0)
+    laps = where(course.closed, ints((lanes(target) + 0.5) / lanes(course.segments)), 0)
     passed = target - index
     sample = course.first + target - laps * course.segments
     return Station(sample, along - lanes(passed) * course.spacing), passed
@@ -180,9 +180,10 @@ def project(road: Road, point: Vec3) -> Projection:
     """Ribbon coordinates of a point, to second order in its distance ahead of the station."""
     x, y = point.x - road.origin.x, point.y - road.origin.y
     forward, sideways = x * road.cos + y * road.sin, y * road.cos - x * road.sin
-    per_stretch = 1.0 / maximum(1.0 - road.curvature * sideways, MIN_STRETCH)
+    stretch = maximum(1.0 - road.curvature * sideways, MIN_STRETCH)
+    per_stretch = 1.0 / stretch
     ahead = forward * per_stretch
-    return Projection(ahead, sideways - 0.5 * road.curvature * forward * ahead, per_stretch)
+    return Projection(ahead, sideways - 0.5 * road.curvature * forward * ahead, per_stretch, stretch)
 
 
 def smooth_height(road: Road, place: Projection) -> Lanes:

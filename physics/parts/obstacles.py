@@ -42,7 +42,7 @@ class Relief(NamedTuple):
 
 def site_at(row: Ints, course: Course, station: Station, offset: Lanes) -> Site:
     """A site in the track's own frame, which is all that a relief needs."""
-    return Site(row, *station, course.spacing, offset, lanes(1.0), Vec3(1.0, 0.0, 0.0))
+    return Site(row, *station, course.spacing, offset, lanes(1.0), lanes(1.0), Vec3(1.0, 0.0, 0.0))
 
 
 @formula

@@ -100,6 +100,7 @@ class Site(NamedTuple):
     spacing: Lanes
     offset: Lanes
     per_stretch: Lanes
+    stretch: Lanes
     forward: Vec3
     """The track's direction, level."""
 
@@ -143,7 +144,14 @@ def site_on(road: Road, course: Course, station: Station, point: Vec3) -> Site:
     forward = unit(ribbon_to_world(road, place, lanes(1.0), lanes(0.0), 0.0))
     along = station.along + place.ahead
     return Site(
-        first_patch(road), station.sample, along, course.spacing, place.offset, place.per_stretch, forward
+        first_patch(road),
+        station.sample,
+        along,
+        course.spacing,
+        place.offset,
+        place.per_stretch,
+        place.stretch,
+        forward,
     )
 
 
@@ -168,7 +176,7 @@ def edges_of(patch: PatchRow, site: Site) -> Edges:
     into = lanes(site.sample - patch.sample) * site.spacing + (site.along - patch.along)
     return Edges(
         into,
-        maximum(-into, into - patch.length) / site.per_stretch,
+        maximum(-into, into - patch.length) * site.stretch,
         maximum(patch.right - site.offset, site.offset - patch.left),
         site.forward * with_sign(1.0, into - 0.5 * patch.length),
         leftward(site) * with_sign(1.0, site.offset - 0.5 * (patch.left + patch.right)),
