@@ -170,14 +170,13 @@ def threads(effort: Effort) -> Figures:
 
 @one_core()
 def sweep(effort: Effort) -> Figures:
-    """By number of cars. The largest batch takes turns with the usual one, which is its `reference`."""
+    """By number of cars. Each batch takes turns with the usual one, which is its `reference`."""
     brief, figures = effort._replace(seconds=effort.seconds / 6), {}
     _ppo_rate(1, brief)  # loads all of torch
     for cars in effort.sizes:
         drive = Drive("racing", cars)
         works = {"physics": drive.physics(), "sb3": _adapter(cars), "env": drive.replay()}
-        if cars == effort.sizes[-1]:
-            works["reference"] = _drive("racing", effort.cars).replay()
+        works["reference"] = _drive("racing", effort.cars).replay()
         figures[str(cars)] = _cpu_rates(works, brief) | (
             _ppo_rate(cars, brief) if cars <= MAX_PPO_CARS else {}
         )

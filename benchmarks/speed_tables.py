@@ -60,8 +60,7 @@ def _over_racing(way: str) -> Callable[[Results], float]:
     return lambda results: results["batches"][way] / results["batches"]["racing"]
 
 
-def _largest_batch(results: Results) -> float:
-    rates = results["sweep"]["262144"]
+def _over_usual(rates: dict[str, float]) -> float:
     return rates["env"] / rates["reference"]
 
 
@@ -72,7 +71,7 @@ TARGETS = (
     Target("Stunt, against racing", 0.6, 0.8, "", _over_racing("stunt")),
     Target("`make_sb3_env`, against `make_vec`", 0.7, 0.9, "", _over_racing("sb3")),
     Target("Two threads, against one", 1.6, 1.9, "", lambda r: r["threads"]["two"] / r["threads"]["one"]),
-    Target("262,144 cars, per car, against 4,096", 0.7, 0.9, "", _largest_batch),
+    Target("262,144 cars, per car, against 4,096", 0.7, 0.9, "", lambda r: _over_usual(r["sweep"]["262144"])),
     Target("One env through `gym.make`, against CarRacing-v3", 3, 8, "", _over_peer("single", "carracing")),
     Target("Memory per car", 4, 2, " kB", lambda r: r["memory"]["NextStep"] / 1000),
     Target("Import to first step, cold", 60, 20, " s", lambda r: r["startup"]["racing"]["cold"]),
@@ -126,9 +125,10 @@ def _batches(results: Results) -> Rows:
 
 
 def _sweep(results: Results) -> Rows:
-    yield "Cars", *SERIES.values()
+    yield "Cars", *SERIES.values(), "Env, against 4,096"
     for cars, rates in results["sweep"].items():
-        yield f"{int(cars):,}", *(rounded(rates[name]) if name in rates else "" for name in SERIES)
+        cells = (rounded(rates[name]) if name in rates else "" for name in SERIES)
+        yield f"{int(cars):,}", *cells, f"{_over_usual(rates):.2f}"
 
 
 def _memory(results: Results) -> Rows:

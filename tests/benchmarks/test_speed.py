@@ -21,7 +21,10 @@ def results():
         "peers": {name: dict(peer) for name in installing.PACKAGES},
         "batches": rates | {"driving": {"racing": {"speed": 20.0, "resets": 0.005}}},
         "threads": {"one": 100, "two": 160},
-        "sweep": {"1": {"physics": 9, "env": 3, "sb3": 2, "ppo": 1}, "262144": {"env": 70, "reference": 100}},
+        "sweep": {
+            "1": {"physics": 9, "env": 3, "sb3": 2, "ppo": 1, "reference": 60},
+            "262144": {"env": 70, "reference": 100},
+        },
         "memory": {"NextStep": 4000},
         "startup": {"racing": {"cold": 60, "cached": 3}},
     }
@@ -63,6 +66,12 @@ def test_what_did_not_run_is_shown_and_not_judged(results):
     assert texts["targets"].count("not measured") == 2
     assert "| CarRacing-v3 | did not run: no wheel / for this Python |" in texts["peers"]
     assert "| Jolt | peer 1.0 | 20.0 | 2,000 | 1,000 | 40.0 |" in texts["peers"]
+
+
+def test_each_batch_size_is_stated_against_its_own_reference(results):
+    *_, smallest, largest = sections(results)["sweep"].splitlines()
+    assert smallest == "| 1 | 9.00 | 3.00 | 2.00 | 1.00 | 0.05 |"
+    assert largest == "| 262,144 |  | 70.0 |  |  | 0.70 |"
 
 
 def test_only_jolt_is_needed(monkeypatch):
