@@ -1,5 +1,6 @@
 """The batch as a Stable-Baselines3 `VecEnv`. Beyond an empty info each, only finished rows cost Python."""
 
+import itertools
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
@@ -67,15 +68,14 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         result = self.batch.step(self._actions)
         dones = result.terminated | result.truncated
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos: list[dict[str, Any]] = [{} for _ in itertools.repeat(None, self.num_envs)]
         if len(rows := np.flatnonzero(dones)):
             seconds = round(time.monotonic() - self._made_at, 6)
-            for row, info in zip(rows, self.batch.row_infos(rows), strict=True):
-                infos[row] = info | {
-                    "terminal_observation": result.final_observations[row].copy(),
-                    "TimeLimit.truncated": not result.terminated[row],
-                    "episode": {"r": info["episode_return"], "l": info["episode_steps"], "t": seconds},
-                }
+            for row, info in zip(rows.tolist(), self.batch.row_infos(rows), strict=True):
+                info["terminal_observation"] = result.final_observations[row].copy()
+                info["TimeLimit.truncated"] = not result.terminated[row]
+                info["episode"] = {"r": info["episode_return"], "l": info["episode_steps"], "t": seconds}
+                infos[row] = info
             self._note_starts(rows)
         self._show()
         return result.observations, result.rewards, dones, infos
@@ -135,7 +135,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         return observations
 
     def _note_starts(self, rows: NDArray[np.intp]) -> None:
-        for row, info in zip(rows, self.batch.start_infos(rows), strict=True):
+        for row, info in zip(rows.tolist(), self.batch.start_infos(rows), strict=True):
             self.reset_infos[row] = info
 
     def _reset_as_single_envs(

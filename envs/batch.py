@@ -169,7 +169,7 @@ class Batch:
         report = self._report
         if restarted is not None:
             report = report.copy()
-            report[:, restarted] = self._fresh_report(np.flatnonzero(restarted))
+            report[:, restarted] = self._format.fresh(self._tracks_of(np.flatnonzero(restarted)))
         return self._format.arrays(report)
 
     def row_infos(self, rows: Any) -> list[dict[str, Any]]:
@@ -178,7 +178,7 @@ class Batch:
 
     def start_infos(self, rows: Any) -> list[dict[str, Any]]:
         """The info of rows that have just been reset."""
-        return self._format.dicts(self._fresh_report(np.asarray(rows, np.intp)))
+        return self._format.fresh_dicts(self._tracks_of(np.asarray(rows, np.intp)))
 
     def telemetry(self, *names: str, final: bool = False, rows: Any = None) -> dict[str, NDArray[Any]]:
         """The named signals, or all of them. With `final`, rows that just restarted give their last ones."""
@@ -297,8 +297,8 @@ class Batch:
         self._kernel = self._kernel or entry_point(step_envs, *arguments, 0, 0)
         run_blocks(self._kernel, len(self.episodes), self.threads, *arguments)
 
-    def _fresh_report(self, rows: NDArray[np.intp]) -> Sheet:
-        return self._format.fresh(self.fleet.cars.read("course.index", rows))
+    def _tracks_of(self, rows: NDArray[np.intp]) -> NDArray[np.int32]:
+        return self.fleet.cars.read("course.index", rows)
 
     def _seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
         if len(rows):

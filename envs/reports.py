@@ -1,5 +1,6 @@
 """Reads the kernel's report, one column per car, into `info` dicts."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,9 @@ class ReportFormat:
         fields = list((REPORTED | task.statistics).items())
         self._fields = [(at, *field) for at, field in enumerate(fields) if at > END]
         self._terms, self._first_term = task.terms, len(fields)
+        self._names, self._kinds = zip(*fields[END + 1 :], strict=True)
         self.height = len(fields) + len(task.terms)
+        self._blank = self._dict([0.0] * self.height)
 
     def arrays(self, report: Sheet) -> dict[str, Any]:
         """One array per key, by car. Those of floats are views of the report."""
@@ -43,7 +46,7 @@ class ReportFormat:
         return [self._dict(values) for values in report.T.tolist()]
 
     def _dict(self, values: list[float]) -> dict[str, Any]:
-        info = {name: kind(values[at]) for at, name, kind in self._fields}
+        info = dict(zip(self._names, map(operator.call, self._kinds, values[END + 1 :]), strict=True))
         info["end_reason"] = END_NAMES[int(values[END])]
         info["reward_terms"] = dict(zip(self._terms, values[self._first_term :], strict=True))
         return info
@@ -53,3 +56,8 @@ class ReportFormat:
         report = np.zeros((self.height, len(tracks)))
         report[TRACK] = tracks
         return report
+
+    def fresh_dicts(self, tracks: NDArray[np.int32]) -> list[dict[str, Any]]:
+        """`dicts` of a `fresh` report, at a fraction of the cost."""
+        terms = self._blank["reward_terms"]
+        return [self._blank | {"track_index": at, "reward_terms": terms.copy()} for at in tracks.tolist()]
