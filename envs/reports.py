@@ -28,7 +28,6 @@ class EndNames(np.ndarray[Any, Any]):
 class ReportFormat:
     def __init__(self, task: Task) -> None:
         fields = list((REPORTED | task.statistics).items())
-        self._fields = [(at, *field) for at, field in enumerate(fields) if at > END]
         self._terms, self._first_term = task.terms, len(fields)
         self._names, self._kinds = zip(*fields[END + 1 :], strict=True)
         self.height = len(fields) + len(task.terms)
@@ -36,7 +35,8 @@ class ReportFormat:
 
     def arrays(self, report: Sheet) -> dict[str, Any]:
         """One array per key, by car. Those of floats are views of the report."""
-        info: dict[str, Any] = {name: report[at].astype(kind, copy=False) for at, name, kind in self._fields}
+        fields = zip(self._names, self._kinds, report[END + 1 : self._first_term], strict=True)
+        info: dict[str, Any] = {name: values.astype(kind, copy=False) for name, kind, values in fields}
         info["end_reason"] = END_NAMES[report[END].astype(np.intp)].view(EndNames)
         info["reward_terms"] = dict(zip(self._terms, report[self._first_term :], strict=True))
         return info

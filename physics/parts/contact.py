@@ -118,12 +118,19 @@ def _among_patches(car: Car, world: World) -> tuple[Mask, Site]:
     return (site.row != NO_PATCH) & (reach > PATCH_REACH), site
 
 
+def _top_and_margin(
+    car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRow
+) -> tuple[Lanes, Vec3, Lanes]:
+    """The car's gap to the plane of a patch's top, its normal, and the `_margin` from it."""
+    above, top = top_of(patch, site, ribbon, edges_of(patch, site).into)
+    return above, top, _margin(car, world, top) + slack_of(car, world) * abs(patch.slope)
+
+
 @formula
 def _near_patch(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRow) -> Mask:
     """The body's points lie in three cross-sections. Each is clear if it is outside one face of the solid."""
     body, slack = car.spec.body, slack_of(car, world)
-    above, top = top_of(patch, site, ribbon, edges_of(patch, site).into)
-    margin = _margin(car, world, top) + slack * abs(patch.slope)
+    above, top, margin = _top_and_margin(car, world, site, ribbon, patch)
 
     def spread(direction: Vec3, half_width: Lanes) -> Lanes:
         return half_width * abs(dot(car.left, direction)) + body.half.z * abs(dot(car.up, direction))
@@ -142,8 +149,7 @@ def _near_patch(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRo
 def _may_be_near(car: Car, world: World, site: Site, ribbon: Spot, patch: PatchRow) -> Mask:
     """Quicker than `_near_patch`: the whole body against the top, and a circle against the outline."""
     slack, edges, outline = slack_of(car, world), edges_of(patch, site), car.spec.outline
-    above, top = top_of(patch, site, ribbon, edges.into)
-    margin = _margin(car, world, top) + slack * abs(patch.slope)
+    above, top, margin = _top_and_margin(car, world, site, ribbon, patch)
     low = above - reach_along(car.spec.body, -to_car(car, top)) < margin
     beside = maximum(edges.past_end, edges.past_side) < norm(outline.centre) + norm(outline.half) + slack
     return is_raised(patch) & beside & (low | _may_lie_on_side(car, above, top, margin))

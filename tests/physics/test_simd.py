@@ -278,34 +278,26 @@ new_columns = simd.scratch(Columns)
 
 
 @numba.njit
-def pass_through(source, target):
+def pass_through(source, store, target):
     columns = new_columns().row
     for block in range(-(-len(source) // simd.WIDTH)):
         simd.load_rows(source, block, columns)
-        simd.store_rows(target, block, columns)
+        store(target, block, columns)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("shape", [(1, 5), (16, 4), (21, 3), (32, 8), (37, 11)])
 def test_matrices_pass_through_scratch_memory_unchanged(shape, order):
     source, guarded = RNG.normal(size=shape).astype("f4"), np.full((48, 12), 7, np.float32, order)
-    pass_through(source, guarded[: shape[0], : shape[1]])
+    pass_through(source, simd.store_rows, guarded[: shape[0], : shape[1]])
     expected = np.pad(source, [(0, 48 - shape[0]), (0, 12 - shape[1])], constant_values=7)
     np.testing.assert_array_equal(guarded, expected)
-
-
-@numba.njit
-def turn_into_sheet(source, sheet):
-    columns = new_columns().row
-    for block in range(-(-len(source) // simd.WIDTH)):
-        simd.load_rows(source, block, columns)
-        simd.store_sheet(sheet, block, columns)
 
 
 @pytest.mark.parametrize("shape", [(1, 5), (16, 4), (37, 11)])
 def test_a_sheet_holds_each_car_in_a_column_and_nothing_past_it_is_written(shape):
     source, guarded = RNG.normal(size=shape).astype("f4"), np.full((shape[1] + 16, shape[0]), 7.0)
-    turn_into_sheet(source, guarded[: shape[1]])
+    pass_through(source, simd.store_sheet, guarded[: shape[1]])
     np.testing.assert_array_equal(guarded, np.pad(source.T, [(0, 16), (0, 0)], constant_values=7))
 
 
