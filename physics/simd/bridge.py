@@ -28,20 +28,32 @@ class Floats(Value):
     """The address of plain float32 numbers, which a routine can index."""
 
 
-class SimdType(types.Type):  # type: ignore[misc]
+class _OurType(types.Type):  # type: ignore[misc]
+    """Known by its classes and not by their names, so that a class defined again is another type."""
+
+    def __init__(self, prefix: str, *classes: type) -> None:
+        self.classes = classes
+        super().__init__(prefix + " of ".join(f"{part.__module__}.{part.__name__}" for part in classes))
+
+    @property
+    def key(self) -> tuple[type, ...]:
+        return self.classes
+
+
+class SimdType(_OurType):
     """Numba's type for one of our Python types, with the item of a `Row` or the row of a `Table`."""
 
     def __init__(self, python: type, *arguments: type) -> None:
         self.python, self.arguments = python, arguments
-        super().__init__(" of ".join(f"{part.__module__}.{part.__name__}" for part in (python, *arguments)))
+        super().__init__("", python, *arguments)
 
 
-class BlocksType(types.Type):  # type: ignore[misc]
+class BlocksType(_OurType):
     """Numba's type for a `Blocks` argument: its address and the bytes from one block to the next."""
 
     def __init__(self, block: type) -> None:
         self.block = block
-        super().__init__(f"blocks of {block.__module__}.{block.__name__}")
+        super().__init__("blocks of ", block)
 
 
 class _Model(models.PrimitiveModel):  # type: ignore[misc]

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import inspect
 import pickle
 import sys
 import uuid
@@ -13,12 +12,14 @@ from typing import Any, TypeVar, cast
 
 import llvmlite
 import numba
+from numba import types
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.serialize import dumps
 from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 
+from slipangle.physics.simd.fingerprints import fingerprint
+
 F = TypeVar("F", bound=Callable[..., Any])
-_PHYSICS = Path(__file__).parents[1]
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -48,26 +49,23 @@ def entry_point(function: F, *arguments: Any) -> F:
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 
-@functools.cache
-def _source_digest(folder: Path) -> str:
-    """A digest of all that a kernel in `folder` can be built from: its neighbours and the physics."""
-    digest = hashlib.sha256()
-    for path in [*sorted(_PHYSICS.rglob("*.py")), *sorted(folder.glob("*.py"))]:
-        with contextlib.suppress(OSError):  # an editor's lock file is a link to nowhere
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+def _classes(kind: Any) -> list[Any]:
+    """Our classes that a Numba type stands for."""
+    if isinstance(kind, tuple | types.BaseTuple):
+        return [_classes(item) for item in kind]
+    return list(getattr(kind, "classes", ()))
 
 
 class _KernelCache(NullCache):  # type: ignore[misc]
-    """One file per kernel, sources, argument types and CPU, in the folder that Numba would use.
+    """One file per kernel, argument types and CPU, in the folder that Numba would use.
 
-    Numba's own cache watches only the kernel's file, and shares an index that processes can race on.
+    Its name ends in the kernel's fingerprint. Numba's own cache watches only the kernel's file,
+    and shares an index that processes can race on.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._name = f"{function.__module__}.{function.__name__}"
-        self._sources = _source_digest(Path(inspect.getfile(function)).parent)
 
     @functools.cached_property
     def _format(self) -> Any:
@@ -79,7 +77,8 @@ class _KernelCache(NullCache):  # type: ignore[misc]
     def _path(self, signature: Any, codegen: Any) -> Path:
         target = (signature, codegen.magic_tuple(), sys.version, numba.__version__, llvmlite.__version__)
         key = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
-        return Path(self._format.locator.get_cache_path(), f"{self._name}-{self._sources}-{key}.kernel")
+        sources = fingerprint(self._function, _classes(signature))
+        return Path(self._format.locator.get_cache_path(), f"{self._name}-{key}-{sources}.kernel")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -100,6 +99,6 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         with contextlib.suppress(OSError):  # a full disk costs only the next start its speed
             draft.write_bytes(hashlib.sha256(data).digest() + data)
             draft.replace(path)
-            for old in path.parent.glob(f"{self._name}-*"):
-                if self._sources not in old.name:
+            for old in path.parent.glob(f"{path.name.rpartition('-')[0]}-*.kernel"):
+                if old != path:
                     old.unlink()

@@ -1,0 +1,83 @@
+"""The cache serves a kernel only while all that went into it is unchanged, wherever that was written."""
+
+import pytest
+from env_support import run_python
+
+FILES = {
+    "kernels/drive.py": """
+from helpers import forces
+from slipangle.physics.simd import Block, Blocks, Lanes, kernel
+from helpers.state import Store
+
+@kernel
+def run(stores):
+    stores[0].value = forces.pull(stores[0])
+
+stores = Blocks(Store)
+stores.write("other", 1.0)
+run(stores)
+print(stores.read("value")[0])
+""",
+    "helpers/state.py": """
+from slipangle.physics.simd import Block, Lanes
+
+class Store(Block):
+    value: Lanes
+    other: Lanes
+
+    def base(self):
+        return self.other * 100.0
+""",
+    "helpers/forces.py": """
+from helpers.constants import GAIN
+from slipangle.physics.simd import formula
+
+def scaled(by):
+    return lambda value: value * by
+
+double = scaled(2.0)
+
+@formula
+def pull(store):
+    from helpers import late
+    return double(store.other) * GAIN + store.base() + late.OFFSET["x"]  # a comment
+""",
+    "helpers/constants.py": "GAIN = 3.0",
+    "helpers/late.py": "OFFSET = {'x': 0.5}",
+}
+EDITS = [
+    ("helpers/forces.py", "* GAIN +", "* GAIN * 2.0 +", 112.5),
+    ("helpers/constants.py", "3.0", "4.00", 116.5),
+    ("helpers/forces.py", "scaled(2.0)", "scaled(3.00)", 124.5),
+    ("helpers/state.py", "100.0", "200.00", 224.5),
+    ("helpers/late.py", "0.5", "0.25", 224.25),
+    ("helpers/state.py", "value: Lanes\n    other: Lanes", "other: Lanes\n    value:  Lanes", 224.25),
+]
+
+
+@pytest.fixture
+def project(tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def run(project):
+    done = run_python("import kernels.drive", project)
+    return float(done.stdout), "compiling" in done.stderr
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_every_edit_that_reaches_a_kernel_changes_its_result_and_a_comment_does_not(project):
+    assert run(project) == (106.5, True)
+    edit(project / "helpers/forces.py", "# a comment", "# another comment")
+    assert run(project) == (106.5, False)
+    for name, old, new, expected in EDITS:
+        edit(project / name, old, new)
+        assert run(project) == (expected, True), name
+    assert len(list(project.rglob("*.kernel"))) == 1
