@@ -31,7 +31,7 @@ lint: $(READY)
 # mypy does not follow setuptools' package-dir, so it reads a tree of links in the installed shape.
 types: $(READY)
 	rm -rf build/typed && mkdir -p build/typed/slipangle
-	@ln -s $(abspath $(wildcard app/*.py) app/py.typed physics envs agents) build/typed/slipangle
+	@ln -s $(abspath $(filter-out %__pycache__,$(wildcard app/*)) physics envs agents) build/typed/slipangle
 	$(BIN)/mypy
 
 test-release: test

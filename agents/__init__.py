@@ -6,14 +6,14 @@ Importing this package needs no extra. Only `train` and `make_sb3_env` need torc
 from typing import TYPE_CHECKING, Any
 
 from slipangle.agents.config import TrainConfig
-from slipangle.agents.evaluation import evaluate
-from slipangle.agents.policies import load_policy
-from slipangle.agents.status import Status
-from slipangle.agents.training import train
-from slipangle.physics.errors import import_extra
+from slipangle.agents.evaluation.scoring import evaluate
+from slipangle.agents.policies.loading import load_policy
+from slipangle.agents.training.run_folder import Status
+from slipangle.agents.training.runs import train
+from slipangle.physics.common.errors import import_extra
 
 if TYPE_CHECKING:
-    from slipangle.agents.sb3_env import DrivingVecEnv
+    from slipangle.agents.learners.sb3_env import DrivingVecEnv
 
 __all__ = ["Status", "TrainConfig", "evaluate", "load_policy", "make_sb3_env", "train"]
 
@@ -28,6 +28,6 @@ def make_sb3_env(env_id: str, num_envs: int, seed: int | None = None, **kwargs: 
         **kwargs: The arguments of the vector env, except `autoreset_mode`.
     """
     import_extra("stable_baselines3", "train")
-    from slipangle.agents.sb3_env import DrivingVecEnv
+    from slipangle.agents.learners.sb3_env import DrivingVecEnv
 
     return DrivingVecEnv(env_id, num_envs, seed, **kwargs)

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from slipangle.envs.networks import MAX_WIDTH
-from slipangle.envs.settings import HOOKS
+from slipangle.envs.core.perceptron import MAX_WIDTH
+from slipangle.envs.core.settings import HOOKS
 from slipangle.physics.cars.loading import PRESETS
-from slipangle.physics.errors import InputError, shown
-from slipangle.physics.files import existing_file
-from slipangle.physics.settings import Settings, merge, read_toml
+from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.common.files import existing_file
+from slipangle.physics.common.settings import Settings, merge, read_toml
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.loading import is_track_name
 

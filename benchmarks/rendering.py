@@ -17,7 +17,7 @@ from installing import HERE, PeerError, peer_python, run
 
 from slipangle.agents import load_policy
 from slipangle.envs import TASKS
-from slipangle.envs.render.window import Window
+from slipangle.envs.render.output.window import Window
 
 SMALL, LARGE = (600, 400), (1280, 720)
 LEAST_RATIO, LEAST_RATE = 3.0, 60.0

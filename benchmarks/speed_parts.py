@@ -21,12 +21,12 @@ from speed_tables import CONTROL_HZ, PHYSICS_HZ
 
 from slipangle.agents import load_policy, make_sb3_env
 from slipangle.agents.config import TrainConfig
-from slipangle.agents.learners import PPOLearner
-from slipangle.agents.recipes import completed
+from slipangle.agents.learners.sb3 import PPOLearner
+from slipangle.agents.training.runs import completed
+from slipangle.cli.throughput import PHYSICS_STEPS, Work, Workload, median_rates
 from slipangle.envs import TASKS, DrivingVectorEnv
 from slipangle.physics import Simulation
-from slipangle.physics.errors import InputError
-from slipangle.throughput import PHYSICS_STEPS, Drive, Work, median_rates
+from slipangle.physics.common.errors import InputError
 
 Figures = dict[str, Any]
 RACING = TASKS["racing"].env_id
@@ -67,8 +67,8 @@ def one_core() -> Iterator[None]:
 
 
 @functools.cache
-def _drive(task: str, cars: int) -> Drive:
-    return Drive(task, cars)
+def _drive(task: str, cars: int) -> Workload:
+    return Workload(task, cars)
 
 
 def _cpu_rates(works: dict[str, Work], effort: Effort) -> dict[str, float]:
@@ -106,7 +106,7 @@ def batches(effort: Effort) -> Figures:
 
 
 def _adapter(cars: int) -> Work:
-    drive = Drive("racing", cars, autoreset_mode="SameStep")
+    drive = Workload("racing", cars, autoreset_mode="SameStep")
     settings = {name: value for name, value in drive.settings.items() if name != "autoreset_mode"}
     adapter = make_sb3_env(RACING, cars, **settings)
     adapter.reset()
@@ -144,7 +144,7 @@ def _single() -> Work:
     return lambda: repeat
 
 
-def _rollouts(drive: Drive, policy: str) -> dict[str, Work]:
+def _rollouts(drive: Workload, policy: str) -> dict[str, Work]:
     drivers: dict[str, Any] = {"rollout_actions": drive.actions}
     try:
         drivers["rollout_policy"] = load_policy(policy, drive.envs)
@@ -174,7 +174,7 @@ def sweep(effort: Effort) -> Figures:
     brief, figures = effort._replace(seconds=effort.seconds / 6), {}
     _ppo_rate(1, brief)  # loads all of torch
     for cars in effort.sizes:
-        drive = Drive("racing", cars)
+        drive = Workload("racing", cars)
         works = {"physics": drive.physics(), "sb3": _adapter(cars), "env": drive.replay()}
         works["reference"] = _drive("racing", effort.cars).replay()
         figures[str(cars)] = _cpu_rates(works, brief) | (

@@ -5,7 +5,7 @@ from typing import Any
 
 from speed_tables import CONTROL_HZ, PEERS, PHYSICS_HZ, SERIES, Results, rounded
 
-from slipangle.plot_style import BLUE, GREY, INK, ORANGE, Axes, new_figure, page
+from slipangle.plots.style import BLUE, GREY, INK, ORANGE, Axes, new_figure, page
 
 COLOURS = {"physics": INK, "env": BLUE, "sb3": "#6fb1e8", "ppo": ORANGE}
 

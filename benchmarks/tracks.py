@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slipangle.agents import load_policy
-from slipangle.agents.evaluation import Trial
+from slipangle.agents.evaluation.scoring import EpisodeSet
 from slipangle.physics import Track, load_track
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -51,7 +51,7 @@ def drive(tracks: list[Track], starts: int) -> tuple[np.ndarray, np.ndarray]:
     """For each track: the share of starts completed, and the largest jump of progress in road widths."""
     widths = np.array([np.median(track.width_left + track.width_right) for track in tracks])
     arguments = {"track": tracks, "car": "f1tenth" if np.median(widths) < MODEL_WIDTH else "roadster"}
-    with closing(Trial("racing", starts * len(tracks), 0, arguments)) as trial:
+    with closing(EpisodeSet("racing", starts * len(tracks), 0, arguments)) as trial:
         driver, jumps, before = load_policy("scripted", trial.envs), np.zeros(trial.envs.num_envs), None
 
         def watched(observations: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from slipangle.lab_table import ROWS
+from slipangle.road_tests.figures import ROWS
 
 # The tests hold the references and the comparisons, so this table shows just what they check.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))

@@ -15,19 +15,18 @@ from PIL import Image
 from scipy.cluster.vq import kmeans2
 from scipy.spatial import KDTree
 
-from slipangle.agents.evaluation import trial_arguments
-from slipangle.agents.policies import trained_settings
-from slipangle.envs.render import palette
-from slipangle.envs.render.canvas import Canvas
-from slipangle.envs.render.dials import KMH_PER_MS
-from slipangle.envs.render.faces import CHANNEL_PLACES
-from slipangle.envs.render.hud import stunt_name
-from slipangle.envs.render.options import RenderOptions
-from slipangle.envs.render.panel import LEFT, RIGHT, TOP_LEFT, TOP_RIGHT, Panel, text_width
+from slipangle.agents.evaluation.scoring import episode_arguments
+from slipangle.agents.policies.loading import trained_settings
+from slipangle.envs.render.hud.dials import KMH_PER_MS
+from slipangle.envs.render.hud.instruments import stunt_name
+from slipangle.envs.render.hud.panel import LEFT, RIGHT, TOP_LEFT, TOP_RIGHT, Panel, text_width
+from slipangle.envs.render.raster import palette
+from slipangle.envs.render.raster.canvas import Canvas
+from slipangle.envs.render.raster.faces import CHANNEL_PLACES
 from slipangle.envs.render.renderer import Renderer
-from slipangle.envs.render.scene import Scene, Signals
-from slipangle.viewing import make_env
-from slipangle.watching import Drive
+from slipangle.envs.render.scene import CarSignals, RenderOptions, Scene
+from slipangle.viewer.viewing import make_env
+from slipangle.viewer.watching import Drive
 
 PANEL, GUTTER, SUPERSAMPLING = (296, 248), 3, 2
 FPS, FRAMES, RUN_UP = 20, 120, 50
@@ -45,7 +44,7 @@ LIVELINESS = {
 Frame = NDArray[np.uint8]
 
 
-def figure(task: str, car: Signals) -> str:
+def figure(task: str, car: CarSignals) -> str:
     if task == "drift":
         return f"{abs(math.degrees(car['slip_angle'])):.0f}°"
     if task == "stunt" and (name := stunt_name(tuple(car["air_turned"]))) != "Jump":
@@ -55,7 +54,7 @@ def figure(task: str, car: Signals) -> str:
 
 def best_clip(task: str, policy: str) -> list[Scene]:
     """The scenes of the clip, after those of a run-up that lays its skid marks."""
-    drive = Drive(task, policy, make_env(task, trial_arguments(TRACKS, 0, trained_settings(policy, task))))
+    drive = Drive(task, policy, make_env(task, episode_arguments(TRACKS, 0, trained_settings(policy, task))))
     clips = []
     for track in range(TRACKS):
         scenes = list(drive.scenes(0, RenderOptions, track))

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 
 from slipangle.physics import Car
-from slipangle.physics.settings import Settings, allowed_range, mentioned_types
+from slipangle.physics.common.settings import Settings, allowed_range, mentioned_types
 from slipangle.physics.telemetry import SIGNALS
 
 NOTE = "<!-- Written by make_reference.py from the declarations in the source. -->"

@@ -1,9 +1,8 @@
 """Batched 3D car physics on a ribbon of road. It knows nothing of rewards or Gymnasium."""
 
-from slipangle.physics.cars.advice import TuningWarning
 from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.loading import load_car
-from slipangle.physics.errors import InputError, MissingExtraError
+from slipangle.physics.common.errors import InputError, MissingExtraError
+from slipangle.physics.packing.checks import TuningWarning, load_car
 from slipangle.physics.simulation import Simulation
 from slipangle.physics.snapshots import Snapshot
 from slipangle.physics.tracks import (

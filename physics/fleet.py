@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.fitting import Fit, fit_car
-from slipangle.physics.cars.variants import MAX_VARIANTS, Ranges, Variants, vary
-from slipangle.physics.errors import InputError
+from slipangle.physics.common.errors import InputError
+from slipangle.physics.packing.cars import PackedCar, pack_car
+from slipangle.physics.packing.tracks import pack_tracks
+from slipangle.physics.packing.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
 from slipangle.physics.simd import Blocks, Quad, pack_quads, pack_table
-from slipangle.physics.tracks.ribbon import pack_ribbon
 from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
@@ -42,11 +42,11 @@ class Fleet:
             raise InputError(f"physics_hz = {physics_hz} must be a multiple of control_hz = {control_hz}")
         numbers = {model: number for number, model in enumerate(dict.fromkeys(models))}
         self.models, self.physics_hz = tuple(numbers), physics_hz
-        self.fits = [fit_car(model) for model in numbers]
-        self.fit_index = np.resize([numbers[model] for model in models], count)
+        self.fits = [pack_car(model) for model in numbers]
+        self.model_index = np.resize([numbers[model] for model in models], count)
         """Which of `models` and `fits` each car is."""
         self.count, self.tracks, self.period = count, tracks, 1 / control_hz
-        self.ribbon = pack_ribbon(tracks)
+        self.ribbon = pack_tracks(tracks)
         self.wheel_count = len(self.fits[0].sheet.wheels)
         self.variant_count = variant_count if ranges else 1
         families = _families(self.models, ranges, self.variant_count)
@@ -55,19 +55,19 @@ class Fleet:
         cuts = _check_alike([each.fits for each in families], 1 / physics_hz)
         self.substeps = cuts * physics_hz // control_hz
         self.dt = self.period / self.substeps
-        self.cars = Blocks(state.Car, count, self.wheel_count)
+        self.cars = Blocks(state.CarState, count, self.wheel_count)
         self.world = Blocks(state.World)
         fits = [fit for each in families for fit in each.fits]
         self._write_world(fits)
         specs = self._specs(fits)
         for path, by_fit in specs.items():
             self.cars.write(
-                path, by_fit[0] if len(numbers) == 1 else by_fit[self.fit_index * self.variant_count]
+                path, by_fit[0] if len(numbers) == 1 else by_fit[self.model_index * self.variant_count]
             )
         if ranges:
             self._link_variants(specs, len(fits))
 
-    def _write_world(self, fits: Sequence[Fit]) -> None:
+    def _write_world(self, fits: Sequence[PackedCar]) -> None:
         world = self.world
         world.write("dt", self.dt)
         world.write("substeps", self.substeps)
@@ -84,7 +84,7 @@ class Fleet:
             "gears", pack_table(state.Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))
         )
 
-    def _specs(self, fits: Sequence[Fit]) -> dict[str, NDArray[Any]]:
+    def _specs(self, fits: Sequence[PackedCar]) -> dict[str, NDArray[Any]]:
         """The value of each fit, by the path of its field in a car."""
         gears = np.array([len(fit.gears) for fit in fits])
         values: dict[str, Any] = {f"spec.{name}": [fit.spec[name] for fit in fits] for name in fits[0].spec}
@@ -94,7 +94,7 @@ class Fleet:
         values["spec.first_variant"] = np.arange(len(fits)) // self.variant_count * self.variant_count
         return {path: np.array(by_fit) for path, by_fit in (values | self._link_curves(fits)).items()}
 
-    def _link_curves(self, fits: Sequence[Fit]) -> dict[str, list[int]]:
+    def _link_curves(self, fits: Sequence[PackedCar]) -> dict[str, list[int]]:
         """Give the world each distinct curve once, and return the row at which each fit's begin."""
         numbers: dict[bytes, int] = {}
         rows = {
@@ -125,7 +125,7 @@ class Fleet:
 
 def _families(models: Sequence[Car], ranges: Ranges, count: int) -> list[Variants]:
     if not ranges:
-        return [Variants([fit_car(model)], {}) for model in models]
+        return [Variants([pack_car(model)], {}) for model in models]
     if len(models) * count > MAX_VARIANTS:
         raise InputError(
             f"num_variants = {count} for each of {len(models)} cars is over {MAX_VARIANTS:,} in all"
@@ -133,7 +133,7 @@ def _families(models: Sequence[Car], ranges: Ranges, count: int) -> list[Variant
     return [vary(model, ranges, count) for model in models]
 
 
-def _check_alike(families: Sequence[Sequence[Fit]], step: float) -> int:
+def _check_alike(families: Sequence[Sequence[PackedCar]], step: float) -> int:
     """Refuse a mix of cars that differ in what a block shares, and return their substeps."""
     substeps = [max(fit.substeps(step) for fit in family) for family in families]
     shared = [

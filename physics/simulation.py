@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.physics.cars.loading import CarSource, load_cars
-from slipangle.physics.errors import InputError, check_indices, check_integer, check_numbers, check_rows
+from slipangle.physics.cars.loading import CarSource
+from slipangle.physics.common.errors import (
+    InputError,
+    check_indices,
+    check_integer,
+    check_numbers,
+    check_rows,
+)
 from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fleet
-from slipangle.physics.parts.placing import Placement, place
-from slipangle.physics.parts.state import Car, World
-from slipangle.physics.parts.step import advance
-from slipangle.physics.places import ANGLES, MAX_SPEED, check_between_walls, checked_places
+from slipangle.physics.packing.checks import load_cars
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places, place
 from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, prefetch_block, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
+from slipangle.physics.step import advance
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import TrackSource
@@ -22,14 +28,14 @@ from slipangle.physics.tracks.loading import TrackSource
 
 @kernel
 def place_cars(
-    cars: Blocks[Car], world: Blocks[World], where: Blocks[Placement], start: int, stop: int
+    cars: Blocks[CarState], world: Blocks[World], where: Blocks[Placement], start: int, stop: int
 ) -> None:
     for index in range(start, stop):
         place(cars[index], world[0], where[index])
 
 
 @kernel
-def step_cars(cars: Blocks[Car], world: Blocks[World], steps: int, start: int, stop: int) -> None:
+def step_cars(cars: Blocks[CarState], world: Blocks[World], steps: int, start: int, stop: int) -> None:
     for index in range(start, stop):
         prefetch_block(cars, index + 1, stop)
         for _ in range(steps):

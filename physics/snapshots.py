@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.physics.archives import read_arrays, reading, write_arrays
-from slipangle.physics.errors import InputError, check_rows, shown
+from slipangle.physics.common.archives import read_arrays, reading, write_arrays
+from slipangle.physics.common.errors import InputError, check_rows, shown
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.simd import Blocks
 from slipangle.physics.tracks.track import CODE_FIELDS, LINE_FIELDS, SECTION_FIELDS, Track
@@ -107,7 +107,7 @@ class StateKeeper:
     def _models(self) -> NDArray[np.uint64]:
         sheets = (model.model_dump(exclude_defaults=True, exclude={"name"}) for model in self._fleet.models)
         digests = [int(_digest([json.dumps(sheet, sort_keys=True).encode()]), 16) for sheet in sheets]
-        return np.asarray(np.array(digests, np.uint64)[self._fleet.fit_index])
+        return np.asarray(np.array(digests, np.uint64)[self._fleet.model_index])
 
     @functools.cached_property
     def _places(self) -> dict[str, tuple[Blocks[Any], str]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.errors import check_choice
+from slipangle.physics.common.errors import check_choice
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.steering import MIN_PIVOT
 

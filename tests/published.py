@@ -3,7 +3,7 @@
 import functools
 
 from slipangle.road_tests import road_test
-from slipangle.road_tests_rig import KMH, MPH
+from slipangle.road_tests.rig import KMH, MPH
 
 TOLERANCE = 0.07
 PUBLISHED = {

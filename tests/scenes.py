@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from slipangle.envs.render.camera import CAMERAS, aim_at
-from slipangle.envs.render.options import RenderOptions
 from slipangle.envs.render.renderer import Renderer
-from slipangle.envs.render.ribbon import Ribbon
-from slipangle.envs.render.scene import DEBUG_SIGNALS, DRAWN_SIGNALS, CarShape, Scene
+from slipangle.envs.render.scene import DEBUG_SIGNALS, DRAWN_SIGNALS, CarShape, RenderOptions, Scene
+from slipangle.envs.render.world.camera import CAMERAS, aim_at
+from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.physics.tracks import make_track
 
 SIZE = (600, 400)
@@ -68,7 +67,7 @@ def changed(one, other, least=10):
 
 
 def pixel_at(scene, point, camera="follow"):
-    ribbon = Ribbon(scene.track)
+    ribbon = DrawnTrack(scene.track)
     return CAMERAS[camera](scene, aim_at(scene, ribbon), ribbon, SIZE).project(np.array([point], float))[0][0]
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from slipangle.physics.tracks.formats.survey import to_survey
 from slipangle.physics.tracks.loading import _read
-from slipangle.physics.tracks.survey import to_survey
 
 PUBLIC = Path(__file__).parents[2] / "shared" / "tracks"
 HEADER = "x_m,y_m,w_tr_right_m,w_tr_left_m"

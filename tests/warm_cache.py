@@ -7,7 +7,7 @@ import numpy as np
 
 from slipangle.agents import load_policy
 from slipangle.envs import TASKS
-from slipangle.envs.networks import act, pack_network
+from slipangle.envs.core.perceptron import act, pack_network
 from slipangle.physics import Simulation
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.batch import Batch
+from slipangle.envs.core.batch import Batch
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.recording.columns import column_names, unit
+from slipangle.envs.registry import TASKS
 from slipangle.envs.render.scene import CarShape, car_shape
-from slipangle.envs.settings import EnvSettings
-from slipangle.envs.tasks import TASKS
-from slipangle.physics.archives import stamped
+from slipangle.physics.common.archives import stamped
 
 KIND = "recording"
 
@@ -25,7 +25,7 @@ def describe(batch: Batch, settings: EnvSettings, rows: NDArray[np.intp], column
     units = {column: unit(name, column) for name, parts in signals.items() for column in parts}
     cars = {
         index: {"settings": fleet.models[index].stated(), "shape": _stored(car_shape(fleet.fits[index]))}
-        for index in np.unique(fleet.fit_index[rows]).tolist()
+        for index in np.unique(fleet.model_index[rows]).tolist()
     }
     header = {
         "version": version("slipangle"),

@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 
 from slipangle.envs.recording.header import KIND, read_shape
 from slipangle.envs.render.scene import CarShape, Scene
-from slipangle.physics.archives import reading, unstamped
-from slipangle.physics.errors import InputError, check_integer, import_extra, shown
-from slipangle.physics.files import existing_file
+from slipangle.physics.common.archives import reading, unstamped
+from slipangle.physics.common.errors import InputError, check_integer, import_extra, shown
+from slipangle.physics.common.files import existing_file
 from slipangle.physics.tracks import Track
-from slipangle.physics.tracks.storing import track_from_bytes
+from slipangle.physics.tracks.track import track_from_bytes
 
 DataFrame = Any
 """pandas's, which is optional and so is not imported for its types."""

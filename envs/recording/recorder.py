@@ -15,14 +15,14 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slipangle.envs.batch import NO_LIMIT, Batch, Flags, Step
-from slipangle.envs.interface import find_batch
+from slipangle.envs.core.batch import NO_LIMIT, Batch, Flags, Step
+from slipangle.envs.interfaces.shared import find_batch
 from slipangle.envs.recording.columns import ALWAYS, Columns
 from slipangle.envs.recording.header import describe
 from slipangle.envs.recording.rows import RowMaker, Rows
-from slipangle.physics.errors import InputError, check_choice, check_rows, import_extra, shown
+from slipangle.physics.common.errors import InputError, check_choice, check_rows, import_extra, shown
 from slipangle.physics.simd import Matrix
-from slipangle.physics.tracks.storing import track_to_bytes
+from slipangle.physics.tracks.track import track_to_bytes
 
 FLUSH_ROWS, FLUSH_STEPS, FLUSH_SECONDS = 10_000, 250, 2.0
 """Rows go to disk when any of these is reached. That bounds memory, and what a killed process loses."""

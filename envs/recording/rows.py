@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from slipangle.envs.batch import Batch, Flags, Step
+from slipangle.envs.core.batch import Batch, Flags, Step
 from slipangle.envs.recording.columns import Columns, flat
 from slipangle.physics.simd import Matrix
 
@@ -73,7 +73,7 @@ class RowMaker:
             "terminated": np.zeros(count, bool),
             "truncated": np.zeros(count, bool),
             "end_reason": np.full(count, "", object),
-            "car_index": self.batch.fleet.fit_index[self.rows].astype(np.int32),
+            "car_index": self.batch.fleet.model_index[self.rows].astype(np.int32),
         } | flat({name: signals[name] for name in self._signals})
 
     def _outcome(self, actions: Matrix, step: Step) -> Columns:

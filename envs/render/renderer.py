@@ -7,21 +7,20 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.render.camera import CAMERAS
-from slipangle.envs.render.canvas import Canvas, check_size
-from slipangle.envs.render.car import add_car, add_ghosts, brake_glow
-from slipangle.envs.render.car_model import model_of
-from slipangle.envs.render.debug import draw_debug
-from slipangle.envs.render.history import History
-from slipangle.envs.render.hud import draw_hud
-from slipangle.envs.render.minimap import Minimap, draw_markers
-from slipangle.envs.render.options import RenderOptions
-from slipangle.envs.render.ribbon import Ribbon
-from slipangle.envs.render.scene import Scene
-from slipangle.envs.render.scenery import Scenery
-from slipangle.envs.render.side_view import SideView
-from slipangle.envs.render.stage import ON_GROUND, Stage
-from slipangle.envs.render.track_mesh import TrackMesh
+from slipangle.envs.render.hud.debug import draw_debug
+from slipangle.envs.render.hud.instruments import draw_hud
+from slipangle.envs.render.hud.minimap import Minimap, draw_markers
+from slipangle.envs.render.hud.side_view import SideView
+from slipangle.envs.render.raster.canvas import Canvas, check_size
+from slipangle.envs.render.scene import RenderOptions, Scene
+from slipangle.envs.render.world.camera import CAMERAS
+from slipangle.envs.render.world.car import add_car, add_ghosts, brake_glow
+from slipangle.envs.render.world.car_model import model_of
+from slipangle.envs.render.world.history import History
+from slipangle.envs.render.world.scenery import Scenery
+from slipangle.envs.render.world.sections import DrawnTrack
+from slipangle.envs.render.world.stage import ON_GROUND, Stage
+from slipangle.envs.render.world.track_mesh import TrackMesh
 from slipangle.physics.tracks.track import Track
 
 MAX_VIEWS = 256
@@ -33,7 +32,7 @@ class Setting:
     """What is worked out once for a track."""
 
     def __init__(self, track: Track) -> None:
-        self.ribbon = Ribbon(track)
+        self.ribbon = DrawnTrack(track)
         self.ground, self.scenery = TrackMesh(self.ribbon), Scenery(self.ribbon)
         self.minimap, self.side_view = Minimap(self.ribbon), SideView(self.ribbon)
         self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from slipangle.physics.cars.fitting import Fit
+from slipangle.physics.common.settings import Settings
+from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks.track import Floats, Track
 
-Signals = Mapping[str, NDArray[np.float64]]
+CarSignals = Mapping[str, NDArray[np.float64]]
 """One car's row of `telemetry()`: a 0-d array per signal, or one value per wheel or axis."""
 
 POSE_SIGNALS = ("time", "x", "y", "z", "roll", "pitch", "yaw", "wheel_steer", "wheel_compression")
@@ -23,6 +25,18 @@ DRAWN_SIGNALS = (
 )
 """What a picture needs, besides the task's own signals."""
 DEBUG_SIGNALS = ("wheel_force_x", "wheel_force_y")
+MAX_GHOSTS = 1024
+
+
+class RenderOptions(Settings):
+    camera: Literal["follow", "overhead", "track"] = Field(
+        "follow", description="from above and behind the car, from straight above it, or the whole track"
+    )
+    ghosts: int = Field(
+        0, ge=0, le=MAX_GHOSTS, description="the most other cars of the batch to show, if on the same track"
+    )
+    hud: bool = Field(True, description="instruments, scores, the minimap and the side view")
+    debug: bool = Field(False, description="wheel probes, tyre forces, the body's outline and the sensors")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +66,7 @@ class Ghost(NamedTuple):
     """Another car on the same track."""
 
     shape: CarShape
-    signals: Signals
+    signals: CarSignals
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,7 @@ class Scene:
 
     track: Track
     shape: CarShape
-    signals: Signals
+    signals: CarSignals
     ghosts: tuple[Ghost, ...] = ()
     sensors: Mapping[str, Floats] = field(default_factory=dict)
     """(n, 3) points in the world for the debug overlay: `road_points`, `range_ends`, `terrain_points`."""
@@ -71,7 +85,7 @@ class Scene:
         return self, *self.ghosts
 
 
-def car_shape(fit: Fit) -> CarShape:
+def car_shape(fit: PackedCar) -> CarShape:
     wheels = fit.wheels
     sag = wheels["static_load"] / wheels["spring"]
     return CarShape(

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from slipangle.physics.settings import Settings
+from slipangle.physics.common.settings import Settings
 
 MAX_WHEELS = 8
 MAX_GEARS = 32
@@ -70,7 +70,7 @@ class Chassis(Settings):
     wheel_reaction: float = Field(1.0, ge=0, le=5, description="scale on the pitch from spinning wheels up")
 
 
-class Body(Settings):
+class Bodywork(Settings):
     length: float | None = Field(None, ge=0.05, le=25, description="m, of the box that hits ground and walls")
     width: float | None = Field(None, ge=0.02, le=5, description="m")
     height: float | None = Field(None, ge=0.02, le=6, description="m, from the ground to the roof")
@@ -303,7 +303,7 @@ class Car(Settings):
 
     name: str = Field("car", max_length=200, description="shown in messages")
     chassis: Chassis
-    body: Body = Field(default_factory=Body)
+    body: Bodywork = Field(default_factory=Bodywork)
     suspension: Suspension = Field(default_factory=Suspension)
     tyres: Tyres
     engine: Engine | None = None

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import Car, Gearbox
-from slipangle.physics.errors import InputError
+from slipangle.physics.common.errors import InputError
 
-Sheet = Any
+SpecSheet = Any
 """A car's settings as nested attributes, none of them None."""
 
 RPM = math.pi / 30
@@ -36,7 +36,7 @@ MAX_AIR_ACCELERATION = 100.0
 MIN_LOAD_SHARE = 0.02
 
 
-def complete(car: Car) -> Sheet:
+def complete(car: Car) -> SpecSheet:
     """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
     sheet = _namespace(car.model_dump())
     for stage in (_shape, _tyres, _wheels, _suspension, _brakes, _shares, _drive, _steering, _check_forces):
@@ -44,7 +44,7 @@ def complete(car: Car) -> Sheet:
     return sheet
 
 
-def com_forward(sheet: Sheet) -> float:
+def com_forward(sheet: SpecSheet) -> float:
     """m from midway between the axles to the centre of mass."""
     return float(sheet.chassis.wheelbase * (sheet.chassis.front_weight - 0.5))
 
@@ -66,7 +66,7 @@ def _require_below(name: str, value: float, limit_name: str, limit: float) -> No
         raise InputError(f"{name} = {value:g} must be below {limit_name}, which is {limit:g}")
 
 
-def _motorcycle(sheet: Sheet) -> None:
+def _motorcycle(sheet: SpecSheet) -> None:
     wheelbase, body = sheet.chassis.wheelbase, sheet.body
     _default(sheet, wheels=[SimpleNamespace(x=x * wheelbase, y=0.0) for x in (0.5, -0.5)])
     _default(sheet.chassis, com_height=0.42 * wheelbase)
@@ -75,7 +75,7 @@ def _motorcycle(sheet: Sheet) -> None:
     _default(body, clearance=body.width / 2 * math.tan(math.radians(sheet.lean.max_angle)) + 0.09 * wheelbase)
 
 
-def _shape(sheet: Sheet) -> None:
+def _shape(sheet: SpecSheet) -> None:
     chassis, body, tyres, wheelbase = sheet.chassis, sheet.body, sheet.tyres, sheet.chassis.wheelbase
     if sheet.lean:
         _motorcycle(sheet)
@@ -96,12 +96,12 @@ def _shape(sheet: Sheet) -> None:
     _default(chassis, drag_area=0.28 * body.width * body.height)
 
 
-def _tyres(sheet: Sheet) -> None:
+def _tyres(sheet: SpecSheet) -> None:
     for curve in sheet.tyres.lengthwise, sheet.tyres.sideways:
         _default(curve, sliding_grip=SLIDING_SHARE * curve.peak_grip)
 
 
-def _wheels(sheet: Sheet) -> None:
+def _wheels(sheet: SpecSheet) -> None:
     chassis, tyres = sheet.chassis, sheet.tyres
     corners = [(x * chassis.wheelbase, y * chassis.track_width) for x in (0.5, -0.5) for y in (0.5, -0.5)]
     _default(sheet, wheels=[SimpleNamespace(x=x, y=y) for x, y in corners])
@@ -113,7 +113,7 @@ def _wheels(sheet: Sheet) -> None:
         _default(wheel, steer=float(wheel.front), grip=1.0 if wheel.front else tyres.rear_grip)
 
 
-def _static_loads(sheet: Sheet) -> NDArray[np.float64]:
+def _static_loads(sheet: SpecSheet) -> NDArray[np.float64]:
     """The most even loads that hold the car level."""
     chassis = sheet.chassis
     arms = np.array(
@@ -129,7 +129,7 @@ def _static_loads(sheet: Sheet) -> NDArray[np.float64]:
     return np.asarray(shares * chassis.mass * chassis.gravity)
 
 
-def _suspension(sheet: Sheet) -> None:
+def _suspension(sheet: SpecSheet) -> None:
     suspension, gravity = sheet.suspension, sheet.chassis.gravity
     for wheel in sheet.wheels:
         _default(wheel, spring=suspension.spring)
@@ -148,11 +148,11 @@ def _suspension(sheet: Sheet) -> None:
     _default(suspension, anti_roll_front=0.35 * spring, anti_roll_rear=0.1 * spring)
 
 
-def driven_radius(sheet: Sheet) -> float:
+def driven_radius(sheet: SpecSheet) -> float:
     return float(sum(wheel.drive * wheel.radius for wheel in sheet.wheels))
 
 
-def _drive(sheet: Sheet) -> None:
+def _drive(sheet: SpecSheet) -> None:
     if sheet.direct_drive and (sheet.engine or sheet.gearbox):
         raise InputError("direct_drive stands in place of engine and gearbox; give one or the other")
     if sheet.direct_drive:
@@ -164,7 +164,7 @@ def _drive(sheet: Sheet) -> None:
         raise InputError(f"{missing} is missing; a car needs engine and gearbox, or direct_drive")
 
 
-def _motor(sheet: Sheet) -> None:
+def _motor(sheet: SpecSheet) -> None:
     """Describe direct drive as an engine that turns with the wheels, in a single gear."""
     motor, rpm_per_speed = sheet.direct_drive, 1 / (RPM * driven_radius(sheet))
     if not 0.1 <= motor.torque_curve[-1][0] <= MAX_MOTOR_SPEED:
@@ -182,7 +182,7 @@ def _motor(sheet: Sheet) -> None:
     _default(sheet.gearbox, shift_up_rpm=top, shift_down_rpm=0.0, launch_rpm=top, clutch_torque=0.0)
 
 
-def _spaced_ratios(sheet: Sheet) -> list[float]:
+def _spaced_ratios(sheet: SpecSheet) -> list[float]:
     gearbox, spacing = sheet.gearbox, sheet.gearbox.spacing
     if spacing is None:
         if gearbox.ratios is None:
@@ -200,7 +200,7 @@ def _spaced_ratios(sheet: Sheet) -> list[float]:
     return list(np.geomspace(spacing.launch_torque / per_ratio, top, spacing.gears) / gearbox.final_drive)
 
 
-def _engine(sheet: Sheet) -> None:
+def _engine(sheet: SpecSheet) -> None:
     engine, gearbox = sheet.engine, sheet.gearbox
     engine.peak_torque = max(*(torque for _, torque in engine.torque_curve), 1e-6)
     gearbox.ratios = _spaced_ratios(sheet)
@@ -218,7 +218,7 @@ def _engine(sheet: Sheet) -> None:
     _require_below("gearbox.shift_down_rpm", gearbox.shift_down_rpm, "shift_up_rpm", gearbox.shift_up_rpm)
 
 
-def _brakes(sheet: Sheet) -> None:
+def _brakes(sheet: SpecSheet) -> None:
     chassis, grip = sheet.chassis, sheet.tyres.lengthwise.peak_grip
     locking = grip * chassis.mass * chassis.gravity * sheet.tyres.radius
     front_load = chassis.front_weight + grip * chassis.com_height / chassis.wheelbase
@@ -228,7 +228,7 @@ def _brakes(sheet: Sheet) -> None:
     _default(sheet.handbrake, torque=HANDBRAKE_RESERVE * locking * (1 - chassis.front_weight))
 
 
-def _shares(sheet: Sheet) -> None:
+def _shares(sheet: SpecSheet) -> None:
     differential = sheet.differential
     driven = {"front": 1.0, "rear": 0.0, "all": differential.front_share}[differential.drive]
     for name, front_share in (("drive", driven), ("brake", sheet.brakes.bias), ("handbrake", 0.0)):
@@ -250,7 +250,7 @@ def _shares(sheet: Sheet) -> None:
             setattr(wheel, name, getattr(wheel, name) / (total or 1.0))
 
 
-def _steering(sheet: Sheet) -> None:
+def _steering(sheet: SpecSheet) -> None:
     chassis, sideways = sheet.chassis, sheet.tyres.sideways
     grip = (
         min(sideways.peak_grip, math.tan(math.radians(sheet.lean.max_angle)))
@@ -263,7 +263,7 @@ def _steering(sheet: Sheet) -> None:
     _default(sheet.steering, max_angle=np.column_stack([speeds, np.minimum(angles, STEERING_LOCK)]).tolist())
 
 
-def _check_forces(sheet: Sheet) -> None:
+def _check_forces(sheet: SpecSheet) -> None:
     """Refuse forces so large for the car's mass that no step could follow them."""
     chassis, air = sheet.chassis, sheet.air_control
     least = chassis.mass * (MIN_GYRATION * chassis.wheelbase) ** 2

@@ -3,7 +3,7 @@
 import math
 
 from slipangle.physics.parts.chassis import spin_from
-from slipangle.physics.parts.state import Car, Footprint, Wheel, World
+from slipangle.physics.parts.state import CarState, Footprint, WheelState, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -31,7 +31,7 @@ RIGHTING_RATE = 2.0
 """rad/s at which a car that is beyond its tilt limit is brought back."""
 
 
-def _slip_room(car: Car, wheel: Wheel, foot: Footprint) -> Lanes:
+def _slip_room(car: CarState, wheel: WheelState, foot: Footprint) -> Lanes:
     """m/s of sliding along the wheel that brings the tyre to its peak."""
     sideways = wheel.side_slip * car.spec.across.per_peak
     share = sqrt(maximum(1.0 - sideways * sideways, LEAST_SLIP_ROOM**2))
@@ -39,7 +39,7 @@ def _slip_room(car: Car, wheel: Wheel, foot: Footprint) -> Lanes:
 
 
 @formula
-def anti_lock(car: Car, wheel: Wheel, foot: Footprint, pads: Lanes) -> Lanes:
+def anti_lock(car: CarState, wheel: WheelState, foot: Footprint, pads: Lanes) -> Lanes:
     """The most of the brake force that leaves the tyre at its peak."""
     ground_speed = dot(foot.velocity, foot.forward)
     rolling = with_sign(foot.free_speed + foot.give * wheel.drive_force, ground_speed)
@@ -50,7 +50,7 @@ def anti_lock(car: Car, wheel: Wheel, foot: Footprint, pads: Lanes) -> Lanes:
 
 
 @formula
-def traction_speed(car: Car, wheel: Wheel, foot: Footprint) -> Lanes:
+def traction_speed(car: CarState, wheel: WheelState, foot: Footprint) -> Lanes:
     """This wheel's part of the greatest shaft speed that traction control allows, along the gear."""
     ground_speed = dot(foot.velocity, foot.forward)
     return wheel.spec.drive * (
@@ -59,7 +59,7 @@ def traction_speed(car: Car, wheel: Wheel, foot: Footprint) -> Lanes:
 
 
 @formula
-def pull_handbrake(car: Car) -> None:
+def pull_handbrake(car: CarState) -> None:
     controls = car.controls
     automatic = (norm(car.velocity) > car.spec.handbrake_above) & (abs(controls.steer) > HANDBRAKE_STEER)
     car.handbrake = maximum(controls.handbrake, where(automatic, controls.brake, 0.0))
@@ -70,7 +70,7 @@ def tilt_of(up: Vec3) -> Lanes:
 
 
 @formula
-def limit_tilt(car: Car, world: World) -> None:
+def limit_tilt(car: CarState, world: World) -> None:
     """Take out just the rotation that would carry the up axis outside its cone in this step."""
     allowed = maximum(car.spec.tilt_limit, tilt_of(car.up) - RIGHTING_RATE * world.dt)
     for _ in range(2):

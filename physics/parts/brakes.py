@@ -1,6 +1,6 @@
 """Brakes and rolling resistance: dry friction on a wheel, which can stop it but never turn it back."""
 
-from slipangle.physics.parts.state import Car, Footprint, Wheel
+from slipangle.physics.parts.state import CarState, Footprint, WheelState
 from slipangle.physics.simd import Lanes, clamp, formula
 
 
@@ -11,12 +11,12 @@ def braked(foot: Footprint, drive_force: Lanes) -> Lanes:
 
 
 @formula
-def pedal_force(car: Car, wheel: Wheel) -> Lanes:
+def pedal_force(car: CarState, wheel: WheelState) -> Lanes:
     return wheel.spec.brake * car.controls.brake
 
 
 @formula
-def apply_brakes(car: Car, wheel: Wheel, foot: Footprint, pedal: Lanes) -> None:
+def apply_brakes(car: CarState, wheel: WheelState, foot: Footprint, pedal: Lanes) -> None:
     """Set the friction, and tell the driveline what it would do against the last step's drive."""
     pads = pedal + wheel.spec.handbrake * car.handbrake
     foot.brake_force = pads + wheel.load * (car.spec.rolling_resistance + foot.drag)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from slipangle.physics.parts.ground import Station, move_station, project, smooth_height, survey
-from slipangle.physics.parts.state import Car, Work, World
+from slipangle.physics.ground.ribbon import Station, move_station, project, smooth_height, survey
+from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -43,27 +43,27 @@ def normalise(turn: Turn) -> Turn:
     return Turn(flush(turn.w * scale), flush(turn.axis * scale))
 
 
-def set_axes(car: Car) -> None:
+def set_axes(car: CarState) -> None:
     w, (x, y, z) = car.turn_w, car.turn.axes
     car.ahead = Vec3(0.5 - y * y - z * z, x * y + w * z, x * z - w * y) * 2.0
     car.left = Vec3(x * y - w * z, 0.5 - x * x - z * z, y * z + w * x) * 2.0
     car.up = Vec3(x * z + w * y, y * z - w * x, 0.5 - x * x - y * y) * 2.0
 
 
-def to_world(car: Car, vector: Vec3) -> Vec3:
+def to_world(car: CarState, vector: Vec3) -> Vec3:
     return car.ahead * vector.x + car.left * vector.y + car.up * vector.z
 
 
-def to_car(car: Car, vector: Vec3) -> Vec3:
+def to_car(car: CarState, vector: Vec3) -> Vec3:
     return Vec3(dot(vector, car.ahead), dot(vector, car.left), dot(vector, car.up))
 
 
-def spin_from(car: Car, momentum: Vec3) -> Vec3:
+def spin_from(car: CarState, momentum: Vec3) -> Vec3:
     """The angular velocity that an angular momentum gives."""
     return to_world(car, to_car(car, momentum) / car.spec.inertia)
 
 
-def velocity_at(car: Car, arm: Vec3) -> Vec3:
+def velocity_at(car: CarState, arm: Vec3) -> Vec3:
     return car.velocity + cross(car.omega, arm)
 
 
@@ -72,20 +72,20 @@ def push(work: Work, force: Vec3, arm: Vec3) -> None:
     work.torque += cross(arm, force)
 
 
-def apply_impulse(car: Car, cars: Mask, impulse: Vec3, arm: Vec3) -> None:
+def apply_impulse(car: CarState, cars: Mask, impulse: Vec3, arm: Vec3) -> None:
     twist = cross(arm, impulse)
     car.velocity = where(cars, car.velocity + impulse * (1.0 / car.spec.mass), car.velocity)
     car.momentum = where(cars, car.momentum + twist, car.momentum)
     car.omega = where(cars, car.omega + spin_from(car, twist), car.omega)
 
 
-def has_diverged(car: Car) -> Mask:
+def has_diverged(car: CarState) -> Mask:
     fastest = maximum(norm(car.velocity), norm(car.omega))
     return ~((fastest < DIVERGED_SPEED) & is_finite(car.height + car.engine_speed + car.drive_force))
 
 
 @formula
-def meet_air(car: Car, world: World, work: Work) -> None:
+def meet_air(car: CarState, world: World, work: Work) -> None:
     """Start the step's sums with drag, downforce and damping."""
     spec, forward = car.spec, dot(car.velocity, car.ahead)
     # Resistance may stop the car within a step, but never turn it back.
@@ -100,7 +100,7 @@ def meet_air(car: Car, world: World, work: Work) -> None:
 
 
 @formula
-def accelerate(car: Car, world: World, work: Work) -> None:
+def accelerate(car: CarState, world: World, work: Work) -> None:
     car.acceleration = work.force * (1.0 / car.spec.mass)
     car.velocity = flush(car.velocity + (car.acceleration - Vec3(0.0, 0.0, car.spec.gravity)) * world.dt)
     car.momentum = flush(car.momentum + work.torque * world.dt)
@@ -108,7 +108,7 @@ def accelerate(car: Car, world: World, work: Work) -> None:
 
 
 @formula
-def move(car: Car, world: World) -> None:
+def move(car: CarState, world: World) -> None:
     """Advance the pose. Turning at the rate of mid-step keeps a tumbling car from gaining energy."""
     position = car.position + car.velocity * world.dt
     whole = Vec3(*(floor(axis + 0.5) for axis in position.axes))
@@ -126,7 +126,7 @@ def move(car: Car, world: World) -> None:
 
 
 @formula
-def follow_road(car: Car, world: World) -> None:
+def follow_road(car: CarState, world: World) -> None:
     """Move the car's station to keep up with it. Being local, this is right where a track crosses itself."""
     station, passed = move_station(
         car.course, Station(car.sample, car.along), project(car.road, car.position).ahead

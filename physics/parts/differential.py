@@ -7,7 +7,7 @@ speed linear in the drive force, so any blend of the two is solved with the clut
 from typing import NamedTuple
 
 from slipangle.physics.parts.brakes import braked
-from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
+from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -40,19 +40,19 @@ class Split(NamedTuple):
 
 
 @formula
-def _resistance(wheel: Wheel, foot: Footprint) -> Lanes:
+def _resistance(wheel: WheelState, foot: Footprint) -> Lanes:
     return where(wheel.spec.drive > 0.0, 1.0 / foot.give, 0.0)
 
 
 @formula
-def _transfer(wheel: Wheel, foot: Footprint, locked: Shaft, force: Lanes) -> Lanes:
+def _transfer(wheel: WheelState, foot: Footprint, locked: Shaft, force: Lanes) -> Lanes:
     """What locking would add to a wheel's share of the force."""
     needed = (locked.speed + locked.give * force - foot.braked_speed) * _resistance(wheel, foot)
     return needed - wheel.spec.drive * force
 
 
 @formula
-def _split(car: Car, unlocked: Shaft, locked: Shaft, transfer: Lanes) -> Split:
+def _split(car: CarState, unlocked: Shaft, locked: Shaft, transfer: Lanes) -> Split:
     spec, factor = car.spec, car.spec.limited_slip
     preload = PRELOAD * spec.mass * spec.gravity / maximum(1.0 - factor, NEGLIGIBLE)
     lock = minimum(factor * (abs(car.drive_force) + preload) / (transfer + NEGLIGIBLE), 1.0)
@@ -61,7 +61,7 @@ def _split(car: Car, unlocked: Shaft, locked: Shaft, transfer: Lanes) -> Split:
 
 
 @routine
-def couple_wheels(car: Car, world: World, work: Work) -> Split:
+def couple_wheels(car: CarState, world: World, work: Work) -> Split:
     speed = give = resistance = momentum = transfer = lanes(0.0)
     for index in range(world.wheel_count):
         wheel, foot = car.wheels[index], work.footprints[index]
@@ -76,7 +76,7 @@ def couple_wheels(car: Car, world: World, work: Work) -> Split:
 
 
 @formula
-def drive_wheel(car: Car, wheel: Wheel, foot: Footprint, split: Split) -> Lanes:
+def drive_wheel(car: CarState, wheel: WheelState, foot: Footprint, split: Split) -> Lanes:
     """Give a wheel its force, and return its new tread speed."""
     transfer = _transfer(wheel, foot, split.locked, car.drive_force)
     wheel.drive_force = flush(wheel.spec.drive * car.drive_force + split.lock * transfer)

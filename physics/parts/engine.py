@@ -2,7 +2,7 @@
 
 from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.differential import Shaft
-from slipangle.physics.parts.state import Car, World
+from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -28,7 +28,7 @@ COASTING_CLUTCH = 0.35
 """Share of its torque that the clutch carries off the throttle, so that no downshift locks the wheels."""
 
 
-def _engine_torque(car: Car, world: World, shaft_speed: Lanes, most: Lanes) -> Lanes:
+def _engine_torque(car: CarState, world: World, shaft_speed: Lanes, most: Lanes) -> Lanes:
     spec, shifting = car.spec, car.shift_clock > 0.0
     full = look_up(world.curves, spec.torque, car.engine_speed) * spec.efficiency
     closed = -spec.engine_braking * car.engine_speed / spec.max_speed
@@ -38,7 +38,7 @@ def _engine_torque(car: Car, world: World, shaft_speed: Lanes, most: Lanes) -> L
     return maximum(torque, minimum(full, (least_speed - car.engine_speed) * spec.engine_inertia / world.dt))
 
 
-def _clutch_capacity(car: Car) -> Lanes:
+def _clutch_capacity(car: CarState) -> Lanes:
     spec, bite = car.spec, car.spec.idle_speed * BITE_POINT
     eagerness = where(car.gear > 1, GENTLE_LAUNCH, maximum(car.throttle, GENTLE_LAUNCH))
     engaged = ramp((car.engine_speed - bite) / maximum((spec.launch_speed - bite) * eagerness, NEGLIGIBLE))
@@ -53,7 +53,7 @@ def _most_torque(shaft: Shaft, ratio: Lanes, fastest: Lanes) -> Lanes:
 
 
 @formula
-def run_engine(car: Car, world: World, shaft: Shaft, ratio: Lanes, traction: Lanes) -> None:
+def run_engine(car: CarState, world: World, shaft: Shaft, ratio: Lanes, traction: Lanes) -> None:
     """Advance the engine, and set the drive force by solving for the clutch torque that ends all slip."""
     spec, pedal = car.spec, where(car.gear < 0, -car.controls.throttle, car.controls.throttle)
     car.throttle = approach(car.throttle, maximum(pedal, 0.0), spec.throttle_rate * world.dt)
@@ -72,7 +72,7 @@ def run_engine(car: Car, world: World, shaft: Shaft, ratio: Lanes, traction: Lan
 
 
 @formula
-def run_motor(car: Car, world: World, shaft: Shaft, ratio: Lanes, traction: Lanes) -> None:
+def run_motor(car: CarState, world: World, shaft: Shaft, ratio: Lanes, traction: Lanes) -> None:
     """Direct drive: torque by road speed, with no clutch. It never spins the wheels past the curve's end."""
     spec, turning = car.spec, shaft.speed * ratio
     full = look_up(world.curves, spec.torque, abs(dot(car.velocity, car.ahead) * ratio))

@@ -1,7 +1,7 @@
 """Leaving the ground: the charged jump, control in the air, and the measuring of stunts."""
 
 from slipangle.physics.parts.chassis import spin_from, to_car, to_world
-from slipangle.physics.parts.state import Car, StuntSpec, Work, World
+from slipangle.physics.parts.state import CarState, StuntSpec, Work, World
 from slipangle.physics.simd import (
     Lanes,
     Mask,
@@ -25,7 +25,7 @@ ROLL_MODE = 0.5
 
 
 @formula
-def _charge(car: Car, world: World) -> Mask:
+def _charge(car: CarState, world: World) -> Mask:
     """Returns the cars whose jump fires."""
     spec, held = car.spec.jump, car.controls.jump
     can_push = ~car.airborne & (spec.speed > 0.0) & car.on_wheels
@@ -35,7 +35,7 @@ def _charge(car: Car, world: World) -> Mask:
 
 
 @formula
-def _fire(car: Car, fires: Mask) -> None:
+def _fire(car: CarState, fires: Mask) -> None:
     spec = car.spec.jump
     twist = car.spec.inertia.z * spec.spin * car.jump_spin
     car.velocity = where(fires, car.velocity + car.up * (spec.speed * car.jump_charge), car.velocity)
@@ -44,7 +44,7 @@ def _fire(car: Car, fires: Mask) -> None:
 
 
 @inlined
-def charge_jump(car: Car, world: World) -> None:
+def charge_jump(car: CarState, world: World) -> None:
     fires, held = _charge(car, world), car.controls.jump > 0.0
     if any_car(fires):
         _fire(car, fires)
@@ -52,7 +52,7 @@ def charge_jump(car: Car, world: World) -> None:
 
 
 @formula
-def control_in_air(car: Car, work: Work) -> None:
+def control_in_air(car: CarState, work: Work) -> None:
     """Throttle lifts the nose, as it does through the wheels, and steering left turns or tips to the left."""
     spec, controls = car.spec.air, car.controls
     rolling = controls.jump > ROLL_MODE
@@ -70,7 +70,7 @@ def control_in_air(car: Car, work: Work) -> None:
     work.torque = where(car.airborne & spec.fitted, work.torque + to_world(car, torque), work.torque)
 
 
-def fall_time(car: Car, drop: Lanes) -> Lanes:
+def fall_time(car: CarState, drop: Lanes) -> Lanes:
     """s until a car in flight has come down by `drop`."""
     climb, gravity = car.velocity.z, car.spec.gravity
     time = (climb + sqrt(maximum(climb * climb + 2.0 * gravity * drop, 0.0))) / gravity
@@ -91,7 +91,7 @@ def _multiple(measure: Lanes, threshold: Lanes) -> Lanes:
 
 
 @formula
-def _score_flight(car: Car, flying: Mask) -> None:
+def _score_flight(car: CarState, flying: Mask) -> None:
     """Each measure past its threshold scores its multiple of that."""
     least = car.spec.stunt
     distance = sqrt(car.air_travel.x * car.air_travel.x + car.air_travel.y * car.air_travel.y)
@@ -107,7 +107,7 @@ def _score_flight(car: Car, flying: Mask) -> None:
 
 
 @formula
-def _measure_flight(car: Car, world: World, flying: Mask) -> None:
+def _measure_flight(car: CarState, world: World, flying: Mask) -> None:
     nothing = Vec3(0.0, 0.0, 0.0)
     car.air_time = where(flying, car.air_time + world.dt, 0.0)
     car.air_travel = where(flying, car.air_travel + car.velocity * world.dt, nothing)
@@ -116,7 +116,7 @@ def _measure_flight(car: Car, world: World, flying: Mask) -> None:
 
 
 @inlined
-def track_stunt(car: Car, world: World) -> None:
+def track_stunt(car: CarState, world: World) -> None:
     flying = car.airborne & car.spec.stunt.fitted
     if any_car(~flying & (car.air_time > 0.0)):
         _score_flight(car, flying)

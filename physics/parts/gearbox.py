@@ -1,6 +1,6 @@
 """Choosing a gear, forward or reverse."""
 
-from slipangle.physics.parts.state import Car, Gear, World
+from slipangle.physics.parts.state import CarState, Gear, World
 from slipangle.physics.simd import Lanes, Mask, dot, formula, ints, maximum, minimum, where
 
 LEVER_THRESHOLD = 0.5
@@ -8,17 +8,17 @@ WHEELSPIN_ALLOWANCE = 1.12
 """Shifts follow road speed, so that wheelspin cannot cause hunting. The engine may lead it by this much."""
 
 
-def selected_gear(car: Car, world: World) -> Gear:
+def selected_gear(car: CarState, world: World) -> Gear:
     return world.gears[car.spec.first_gear_row + maximum(car.gear, 0)]
 
 
-def _automatic_shifts(car: Car, gear: Gear, speed: Lanes) -> tuple[Mask, Mask]:
+def _automatic_shifts(car: CarState, gear: Gear, speed: Lanes) -> tuple[Mask, Mask]:
     road_revs = speed * gear.ratio
     revs = minimum(car.engine_speed, road_revs * WHEELSPIN_ALLOWANCE)
     return revs > car.spec.shift_up_speed, road_revs < gear.shift_down_speed
 
 
-def _manual_shifts(car: Car, gear: Gear, speed: Lanes, ready: Mask) -> tuple[Mask, Mask]:
+def _manual_shifts(car: CarState, gear: Gear, speed: Lanes, ready: Mask) -> tuple[Mask, Mask]:
     """One gear per push of the lever. A downshift that would over-rev the engine is refused."""
     lever, fresh = car.controls.shift, ~car.shift_held
     car.shift_held = (abs(lever) > LEVER_THRESHOLD) & (ready | car.shift_held)
@@ -27,7 +27,7 @@ def _manual_shifts(car: Car, gear: Gear, speed: Lanes, ready: Mask) -> tuple[Mas
 
 
 @formula
-def change_gear(car: Car, world: World) -> Lanes:
+def change_gear(car: CarState, world: World) -> Lanes:
     """Shift if it is time to, and return the ratio that drives this step."""
     spec, gear, speed = car.spec, selected_gear(car, world), dot(car.velocity, car.ahead)
     ready = (car.shift_clock <= 0.0) & (car.gear > 0)

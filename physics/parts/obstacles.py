@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from slipangle.physics.parts.ground import Course, Station
-from slipangle.physics.parts.patches import (
+from slipangle.physics.ground.patches import (
     DISTANT_PATCH,
     NO_PATCH,
     PATCH_REACH,
@@ -15,7 +14,8 @@ from slipangle.physics.parts.patches import (
     next_of,
     relisted,
 )
-from slipangle.physics.parts.state import Car, World
+from slipangle.physics.ground.ribbon import Course, Station
+from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Ints,
     Lanes,
@@ -52,7 +52,7 @@ def site_ahead(world: World, course: Course, station: Station, ahead: Lanes, off
 
 
 @formula
-def site_of(car: Car, world: World) -> Site:
+def site_of(car: CarState, world: World) -> Site:
     return site_ahead(world, car.course, Station(car.sample, car.along), lanes(0.0), car.offset)
 
 
@@ -80,10 +80,10 @@ def relief_at(patches: Table[PatchRow], site: Site) -> Relief:
 
 
 @formula
-def _mark(car: Car, relief: Relief) -> None:
+def _mark(car: CarState, relief: Relief) -> None:
     car.at_obstacle = relief.room < minimum(car.spec.wheelbase, PATCH_REACH)
 
 
 @routine
-def notice_obstacles(car: Car, world: World) -> None:
+def notice_obstacles(car: CarState, world: World) -> None:
     _mark(car, relief_at(world.patches, site_of(car, world)))

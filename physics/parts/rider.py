@@ -8,7 +8,7 @@ import math
 
 from slipangle.physics.parts.assists import tilt_of
 from slipangle.physics.parts.chassis import to_car
-from slipangle.physics.parts.state import Car, Work, World
+from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.parts.steering import commanded_angle, tangent
 from slipangle.physics.simd import Lanes, Mask, atan2, clamp, cross, dot, flush, formula, maximum, sqrt, where
 
@@ -25,11 +25,11 @@ FALLEN = math.radians(75)
 """The rider cannot pick the machine up from further over than this."""
 
 
-def _riding(car: Car) -> Mask:
+def _riding(car: CarState) -> Mask:
     return (car.spec.max_lean > 0.0) & (tilt_of(car.up) < FALLEN)
 
 
-def _wanted_bend(car: Car, world: World) -> tuple[Lanes, Lanes]:
+def _wanted_bend(car: CarState, world: World) -> tuple[Lanes, Lanes]:
     """The curvature that the input asks for within the largest lean, and its sideways acceleration in g."""
     spec, speed = car.spec, dot(car.velocity, car.ahead)
     per_curvature = maximum(speed * speed / spec.gravity, 1e-6)
@@ -39,7 +39,7 @@ def _wanted_bend(car: Car, world: World) -> tuple[Lanes, Lanes]:
 
 
 @formula
-def steer_to_balance(car: Car, world: World, otherwise: Lanes) -> Lanes:
+def steer_to_balance(car: CarState, world: World, otherwise: Lanes) -> Lanes:
     """The steering angle that a rider aims for, or `otherwise` where there is no rider."""
     spec, speed, beat = car.spec, dot(car.velocity, car.ahead), sqrt(car.spec.wheelbase / car.spec.gravity)
     curvature, pull = _wanted_bend(car, world)
@@ -53,7 +53,7 @@ def steer_to_balance(car: Car, world: World, otherwise: Lanes) -> Lanes:
 
 
 @formula
-def lean_into_turn(car: Car, world: World, work: Work) -> None:
+def lean_into_turn(car: CarState, world: World, work: Work) -> None:
     spec, omega = car.spec, to_car(car, car.omega)
     error = atan2(-_wanted_bend(car, world)[1], Lanes.of(1.0)) - atan2(car.left.z, car.up.z)
     frequency = LEAN_FREQUENCY * sqrt(spec.gravity / spec.wheelbase)

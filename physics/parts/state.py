@@ -3,9 +3,9 @@
 from typing import Annotated, NamedTuple
 
 from slipangle.physics.cars.car import MAX_WHEELS
+from slipangle.physics.ground.patches import Nearby, PatchRow
+from slipangle.physics.ground.ribbon import Course, CourseRow, Road, Sample
 from slipangle.physics.parts.curves import Curve, CurvePoint
-from slipangle.physics.parts.ground import Course, CourseRow, Road, Sample
-from slipangle.physics.parts.patches import Nearby, PatchRow
 from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Table, Vec3
 
 
@@ -194,7 +194,7 @@ class WheelSpec(Block):
     grip: Lanes
 
 
-class Wheel(Block):
+class WheelState(Block):
     spec: WheelSpec
     tread_speed: Lanes
     compression: Lanes
@@ -226,7 +226,7 @@ class Controls(Block):
     shift: Lanes
 
 
-class Car(Block):
+class CarState(Block):
     spec: Spec
     controls: Controls
     course: Course
@@ -301,7 +301,7 @@ class Car(Block):
     impact_speed: Lanes
     stunt_score: Lanes
 
-    wheels: Row[Wheel]
+    wheels: Row[WheelState]
 
 
 class Footprint(Block):

@@ -1,9 +1,6 @@
 """Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `contact` has the hard stop."""
 
-from slipangle.physics.parts.chassis import push, to_world, velocity_at
-from slipangle.physics.parts.contact import slack_of
-from slipangle.physics.parts.ground import Spot, Station, ground_under, surface_properties
-from slipangle.physics.parts.patches import (
+from slipangle.physics.ground.patches import (
     NO_PATCH,
     PATCH_REACH,
     Probe,
@@ -14,7 +11,10 @@ from slipangle.physics.parts.patches import (
     relisted,
     site_on,
 )
-from slipangle.physics.parts.state import Car, Footprint, Wheel, Work, World
+from slipangle.physics.ground.ribbon import Spot, Station, ground_under, surface_properties
+from slipangle.physics.parts.bodywork import slack_of
+from slipangle.physics.parts.chassis import push, to_world, velocity_at
+from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
 from slipangle.physics.simd import (
     Lanes,
     Mask,
@@ -33,23 +33,23 @@ MIN_UPRIGHT = 0.5
 """A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
 
 
-def _bottom(car: Car, wheel: Wheel) -> Vec3:
+def _bottom(car: CarState, wheel: WheelState) -> Vec3:
     return car.position + to_world(car, wheel.spec.droop)
 
 
 @formula
-def _probe(car: Car, wheel: Wheel, slack: Lanes) -> Probe:
+def _probe(car: CarState, wheel: WheelState, slack: Lanes) -> Probe:
     """On the smooth ribbon a ray and a round wheel agree. They differ at the edges of patches."""
     radius = wheel.spec.radius
     return Probe(radius, radius + slack, car.left, wheel.spec.flatness, car.spec.ray_probe)
 
 
-def _upright(car: Car, spot: Spot) -> Lanes:
+def _upright(car: CarState, spot: Spot) -> Lanes:
     return maximum(dot(spot.normal, car.up), MIN_UPRIGHT)
 
 
 @formula
-def _cast(car: Car, wheel: Wheel, slack: Lanes) -> tuple[Site, Spot, Mask]:
+def _cast(car: CarState, wheel: WheelState, slack: Lanes) -> tuple[Site, Spot, Mask]:
     """The wheel's site and ribbon, and whether it may reach patches that the car's sample does not list."""
     bottom = _bottom(car, wheel)
     site = site_on(car.road, car.course, Station(car.sample, car.along), bottom)
@@ -58,23 +58,23 @@ def _cast(car: Car, wheel: Wheel, slack: Lanes) -> tuple[Site, Spot, Mask]:
 
 
 @formula
-def _relisted_if(chosen: Mask, car: Car, world: World, site: Site) -> Site:
+def _relisted_if(chosen: Mask, car: CarState, world: World, site: Site) -> Site:
     return site._replace(row=where(chosen, relisted(site, car.course, world.samples).row, site.row))
 
 
-def _lift(car: Car, ground: Spot) -> Lanes:
+def _lift(car: CarState, ground: Spot) -> Lanes:
     return maximum(-ground.gap / _upright(car, ground), 0.0)
 
 
 @formula
-def _roll_on_ground(car: Car, site: Site, ribbon: Spot, ground: Spot) -> tuple[Site, Spot, Spot]:
+def _roll_on_ground(car: CarState, site: Site, ribbon: Spot, ground: Spot) -> tuple[Site, Spot, Spot]:
     """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
     lift = _lift(car, ground)
     ribbon = ribbon._replace(gap=ribbon.gap + lift * _upright(car, ribbon))
     return moved(site, car.up * lift), ribbon, ground._replace(gap=maximum(ground.gap, 0.0))
 
 
-def _stand(car: Car, wheel: Wheel, foot: Footprint, spot: Spot) -> None:
+def _stand(car: CarState, wheel: WheelState, foot: Footprint, spot: Spot) -> None:
     foot.normal, foot.upright = spot.normal, _upright(car, spot)
     foot.grip, foot.drag = surface_properties(spot.surface)
     wheel.compression = -spot.gap / foot.upright
@@ -83,19 +83,19 @@ def _stand(car: Car, wheel: Wheel, foot: Footprint, spot: Spot) -> None:
 
 
 @formula
-def _stand_on_ribbon(car: Car, wheel: Wheel, foot: Footprint) -> None:
+def _stand_on_ribbon(car: CarState, wheel: WheelState, foot: Footprint) -> None:
     _stand(car, wheel, foot, ground_under(car.road, _bottom(car, wheel)))
 
 
 @formula
-def _stand_on_patches(car: Car, wheel: Wheel, foot: Footprint, ground: Spot, met: Spot) -> None:
+def _stand_on_patches(car: CarState, wheel: WheelState, foot: Footprint, ground: Spot, met: Spot) -> None:
     from_droop = met.gap - _lift(car, ground) * _upright(car, met)
     gap = where(met.gap < maximum(ground.gap, 0.0), from_droop, ground.gap)
     _stand(car, wheel, foot, met._replace(gap=gap))
 
 
 @routine
-def _probe_among_patches(car: Car, world: World, work: Work) -> None:
+def _probe_among_patches(car: CarState, world: World, work: Work) -> None:
     slack = slack_of(car, world)
     for index in range(world.wheel_count):
         wheel = car.wheels[index]
@@ -110,7 +110,7 @@ def _probe_among_patches(car: Car, world: World, work: Work) -> None:
 
 
 @routine
-def probe_wheels(car: Car, world: World, work: Work) -> Mask:
+def probe_wheels(car: CarState, world: World, work: Work) -> Mask:
     """Find the ground under every wheel, and return whether any is over the road."""
     on_road = lanes(0.0)
     if world.has_patches:
@@ -122,7 +122,7 @@ def probe_wheels(car: Car, world: World, work: Work) -> Mask:
     return on_road > 0.0
 
 
-def _spring_force(wheel: Wheel, twin: Wheel) -> Lanes:
+def _spring_force(wheel: WheelState, twin: WheelState) -> Lanes:
     # A wheel off the ground hangs where its spring and the bar balance.
     own = maximum(wheel.compression, 0.0)
     hanging = own * twin.spec.anti_roll / (twin.spec.spring + twin.spec.anti_roll)
@@ -130,7 +130,7 @@ def _spring_force(wheel: Wheel, twin: Wheel) -> Lanes:
 
 
 @formula
-def carry_load(car: Car, world: World, work: Work, wheel: Wheel, foot: Footprint) -> None:
+def carry_load(car: CarState, world: World, work: Work, wheel: WheelState, foot: Footprint) -> None:
     foot.velocity = velocity_at(car, foot.arm)
     closing = -dot(foot.velocity, foot.normal) / foot.upright
     # In the step in which a tyre lands, the damper works for the part that it is on the ground.

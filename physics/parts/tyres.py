@@ -6,7 +6,7 @@ the force at the new spin.
 """
 
 from slipangle.physics.parts.chassis import push
-from slipangle.physics.parts.state import Car, Footprint, Spec, Wheel, Work, World
+from slipangle.physics.parts.state import CarState, Footprint, Spec, WheelState, Work, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -33,7 +33,7 @@ MAX_HELD = 0.6
 """Slip that the tread can store, as a share of the peak slip. Beyond it a parked car slides."""
 
 
-def _combined_slip(spec: Spec, wheel: Wheel) -> tuple[Lanes, Lanes]:
+def _combined_slip(spec: Spec, wheel: WheelState) -> tuple[Lanes, Lanes]:
     """Slip as a multiple of the peak slip, and the share of its square that is sideways."""
     along, across = wheel.slip_ratio * spec.along.per_peak, wheel.side_slip * spec.across.per_peak
     square = along * along + across * across + NEGLIGIBLE
@@ -51,7 +51,7 @@ def _chord(spec: Spec, slip: Lanes, sideways: Lanes) -> Lanes:
 
 
 @formula
-def grip_road(car: Car, wheel: Wheel, foot: Footprint, axle: Vec3) -> None:
+def grip_road(car: CarState, wheel: WheelState, foot: Footprint, axle: Vec3) -> None:
     spec = car.spec
     foot.forward = unit(cross(axle, foot.normal))
     along, across = (
@@ -77,7 +77,7 @@ def grip_road(car: Car, wheel: Wheel, foot: Footprint, axle: Vec3) -> None:
 
 
 @formula
-def free_wheel(world: World, wheel: Wheel, foot: Footprint) -> None:
+def free_wheel(world: World, wheel: WheelState, foot: Footprint) -> None:
     """Find the tread speed that the road alone would leave, and how a force would change it."""
     foot.give = world.dt / (wheel.spec.mass + world.dt * foot.stiffness_along * foot.per_speed)
     foot.free_speed = wheel.tread_speed - foot.give * foot.stiffness_along * wheel.slip_ratio
@@ -85,7 +85,7 @@ def free_wheel(world: World, wheel: Wheel, foot: Footprint) -> None:
 
 @formula
 def push_chassis(
-    car: Car, world: World, work: Work, wheel: Wheel, foot: Footprint, tread_speed: Lanes
+    car: CarState, world: World, work: Work, wheel: WheelState, foot: Footprint, tread_speed: Lanes
 ) -> None:
     wheel.slip_ratio += (tread_speed - wheel.tread_speed) * foot.per_speed
     # What spins a wheel up is taken from the body.
@@ -98,7 +98,7 @@ def push_chassis(
     _store_slip(car.spec, wheel)
 
 
-def _store_slip(spec: Spec, wheel: Wheel) -> None:
+def _store_slip(spec: Spec, wheel: WheelState) -> None:
     along = blend(wheel.held_along, wheel.slip_ratio, Lanes.of(HOLD_PER_STEP))
     across = blend(wheel.held_across, wheel.side_slip, Lanes.of(HOLD_PER_STEP))
     x, y = along * spec.along.per_peak, across * spec.across.per_peak

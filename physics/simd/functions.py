@@ -1,6 +1,11 @@
-"""Selection, rounding, reductions and vector algebra on SIMD values."""
+"""Selection, rounding, reductions, vector algebra and trigonometry on SIMD values.
 
+The trigonometry is from arithmetic alone: maths libraries differ in their last bits, and these do not.
+"""
+
+import math
 import numbers
+from collections.abc import Sequence
 from typing import Any, TypeVar, cast, overload
 
 from llvmlite import ir
@@ -15,6 +20,14 @@ NEGLIGIBLE = 1e-9
 """Small enough to be nothing in SI units, and its fourth power is still a normal float32."""
 _VALUES = (Lanes, Ints, Mask, Vec3)
 _LARGEST_INT = 2.0**31 - 128
+# Taylor series, cut where the next term is below float32's resolution on the reduced range.
+_SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(5)]
+_COSINE = [(-1) ** n / math.factorial(2 * n) for n in range(5)]
+_ARCTANGENT = [(-1) ** n / (2 * n + 1) for n in range(8)]
+# A quarter turn in two parts. The first has so few bits that its multiples are exact.
+_QUARTER_HIGH = 201 / 128
+_QUARTER_LOW = math.pi / 2 - _QUARTER_HIGH
+_SMALLEST = 1e-30
 
 
 @formula
@@ -173,3 +186,32 @@ def norm(vector: Vec3) -> Lanes:
 def unit(vector: Vec3) -> Vec3:
     """The direction of a vector. The zero vector stays zero."""
     return vector * (1.0 / maximum(norm(vector), NEGLIGIBLE))
+
+
+def _polynomial(coefficients: Sequence[float], value: Lanes) -> Lanes:
+    total = Lanes.of(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * value + coefficient
+    return total
+
+
+def sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
+    """Sine and cosine, within 2e-7 for angles up to 1,000 rad."""
+    quarters = floor(angle * (2 / math.pi) + 0.5)
+    rest = angle - quarters * _QUARTER_HIGH - quarters * _QUARTER_LOW
+    sine, cosine = rest * _polynomial(_SINE, rest * rest), _polynomial(_COSINE, rest * rest)
+    quadrant = ints(quarters)
+    odd = (quadrant & 1) != 0
+    sine, cosine = where(odd, cosine, sine), where(odd, sine, cosine)
+    return where((quadrant & 2) != 0, -sine, sine), where(((quadrant + 1) & 2) != 0, -cosine, cosine)
+
+
+def atan2(y: Lanes, x: Lanes) -> Lanes:
+    """The angle of the point (x, y), from -pi to pi, within 4e-7. The origin gives zero."""
+    small, large = minimum(abs(x), abs(y)), maximum(abs(x), abs(y))
+    past_eighth = small > large * math.tan(math.pi / 8)
+    ratio = where(past_eighth, small - large, small)
+    ratio = ratio / maximum(where(past_eighth, small + large, large), _SMALLEST)
+    angle = ratio * _polynomial(_ARCTANGENT, ratio * ratio) + where(past_eighth, math.pi / 4, 0.0)
+    angle = where(abs(y) > abs(x), math.pi / 2 - angle, angle)
+    return with_sign(where(x < 0.0, math.pi - angle, angle), y)

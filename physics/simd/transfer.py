@@ -18,7 +18,7 @@ from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Index, Ints, Lanes
 B = TypeVar("B", bound=Block)
 CACHE_LINE = 64
 Matrix = NDArray[np.float32]
-Sheet = NDArray[np.float64]
+Readout = NDArray[np.float64]
 """One row per quantity and one column per car, so that Python can hand out its rows as they are."""
 
 
@@ -88,7 +88,7 @@ def prefetch_rows(matrix: Matrix, block: int) -> None:
 
 
 @routine
-def prefetch_sheet(sheet: Sheet, block: int) -> None:
+def prefetch_readout(sheet: Readout, block: int) -> None:
     for row in range(len(sheet)):
         first = sheet.ctypes.data + row * sheet.strides[0] + block * WIDTH * sheet.itemsize
         for offset in range(0, WIDTH * sheet.itemsize + 1, CACHE_LINE):
@@ -140,7 +140,7 @@ def _store_doubles(address: int, values: Lanes) -> None:
 
 
 @routine
-def store_sheet(sheet: Sheet, block: int, rows: Row[Lanes]) -> None:
+def store_readout(sheet: Readout, block: int, rows: Row[Lanes]) -> None:
     """Copy `rows` into one block's columns of a sheet in C order. Spare lanes are dropped."""
     numbers, first = _numbers(rows), block * WIDTH
     count = min(sheet.shape[1] - first, WIDTH)

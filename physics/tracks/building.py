@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.physics.errors import InputError, check_choice, check_numbers
+from slipangle.physics.common.errors import InputError, check_choice, check_numbers
 from slipangle.physics.tracks.finishing import KERB_WIDTH, SPACING, Line, Section, finish_track
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import (

@@ -11,22 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.archives import is_archive
-from slipangle.physics.errors import InputError, blaming, shown, suggestion
-from slipangle.physics.files import decode, existing_file, read_bytes, read_start
-from slipangle.physics.tracks.arrays import read_array, read_npy
+from slipangle.physics.common.archives import is_archive
+from slipangle.physics.common.errors import InputError, blaming, shown, suggestion
+from slipangle.physics.common.files import decode, existing_file, read_bytes, read_start
 from slipangle.physics.tracks.building import proving_ground
-from slipangle.physics.tracks.circuits import generate_circuit, oval
-from slipangle.physics.tracks.course_laying import load_course
-from slipangle.physics.tracks.drift_courses import generate_drift_course
-from slipangle.physics.tracks.importing import Options, import_track
-from slipangle.physics.tracks.maps import read_geojson, read_gpx
-from slipangle.physics.tracks.pools import MAX_POOL, MAX_POOL_SAMPLES, SPLITS, Generate
-from slipangle.physics.tracks.storing import MAX_SAVED_BYTES, track_from_bytes
-from slipangle.physics.tracks.stunt_courses import generate_stunt_course
-from slipangle.physics.tracks.survey import Columns
-from slipangle.physics.tracks.tables import read_table
-from slipangle.physics.tracks.track import Track
+from slipangle.physics.tracks.formats.course_laying import load_course
+from slipangle.physics.tracks.formats.importing import Options, import_track
+from slipangle.physics.tracks.formats.maps import read_geojson, read_gpx
+from slipangle.physics.tracks.formats.survey import Columns, read_array, read_npy
+from slipangle.physics.tracks.formats.tables import read_table
+from slipangle.physics.tracks.generators.circuits import generate_circuit, oval
+from slipangle.physics.tracks.generators.drift_courses import generate_drift_course
+from slipangle.physics.tracks.generators.pools import MAX_POOL, MAX_POOL_SAMPLES, SPLITS, Generate
+from slipangle.physics.tracks.generators.stunt_courses import generate_stunt_course
+from slipangle.physics.tracks.track import MAX_SAVED_BYTES, Track, track_from_bytes
 
 TrackSource = str | os.PathLike[str] | Track | NDArray[Any]
 MAX_FILE_BYTES, START_BYTES = 20_000_000, 4096

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from slipangle.physics.errors import InputError, check_choice
-from slipangle.physics.settings import Settings
+from slipangle.physics.common.errors import InputError, check_choice
+from slipangle.physics.common.settings import Settings
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
 MAX_PATCHES = 2000

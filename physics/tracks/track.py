@@ -3,12 +3,14 @@
 import math
 import os
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.physics.errors import InputError, check_numbers, shown
+from slipangle.physics.common.archives import pack_arrays, reading, replacing, unpack_arrays
+from slipangle.physics.common.errors import InputError, check_numbers, shown
 from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
 from slipangle.physics.tracks.surfaces import KERB_SLOPE, SURFACE_NAMES
 
@@ -31,6 +33,9 @@ LINE_FIELDS = ("x", "y", "z", "heading", "curvature", "bank")
 SECTION_FIELDS = tuple(f"{part}_{side}" for part in ("width", "kerb", "runoff") for side, _ in SIDES)
 CODE_FIELDS = ("surface", "runoff_surface_left", "runoff_surface_right")
 SAMPLE_FIELDS = LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS
+KIND, SUFFIX = "track", ".npz"
+MAX_SAVED_BYTES = 64_000_000
+"""Unpacked. It holds the most samples and patches that a track may have."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,8 +129,6 @@ class Track:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file from which `load_track` gives this very track."""
-        from slipangle.physics.tracks.storing import save_track  # It imports this module.
-
         save_track(self, path)
 
     def __repr__(self) -> str:
@@ -275,3 +278,39 @@ def _check_seam(track: Track) -> None:
             raise InputError(
                 f"{field}[-1] = {values[-1]:.9g} must repeat {field}[0] = {values[0]:.9g} on a closed track"
             )
+
+
+def track_to_bytes(track: Track) -> bytes:
+    """The content of a saved track's file."""
+    header = {
+        "name": track.name,
+        "closed": bool(track.closed),
+        "spacing": track.spacing,
+        "patches": [patch.model_dump(exclude_defaults=True) for patch in track.patches],
+        "notes": track.notes,
+    }
+    return pack_arrays(KIND, header, {field: getattr(track, field) for field in SAMPLE_FIELDS})
+
+
+def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
+    """The track that `track_to_bytes` stored. Messages call the data `source`."""
+    with reading(source, KIND):
+        header, arrays = unpack_arrays(data, KIND, MAX_SAVED_BYTES)
+        try:
+            patches, notes = [Patch(**patch) for patch in header["patches"]], map(str, header["notes"])
+        except TypeError:
+            raise ValueError from None
+        values = {field: header[field] for field in ("name", "closed", "spacing")}
+        values |= {field: arrays[field] for field in SAMPLE_FIELDS}
+        return Track(**values, patches=tuple(patches), notes=tuple(notes))
+
+
+def save_track(track: Track, path: str | os.PathLike[str]) -> None:
+    # The suffix keeps a slip of the hand from replacing the CSV or course that the track came from.
+    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() != SUFFIX:
+        raise InputError(f"path = {shown(path, 300)} must name a file that ends in {SUFFIX}")
+    try:
+        with replacing(Path(os.path.expanduser(path))) as file:  # noqa: PTH111 (as in existing_file)
+            file.write(track_to_bytes(track))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Scripted drivers, which read the true state and learn nothing."""

@@ -1,0 +1,95 @@
+"""The line that the scripted driver follows, and the speed that a car can carry along it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.packing.cars import PackedCar
+from slipangle.physics.simd import kernel
+from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.surfaces import SURFACES
+from slipangle.physics.tracks.track import rate
+
+Floats = NDArray[np.float64]
+CORNERING_SHARE = 0.97
+"""Of the sideways grip that is left after load transfer."""
+BRAKING_SHARE = 0.83
+TIPPING_SHARE = 0.68
+"""Of the sideways acceleration that would lift the inner wheels."""
+FASTEST = 200.0
+"""m/s, the plan on a straight."""
+
+
+class SpeedPlan(NamedTuple):
+    """One value per sample of a track. The line is the middle of the road."""
+
+    offset: Floats
+    heading: Floats
+    """rad from the reference line's."""
+    curvature: Floats
+    speed: Floats
+    """The most from which the car can still make every bend ahead."""
+
+
+class Abilities(NamedTuple):
+    """In g, on level asphalt."""
+
+    cornering: float
+    braking: float
+
+
+def abilities(fit: PackedCar) -> Abilities:
+    spec, wheels = fit.spec, fit.wheels
+    tipping: Any = np.inf if fit.sheet.lean else fit.tipping()
+    # The weakest axle sets the limit, and loses grip as load moves outward.
+    grip = spec["across.grip"] * wheels["grip"].min()
+    grip *= 1 - spec["load_sensitivity"] * min(grip / tipping, 1.0) ** 2
+    # A tall car must also brake gently, or it locks an inner wheel as it turns in.
+    pads = wheels["brake"].sum() / (spec["mass"] * spec["gravity"])
+    limits = CORNERING_SHARE * grip, BRAKING_SHARE * min(spec["along.grip"], pads)
+    if fit.sheet.lean:
+        # A rider is held back by the largest lean, and by lifting the rear wheel.
+        tipping = np.array([np.tan(spec["max_lean"]), wheels["droop"][:, 0].max() / spec["ride_height"]])
+    return Abilities(*np.minimum(limits, TIPPING_SHARE * tipping))
+
+
+def make_plan(
+    track: Track, fit: PackedCar, limit: Floats | float = FASTEST, effort: float = 1.0
+) -> SpeedPlan:
+    """`limit` is a further speed limit, for the whole track or by sample. `effort` scales the braking."""
+    offset = (track.width_left - track.width_right) / 2
+    heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
+    stretch = (1 - track.curvature * offset) / np.cos(heading)
+    curvature = (track.curvature + rate(track, heading)) / stretch
+    spec, surface = fit.spec, np.array([kind.grip for kind in SURFACES])[track.surface]
+    grip, braking = (limit * surface for limit in abilities(fit))
+    inward = -np.sign(curvature) * np.tan(track.bank)
+    # Per speed squared: what dips, banking and wings add to the load, and what the bend asks of it.
+    pressing = (
+        rate(track, rate(track, track.z)) + np.abs(curvature) * inward + spec["downforce"] / spec["mass"]
+    )
+    demand = np.maximum(np.abs(curvature) - grip * pressing, 1e-9)
+    cornering = np.clip(spec["gravity"] * (grip + inward) / demand, 1.0, FASTEST**2)
+    squares = np.minimum(cornering, np.square(limit))
+    climb = spec["gravity"] * rate(track, track.z)
+    slowing = effort * spec["gravity"] * braking
+    _brake_backward(squares, cornering, slowing, climb, stretch * track.spacing, track.closed)
+    return SpeedPlan(offset, heading, curvature, np.sqrt(squares))
+
+
+@kernel
+def _brake_backward(
+    squares: Floats, cornering: Floats, braking: Floats, climb: Floats, steps: Floats, closed: bool
+) -> None:
+    """Lower each squared speed to what braking allows, with the grip that cornering leaves.
+
+    That is less than a friction ellipse would leave, since the unloaded inner wheels lock first.
+    """
+    for _ in range(2 if closed else 1):
+        for index in range(len(squares) - 2, -1, -1):
+            used = min(squares[index + 1] / cornering[index], 1.0)
+            slowing = max(braking[index] * (1.0 - used * used) + climb[index], 0.0)
+            squares[index] = min(squares[index], squares[index + 1] + 2.0 * slowing * steps[index])
+        if closed:
+            squares[-1] = squares[0]

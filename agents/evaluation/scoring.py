@@ -1,0 +1,192 @@
+"""Scoring a policy: one episode from a standing start on each of many circuits that it never saw."""
+
+import collections
+import functools
+import math
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any, cast
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.agents.config import MAX_EPISODES, MAX_SEED
+from slipangle.agents.drivers.scripted import ScriptedDriver
+from slipangle.agents.evaluation.intervals import confidence_intervals
+from slipangle.agents.policies.loading import PolicySource, load_policy, trained_settings
+from slipangle.agents.recipes import recipe_for
+from slipangle.agents.recipes.base import Figures, Info, Policy, mean
+from slipangle.envs import TASKS
+from slipangle.envs.core.rollouts import TrainedPolicy, rollout
+from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.core.starts import ROLLING_HEADING
+from slipangle.envs.interfaces.vector import DrivingVectorEnv
+from slipangle.physics.common.errors import InputError, check_integer
+from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.generators.pools import MAX_POOL
+
+DEFAULT_EPISODES = 256
+SLOWEST_SPEED = 5.0
+"""m/s. A car that averages less runs out of time."""
+START_ALLOWANCE = 20.0
+"""s on top of that, for pulling away."""
+OPEN_START_SPREAD = 0.2
+"""Share of the road's width over which the starts on one open track are spread."""
+ENDINGS = {
+    "spin": "Spun",
+    "fall": "Fell",
+    "off_track": "Left the road",
+    "crash": "Crashed",
+    "rollover": "Rolled over",
+    "stall": "Stalled",
+    "wrong_way": "Turned the wrong way",
+    "finish": "Reached the finish",
+    "diverged": "The simulation diverged",
+}
+
+
+def evaluate(
+    task: str,
+    policy: PolicySource | Policy,
+    episodes: int = DEFAULT_EPISODES,
+    seed: int = 0,
+    on_progress: Callable[[int], None] | None = None,
+    **env_kwargs: Any,
+) -> Figures:
+    """Score a policy on generated circuits of the test split, or from varied starts on `track`.
+
+    Args:
+        task: A task's name, such as "racing".
+        policy: "scripted", "pretrained", a run folder, a policy file, or a function of many observations.
+        episodes: How many to run.
+        seed: Picks the circuits and the starts, which are then the same for every policy.
+        on_progress: Called with the number of finished episodes whenever it grows.
+        **env_kwargs: Arguments of the env, such as `car` and `track`. They override a trained policy's own.
+
+    Returns:
+        JSON values: `success_rate`, `return_mean`, the task's own figures, `episodes`, the counts of
+        `end_reasons`, the 95% confidence `intervals` of the figures, and each episode's record in `details`.
+    """
+    if isinstance(policy, ScriptedDriver):
+        raise InputError("policy is a scripted driver that reads the state of another env; give 'scripted'")
+    with closing(EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs)) as trial:
+        results = trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
+    details = results.pop("details")
+    intervals = confidence_intervals(details, functools.partial(summarise, task))
+    return results | {"intervals": intervals, "details": details}
+
+
+def episode_arguments(episodes: int, seed: int, env_kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The env arguments for episodes on unseen circuits, or on the track that `env_kwargs` names."""
+    check_integer("episodes", episodes, 1, MAX_EPISODES)
+    check_integer("seed", seed, 0, MAX_SEED)
+    if env_kwargs.get("track") is not None:
+        return {"start": "anywhere"} | env_kwargs
+    share = EnvSettings(difficulty=env_kwargs.get("difficulty", 1.0)).difficulty
+    pool = {
+        "track_split": "test",
+        "track_seed": seed,
+        "num_tracks": math.ceil(min(episodes / share, MAX_POOL)),
+    }
+    return {"start": "line"} | pool | env_kwargs
+
+
+def start_seed(seed: int) -> int:
+    """Row i is seeded with s + i, so neighbouring seeds would otherwise share nearly all their starts."""
+    return seed * MAX_EPISODES
+
+
+def step_limit(track: Track, control_hz: float) -> int:
+    return round((track.length / SLOWEST_SPEED + START_ALLOWANCE) * control_hz)
+
+
+def end_reason(task: str, info: Info) -> str:
+    """Why an evaluation episode ended, given its last info."""
+    recipe = recipe_for(task)
+    return recipe.goal if recipe.reached_goal(info) else info["end_reason"] or "time_limit"
+
+
+def timed(info: Info, control_hz: float) -> Info:
+    return info | {"seconds": info["episode_steps"] / control_hz}
+
+
+def summarise(task: str, episodes: list[Info]) -> Figures:
+    """The results of some episodes, given the last info of each, `timed`."""
+    return {
+        "success_rate": mean([each["is_success"] for each in episodes]),
+        "return_mean": mean([each["episode_return"] for each in episodes]),
+        **recipe_for(task).figures(episodes),
+        "episodes": len(episodes),
+        "end_reasons": dict(collections.Counter(each["end_reason"] for each in episodes).most_common()),
+    }
+
+
+class EpisodeSet:
+    """A fixed set of episodes, one to a car, that any number of policies can be put through."""
+
+    def __init__(self, task: str, episodes: int, seed: int, env_kwargs: dict[str, Any]) -> None:
+        self._task, self._recipe, self._seed = task, recipe_for(task), seed
+        arguments = episode_arguments(episodes, seed, env_kwargs)
+        arguments |= {"autoreset_mode": "SameStep", "max_episode_steps": -1}
+        self.envs = cast(DrivingVectorEnv, gym.make_vec(TASKS[task].env_id, episodes, **arguments))
+        self._track_indices = np.resize(self.envs.batch.tracks_in_use, episodes)
+        self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
+        self._limits = np.array([step_limit(each, self.envs.settings.control_hz) for each in self._tracks])
+
+    def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
+        observations, batch = self._start(), self.envs.batch
+        if not isinstance(policy, TrainedPolicy) or batch.has_hooks:
+            return self._results(self._step_through(policy, observations, on_progress))
+        rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
+        return self._results(batch.row_infos(slice(None)))
+
+    def compile(self, policy: TrainedPolicy) -> None:
+        """Have the kernels ready, which training shares, so that compiling is not timed."""
+        self._start()
+        rollout(self.envs.batch, policy, 1, False, ())
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def _start(self) -> NDArray[np.float32]:
+        """An open track has one start. Further episodes on it stand a little askew, or all would be alike."""
+        seed, options = start_seed(self._seed), dict[str, Any](track=self._track_indices)
+        observations, _ = self.envs.reset(seed=seed, options=options)
+        repeats = np.array([not track.closed for track in self._tracks])
+        repeats[: len(self.envs.batch.tracks_in_use)] = False
+        if not repeats.any() or self.envs.settings.start == "rolling":
+            return observations
+        left, right = np.array([(track.width_left[0], track.width_right[0]) for track in self._tracks]).T
+        side, turn = np.random.default_rng(seed).uniform(-1, 1, (len(left), 2)).T
+        offset = repeats * 0.5 * (left - right + OPEN_START_SPREAD * (left + right) * side)
+        options |= {"offset": offset, "heading": ROLLING_HEADING * turn, "reset_mask": repeats}
+        return self.envs.reset(seed=seed, options=options)[0]
+
+    def _step_through(
+        self, policy: Policy, observations: NDArray[Any], on_progress: Callable[[int], None] | None
+    ) -> list[Info]:
+        running = np.ones(self.envs.num_envs, bool)
+        last_infos: dict[int, Info] = {}
+        while running.any():
+            observations, ended = self._step(policy(observations))
+            if len(rows := np.flatnonzero(ended & running)):
+                last_infos.update(zip(rows.tolist(), self.envs.batch.row_infos(rows), strict=True))
+                running[rows] = False
+                if on_progress:
+                    on_progress(len(last_infos))
+        return [last_infos[row] for row in sorted(last_infos)]
+
+    def _step(self, actions: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        result = self.envs.batch.step(actions)
+        report = self.envs.batch.report()
+        stopped = self._recipe.reached_goal(report) | (report["episode_steps"] >= self._limits)
+        return result.observations, result.terminated | result.truncated | stopped
+
+    def _results(self, infos: list[Info]) -> Figures:
+        rate = self.envs.settings.control_hz
+        details = [
+            timed(info, rate) | {"track": track.name, "end_reason": end_reason(self._task, info)}
+            for info, track in zip(infos, self._tracks, strict=True)
+        ]
+        return summarise(self._task, details) | {"details": details}

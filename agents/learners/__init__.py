@@ -1,0 +1,1 @@
+"""What learns during a training run."""

@@ -1,0 +1,1 @@
+"""Trained policies as plain arrays, and finding a policy by name."""

@@ -1,0 +1,113 @@
+"""A trained policy as plain arrays, which runs without torch."""
+
+import functools
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+
+from slipangle.envs.core.batch import Batch
+from slipangle.envs.core.perceptron import MAX_WIDTH, Layer, Network, act, pack_network
+from slipangle.envs.sensors.groups import MAX_OBSERVATIONS
+from slipangle.envs.sensors.range_finders import RangeFinders
+from slipangle.physics.common import archives
+from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.common.settings import Settings
+from slipangle.physics.simd import WIDTH, Blocks
+
+Floats = NDArray[np.float32]
+
+DRIVER_SETTINGS = ("car", "sensors", "range_finders", "actions", "control_hz", "physics_hz")
+"""The env arguments that a policy takes with it to `eval` and `watch`."""
+
+
+class PolicyHeader(Settings):
+    """What a policy file says about its arrays."""
+
+    task: str = Field(description="the task it was trained on")
+    env: dict[str, Any] = Field(description="the car, sensors, actions and rates it was trained with")
+    observation_names: tuple[str, ...] = Field(description="its inputs, in order")
+    action_names: tuple[str, ...] = Field(description="its outputs, in order")
+    control_hz: float = Field(gt=0, description="Hz, the rate at which it acts")
+    activation: Literal["tanh", "relu"] = Field(description="the function after each hidden layer")
+    output: Literal["clip", "tanh"] = Field(description="the function after the last layer")
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkPolicy:
+    """A multilayer perceptron from observations to actions, without exploration noise."""
+
+    header: PolicyHeader
+    layers: tuple[Layer, ...]
+
+    def __call__(self, observations: ArrayLike) -> Floats:
+        values = np.asarray(observations, np.float32)
+        size = len(self.header.observation_names)
+        if values.shape[-1:] != (size,):
+            raise InputError(f"observations have shape {values.shape}; expected ({size},) or (cars, {size})")
+        rows = np.require(values.reshape(-1, size), requirements=["C", "W"])
+        actions = np.empty((len(rows), len(self.header.action_names)), np.float32)
+        act(self.network, rows, actions, 0, -(-len(rows) // WIDTH))
+        return actions.reshape(*values.shape[:-1], actions.shape[1])
+
+    @functools.cached_property
+    def network(self) -> Blocks[Network]:
+        """As the kernels read it."""
+        return pack_network(self.layers, self.header.activation, self.header.output)
+
+    def check_fits(self, batch: Batch) -> None:
+        """Refuse an env whose observations, actions or control rate are not the ones learned."""
+        header, settings = self.header, batch.settings
+        if header.action_names != tuple(batch.action_names):
+            raise _misfit("actions", header.action_names, tuple(batch.action_names))
+        if header.control_hz != settings.control_hz:
+            raise _misfit("control_hz", f"{header.control_hz:g}", f"{settings.control_hz:g}")
+        if "range_finders" in settings.sensors:
+            rays = RangeFinders(**header.env.get("range_finders") or {})
+            if rays != settings.scanner:
+                raise _misfit("range_finders", rays.model_dump(), settings.scanner.model_dump())
+        pairs = enumerate(itertools.zip_longest(header.observation_names, batch.observation_names))
+        for index, (needed, found) in pairs:
+            if needed != found:
+                sensors = tuple(header.env.get("sensors", ()))
+                raise _misfit(f"sensors = {sensors}, with observation[{index}]", shown(needed), shown(found))
+
+    def save(self, path: Path) -> None:
+        arrays: archives.Arrays = {}
+        for index, (weights, biases) in enumerate(self.layers):
+            arrays |= {f"weights_{index}": weights, f"biases_{index}": biases}
+        archives.write_arrays(path, "policy", self.header.model_dump(mode="json"), arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        values, arrays = archives.read_arrays(path, "policy")
+        with archives.reading(path, "policy"):
+            header = PolicyHeader(**values)
+            layers = tuple(
+                (arrays[f"weights_{index}"].astype(np.float32), arrays[f"biases_{index}"].astype(np.float32))
+                for index in range(max(len(arrays) // 2, 1))
+            )
+            _check_layers(header, layers)
+        return cls(header, layers)
+
+
+def _misfit(field: str, needed: object, found: object) -> InputError:
+    return InputError(f"the policy needs {field} = {needed}, but the env has {found}")
+
+
+def _check_layers(header: PolicyHeader, layers: tuple[Layer, ...]) -> None:
+    if (size := len(header.observation_names)) > MAX_OBSERVATIONS:
+        raise InputError(f"has {size:,} inputs, and at most {MAX_OBSERVATIONS:,} are allowed")
+    for index, (weights, biases) in enumerate(layers):
+        if biases.ndim != 1 or weights.shape != (size, len(biases)):
+            raise InputError(f"layer {index} has shapes {weights.shape} and {biases.shape} for {size} inputs")
+        if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
+            raise InputError(f"layer {index} holds a value that is not finite")
+        if (size := len(biases)) > MAX_WIDTH:
+            raise InputError(f"layer {index} has {size:,} units, and at most {MAX_WIDTH:,} are allowed")
+    if size != len(header.action_names):
+        raise InputError(f"has {size} outputs for {len(header.action_names)} actions")

@@ -1,0 +1,208 @@
+"""What the commands show: progress on standard error, results on standard output."""
+
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from slipangle.agents.evaluation.scoring import ENDINGS
+from slipangle.agents.recipes.base import Figures, Info
+from slipangle.agents.training.run_folder import Status
+from slipangle.road_tests.figures import ROWS
+from slipangle.road_tests.rig import Result
+
+LINE_INTERVAL = 10.0
+"""s between lines of progress, where there is no terminal to draw a bar on."""
+BAR_WIDTH = 16
+REFRESHES_PER_SECOND = 4
+
+_FORMATS = {
+    "success_rate": ("Success rate", "{:.1%}"),
+    "return_mean": ("Mean return", "{:.1f}"),
+    "lap_time_mean": ("Mean lap time", "{:.2f} s"),
+    "speed_mean": ("Mean speed", "{:.1f} m/s"),
+    "score_mean": ("Mean score", "{:,.1f}"),
+    "drift_share": ("Drift share", "{:.1%}"),
+    "landing_rate": ("Landing rate", "{:.1%}"),
+    "trick_rate": ("Trick rate", "{:.1%}"),
+    "physics_steps_per_s": ("Physics steps", "{:,.0f} per s"),
+    "env_steps_per_s": ("Env steps", "{:,.0f} per s"),
+    "num_envs": ("Cars", "{:,}"),
+    "length": ("Length", "{:,.1f} m"),
+    "width_min": ("Narrowest", "{:,.2f} m"),
+    "width_max": ("Widest", "{:,.2f} m"),
+    "elevation_range": ("Range of height", "{:,.1f} m"),
+    "radius_min": ("Tightest radius", "{:,.2f} m"),
+}
+_HEADLINES = {"lap_time_mean": "lap", "drift_share": "drifting", "trick_rate": "tricks"}
+
+
+class Meter:
+    """A progress bar on a terminal, and a plain line now and then anywhere else."""
+
+    def __init__(self, title: str) -> None:
+        console = _console(stderr=True)
+        self._title, self._printed_at = title, time.monotonic()
+        self._bar = Progress(
+            SpinnerColumn(),
+            TextColumn(title, style="bold"),
+            BarColumn(BAR_WIDTH),
+            TaskProgressColumn(),
+            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False)),
+            console=console,
+            transient=True,
+            refresh_per_second=REFRESHES_PER_SECOND,
+            redirect_stdout=False,
+            disable=not console.is_interactive,
+        )
+        self._task = self._bar.add_task("", total=None)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def update(self, share: float, text: str) -> None:
+        self._bar.update(self._task, total=1.0, completed=max(share, 0.0), description=text)
+        if self._bar.disable and time.monotonic() - self._printed_at >= LINE_INTERVAL:
+            self._printed_at = time.monotonic()
+            self.say(f"{self._title} {share:.0%}: {text}")
+
+    def say(self, line: str) -> None:
+        """Print a line that stays, above the bar."""
+        self._bar.console.print(line, soft_wrap=True)
+
+
+@contextmanager
+def training_progress() -> Iterator[Callable[[Status], None]]:
+    """A callback for `train` that moves a bar, and prints a line for each validation."""
+    previous: Status | None = None
+
+    def on_progress(status: Status) -> None:
+        nonlocal previous
+        if previous is None:
+            meter.say(_opening_line(status))
+        elif status.latest != previous.latest:
+            meter.say(_validation_line(status))
+        meter.update(status.budget_used, _live_figures(status))
+        previous = status
+
+    with Meter("Training") as meter:
+        yield on_progress
+
+
+def show_training(task: str, out: Path, status: Status) -> None:
+    console, folder = _console(), shlex.quote(str(out))
+    verb = "Trained for" if status.finished else "Stopped and saved after"
+    console.print(f"{verb} {_clock(status.seconds)} and {status.steps:,} steps.", style="bold")
+    if best := dict(status.best or {}):
+        show_results(f"Validation of the best policy, from step {best.pop('steps'):,}", best)
+    commands = [f"slipangle {command} {task} --policy {folder}" for command in ("eval", "watch")]
+    if not status.finished:
+        commands.insert(0, f"slipangle train {task} --out {folder} --resume")
+    console.print("\n  ".join(["Next:", *commands]), soft_wrap=True)
+
+
+def show_results(title: str, results: Figures) -> None:
+    endings = ", ".join(f"{count} {reason}" for reason, count in results["end_reasons"].items())
+    figures = {name: value for name, value in results.items() if name not in ("details", "intervals")}
+    ranges = {name: ends for name, ends in results.get("intervals", {}).items() if ends}
+    notes = {name: f" ({' to '.join(_value(name, end) for end in ends)})" for name, ends in ranges.items()}
+    show_figures(title + (", with 95% intervals" if notes else ""), figures | {"end_reasons": endings}, notes)
+
+
+def show_figures(title: str, figures: Figures, notes: dict[str, str] | None = None) -> None:
+    table = Table(Column(style="cyan"), Column(), box=None, show_header=False, padding=(0, 0, 0, 2))
+    for name, value in figures.items():
+        table.add_row(_label(name), Text.assemble(_value(name, value), ((notes or {}).get(name, ""), "dim")))
+    console = _console()
+    console.print(title, style="bold", soft_wrap=True)
+    console.print(table)
+
+
+def show_episode(episode: Info) -> None:
+    track = f"{episode['track']} ({episode['track_length']:,.0f} m)"
+    if episode["end_reason"] == "lap" and "lap_time" in episode:
+        line = f"Lapped {track} in {episode['lap_time']:.2f} s from a standing start."
+    else:
+        ending = ENDINGS.get(episode["end_reason"], "Stopped")
+        line = f"{ending} after {episode['seconds']:.1f} s and {episode['progress']:,.0f} m of {track}."
+    if "score" in episode:
+        line += f" Score {episode['score']:,.0f}."
+    elif episode["end_reason"] != "lap" and episode.get("best_lap_time"):
+        line += f" Best lap {episode['best_lap_time']:.2f} s."
+    _console().print(line, soft_wrap=True)
+
+
+def show_written(report: Info) -> None:
+    for path in filter(None, map(report.get, ("video", "record"))):
+        _console().print(f"Wrote {path}", soft_wrap=True)
+
+
+def _console(stderr: bool = False) -> Console:
+    # Paths and names come from the user, so nothing in them may count as markup.
+    return Console(file=sys.stderr if stderr else sys.stdout, markup=False, emoji=False, highlight=False)
+
+
+def _opening_line(status: Status) -> str:
+    if status.finished:
+        return "This run has used its budget. To go on, give a larger total with --minutes or --steps."
+    start = f"Resuming from step {status.steps:,}" if status.steps else "Learning has started"
+    return f"{start}. Ctrl-C saves and stops."
+
+
+def _validation_line(status: Status) -> str:
+    latest = status.latest or {}
+    own = "".join(
+        f", {word} {_value(name, latest[name])}" for name, word in _HEADLINES.items() if latest.get(name)
+    )
+    mark = ", best so far" if latest == status.best else ""
+    figures = f"success {latest['success_rate']:.0%}{own}{mark}"
+    return f"{_clock(status.seconds):>6} {status.steps:>12,} steps  validation: {figures}"
+
+
+def _live_figures(status: Status) -> str:
+    parts = [_clock(status.seconds)]
+    if status.seconds:
+        parts.append(f"{status.steps / status.seconds:,.0f} steps/s")
+    if status.recent:
+        parts.append(f"return {status.recent['return_mean']:.1f}")
+    return "  ".join(parts)
+
+
+def _label(name: str) -> str:
+    return _FORMATS[name][0] if name in _FORMATS else name.replace("_", " ").capitalize()
+
+
+def _value(name: str, value: Any) -> str:
+    if value is None:
+        return "none"
+    if name in _FORMATS:
+        return _FORMATS[name][1].format(value)
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}:{rest:02}"
+
+
+def show_road_tests(car: str, result: Result) -> None:
+    lines = {}
+    for name, row in ROWS.items():
+        note = f" ({result.notes[name]})" if name in result.notes else ""
+        lines[row.label] = row.text(result.figures[name]) + note
+    show_figures(f"Road tests of {car}", lines)

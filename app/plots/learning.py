@@ -1,0 +1,97 @@
+"""Learning curves, from the history that `train` leaves in a run folder."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from slipangle.physics.common.archives import reading
+from slipangle.physics.common.errors import InputError, check_choice, import_extra, shown
+from slipangle.physics.common.files import existing_file
+from slipangle.physics.tracks.track import Floats
+from slipangle.plots.axes import add_legend, axes_for, colour, library, name_axes
+from slipangle.plots.drives import listed, with_unit
+from slipangle.plots.style import Axes
+
+Run = str | os.PathLike[str]
+Runs = Run | Sequence[Run] | Mapping[str, Run | Sequence[Run]]
+Curve = tuple[Floats, Floats]
+
+HISTORY = "history.csv"
+X_AXES = {"steps": ("steps", 1, "env steps"), "minutes": ("seconds", 60, "training time (minutes)")}
+"""The column, what divides it, and the label."""
+UNITS = {"_time_": "s", "speed_": "m/s", "progress_": "m", "distance_": "m", "ep_len_": "steps"}
+"""By a part of the metric's name."""
+FEW_POINTS = 30
+"""A curve with no more than these, such as a validation's, shows each as a dot."""
+
+
+def learning_curves(
+    runs: Runs, metric: str = "rollout/return_mean", *, x: str = "steps", ax: Axes = None
+) -> Axes:
+    """One figure of training runs, over "steps" or "minutes".
+
+    Args:
+        runs: A run folder or a list of them. Or a dict from labels to either, in which a list holds the
+            seeds of one setting, and is drawn as their mean in a band from the least to the greatest.
+        metric: A column of the runs' history.csv.
+    """
+    name, divisor, x_label = X_AXES[check_choice("x", x, X_AXES)]
+    groups = [(label, [_read(run, name, metric) for run in seeds]) for label, seeds in _groups(runs)]
+    bands = [_band(label, curves) for label, curves in groups]
+    [axes], lines = axes_for(ax, (7.5, 4.2)), []
+    for index, (along, values) in enumerate(bands):
+        along, shade, marker = along / divisor, colour(index), "o" if len(along) <= FEW_POINTS else ""
+        lines += axes.plot(
+            along, values.mean(axis=0), color=shade, linewidth=1.6, marker=marker, markersize=4
+        )
+        if len(values) > 1:
+            axes.fill_between(along, values.min(axis=0), values.max(axis=0), color=shade, alpha=0.2, lw=0)
+    if x == "steps":
+        axes.xaxis.set_major_formatter(library("ticker").EngFormatter(sep=""))
+    axes.set_xlim(left=0)
+    add_legend(axes, lines, [f"{label} ({len(each)} runs)" if each[1:] else label for label, each in groups])
+    unit = next((unit for part, unit in UNITS.items() if part in metric), "")
+    name_axes(axes, x_label, with_unit(metric.replace("/", ": "), unit))
+    return axes
+
+
+def _groups(runs: Runs) -> list[tuple[str, list[Path]]]:
+    if isinstance(runs, Mapping):
+        seeds = [[_history(run) for run in listed("runs", each)] for each in runs.values()]
+        listed("runs", seeds)
+        return list(zip(map(str, runs), seeds, strict=True))
+    files = [_history(run) for run in listed("runs", runs)]
+    folders = [file.resolve().parent for file in files]
+    above = os.path.commonpath([folder.parent for folder in folders])
+    return [(str(folder.relative_to(above)), [file]) for folder, file in zip(folders, files, strict=True)]
+
+
+def _history(run: object) -> Path:
+    if not isinstance(run, str | os.PathLike):
+        raise InputError(f"run = {shown(run)} must be the path of a run folder")
+    if not (file := existing_file(Path(run) / HISTORY) or existing_file(run)):
+        raise InputError(f"{shown(os.fspath(run), 300)} holds no {HISTORY}; give a folder that `train` wrote")
+    return file
+
+
+def _read(file: Path, along: str, metric: str) -> Curve:
+    """The rows that have the metric: validations are rarer than rounds."""
+    pandas = import_extra("pandas", "analysis")
+    with reading(file, "history"):
+        table = pandas.read_csv(file)
+        places = table[along].to_numpy(float)
+        values = table[check_choice("metric", metric, table.columns)].to_numpy(float)
+        if not (known := np.isfinite(places) & np.isfinite(values)).any():
+            raise InputError(f"has no value of {metric} yet")
+    return places[known], values[known]
+
+
+def _band(label: str, curves: list[Curve]) -> Curve:
+    """Places that all the runs have reached, and each run's values there."""
+    along = np.unique(np.concatenate([places for places, _ in curves]))
+    along = along[np.all([(along >= places[0]) & (along <= places[-1]) for places, _ in curves], axis=0)]
+    if not len(along):
+        raise InputError(f"the runs of {shown(label)} cover no common span, so they have no mean")
+    return along, np.array([np.interp(along, *curve) for curve in curves])

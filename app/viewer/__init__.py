@@ -1,0 +1,1 @@
+"""Watching, playing and replaying, in a window or to a video."""

@@ -1,0 +1,143 @@
+"""A person at the wheel, against the ghost of a driver."""
+
+import dataclasses
+from contextlib import ExitStack, closing
+from typing import Any
+
+import pygame
+
+from slipangle.agents.evaluation.scoring import ENDINGS, episode_arguments, start_seed
+from slipangle.agents.policies.loading import PRETRAINED, SCRIPTED, trained_settings
+from slipangle.agents.recipes import recipe_for
+from slipangle.agents.recipes.base import Info
+from slipangle.envs import TASKS
+from slipangle.envs.interfaces.single import DrivingEnv
+from slipangle.envs.render.scene import Ghost, RenderOptions, Scene
+from slipangle.physics.common.errors import InputError
+from slipangle.viewer.controls import CHANNELS, Controls, Gamepad, wishes
+from slipangle.viewer.screen import FPS, Screen
+from slipangle.viewer.sound import EngineSound
+from slipangle.viewer.viewing import Feed, Viewing, make_env, scene_at, scene_of, start_recording, written
+from slipangle.viewer.watching import Drive, report_on
+
+NO_GHOST = "none"
+TRACKS = 16
+"""Generated, for the key that goes on to the next."""
+PATIENT = {"stall_time": 1e9, "off_track": "penalty"}
+"""A person may stop, and may run wide."""
+HELP = {
+    "Up, W": "Throttle; in the air, nose up",
+    "Down, S": "Brake, then reverse; nose down",
+    "Left, Right, A, D": "Steer; spin",
+    "Space": "Hold to charge a jump, then let go",
+    "B": "Handbrake",
+    "Q, E": "Roll in the air",
+    "X, Z": "Shift a manual gearbox",
+    "R, N": "Restart, next track",
+    "G, M": "Ghost, sound",
+    "Gamepad": "Triggers and left stick; A jumps",
+}
+NEEDS_DISPLAY = "play needs one, but `slipangle watch --video FILE` does not"
+
+
+class Session:
+    """The episodes that a person drives. Each waits for the first touch of a control."""
+
+    def __init__(self, task: str, env: DrivingEnv, screen: Screen, rival: Drive | None, seed: int) -> None:
+        self._task, self._env, self._screen, self._rival, self._seed = task, env, screen, rival, seed
+        self._track, self._ghost_shown, self._info = 0, True, Info()
+        self.episodes: list[Info] = []
+        screen.commands |= {
+            pygame.K_r: self.restart,
+            pygame.K_n: self._next_track,
+            pygame.K_g: self._toggle_ghost,
+        }
+        self.restart()
+
+    @property
+    def running(self) -> bool:
+        return self._started and not self._info["end_reason"]
+
+    def restart(self) -> None:
+        self.note_episode()
+        _, self._info = self._env.reset(seed=start_seed(self._seed), options={"track": self._track})
+        self._controls, self._time, self._started, self._screen.paused = Controls(), 0.0, False, False
+        self._before = self._after = scene_of(self._env, self._screen.renderer.options)
+        self._ghost = self._rival and Feed(self._rival.scenes(self._seed, RenderOptions, self._track))
+        if self._ghost:
+            self._ghost.at(1 / FPS)  # A driver's first step plans its way, which would stall the start.
+
+    def note_episode(self) -> None:
+        if self._info.get("episode_steps"):
+            ending = self._info["end_reason"] or "stopped"
+            self.episodes.append(report_on(self._task, self._env, self._info) | {"end_reason": ending})
+
+    def advance(self, seconds: float, keys: set[int], axes: dict[str, float]) -> None:
+        if not self._started and any((*wishes(keys).values(), *axes.values())):
+            self._started, self._screen.helping = True, False
+        self._time += seconds * self.running
+        while self.running and self._after.signals["time"] < self._time:
+            self._info = self._env.step(self._controls.action(keys, axes, self._after.signals, 1 / FPS))[-1]
+            self._before, self._after = self._after, scene_of(self._env, self._screen.renderer.options)
+
+    def scene(self) -> Scene:
+        scene = scene_at(self._before, self._after, self._time)
+        if self._ghost and self._ghost_shown:
+            rival = self._ghost.at(self._time)
+            if not self._ghost.ended:
+                return dataclasses.replace(scene, ghosts=(Ghost(rival.shape, rival.signals),))
+        return scene
+
+    def banner(self) -> str:
+        if reason := self._info["end_reason"]:
+            return f"{ENDINGS.get(reason, 'Stopped')}. R restarts"
+        return "" if self._started else "Drive to start"
+
+    def _next_track(self) -> None:
+        self._track = (self._track + 1) % len(self._env.tracks)
+        self.restart()
+
+    def _toggle_ghost(self) -> None:
+        self._ghost_shown = not self._ghost_shown
+
+
+def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> Info:
+    """Drive until the window is closed. Returns a report on each episode."""
+    recipe_for(task)
+    arguments = episode_arguments(TRACKS, viewing.seed, env_kwargs) | {"start": "line"}
+    patient = {name: value for name, value in PATIENT.items() if name in TASKS[task].settings.model_fields}
+    with ExitStack() as stack:
+        screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))
+        env = stack.enter_context(
+            make_env(task, arguments | patient | {"actions": CHANNELS, "control_hz": FPS})
+        )
+        rival = _rival(task, ghost, env)
+        start_recording(stack, env, viewing)
+        session = Session(task, env, screen, rival, viewing.seed)
+        _run(session, screen, stack.enter_context(closing(EngineSound())))
+        session.note_episode()
+    return {"episodes": session.episodes, "record": written(viewing)["record"]}
+
+
+def _run(session: Session, screen: Screen, sound: EngineSound) -> None:
+    pad, screen.helping, screen.commands[pygame.K_m] = Gamepad(), True, sound.toggle
+    for seconds in screen.frames():
+        screen.window.presses.extend(pad.poll())
+        session.advance(seconds, screen.window.held | pad.held, pad.axes)
+        scene = session.scene()
+        revs, throttle = float(scene.signals["engine_speed"]), float(scene.signals["throttle"])
+        sound.play(revs, throttle, seconds > 0 and session.running)
+        screen.show(scene, session.banner())
+
+
+def _rival(task: str, source: str | None, env: DrivingEnv) -> Drive | None:
+    """By default the shipped policy, or the scripted driver where that does not fit the car."""
+    if source is None:
+        try:
+            return _rival(task, PRETRAINED, env)
+        except InputError:
+            return _rival(task, SCRIPTED, env)
+    if source == NO_GHOST:
+        return None
+    same = {"car": env.settings.car, "track": list(env.tracks), "start": "line"}
+    return Drive(task, source, make_env(task, trained_settings(source, task) | same))

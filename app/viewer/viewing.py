@@ -1,0 +1,114 @@
+"""What `watch`, `play` and `replay` share: their settings, and scenes at any moment of a drive."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, cast
+
+import gymnasium as gym
+from pydantic import Field
+
+from slipangle.agents.recipes import recipe_for
+from slipangle.envs import TASKS, Recorder
+from slipangle.envs.core.settings import MAX_FRAME, MIN_FRAME
+from slipangle.envs.interfaces.single import DrivingEnv
+from slipangle.envs.render.output.video import VideoWriter
+from slipangle.envs.render.renderer import Renderer
+from slipangle.envs.render.scene import RenderOptions, Scene
+from slipangle.envs.render.world.pose import between
+from slipangle.physics.common.errors import check_integer
+from slipangle.physics.common.settings import Settings
+
+FRAME_SIZE, GIF_FRAME_SIZE = (1280, 720), (640, 360)
+"""A lap at full size would make a GIF of hundreds of megabytes."""
+FASTEST_GIF = 25
+"""Frames per second."""
+USE_VIDEO = "write a file with --video FILE"
+
+
+class Viewing(Settings):
+    video: Path | None = Field(None, description="the file to write, in place of a window")
+    record: Path | None = Field(None, description="the recording to write")
+    size: tuple[int, int] | None = Field(None, description="width and height in pixels")
+    seconds: float | None = Field(None, gt=0, description="s of driving after which to stop")
+    seed: int = Field(0, description="picks the track and the start")
+    options: RenderOptions = Field(default_factory=RenderOptions, description="what the picture shows")
+
+    @property
+    def is_gif(self) -> bool:
+        return self.video is not None and self.video.suffix.lower() == ".gif"
+
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        width, height = self.size or (GIF_FRAME_SIZE if self.is_gif else FRAME_SIZE)
+        limits = MIN_FRAME, MAX_FRAME
+        return check_integer("width", width, *limits), check_integer("height", height, *limits)
+
+
+class Film:
+    """Writes the scenes of a drive to the video that `viewing` names, until `stack` closes."""
+
+    def __init__(self, stack: ExitStack, viewing: Viewing, rate: int) -> None:
+        assert viewing.video is not None
+        self.renderer = Renderer(viewing.frame_size, viewing.options)
+        self._every, self._count = math.ceil(rate / FASTEST_GIF) if viewing.is_gif else 1, 0
+        self._writer = stack.enter_context(VideoWriter(viewing.video, rate / self._every))
+
+    def add(self, scene: Scene) -> None:
+        if self._count % self._every:
+            self.renderer.follow(scene)
+        else:
+            self._writer.add(self.renderer.frame(scene))
+        self._count += 1
+
+
+class Feed:
+    """Turns the scenes of each step into a scene for any later moment, taking steps only as they are due."""
+
+    def __init__(self, scenes: Iterator[Scene]) -> None:
+        self._scenes = scenes
+        self._before = self._after = next(scenes)
+        self.ended = False
+
+    def at(self, time: float) -> Scene:
+        while not self.ended and self._after.signals["time"] < time:
+            if (scene := next(self._scenes, None)) is None:
+                self.ended = True
+            else:
+                self._before, self._after = self._after, scene
+        return scene_at(self._before, self._after, time)
+
+
+def scene_at(before: Scene, after: Scene, time: float) -> Scene:
+    """The scene at a time between two steps, or the nearer of the two."""
+    start, end = float(before.signals["time"]), float(after.signals["time"])
+    if not start < time < end:
+        return after if time >= end else before
+    return dataclasses.replace(
+        after, signals=between(before.signals, after.signals, (time - start) / (end - start))
+    )
+
+
+def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:
+    """One car with no step limit. Of a policy's several cars, it is the first."""
+    recipe_for(task)
+    if isinstance(cars := arguments.get("car"), list):
+        arguments = arguments | {"car": cars[0]}
+    return cast(DrivingEnv, gym.make(TASKS[task].env_id, **arguments).unwrapped)
+
+
+def scene_of(env: DrivingEnv, options: RenderOptions) -> Scene:
+    return next(env.batch.display.scenes(env.batch, [0], options))
+
+
+def start_recording(stack: ExitStack, env: DrivingEnv, viewing: Viewing) -> None:
+    if viewing.record:
+        stack.enter_context(Recorder(env, viewing.record))
+
+
+def written(viewing: Viewing) -> dict[str, str | None]:
+    """The files that a command has written, for its report."""
+    paths = {"video": viewing.video, "record": viewing.record}
+    return {name: str(path) if path and path.expanduser().exists() else None for name, path in paths.items()}

@@ -1,0 +1,102 @@
+"""One episode of a driver, shown in a window or written to a video."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from slipangle.agents.evaluation.scoring import end_reason, episode_arguments, start_seed, step_limit, timed
+from slipangle.agents.policies.loading import load_policy, trained_settings
+from slipangle.agents.recipes import recipe_for
+from slipangle.agents.recipes.base import Info
+from slipangle.envs.interfaces.single import DrivingEnv
+from slipangle.envs.render.output.window import NoDisplayError
+from slipangle.envs.render.scene import RenderOptions, Scene
+from slipangle.viewer.screen import Screen
+from slipangle.viewer.viewing import (
+    USE_VIDEO,
+    Feed,
+    Film,
+    Viewing,
+    make_env,
+    scene_of,
+    start_recording,
+    written,
+)
+
+OnProgress = Callable[[float, str], None]
+
+
+class Drive:
+    """A policy's episode, as `evaluate` runs it. `info` is that of the latest step."""
+
+    def __init__(self, task: str, source: str, env: DrivingEnv) -> None:
+        self.task, self.env, self._policy = task, env, load_policy(source, env)
+        self.info: Info = {}
+
+    def scenes(
+        self, seed: int, options: Callable[[], RenderOptions], track: int = 0, seconds: float | None = None
+    ) -> Iterator[Scene]:
+        """The scene after the reset and after each step."""
+        env, rate = self.env, self.env.settings.control_hz
+        limit = min(step_limit(env.tracks[track], rate), (seconds or math.inf) * rate)
+        observation, self.info = env.reset(seed=start_seed(seed), options={"track": track})
+        yield scene_of(env, options())
+        while self.info["episode_steps"] < limit:
+            observation, _, terminated, truncated, self.info = env.step(self._policy(observation))
+            yield scene_of(env, options())
+            if terminated or truncated or recipe_for(self.task).reached_goal(self.info):
+                return
+
+
+def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **env_kwargs: Any) -> Info:
+    """Show the first episode that `evaluate` runs with this seed. Returns its last info, and more."""
+    with ExitStack() as stack:
+        arguments = episode_arguments(1, viewing.seed, trained_settings(source, task) | env_kwargs)
+        drive = Drive(task, source, stack.enter_context(make_env(task, arguments)))
+        stayed = (_film if viewing.video else _show)(stack, drive, viewing, on_progress)
+    report = report_on(task, drive.env, drive.info) | written(viewing)
+    return report if stayed else report | {"end_reason": "window_closed"}
+
+
+def report_on(task: str, env: DrivingEnv, info: Info) -> Info:
+    track = env.tracks[info["track_index"]]
+    ending = {"end_reason": end_reason(task, info), "track": track.name, "track_length": track.length}
+    return timed(info, env.settings.control_hz) | ending
+
+
+def _film(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgress) -> bool:
+    """Writes the video and the recording that are asked for, with no window."""
+    film = Film(stack, viewing, drive.env.settings.control_hz) if viewing.video else None
+    start_recording(stack, drive.env, viewing)
+    for scene in drive.scenes(viewing.seed, lambda: viewing.options, seconds=viewing.seconds):
+        if film:
+            film.add(scene)
+        _tell(on_progress, scene)
+    return True
+
+
+def _show(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgress) -> bool:
+    """Returns whether the episode ended before the window was closed."""
+    try:
+        screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, {}, USE_VIDEO))
+    except NoDisplayError:
+        if not viewing.record:
+            raise
+        return _film(stack, drive, viewing, on_progress)
+    start_recording(stack, drive.env, viewing)
+    feed, time = (
+        Feed(drive.scenes(viewing.seed, lambda: screen.renderer.options, seconds=viewing.seconds)),
+        0.0,
+    )
+    for seconds in screen.frames():
+        screen.show(scene := feed.at(time := time + seconds))
+        _tell(on_progress, scene)
+        if feed.ended:
+            break
+    return feed.ended
+
+
+def _tell(on_progress: OnProgress, scene: Scene) -> None:
+    progress, length = float(scene.signals["progress"]), scene.track.length
+    on_progress(progress / length, f"{progress:,.0f} of {length:,.0f} m")

@@ -1,0 +1,194 @@
+"""The arguments that every driving env takes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from slipangle.envs.core.actions import CHANNELS
+from slipangle.envs.core.disturbances import MAX_DELAY
+from slipangle.envs.render.scene import RenderOptions
+from slipangle.envs.sensors.groups import BOUND, SENSORS
+from slipangle.envs.sensors.range_finders import RangeFinders
+from slipangle.physics.cars.car import Car
+from slipangle.physics.cars.loading import PRESETS
+from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_numbers, shown
+from slipangle.physics.common.settings import Settings
+from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ
+from slipangle.physics.packing.checks import load_cars
+from slipangle.physics.packing.variants import MAX_VARIANTS, checked_ranges
+from slipangle.physics.tracks import Track, load_tracks
+from slipangle.physics.tracks.generators.pools import MAX_POOL
+from slipangle.physics.tracks.loading import is_track_name
+
+MIN_FRAME, MAX_FRAME = 64, 4096
+MAX_WEIGHT = 1e9
+HOOKS = ("reward_fn", "end_fn")
+
+Hook = Callable[[Mapping[str, Any]], Any]
+
+
+def weight(default: float, description: str) -> float:
+    """Declares the weight of a reward term."""
+    return Field(default, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description=description)
+
+
+class Rewards(Settings):
+    """The terms that every task has. A task may add its own, and restate these with other weights."""
+
+    progress: float = weight(0.03, "per m gained along the track; going back loses as much")
+    crash: float = weight(-5.0, "once, for any terminating end but the finish")
+    off_track: float = weight(-2.0, "per s with no wheel over the road")
+    edge: float = weight(-0.5, "per s, rising from the body touching the edge to the body being over it")
+    wall: float = weight(-2.0, "per s touching a wall")
+    steering: float = weight(-0.005, "per squared change of the steer action")
+
+
+def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:
+    names = (value,) if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or not names:
+        raise InputError(f"{field} = {shown(value)} must list one or more of: {', '.join(allowed)}")
+    if len({check_choice(field, name, allowed) for name in names}) < len(names):
+        raise InputError(f"{field} = {shown(value)} must list each name once")
+    return tuple(names)
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_stored(item) for item in value]
+    if isinstance(value, Track):
+        # Its bare name could load a built-in track that it was only made from.
+        return value.file or f"Track({value.name})"
+    return value.stated() if isinstance(value, Car) else value
+
+
+class EnvSettings(Settings):
+    car: Any = Field("roadster", description="a preset, TOML file, dict or Car; rows take a list's in turn")
+    track: Any = Field(
+        None, description="a name, file, array or Track, or a list to draw from; by default a generated pool"
+    )
+    track_seed: int = Field(0, ge=0, description="chooses the generated pool")
+    track_split: Literal["train", "validation", "test"] = Field(
+        "train", description="pools of different splits share no track"
+    )
+    num_tracks: int = Field(256, ge=1, le=MAX_POOL, description="size of the generated pool")
+    difficulty: float = Field(1.0, gt=0, le=1, description="share of the pool in use, easiest first")
+    start: Literal["anywhere", "line", "rolling"] = Field(
+        "anywhere", description="at rest at a random place, at rest on the line, or moving at a random place"
+    )
+    actions: tuple[str, ...] = Field(("throttle", "brake", "steer", "jump"), description="channels, in order")
+    sensors: tuple[str, ...] = Field(
+        ("motion", "position", "road", "drivetrain", "last_action"), description="observed groups, in order"
+    )
+    range_finders: RangeFinders | None = Field(None, description="the rays of that sensor group")
+    randomize: dict[str, tuple[Any, Any]] = Field(
+        {}, description="(low, high) by the dotted name of a car setting, or of surface.grip"
+    )
+    num_variants: int = Field(
+        1024, ge=1, le=MAX_VARIANTS, description="randomised cars to draw from, per model"
+    )
+    action_delay: int | tuple[int, int] = Field(0, description="steps, or (least, most) to draw from")
+    observation_noise: float | dict[str, float] = Field(0.0, description="deviation, or one by sensor group")
+    reward_fn: Hook | None = Field(None, exclude=True, description="gives the reward from the signals")
+    end_fn: Hook | None = Field(None, exclude=True, description="gives which episodes end from the signals")
+    control_hz: int = Field(20, ge=1, le=MAX_PHYSICS_HZ, description="env steps per simulated second")
+    physics_hz: int = Field(120, ge=MIN_PHYSICS_HZ, le=MAX_PHYSICS_HZ, description="a multiple of control_hz")
+    crash_speed: float = Field(
+        5.0, ge=0, le=1e9, description="m/s of impact on the body that ends an episode"
+    )
+    stall_time: float = Field(
+        5.0, gt=0, le=1e9, description="s without gaining a wheelbase that ends an episode"
+    )
+    render_mode: Literal["human", "rgb_array"] | None = Field(None, description="a window, or frames")
+    render_size: tuple[int, int] = Field((600, 400), description="width and height in pixels")
+    render_options: RenderOptions = Field(default_factory=RenderOptions, description="what a picture shows")
+
+    @field_validator("car")
+    @classmethod
+    def _read_cars(cls, value: Any) -> Any:
+        """Files are read now, so that the settings stay whole when a file later changes or goes."""
+        many = isinstance(value, list | tuple)
+        pairs = zip(value if many else [value], load_cars(value), strict=True)
+        kept = tuple(given if isinstance(given, str) and given in PRESETS else car for given, car in pairs)
+        return kept if many else kept[0]
+
+    @field_validator("track", mode="plain")
+    @classmethod
+    def _read_tracks(cls, value: Any) -> Any:
+        """Files are read now and only now, as cars are."""
+        if value is None:
+            return None
+        many = isinstance(value, list | tuple)
+        pairs = zip(value if many else [value], load_tracks(value), strict=True)
+        kept = tuple(given if is_track_name(given) else track for given, track in pairs)
+        return kept if many else kept[0]
+
+    @field_serializer("car", "track", when_used="json")
+    def _as_text(self, value: Any) -> Any:
+        return _stored(value)
+
+    @field_validator("actions", mode="before")
+    @classmethod
+    def _check_actions(cls, value: Any) -> tuple[str, ...]:
+        names = _names("actions", value, CHANNELS)
+        if "pedal" in names and {"throttle", "brake"} & set(names):
+            raise InputError(f"actions = {shown(value)} must have either pedal, or throttle and brake")
+        return names
+
+    @field_validator("sensors", mode="before")
+    @classmethod
+    def _check_sensors(cls, value: Any) -> tuple[str, ...]:
+        return _names("sensors", value, SENSORS)
+
+    @field_validator("randomize", mode="before")
+    @classmethod
+    def _check_ranges(cls, value: Any) -> dict[str, tuple[Any, Any]]:
+        return {} if value is None else checked_ranges(value)
+
+    @field_validator("action_delay", mode="before")
+    @classmethod
+    def _check_delay(cls, value: Any) -> int | tuple[int, int]:
+        if not (isinstance(value, list | tuple) and len(value) == 2):
+            return check_integer("action_delay", value, 0, MAX_DELAY)
+        least = check_integer("action_delay[0]", value[0], 0, MAX_DELAY)
+        return least, check_integer("action_delay[1]", value[1], least, MAX_DELAY)
+
+    @field_validator("observation_noise", mode="before")
+    @classmethod
+    def _check_noise(cls, value: Any) -> float | dict[str, float]:
+        if not isinstance(value, Mapping):
+            return float(check_numbers("observation_noise", value, (), 0.0, BOUND))
+        return {
+            group: float(check_numbers(f"observation_noise[{group!r}]", deviation, (), 0.0, BOUND))
+            for group, deviation in value.items()
+        }
+
+    @model_validator(mode="after")
+    def _check_groups_in_use(self) -> Self:
+        if self.range_finders is not None and "range_finders" not in self.sensors:
+            raise InputError(f"range_finders is set, so sensors = {self.sensors} must list 'range_finders'")
+        for group in self.observation_noise if isinstance(self.observation_noise, dict) else ():
+            check_choice("observation_noise", group, self.sensors)
+        return self
+
+    @model_validator(mode="after")
+    def _check_frame(self) -> Self:
+        if not MIN_FRAME <= min(self.render_size) <= max(self.render_size) <= MAX_FRAME:
+            raise InputError(
+                f"render_size = {self.render_size} must be from {MIN_FRAME} to {MAX_FRAME} a side"
+            )
+        return self
+
+    @property
+    def scanner(self) -> RangeFinders:
+        return self.range_finders or RangeFinders()
+
+    @property
+    def delays(self) -> tuple[int, int]:
+        """The least and the most."""
+        return self.action_delay if isinstance(self.action_delay, tuple) else (self.action_delay,) * 2
+
+    def stated(self) -> dict[str, Any]:
+        return super().stated() | {
+            name: getattr(self, name) for name in self.model_fields_set & {"car", "track", *HOOKS}
+        }

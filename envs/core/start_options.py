@@ -1,0 +1,58 @@
+"""Reads the options of `reset` into what the kernel is asked for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.envs.core.starts import StartRequest
+from slipangle.physics.common.errors import InputError, check_choice, check_indices
+from slipangle.physics.placing import PLACE_NAMES, check_between_walls, checked_places
+from slipangle.physics.simd import Blocks, Matrix, slot_total
+from slipangle.physics.tracks import Track
+
+FOREIGN_OPTIONS = ("minari_autoseed",)
+"""Reset options that other libraries pass down to the env, and that mean nothing to it."""
+_LAYOUT = Blocks(StartRequest)
+NO_REQUEST = np.full((1, slot_total(StartRequest)), np.nan, np.float32)
+
+
+def requests_from(
+    options: Mapping[str, Any], count: int, pool: Sequence[Track], in_use: NDArray[np.intp]
+) -> Matrix:
+    """One row of `Wishes` per env, or one for all."""
+    given = {
+        check_choice("options", name, ("track", *PLACE_NAMES, "state")): value
+        for name, value in options.items()
+        if name not in FOREIGN_OPTIONS and value is not None
+    }
+    if not given:
+        return NO_REQUEST
+    if "state" in given and len(given) > 1:
+        raise InputError(f"options has state, so it must leave out {min(given.keys() - {'state'})}")
+    values: dict[str, Any] = checked_places(given, count)
+    if "track" in given:
+        values["track"] = check_indices("track", given["track"], (count,), len(pool))
+    _check_on_course(values, pool, in_use)
+    wishes = NO_REQUEST.repeat(count, axis=0)
+    for name, value in (values | {"stay": "state" in given}).items():
+        wishes[:, _LAYOUT.slots(name)] = value
+    return wishes
+
+
+def _check_on_course(values: dict[str, Any], pool: Sequence[Track], in_use: NDArray[np.intp]) -> None:
+    """Where the track is left to chance, the place must suit every track that can be drawn."""
+    distances, offsets = values.get("distance"), values.get("offset")
+    if distances is None and offsets is None:
+        return
+    for index in np.unique(values.get("track", in_use)):
+        track, rows = pool[index], values["track"] == index if "track" in values else slice(None)
+        along = None if distances is None else distances[rows]
+        if along is not None and not track.closed and (wrong := (along < 0) | (along >= track.length)).any():
+            span = f"from 0 to below {track.length:.6g}"
+            raise InputError(
+                f"distance = {along[wrong][0]:g} must be {span} on the open track {track.name!r}"
+            )
+        if offsets is not None:
+            check_between_walls(track, along, offsets[rows])

@@ -1,0 +1,181 @@
+"""Starts new episodes: draws a track, a place on it and a speed from each car's own random stream."""
+
+from slipangle.envs.core.actions import UNUSED
+from slipangle.envs.core.disturbances import CONDITIONS_BRANCH
+from slipangle.envs.core.episode import MAX_TERMS, Episode, Rules
+from slipangle.physics.ground.patches import PATCH_REACH, Site
+from slipangle.physics.ground.ribbon import Course, road_grip, set_course, station_at
+from slipangle.physics.packing.variants import refit
+from slipangle.physics.parts.obstacles import relief_at, site_ahead
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.placing import Placement, place
+from slipangle.physics.simd import (
+    NEGLIGIBLE,
+    Block,
+    Ints,
+    Lanes,
+    Mask,
+    Vec3,
+    any_car,
+    clear,
+    draw,
+    formula,
+    fraction,
+    ints,
+    lanes,
+    maximum,
+    minimum,
+    routine,
+    scratch,
+    side_key,
+    sqrt,
+    where,
+)
+
+ROLLING_OFFSET = 0.5
+"""A rolling start uses this share of the room between the middle of the road and its edges."""
+ROLLING_HEADING = 0.05
+"""rad either way."""
+ROLLING_GRIP = 0.6
+"""A rolling start is slow enough to corner, and to brake for what comes, with this share of the grip."""
+SCAN_POINTS, SCAN_WHEELBASES = 32, 2.0
+"""How many points of the road ahead that is checked at, and how far apart."""
+RUN_UP_POINTS = 24
+"""PATCH_REACH apart, which checks 80 m ahead of a start for obstacles."""
+
+
+class StartRequest(Block):
+    """What the options of `reset` ask for, as in `Placement`. NaN leaves a value to the usual start."""
+
+    track: Lanes
+    distance: Lanes
+    offset: Lanes
+    height: Lanes
+    roll: Lanes
+    pitch: Lanes
+    heading: Lanes
+    velocity: Vec3
+    angular_velocity: Vec3
+    stay: Lanes
+    """1 begins the episode with the car as it is."""
+
+
+_new_placement, _new_course = scratch(Placement), scratch(Course)
+
+
+def _one_of(count: Ints, share: Lanes) -> Ints:
+    return minimum(ints(share * lanes(count)), count - 1)
+
+
+def _wished(wish: Lanes, usual: Lanes) -> Lanes:
+    return where(wish == wish, wish, usual)
+
+
+@formula
+def _draw_place(
+    episode: Episode, world: World, rules: Rules, course: Course, start: Placement, wishes: StartRequest
+) -> None:
+    start.chosen = episode.restart & ~(wishes.stay > 0.0)
+    which, how_far = draw(episode.stream, episode.restart)
+    drawn = rules.ranks[_one_of(rules.track_count, which)].track
+    start.track = where(wishes.track >= 0.0, ints(wishes.track), drawn)
+    set_course(course, world.courses, start.track, Mask.of(True))
+    anywhere = course.closed & (ints(rules.start_anywhere) != 0)
+    start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)
+
+
+@formula
+def _run_up_site(world: World, course: Course, start: Placement, point: int) -> Site:
+    station, ahead = station_at(course, start.distance), (lanes(point) - 1.0) * PATCH_REACH
+    sample = world.samples[station.sample]
+    return site_ahead(world, course, station, ahead, 0.5 * (sample.edge_left - sample.edge_right))
+
+
+@routine
+def _avoid_obstacles(world: World, course: Course, start: Placement) -> None:
+    """A start that is drawn at a ramp, step or gap, or with no run-up to one, moves to the line."""
+    for point in range(RUN_UP_POINTS if any_car(start.chosen & (start.distance > 0.0)) else 0):
+        room = relief_at(world.patches, _run_up_site(world, course, start, point)).room
+        start.distance = start.distance * lanes(room >= PATCH_REACH)
+
+
+@formula
+def _settle_place(world: World, course: Course, start: Placement, wishes: StartRequest) -> None:
+    start.distance = _wished(wishes.distance, start.distance)
+    sample = world.samples[station_at(course, start.distance).sample]
+    start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
+    start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
+
+
+@formula
+def _safe_radius(
+    car: CarState, world: World, course: Course, start: Placement, point: int, least: Lanes
+) -> Lanes:
+    """Speed squared over acceleration: the radius of a bend ahead, plus twice the room to brake for it."""
+    ahead = lanes(point) * SCAN_WHEELBASES * car.spec.wheelbase
+    curvature = world.samples[station_at(course, start.distance + ahead).sample].curvature
+    return minimum(least, 1.0 / (abs(curvature) + NEGLIGIBLE) + 2.0 * ahead)
+
+
+@formula
+def _set_rolling(
+    car: CarState, episode: Episode, world: World, course: Course, start: Placement, radius: Lanes
+) -> None:
+    spec, sample = car.spec, world.samples[station_at(course, start.distance).sample]
+    (pace, side), (turn, _) = draw(episode.stream, start.chosen), draw(episode.stream, start.chosen)
+    top_speed = spec.shift_up_speed / world.gears[spec.first_gear_row + spec.top_gear].ratio
+    grip = spec.across.grip * car.wheels[0].spec.grip * road_grip(sample)
+    speed = minimum(sqrt(ROLLING_GRIP * grip * spec.gravity * radius), top_speed)
+    room = maximum(0.5 * (sample.edge_left + sample.edge_right) - spec.outline.half.y, 0.0)
+    start.offset += ROLLING_OFFSET * room * (2.0 * side - 1.0)
+    start.angles = Vec3(0.0, 0.0, ROLLING_HEADING * (2.0 * turn - 1.0))
+    start.velocity = Vec3(pace * speed, 0.0, 0.0)
+
+
+@formula
+def _draw_conditions(episode: Episode, rules: Rules, chosen: Mask) -> None:
+    variant, delay = map(fraction, side_key(episode.stream, CONDITIONS_BRANCH))
+    least, most = ints(rules.least_delay), ints(rules.most_delay)
+    episode.variant = where(chosen, _one_of(rules.variant_count, variant), episode.variant)
+    episode.delay = where(episode.restart, least + _one_of(most - least + 1, delay), episode.delay)
+
+
+@formula
+def _grant(start: Placement, wishes: StartRequest) -> None:
+    start.offset, start.height = _wished(wishes.offset, start.offset), _wished(wishes.height, start.height)
+    start.angles = Vec3(*map(_wished, (wishes.roll, wishes.pitch, wishes.heading), start.angles.axes))
+    start.velocity = Vec3(*map(_wished, wishes.velocity.axes, start.velocity.axes))
+    start.omega = Vec3(*map(_wished, wishes.angular_velocity.axes, start.omega.axes))
+
+
+@formula
+def _begin(car: CarState, episode: Episode) -> None:
+    chosen, conditions = episode.restart, (episode.variant, episode.delay)
+    clear(episode, chosen)
+    episode.variant, episode.delay = conditions
+    car.steps, car.passed = where(chosen, 0, car.steps), where(chosen, 0, car.passed)
+    for row, length in ((episode.action.columns, UNUSED), (episode.totals, MAX_TERMS)):
+        for index in range(length):
+            row[index] = where(chosen, 0.0, row[index])
+    episode.start_along = where(chosen, car.along, episode.start_along)
+    episode.last_along = where(chosen, car.along, episode.last_along)
+
+
+@routine
+def restart(car: CarState, world: World, episode: Episode, rules: Rules, wishes: StartRequest) -> None:
+    """Start a new episode for the cars marked in `episode.restart`."""
+    start, course = _new_placement(), _new_course()
+    _draw_place(episode, world, rules, course, start, wishes)
+    if world.has_patches:
+        _avoid_obstacles(world, course, start)
+    _settle_place(world, course, start, wishes)
+    _draw_conditions(episode, rules, start.chosen)
+    refit(car, world, episode.variant, start.chosen)
+    if rules.start_rolling:
+        radius = car.spec.wheelbase * (2.0 * SCAN_POINTS * SCAN_WHEELBASES)
+        for point in range(SCAN_POINTS):
+            radius = _safe_radius(car, world, course, start, point, radius)
+        _set_rolling(car, episode, world, course, start, radius)
+    _grant(start, wishes)
+    place(car, world, start)
+    _begin(car, episode)

@@ -1,0 +1,1 @@
+"""A batch behind Gymnasium's single and vector interfaces."""

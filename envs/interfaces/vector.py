@@ -1,0 +1,139 @@
+"""A batch of cars behind Gymnasium's `VectorEnv` interface, stepped by one kernel call."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from slipangle.envs.core.batch import NO_LIMIT, Batch, Flags
+from slipangle.envs.interfaces.shared import RENDER_MODES, DrivingInterface, check_options
+from slipangle.envs.registry import TASKS
+from slipangle.physics.common.errors import InputError, check_choice, check_integer, shown, suggestion
+from slipangle.physics.simd import Matrix
+
+Info = dict[str, Any]
+
+
+def _masked(info: Info, rows: Flags) -> Info:
+    """Add Gymnasium's mask beside every key, and blank the rows outside it."""
+    masked: Info = {}
+    inside = None if rows.all() else np.flatnonzero(rows)
+    for key, values in info.items():
+        if isinstance(values, dict):
+            values = _masked(values, rows)
+        elif inside is not None:
+            kept, values = values[inside], np.full_like(values, None if values.dtype == object else 0)
+            values[inside] = kept
+        masked[key], masked[f"_{key}"] = values, rows.copy()
+    return masked
+
+
+def _check_names(task: str, settings: Iterable[str]) -> None:
+    """The settings would refuse an unknown name too, but could not suggest the vector env's own."""
+    fields = TASKS[check_choice("task", task, TASKS)].settings.model_fields
+    for name in settings:
+        if name not in fields:
+            allowed = ["num_envs", "threads", "autoreset_mode", "max_episode_steps", *fields]
+            raise InputError(f"{name} is not a setting; {suggestion(name, allowed)}")
+
+
+def _step_limit(task: str, steps: int | None) -> int:
+    if steps is None:
+        steps = gymnasium.spec(TASKS[task].env_id).max_episode_steps
+    if isinstance(steps, int | np.integer) and steps == -1:
+        return NO_LIMIT
+    return check_integer("max_episode_steps", steps, 1, NO_LIMIT)
+
+
+class DrivingVectorEnv(DrivingInterface, VectorEnv[Matrix, Matrix, NDArray[Any]]):
+    """What `gymnasium.make_vec` gives.
+
+    Args:
+        task: A key of `TASKS`.
+        num_envs: The number of cars.
+        threads: The most that a step uses. Results are the same for any number.
+        autoreset_mode: An `AutoresetMode`, or "NextStep", "SameStep" or "Disabled".
+        max_episode_steps: None is the registered limit, and -1 is none.
+        settings: As for the single env.
+    """
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "render_modes": RENDER_MODES,
+        "render_fps": 20,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int = 1,
+        *,
+        threads: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **settings: Any,
+    ) -> None:
+        _check_names(task, settings)
+        name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
+        mode = AutoresetMode(check_choice("autoreset_mode", name, (mode.value for mode in AutoresetMode)))
+        self.batch = Batch(task, settings, num_envs, threads, mode, _step_limit(task, max_episode_steps))
+        self.num_envs, self.render_mode = self.batch.num_envs, self.settings.render_mode
+        self.single_observation_space, self.single_action_space = self.batch.spaces()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.metadata = {**self.metadata, "render_fps": self.settings.control_hz, "autoreset_mode": mode}
+        self._all_rows = np.ones(self.num_envs, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Matrix, Info]:
+        """Reset all rows, or those of `options["reset_mask"]`. A seed `s` gives row `i` the seed `s + i`."""
+        others = dict(check_options(options))
+        chosen = self._checked_mask(others.pop("reset_mask")) if "reset_mask" in others else self._all_rows
+        seeds = self._seeds(seed)
+        observations = self.batch.reset(seeds, chosen, others)
+        if isinstance(seeds, range):
+            super().reset(seed=seeds[0])
+        self._show()
+        return observations, _masked(self.batch.report(), chosen)
+
+    def step(self, actions: Matrix) -> tuple[Matrix, NDArray[np.float64], Flags, Flags, Info]:
+        step = self.batch.step(actions)
+        if self.batch.mode is AutoresetMode.SAME_STEP and (ended := step.terminated | step.truncated).any():
+            final_obs = np.full(self.num_envs, None, object)
+            for row in np.flatnonzero(ended).tolist():
+                final_obs[row] = step.final_observations[row].copy()
+            info = _masked(self.batch.report(restarted=ended), self._all_rows)
+            info |= _masked({"final_obs": final_obs, "final_info": self.batch.report()}, ended)
+        else:
+            info = _masked(self.batch.report(), self._all_rows)
+        self._show()
+        return step.observations, step.rewards.astype(float), step.terminated, step.truncated, info
+
+    def render(self) -> Any:
+        return tuple(self.batch.frames(range(self.num_envs))) if self.render_mode == "rgb_array" else None
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "batch"):  # Gymnasium also closes an env whose constructor failed
+            self.batch.display.close()
+
+    def _seeds(self, seed: Any) -> Sequence[int | None]:
+        if seed is None:
+            return ()
+        if not isinstance(seed, list | tuple | range | np.ndarray):
+            return range(first := check_integer("seed", seed, 0), first + self.num_envs)
+        if getattr(seed, "ndim", 1) != 1 or len(seed) != self.num_envs:
+            raise InputError(f"seed = {shown(seed)} must have one entry for each of the {self.num_envs} envs")
+        return list(seed)
+
+    def _checked_mask(self, mask: object) -> Flags:
+        if not isinstance(mask, np.ndarray) or mask.dtype != bool:
+            raise TypeError(f"options['reset_mask'] = {shown(mask)} must be a NumPy array of dtype bool")
+        if mask.shape != (self.num_envs,) or not mask.any():
+            wanted = f"shape ({self.num_envs},) and at least one True"
+            raise InputError(f"options['reset_mask'] = {shown(mask)} must have {wanted}")
+        return mask

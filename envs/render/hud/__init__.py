@@ -1,0 +1,1 @@
+"""What is drawn over the world: instruments, the map and the insets."""

@@ -1,0 +1,113 @@
+"""Streams frames to an MP4 or GIF file through the ffmpeg that comes with imageio-ffmpeg."""
+
+import contextlib
+import os
+import subprocess
+import uuid
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.common.errors import InputError, check_numbers, import_extra, shown
+
+FASTEST_GIF = 50.0
+"""Frames per second. Viewers slow a faster GIF right down, so frames are dropped to reach this."""
+
+# yuv420p needs even sides, so an odd one gains a pixel.
+MP4_OPTIONS = (
+    "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709 -colorspace bt709 -pix_fmt yuv420p "
+    "-c:v libx264 -preset veryfast -crf 19 -movflags +faststart -f mp4"
+)
+# Each frame has its own palette: one for the whole film would hold every frame in memory.
+GIF_OPTIONS = (
+    "-vf fps={gif_fps},split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none "
+    "-f gif"
+)
+OPTIONS = {".mp4": MP4_OPTIONS, ".gif": GIF_OPTIONS}
+FPS_RANGE = (0.01, 10_000.0)
+
+
+class VideoWriter:
+    """A context manager that takes frames of one size. The file appears only if its block ends well."""
+
+    def __init__(self, path: str | os.PathLike[str], fps: float) -> None:
+        self.path, self.fps = Path(path).expanduser(), check_fps(fps)
+        if self.path.suffix.lower() not in OPTIONS:
+            raise InputError(f"video = {shown(str(path))} must end in {' or '.join(OPTIONS)}")
+        self._ffmpeg: str = import_extra("imageio_ffmpeg", "render").get_ffmpeg_exe()
+        self._draft = self.path.absolute().with_name(f".{uuid.uuid4().hex}.part")
+        self._encoder: subprocess.Popen[bytes] | None = None
+        self._shape: tuple[int, ...] = ()
+        self._check_writable()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def add(self, frame: NDArray[np.uint8]) -> None:
+        """Append a (height, width, 3) picture."""
+        frame = check_frame(frame)
+        if self._encoder is None:
+            self._encoder, self._shape = self._start(frame.shape[1], frame.shape[0]), frame.shape
+        if frame.shape != self._shape:
+            raise InputError(f"frame has shape {frame.shape}; the video began with {self._shape}")
+        assert self._encoder.stdin is not None
+        try:
+            self._encoder.stdin.write(frame.data)
+        except BrokenPipeError:
+            self._finish()
+            raise
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        try:
+            if kind is None:
+                self._finish()
+                self._draft.replace(self.path)
+        finally:
+            if self._encoder is not None:
+                # Leaving the process's own block closes its pipes and waits for it.
+                with contextlib.suppress(BrokenPipeError), self._encoder:
+                    self._encoder.kill()
+            self._draft.unlink(missing_ok=True)
+
+    def _check_writable(self) -> None:
+        try:
+            if self.path.is_dir():
+                raise InputError(f"cannot write the video {self.path}: it is a folder")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._draft.touch()
+            self._draft.unlink()
+        except OSError as error:
+            reason = f"{error.filename} is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise InputError(f"cannot write the video {self.path}: {reason}") from error
+
+    def _start(self, width: int, height: int) -> subprocess.Popen[bytes]:
+        # imageio's own writer ignores ffmpeg's exit status, and would pass a cut-off file as complete.
+        source = f"-v error -f rawvideo -pix_fmt rgb24 -s {width}x{height} -framerate {self.fps} -i -"
+        target = OPTIONS[self.path.suffix.lower()].format(gif_fps=min(self.fps, FASTEST_GIF))
+        command = [self._ffmpeg, *source.split(), *target.split(), str(self._draft)]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    def _finish(self) -> None:
+        if self._encoder is None:
+            raise InputError(f"cannot write the video {self.path}: no frame was added")
+        _, complaint = self._encoder.communicate()
+        if self._encoder.returncode:
+            reason = " ".join(complaint.decode(errors="replace").split())
+            raise OSError(f"ffmpeg could not write {self.path}: {reason or 'it was stopped'}")
+
+
+def check_fps(fps: float) -> float:
+    return float(check_numbers("fps", fps, (), *FPS_RANGE))
+
+
+def check_frame(frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Return `frame` in C order, if it is an RGB picture."""
+    array = np.ascontiguousarray(frame)
+    if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] != 3 or not array.size:
+        raise InputError(f"frame is {array.dtype} of shape {array.shape}; expected uint8 (height, width, 3)")
+    return array

@@ -1,0 +1,1 @@
+"""From faces and flat shapes to pixels."""

@@ -1,0 +1,1 @@
+"""The track, its scenery and the cars as faces, and the cameras that look at them."""

@@ -1,0 +1,101 @@
+"""A car's body and wheels at its own size, and their faces in a given pose."""
+
+import math
+import weakref
+
+import numpy as np
+
+from slipangle.envs.render.raster import palette
+from slipangle.envs.render.raster.canvas import circle
+from slipangle.envs.render.raster.faces import facing, light_on, normals, quilt
+from slipangle.envs.render.scene import CarShape
+from slipangle.envs.render.world.bodies import Part, body_for, box, has_open_wheels
+from slipangle.envs.render.world.pose import Posed, attitude, hubs, position, rotation
+from slipangle.physics.tracks.track import Floats
+
+LEAN_GAIN, LEAN_LIMIT = 0.8, 0.06
+"""A few degrees are hard to see, so the body's lean up to about this limit, in rad, is drawn larger."""
+TYRE_SHOWN = 0.45
+"""Of its width, how far a tyre stands out of the body, so that steering shows from above."""
+WHEEL_SIDES, RIM_SHARE = 12, 0.6
+FULL_GLOW_BRAKE = 0.25
+
+
+class CarModel:
+    def __init__(self, shape: CarShape) -> None:
+        body = _fitted_body(shape)
+        sizes = np.column_stack([shape.wheel_radii, shape.wheel_widths / 2, shape.wheel_radii])
+        parts = [body, *(Part(WHEEL.corners * size, WHEEL.colours) for size in sizes)]
+        corners, self._colours = (np.concatenate(each) for each in zip(*parts, strict=True))
+        # Each face is its corners and its normal. A fourth coordinate says which of them a shift moves.
+        points = np.ones((len(corners), 5, 4))
+        points[:, :4, :3], points[:, 4, :3], points[:, 4, 3] = corners, normals(corners), 0
+        self._body = points[: len(body.corners)].reshape(-1, 4)
+        self._wheels = points[len(body.corners) :].reshape(len(sizes), -1, 4)
+        self.lamps = np.flatnonzero((self._colours == palette.TAIL_LIGHT).all(axis=1))
+        """The faces of the brake lights, six to each."""
+
+    def posed(self, car: Posed) -> Part:
+        """The faces in the world, and their colours in the light."""
+        frames = _frames(car)
+        points = np.concatenate([self._body @ frames[0], *(self._wheels @ frames[1:])]).reshape(-1, 5, 3)
+        colours = self._colours * light_on(points[:, 4])
+        if brightness := braking(car):
+            colours[self.lamps] += (palette.BRAKE_LIGHT - colours[self.lamps]) * brightness
+        return Part(np.ascontiguousarray(points[:, :4]), colours)
+
+
+_MODELS: weakref.WeakKeyDictionary[CarShape, CarModel] = weakref.WeakKeyDictionary()
+
+
+def model_of(shape: CarShape) -> CarModel:
+    if shape not in _MODELS:
+        _MODELS[shape] = CarModel(shape)
+    return _MODELS[shape]
+
+
+def braking(car: Posed) -> float:
+    """How brightly the brake lights shine, from 0 to 1."""
+    return min(max(float(car.signals.get("brake", 0.0)) / FULL_GLOW_BRAKE, 0.0), 1.0)
+
+
+def _frames(car: Posed) -> Floats:
+    """The (4, 3) matrices that take the body and then each wheel into the world."""
+    roll, pitch, yaw = attitude(car.signals)
+    lean = (angle + LEAN_GAIN * LEAN_LIMIT * math.tanh(angle / LEAN_LIMIT) for angle in (roll, pitch))
+    steer, axes = car.signals["wheel_steer"], rotation(roll, pitch, yaw).T
+    frames = np.zeros((1 + len(steer), 4, 3))
+    frames[1:, 0, 0] = frames[1:, 1, 1] = np.cos(steer)
+    frames[1:, 0, 1], frames[1:, 1, 0], frames[1:, 2, 2] = np.sin(steer), -np.sin(steer), 1
+    frames[1:, 3] = hubs(car)
+    frames = frames @ axes
+    frames[0, :3] = rotation(*lean, yaw).T
+    frames[:, 3] += position(car)
+    return frames
+
+
+def _fitted_body(shape: CarShape) -> Part:
+    length, width, height = shape.body_size
+    sides = np.abs(shape.wheel_positions[:, 1] - shape.body_centre[1])
+    covered = (sides + (0.5 - TYRE_SHOWN) * shape.wheel_widths).max()
+    scale = np.array([length / 2, min(width / 2, covered) if covered > width / 3 else width / 2, height])
+    floor = np.subtract(shape.body_centre, [0, 0, height / 2])
+    parts = [Part(part.corners * scale + floor, part.colours) for part in body_for(shape)]
+    if has_open_wheels(shape):
+        for (x, y, z), beam in zip(shape.wheel_positions, shape.wheel_radii / 7, strict=True):
+            parts.append(box((x - beam, x + beam), (0, y), (z, z + 2 * beam), palette.TRIM))
+    return Part(*(np.concatenate(each).astype(np.float64) for each in zip(*parts, strict=True)))
+
+
+def _wheel() -> Part:
+    """Of radius 1, from y = -1 to 1."""
+    left, right = (np.insert(circle(WHEEL_SIDES), 1, side, axis=1) for side in (1.0, -1.0))
+    tread = quilt(np.array([left, right])[:, np.arange(WHEEL_SIDES + 1) % WHEEL_SIDES])[0]
+    slices = np.array([[k, k + 1, -k - 2, -k - 1] for k in range(WHEEL_SIDES // 2 - 1)])
+    walls = np.concatenate([left[slices], right[slices]])
+    corners = np.concatenate([tread, walls, walls * [RIM_SHARE, 1.08, RIM_SHARE]])
+    colours = [palette.TYRE] * (len(tread) + len(walls)) + [palette.RIM] * len(walls)
+    return Part(facing(corners, corners.mean(axis=1)), np.array(colours, np.float64))
+
+
+WHEEL = _wheel()

@@ -1,0 +1,73 @@
+"""Where the parts of a car are, from its signals."""
+
+import functools
+import math
+
+import numpy as np
+
+from slipangle.envs.render.scene import CarSignals, Ghost, Scene
+from slipangle.physics.tracks.track import Floats
+
+Posed = Scene | Ghost
+ANGLES = ("roll", "pitch", "yaw")
+FLOWING = ("time", "x", "y", "z", "wheel_steer", "wheel_compression", "speed", "engine_speed", "steer")
+"""Signals that change smoothly from one step to the next, and in which a jump would show."""
+
+
+def position(car: Posed) -> Floats:
+    """The centre of mass."""
+    return np.array([car.signals["x"], car.signals["y"], car.signals["z"]], np.float64)
+
+
+def attitude(signals: CarSignals) -> tuple[float, float, float]:
+    return float(signals["roll"]), float(signals["pitch"]), float(signals["yaw"])
+
+
+@functools.lru_cache(maxsize=8)
+def rotation(roll: float, pitch: float, yaw: float) -> Floats:
+    """The matrix from the car's frame to the world's. It is shared, and so read-only."""
+    cos_roll, cos_pitch, cos_yaw = math.cos(roll), math.cos(pitch), math.cos(yaw)
+    sin_roll, sin_pitch, sin_yaw = math.sin(roll), math.sin(pitch), math.sin(yaw)
+    # Where the car's z axis would point if it did not roll.
+    up_x, up_y = cos_yaw * sin_pitch, sin_yaw * sin_pitch
+    matrix = np.array(
+        [
+            (cos_yaw * cos_pitch, up_x * sin_roll - sin_yaw * cos_roll, up_x * cos_roll + sin_yaw * sin_roll),
+            (sin_yaw * cos_pitch, up_y * sin_roll + cos_yaw * cos_roll, up_y * cos_roll - cos_yaw * sin_roll),
+            (-sin_pitch, cos_pitch * sin_roll, cos_pitch * cos_roll),
+        ]
+    )
+    matrix.flags.writeable = False
+    return matrix
+
+
+def to_world(car: Posed, points: Floats) -> Floats:
+    """(..., 3) points of the car's frame."""
+    return np.asarray(position(car) + points @ rotation(*attitude(car.signals)).T)
+
+
+def hubs(car: Posed) -> Floats:
+    """The wheels' centres in the car's frame, as far up their travel as they now are."""
+    centres = car.shape.wheel_positions.astype(np.float64)
+    centres[:, 2] += np.minimum(car.signals["wheel_compression"], car.shape.travel) - car.shape.wheel_sags
+    return centres
+
+
+def contact_points(car: Posed) -> Floats:
+    """The bottom of each tyre, in the world."""
+    bottoms = hubs(car)
+    bottoms[:, 2] -= car.shape.wheel_radii
+    return to_world(car, bottoms)
+
+
+def between(before: CarSignals, after: CarSignals, share: float) -> CarSignals:
+    """The signals part of the way through a step, for showing more frames than there are steps."""
+    if share >= 1 or after["time"] <= before["time"]:
+        return after
+    flowing = {name: before[name] + (after[name] - before[name]) * share for name in FLOWING if name in after}
+    if "distance" in after and abs(after["distance"] - before["distance"]) < 2 * after["speed"]:
+        flowing["distance"] = before["distance"] + (after["distance"] - before["distance"]) * share
+    # Angles jump where a flip passes the vertical; the axes do not.
+    ahead, left, up = ((1 - share) * rotation(*attitude(before)) + share * rotation(*attitude(after))).T
+    angles = np.arctan2([left[2], -ahead[2], ahead[1]], [up[2], math.hypot(*ahead[:2]), ahead[0]])
+    return {**after, **flowing, **dict(zip(ANGLES, angles, strict=True))}

@@ -1,0 +1,191 @@
+"""Level rays from the centre of mass to the edges of the road, or to the walls.
+
+The road is a corridor of gates, each from its left side to its right. A ray is followed from the car's own
+gate, forward or back, until it misses one. So it never sees another stretch of road that crosses this one.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from slipangle.physics.common.settings import Settings
+from slipangle.physics.ground.ribbon import Sample, Station, move_station
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import (
+    Block,
+    Lanes,
+    Mask,
+    Row,
+    Table,
+    Vec3,
+    any_car,
+    blend,
+    dot,
+    formula,
+    lanes,
+    minimum,
+    norm,
+    ramp,
+    routine,
+    unit,
+    where,
+)
+
+MAX_RAYS = 2048
+MAX_SAMPLES = 65_536
+"""Bounds the walk of a car whose state has blown up."""
+GOING_FORWARD, GOING_BACK = -1.0, -2.0
+"""What a ray's column holds until its range is known."""
+
+
+class RangeFinders(Settings):
+    count: int = Field(19, ge=1, le=MAX_RAYS, description="rays, spread evenly from right to left")
+    field_of_view: float = Field(180.0, gt=0, le=360, description="degrees from the first ray to the last")
+    reach: float = Field(100.0, ge=0.01, le=1000, description="m, the range that reads 1")
+    target: Literal["edge", "wall"] = Field("edge", description="the edges of the road, or the walls")
+
+    @property
+    def angles(self) -> NDArray[np.float64]:
+        """rad to the left of the nose. A full circle has one ray straight ahead, and none twice."""
+        if self.field_of_view == 360 or self.count == 1:
+            return np.asarray((np.arange(self.count) - self.count // 2) * 2 * np.pi / self.count)
+        return np.radians(np.linspace(-0.5, 0.5, self.count) * self.field_of_view)
+
+
+class Ray(NamedTuple):
+    cos: Lanes
+    sin: Lanes
+
+
+class Scanner(Block):
+    count: int
+    reach: Lanes
+    to_walls: Mask
+    rays: Table[Ray]
+
+
+class Gate(NamedTuple):
+    """Its ends, from the car: x along the level heading, and y to the left of it."""
+
+    left: Vec3
+    right: Vec3
+
+
+def _gate(heading: Vec3, middle: Vec3, tangent: Vec3, left: Lanes, right: Lanes) -> Gate:
+    def seen(vector: Vec3) -> Vec3:
+        return Vec3(dot(vector, heading), vector.y * heading.x - vector.x * heading.y, 0.0)
+
+    middle, across = seen(middle), seen(Vec3(-tangent.y, tangent.x, 0.0))
+    return Gate(middle + across * left, middle - across * right)
+
+
+def _sides(scanner: Scanner, sample: Sample) -> tuple[Lanes, Lanes]:
+    walls = scanner.to_walls
+    return where(walls, sample.wall_left, sample.edge_left), where(
+        walls, sample.wall_right, sample.edge_right
+    )
+
+
+@formula
+def _heading(car: CarState) -> Vec3:
+    return unit(Vec3(car.ahead.x, car.ahead.y, 0.0))
+
+
+@formula
+def _own_gate(car: CarState, scanner: Scanner, heading: Vec3) -> Gate:
+    road, walls = car.road, scanner.to_walls
+    left = where(walls, road.wall_left.offset, road.edge_left.offset) - car.offset
+    right = where(walls, road.wall_right.offset, road.edge_right.offset) + car.offset
+    return _gate(heading, Vec3(0.0, 0.0, 0.0), Vec3(road.cos, road.sin, 0.0), left, right)
+
+
+@formula
+def _gate_at(
+    car: CarState, world: World, scanner: Scanner, heading: Vec3, own: Gate, way: Lanes, number: int
+) -> Gate:
+    """Gates stand at every sample and half way between. Those that the car has passed count as its own."""
+    course = car.course
+    distance = (0.5 * way * lanes(number) + where(way < 0.0, 0.5, 0.0)) * course.spacing
+    (row, along), _ = move_station(course, Station(car.sample, lanes(0.0)), distance)
+    near, far, share = world.samples[row], world.samples[row + 1], ramp(along / course.spacing)
+    start, end = Vec3(near.cos, near.sin, 0.0), Vec3(far.cos, far.sin, 0.0)
+    beyond = ~course.closed & ((row < course.first) | (row >= course.first + course.segments))
+    share = where(beyond, 0.0, share)
+    bulge = (start - end) * (0.5 * course.spacing * share * (1.0 - share))
+    chord = where(beyond, start * along, Vec3(far.x - near.x, far.y - near.y, 0.0) * share)
+    middle = Vec3(near.x, near.y, 0.0) - car.anchor - car.position + chord + bulge
+    sides = (blend(*pair, share) for pair in zip(_sides(scanner, near), _sides(scanner, far), strict=True))
+    gate = _gate(heading, middle, unit(start + (end - start) * share), *sides)
+    ahead = (distance - car.along) * way > 0.0
+    return Gate(where(ahead, gate.left, own.left), where(ahead, gate.right, own.right))
+
+
+def _leftward(ray: Ray, point: Vec3) -> Lanes:
+    return ray.cos * point.y - ray.sin * point.x
+
+
+@formula
+def _passes(ray: Ray, gate: Gate, way: Lanes) -> Mask:
+    return (_leftward(ray, gate.left) * way > 0.0) & (_leftward(ray, gate.right) * way <= 0.0)
+
+
+@formula
+def _set_off(ray: Ray, own: Gate) -> Lanes:
+    """A car outside the corridor reads zero. A ray along its own gate leaves by the next cell's side."""
+    inside, forward = dot(own.left, own.right) < 0.0, _leftward(ray, own.left) > 0.0
+    return where(inside, where(forward, GOING_FORWARD, GOING_BACK), 0.0)
+
+
+@formula
+def _range(ray: Ray, last: Gate, gate: Gate, way: Lanes, reach: Lanes) -> Lanes:
+    """Where a ray that passed `last` and missed `gate` crosses the side between them, over the reach."""
+    at_left = _leftward(ray, gate.left) * way <= 0.0
+    at_left = where(
+        _leftward(ray, last.left) == 0.0, ray.cos * last.left.x + ray.sin * last.left.y > 0.0, at_left
+    )
+    start, end = where(at_left, last.left, last.right), where(at_left, gate.left, gate.right)
+    before, after = _leftward(ray, start), _leftward(ray, end)
+    point = start + (end - start) * where(before == after, 0.0, before / (before - after))
+    share = (ray.cos * point.x + ray.sin * point.y) / reach
+    return where(share > 0.0, minimum(share, 1.0), 0.0)
+
+
+@formula
+def _within_reach(gate: Gate, reach: Lanes) -> Mask:
+    return norm(gate.left + gate.right) - norm(gate.left - gate.right) < 2.0 * reach
+
+
+@routine
+def _follow(
+    car: CarState, world: World, scanner: Scanner, columns: Row[Lanes], first: int, going: float
+) -> None:
+    way, heading = lanes(1.0 if going == GOING_FORWARD else -1.0), _heading(car)
+    own = last = _own_gate(car, scanner, heading)
+    low, high, near = first, first + scanner.count, way == way
+    for number in range(1, 2 * MAX_SAMPLES):
+        while low < high and not any_car(near & (columns[low] == going)):
+            low += 1
+        while low < high and not any_car(near & (columns[high - 1] == going)):
+            high -= 1
+        if low == high:
+            break
+        gate = _gate_at(car, world, scanner, heading, own, way, number)
+        for column in range(low, high):
+            ray = scanner.rays[column - first]
+            missed = near & (columns[column] == going) & ~_passes(ray, gate, way)
+            if any_car(missed):
+                columns[column] = where(missed, _range(ray, last, gate, way, scanner.reach), columns[column])
+        last, near = gate, near & _within_reach(gate, scanner.reach)
+
+
+@routine
+def find_ranges(car: CarState, world: World, scanner: Scanner, columns: Row[Lanes], first: int) -> None:
+    own = _own_gate(car, scanner, _heading(car))
+    for index in range(scanner.count):
+        columns[first + index] = _set_off(scanner.rays[index], own)
+    for going in (GOING_FORWARD, GOING_BACK):
+        _follow(car, world, scanner, columns, first, going)
+    for column in range(first, first + scanner.count):
+        columns[column] = where(columns[column] < 0.0, 1.0, columns[column])

@@ -1,0 +1,76 @@
+"""The sensors for jumping: the heights of the ground ahead, and the state of a jump or a flight."""
+
+import numpy as np
+
+from slipangle.envs.sensors.look_ahead import Look, find_point, new_points
+from slipangle.physics.ground.patches import Site, first_patch
+from slipangle.physics.ground.ribbon import Station
+from slipangle.physics.parts.chassis import to_car
+from slipangle.physics.parts.flight import fall_time
+from slipangle.physics.parts.obstacles import relief_at, site_at, site_of
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import (
+    Lanes,
+    Row,
+    formula,
+    lanes,
+    maximum,
+    routine,
+    sqrt,
+)
+from slipangle.physics.tracks.track import Floats, Track
+
+TERRAIN_LOOK = Look(points=16, wheelbases=4.0, seconds=3.0)
+TERRAIN = tuple(f"height_{point}" for point in range(TERRAIN_LOOK.points))
+AIR = (
+    *("jump_charge", "airborne", "time", "height", "clearance", "climb", "fall_time"),
+    *("tilt_ahead", "tilt_left", "upright", "roll_rate", "pitch_rate", "yaw_rate"),
+    *("rolled", "pitched", "yawed"),
+)
+
+
+def terrain_points(track: Track, distance: float, offset: float, speed: float, wheelbase: float) -> Floats:
+    """The (16, 3) points that the `terrain` sensor reads, in the track's coordinates."""
+    ahead = distance + TERRAIN_LOOK.distances(wheelbase, speed)
+    along = ahead % track.length if track.closed else np.clip(ahead, 0.0, track.length)
+    x, y, heading = (np.interp(along, track.distance, each) for each in (track.x, track.y, track.heading))
+    beyond = 0.0 if track.closed else ahead - along
+    place = x + 1j * y + np.exp(1j * heading) * (beyond + 1j * offset)
+    return np.column_stack([place.real, place.imag, track.ground_height(ahead, offset)])
+
+
+@formula
+def _survey_point(car: CarState, world: World, station: Station) -> tuple[Site, Lanes]:
+    """Its site, and the ribbon's height over that beneath the car, which does not jump at a patch."""
+    sample, along = world.samples[station.sample], station.along
+    ribbon = sample.z + sample.grade * along + (sample.bank + sample.bank_rate * along) * car.offset
+    site = site_at(first_patch(sample), car.course, station, car.offset)
+    return site, ribbon - car.anchor.z - (car.position.z - car.height)
+
+
+@routine
+def observe_terrain(car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
+    points = new_points().points
+    for number in range(TERRAIN_LOOK.points):
+        find_point(car, world, TERRAIN_LOOK, number, points[number])
+    for number in range(TERRAIN_LOOK.points):
+        site, ribbon = _survey_point(car, world, points[number].station)
+        columns[first + number] = (ribbon + relief_at(world.patches, site).rise) / car.spec.wheelbase
+
+
+@formula
+def _air(car: CarState, rise: Lanes, columns: Row[Lanes], first: int) -> None:
+    spec, road, up = car.spec, car.road, car.up
+    pace = sqrt(spec.gravity * spec.wheelbase)
+    per_time, height = 0.5 * pace / spec.wheelbase, car.height - spec.ride_height
+    heights = (each / (2.0 * spec.wheelbase) for each in (height, height - rise))
+    to_fall = fall_time(car, height - maximum(rise, 0.0))
+    flight = (car.air_time * per_time, *heights, car.velocity.z / pace, to_fall * per_time)
+    attitude = (up.x * road.cos + up.y * road.sin, up.y * road.cos - up.x * road.sin, up.z)
+    rates, turned = to_car(car, car.omega) * (0.25 / per_time), car.air_turned * (1.0 / np.pi)
+    columns.put(first, (car.jump_charge, lanes(car.airborne), *flight, *attitude, *rates.axes, *turned.axes))
+
+
+@routine
+def observe_air(car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
+    _air(car, relief_at(world.patches, site_of(car, world)).rise, columns, first)

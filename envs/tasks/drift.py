@@ -1,0 +1,154 @@
+"""Drift: slide through a course of linked bends, for points on angle, speed and line."""
+
+import math
+from typing import Any
+
+from pydantic import Field
+
+from slipangle.envs.core.episode import End, Episode, Rules, Task, Verdict, over_edge
+from slipangle.envs.core.settings import EnvSettings, Rewards, weight
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import (
+    Lanes,
+    Mask,
+    Row,
+    atan2,
+    blend,
+    clamp,
+    dot,
+    lanes,
+    maximum,
+    minimum,
+    norm,
+    ramp,
+    where,
+    with_sign,
+)
+from slipangle.physics.tracks import Track, drift_pool
+
+LEAST_SPEED = 8.0
+"""m/s."""
+LEAST_ANGLE, MOST_ANGLE = math.radians(20.0), math.radians(70.0)
+BEND_RADIUS = 150.0
+"""m. Any gentler stretch is a straight, where no slide counts."""
+FULL_ANGLE, FULL_SPEED = math.radians(45.0), 15.0
+"""A metre at this angle and speed, on a wide line and with no chain, is worth one point."""
+INSIDE_MARK, WIDE_LINE = 0.5, 0.75
+"""The mark for line rises from the first, at a bend's inner edge, to 1 at that share of the width."""
+CHAIN_METRES, TRANSITION_LINK, MAX_CHAIN = 100.0, 0.5, 4.0
+"""The chain grows by 1 over so many m of drifting, and by the link when the slide changes sides."""
+LAPSE_METRES = 25.0
+"""Of bend without drifting, after which the chain is lost. Straights do not count."""
+SPIN_SPEED = 2.0
+"""m/s sideways. With less, a car that moves tail first is only reversing."""
+FINISH_METRES = 200.0
+"""The distance from the end of a course at which `task.to_go` reads a half."""
+
+
+class DriftRewards(Rewards):
+    progress: float = weight(0.01, "per m gained along the course; going back loses as much")
+    score: float = weight(0.01, "per point")
+    angle: float = weight(0.02, "per m of bend, times the mark for angle; the wrong way loses as much")
+
+
+class DriftSettings(EnvSettings):
+    car: Any = Field("drifter", description=EnvSettings.model_fields["car"].description)
+    sensors: tuple[str, ...] = Field(
+        (*EnvSettings.model_fields["sensors"].default, "task"), description="observed groups, in order"
+    )
+    rewards: DriftRewards = Field(default_factory=DriftRewards, description="weight of each reward term")
+
+
+class DriftEpisode(Episode):
+    score: Lanes
+    chain: Lanes
+    """Points are multiplied by one more than this."""
+    drifting: Mask
+    drifted: Lanes
+    """m of new ground covered while drifting."""
+    drift_share: Lanes
+    reached: Lanes
+    """The best progress so far. Only ground beyond it counts."""
+    side: Lanes
+    """1 or -1 where the chain's last slide was in a left or a right bend; 0 with no chain."""
+    lapse: Lanes
+    """m of bend since then."""
+
+    def judge(self, car: CarState, rules: Rules) -> Verdict:
+        past_finish, bend, speed = self.past_finish(car), _bend(car), norm(car.velocity)
+        fresh = self._new_ground(where(car.course.closed, 0.0, maximum(past_finish, 0.0)))
+        angle = -bend * _slip_angle(car)
+        judged = (bend != 0.0) & (speed > LEAST_SPEED) & ~car.left_road & (abs(angle) <= MOST_ANGLE)
+        self.drifting = judged & (angle >= LEAST_ANGLE) & (fresh > 0.0)
+        marked = where(judged, fresh * clamp(angle / FULL_ANGLE, -1.0, 1.0), 0.0)
+        points = self._award(car, fresh, marked * (speed / FULL_SPEED) * _line_mark(car, bend))
+        spun = (dot(car.velocity, car.ahead) < 0.0) & (abs(dot(car.velocity, car.left)) > SPIN_SPEED)
+        self._link(bend, fresh, spun | car.hit_wall | car.left_road)
+        self.is_success |= past_finish >= 0.0
+        terms = {"score": points, "angle": marked} | self.driving_terms(car, rules)
+        return Verdict(terms, {End.SPIN: spun, End.FINISH: (past_finish >= 0.0) & ~car.course.closed})
+
+    def _new_ground(self, overrun: Lanes) -> Lanes:
+        """m of the course that the last step covered for the first time."""
+        before = self.reached
+        self.reached = where(self.gained > 0.0, maximum(before, self.progress - overrun), before)
+        return self.reached - before
+
+    def _award(self, car: CarState, fresh: Lanes, worth: Lanes) -> Lanes:
+        points = where(self.drifting & ~car.hit_wall, (1.0 + self.chain) * worth, 0.0)
+        self.score += points
+        self.drifted += where(self.drifting, fresh, 0.0)
+        length = lanes(car.course.segments) * car.course.spacing
+        self.drift_share = self.drifted / maximum(length, self.reached)
+        return points
+
+    def _link(self, bend: Lanes, fresh: Lanes, broken: Mask) -> None:
+        growth = fresh / CHAIN_METRES + where(bend * self.side < 0.0, TRANSITION_LINK, 0.0)
+        chain = where(self.drifting, minimum(self.chain + growth, MAX_CHAIN), self.chain)
+        lapse = where(self.drifting, 0.0, self.lapse + where(bend * self.side != 0.0, fresh, 0.0))
+        lost = broken | (lapse > LAPSE_METRES)
+        self.chain, self.lapse = where(lost, 0.0, chain), where(lost, 0.0, lapse)
+        self.side = where(lost, 0.0, where(self.drifting, bend, self.side))
+
+    def observe(self, car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
+        # At rest the direction of travel is noise.
+        slip = _slip_angle(car) / FULL_ANGLE * ramp(norm(car.velocity) / SPIN_SPEED)
+        left = maximum(-self.past_finish(car), 0.0)
+        to_go = where(car.course.closed, 1.0, left / (left + FINISH_METRES))
+        columns.put(first, (slip, self.chain / MAX_CHAIN, self.lapse / LAPSE_METRES, to_go))
+
+    def task(self) -> Task:
+        return DRIFT
+
+
+def _slip_angle(car: CarState) -> Lanes:
+    return atan2(dot(car.velocity, car.left), dot(car.velocity, car.ahead))
+
+
+def _bend(car: CarState) -> Lanes:
+    """1 in a left bend, -1 in a right bend and 0 on a straight."""
+    return where(abs(car.road.curvature) * BEND_RADIUS > 1.0, with_sign(1.0, car.road.curvature), 0.0)
+
+
+def _line_mark(car: CarState, bend: Lanes) -> Lanes:
+    """Judges reward a wide line, and mark down a body that hangs over the edge."""
+    left, right = car.road.edge_left.offset, car.road.edge_right.offset
+    from_inside = where(bend > 0.0, left - car.offset, right + car.offset) / (left + right)
+    return blend(lanes(INSIDE_MARK), 1.0, ramp(from_inside / WIDE_LINE)) * (1.0 - over_edge(car))
+
+
+def _tightness(track: Track) -> float:
+    """Grows as the tightest bend tightens, and as the road narrows."""
+    return float(abs(track.curvature).max() / (track.width_left + track.width_right).min())
+
+
+DRIFT = Task(
+    env_id="slipangle/Drift-v0",
+    settings=DriftSettings,
+    episode=DriftEpisode,
+    courses=drift_pool,
+    statistics={"score": float, "drift_share": float},
+    hardness=_tightness,
+    signals={"chain": float, "drifting": bool},
+    observed=("slip_angle", "chain", "lapse", "to_go"),
+)

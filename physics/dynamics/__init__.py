@@ -1,0 +1,1 @@
+"""Rigid bodies and the contacts between them. Nothing here knows of cars."""

@@ -1,0 +1,1 @@
+"""From the settings of cars and from tracks to the numbers that the kernel reads."""

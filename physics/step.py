@@ -1,0 +1,108 @@
+"""One control step of a block of cars, as a list of stages.
+
+A stage for an optional part runs only in batches where some car has that part, and leaves other cars exactly
+as they were.
+"""
+
+from slipangle.physics.dynamics.contact import aim_to_rebound, aim_to_touch, solve
+from slipangle.physics.ground.patches import forget
+from slipangle.physics.parts.assists import anti_lock, limit_tilt, pull_handbrake, traction_speed
+from slipangle.physics.parts.bodywork import Contacts, find_contacts, report_contacts
+from slipangle.physics.parts.brakes import apply_brakes, pedal_force
+from slipangle.physics.parts.chassis import accelerate, follow_road, meet_air, move
+from slipangle.physics.parts.differential import couple_wheels, drive_wheel
+from slipangle.physics.parts.engine import UNLIMITED, run_engine, run_motor
+from slipangle.physics.parts.flight import charge_jump, control_in_air, track_stunt
+from slipangle.physics.parts.gearbox import change_gear
+from slipangle.physics.parts.obstacles import notice_obstacles
+from slipangle.physics.parts.rider import lean_into_turn, steer_to_balance
+from slipangle.physics.parts.state import CarState, Work, World
+from slipangle.physics.parts.steering import axle_direction, commanded_angle, turn_steering
+from slipangle.physics.parts.suspension import carry_load, probe_wheels
+from slipangle.physics.parts.tyres import free_wheel, grip_road, push_chassis
+from slipangle.physics.simd import Lanes, Mask, formula, lanes, routine, scratch, where
+
+_new_work, _new_contacts = scratch(Work), scratch(Contacts)
+
+
+@formula
+def _begin_step(car: CarState) -> None:
+    car.steps += 1
+    car.left_road = car.hit_wall = car.hit_ground = Mask.of(False)
+    car.impact_speed = car.stunt_score = lanes(0.0)
+
+
+@routine
+def _load_wheels(car: CarState, world: World, work: Work) -> Lanes:
+    """Find each wheel's load, grip and braking. Returns the shaft speed that traction control allows."""
+    angle = commanded_angle(car, world)
+    if world.has_lean:
+        angle = steer_to_balance(car, world, angle)
+    steering, load, traction = turn_steering(car, world, angle), lanes(0.0), lanes(0.0)
+    for index in range(world.wheel_count):
+        wheel, foot = car.wheels[index], work.footprints[index]
+        carry_load(car, world, work, wheel, foot)
+        grip_road(car, wheel, foot, axle_direction(car, wheel, steering))
+        free_wheel(world, wheel, foot)
+        pads = pedal_force(car, wheel)
+        if world.has_anti_lock:
+            pads = anti_lock(car, wheel, foot, pads)
+        if world.has_traction_control:
+            traction += traction_speed(car, wheel, foot)
+        apply_brakes(car, wheel, foot, pads)
+        load += wheel.load
+    car.on_wheels = load > 0.0
+    return where(car.spec.traction_control, traction, UNLIMITED)
+
+
+@routine
+def _drive_wheels(car: CarState, world: World, work: Work, traction: Lanes) -> None:
+    split, ratio = couple_wheels(car, world, work), change_gear(car, world)
+    run_engine(car, world, split.shaft, ratio, traction)
+    if world.has_direct_drive:
+        run_motor(car, world, split.shaft, ratio, traction)
+    for index in range(world.wheel_count):
+        wheel, foot = car.wheels[index], work.footprints[index]
+        push_chassis(car, world, work, wheel, foot, drive_wheel(car, wheel, foot, split))
+
+
+@routine
+def _move_among_contacts(car: CarState, world: World, work: Work, contacts: Contacts) -> None:
+    count = find_contacts(car, world, work, contacts)
+    for number in range(count):
+        aim_to_touch(world, contacts.found[number])
+    solve(car, contacts.found, count)
+    if world.has_tilt_limit:
+        limit_tilt(car, world)
+    move(car, world)
+    for number in range(count):
+        aim_to_rebound(car, world, contacts.found[number])
+    solve(car, contacts.found, count)
+    car.airborne = ~car.on_wheels
+    report_contacts(car, world, contacts, count)
+
+
+@routine
+def advance(car: CarState, world: World) -> None:
+    """Drive one control step under `car.controls`."""
+    work, contacts = _new_work(), _new_contacts()
+    forget(work.nearby)
+    _begin_step(car)
+    pull_handbrake(car)
+    for _ in range(world.substeps):
+        if world.has_flight:
+            charge_jump(car, world)
+        meet_air(car, world, work)
+        car.left_road |= ~probe_wheels(car, world, work)
+        _drive_wheels(car, world, work, _load_wheels(car, world, work))
+        if world.has_flight:
+            control_in_air(car, work)
+        if world.has_lean:
+            lean_into_turn(car, world, work)
+        accelerate(car, world, work)
+        _move_among_contacts(car, world, work, contacts)
+        follow_road(car, world)
+        if world.has_flight:
+            track_stunt(car, world)
+    if world.has_patches:
+        notice_obstacles(car, world)

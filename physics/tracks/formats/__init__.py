@@ -1,0 +1,1 @@
+"""From the files and arrays that users have to tracks."""

@@ -1,0 +1,1 @@
+"""Seeded circuits and courses."""

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from slipangle.agents import evaluate
+from slipangle.agents.evaluation.intervals import confidence_intervals
+
+
+def summary(episodes):
+    rate, mean = (float(np.mean([each[name] for each in episodes])) for name in ("is_success", "value"))
+    lap = next((each["lap"] for each in episodes if "lap" in each), None)
+    return {"success_rate": rate, "trick_rate": 1.0, "mean": mean, "lap": lap}
+
+
+def test_intervals_are_wilsons_and_that_of_a_normal_mean():
+    values = np.random.default_rng(1).normal(50, 10, 263)
+    episodes = [{"is_success": index < 81, "value": value} for index, value in enumerate(values)]
+    episodes[0]["lap"] = 80.0
+    intervals = confidence_intervals(episodes, summary)
+    assert intervals["trick_rate"] == pytest.approx([263 / (263 + 1.96**2), 1], abs=1e-4)
+    # 81 of 263, from Newcombe, "Two-sided confidence intervals for the single proportion", 1998.
+    assert intervals["success_rate"] == pytest.approx([0.2553, 0.3662], abs=1e-4)
+    half = 1.96 * values.std() / np.sqrt(263)
+    assert intervals["mean"] == pytest.approx(values.mean() + np.array([-half, half]), abs=0.15 * half)
+    assert intervals["lap"] is None
+
+
+def test_each_figure_of_an_evaluation_lies_in_its_interval():
+    results = evaluate("racing", "scripted", episodes=4)
+    assert results["intervals"].keys() == {"success_rate", "return_mean", "lap_time_mean", "speed_mean"}
+    assert all(low <= results[name] <= high + 1e-9 for name, (low, high) in results["intervals"].items())

@@ -1,0 +1,131 @@
+"""`watch --record`, `replay` and the keys of `play`, with no real window."""
+
+import json
+
+import imageio.v3 as imageio
+import numpy as np
+import pygame
+import pytest
+
+from slipangle.cli import main
+from slipangle.envs import TASKS, load_recording
+from slipangle.envs.render.scene import RenderOptions
+from slipangle.viewer import playing, replaying
+from slipangle.viewer.screen import Screen
+from slipangle.viewer.viewing import Viewing
+
+SMALL = ["--size", "160x120"]
+
+
+def run(capsys, *words):
+    with pytest.raises(SystemExit) as stop:
+        main([*map(str, words), "--json"])
+    out, err = capsys.readouterr()
+    return json.loads(out) if stop.value.code == 0 else err
+
+
+@pytest.fixture(scope="module")
+def filmed(tmp_path_factory):
+    """A folder with three seconds of drifting, as a recording and as a GIF."""
+    folder = tmp_path_factory.mktemp("filmed")
+    files = ["--record", str(folder / "drive.parquet"), "--video", str(folder / "drive.gif")]
+    with pytest.raises(SystemExit, match="0"):
+        main(["watch", "drift", "--seconds", "3", *files, *SMALL])
+    return folder
+
+
+def test_a_replay_exports_what_was_watched_from_any_moment(capsys, filmed, tmp_path):
+    span = ["--start", 2, "--seconds", 0.5]
+    shown = run(capsys, "replay", filmed / "drive.parquet", *span, "--video", tmp_path / "part.gif", *SMALL)
+    assert (shown["task"], shown["seconds"]) == ("drift", 0.5)
+    watched, part = imageio.imread(filmed / "drive.gif"), imageio.imread(tmp_path / "part.gif")
+    assert (len(watched), len(part)) == (61, 11)
+    errors = [np.abs(watched[first : first + 11].astype(int) - part).mean() for first in (40, 38)]
+    assert errors[0] < 0.5 < errors[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["replay", "absent.parquet"], "absent.parquet"),
+        (["replay", "drive.gif"], "drive.gif"),
+        (["replay", "drive.parquet", "--episode", 1], "episode = 1"),
+        (["replay", "drive.parquet", "--start", 4], "start = 4"),
+        (["replay", "drive.parquet", "--camera", "overhed"], "overhead"),
+        (["replay", "drive.parquet", "--size", "9000x9000"], "width = 9000"),
+        (["watch", "drift", "--record", "drive.parquet"], "drive.parquet"),
+        (["watch", "drift", "--video", "a.mp4", "--record", "drive.csv"], "drive.csv"),
+        (["play", "flying"], "flying"),
+        (["play", "drift", "--track", "oval", "--ghost", "nobody"], "nobody"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_no_file(capsys, monkeypatch, filmed, words, cause):
+    monkeypatch.chdir(filmed)
+    before = {path: path.read_bytes() for path in filmed.iterdir()}
+    message = run(capsys, *words)
+    assert message.count("\n") == 1
+    assert cause in message
+    assert {path: path.read_bytes() for path in filmed.iterdir()} == before
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Runs windows on a clock of 0.1 s a frame. Takes each frame's keys, and gives what the frames showed."""
+    keys, shown, frames, show = [], [], Screen.frames, Screen.show
+
+    def scripted_frames(screen):
+        real = frames(screen)
+        for down in keys:
+            screen.window.presses.extend(set(down) - screen.window.held)
+            screen.window.held = set(down)
+            yield 0.1 * bool(next(real))
+
+    def noting_show(screen, scene, banner="", progress=None):
+        shown.append((scene, banner, screen.renderer.options))
+        show(screen, scene, banner, progress)
+
+    monkeypatch.setattr(Screen, "frames", scripted_frames)
+    monkeypatch.setattr(Screen, "show", noting_show)
+
+    def press(*each_frame):
+        keys[:] = [[pygame.__dict__[f"K_{name}"] for name in names.split()] for names in each_frame]
+        return shown
+
+    return press
+
+
+def times(shown):
+    return [float(scene.signals["time"]) for scene, *_ in shown]
+
+
+def test_a_replay_pauses_steps_seeks_and_changes_speed(script, filmed):
+    shown = script("", "SPACE", "PERIOD", "COMMA", "RIGHT", "LEFT", "5", "DOWN SPACE", "RIGHT c o", "n")
+    replaying.replay(filmed / "drive.parquet", (0, None), 0.0, Viewing(size=(96, 64)), print)
+    assert times(shown) == pytest.approx([0.1, 0.1, 0.15, 0.1, 2.1, 0.1, 1.5, 1.55, 3.0, 0.05], abs=1e-4)
+    assert shown[2][1] == "Step 3 of 60"
+    assert shown[-1][2] == RenderOptions(camera="overhead", debug=True)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_play_waits_for_a_key_races_a_ghost_pauses_and_restarts(script, monkeypatch, tmp_path, task):
+    monkeypatch.setattr(playing, "TRACKS", 2)
+    shown = script("", "", *["UP"] * 11, "UP p", "UP", "g", "n", "", "UP")
+    session = playing.play(task, None, Viewing(size=(96, 64), record=tmp_path / "drive.parquet"))
+    assert times(shown) == pytest.approx([0, 0, *np.arange(11) / 10, 1, 1, 1, 0, 0, 0.1], abs=1e-4)
+    (start, *_), (later, *_) = shown[0], shown[12]
+    assert later.signals["speed"] > 2
+    (ghost,), (waiting,) = later.ghosts, start.ghosts
+    assert (waiting.signals["x"], waiting.signals["y"]) == (start.signals["x"], start.signals["y"])
+    assert ghost.signals["time"] == pytest.approx(1, abs=1e-4)
+    assert ghost.signals["speed"] > 1
+    assert not shown[15][0].ghosts
+    assert len({episode["track"] for episode in session["episodes"]}) == 2
+    assert len(load_recording(session["record"]).episodes) == 2
+
+
+def test_play_stops_at_a_crash_and_says_so(script):
+    shown = script(*["UP"] * 35, *["UP LEFT"] * 30)
+    session = playing.play("racing", "none", Viewing(size=(96, 64)), track="stunt-0", car="buggy")
+    assert [episode["end_reason"] for episode in session["episodes"]] == ["crash"]
+    assert shown[-1][1] == "Crashed. R restarts"
+    assert times(shown)[-1] == times(shown)[-2]
