@@ -1,5 +1,6 @@
 """Small track files for the tests, and the public ones where they are at hand."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from slipangle.physics.tracks.formats.survey import to_survey
 from slipangle.physics.tracks.loading import _read
 
 PUBLIC = Path(__file__).parents[2] / "shared" / "tracks"
+NOT_ROADS = "raceline|cones"
+"""Racing lines and cone maps, which are not files of a road."""
 HEADER = "x_m,y_m,w_tr_right_m,w_tr_left_m"
 needs_public_tracks = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public track files are not here")
 
@@ -17,7 +20,7 @@ def track_files(folder):
     found = [
         path for path in sorted(folder.rglob("*")) if path.suffix in (".csv", ".geojson", ".gpx", ".npy")
     ]
-    return [path for path in found if "raceline" not in str(path.relative_to(folder))]
+    return [path for path in found if not re.search(NOT_ROADS, str(path.relative_to(folder)))]
 
 
 def public_tracks():
