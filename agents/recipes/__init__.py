@@ -4,10 +4,10 @@ from slipangle.agents.recipes.base import Recipe
 from slipangle.agents.recipes.drift import DRIFT
 from slipangle.agents.recipes.racing import RACING
 from slipangle.agents.recipes.stunt import STUNT
-from slipangle.physics.common.errors import check_choice
+from slipangle.envs.registry import find_task
 
-RECIPES = {"racing": RACING, "drift": DRIFT, "stunt": STUNT}
+RECIPES = {"slipangle/Racing-v0": RACING, "slipangle/Drift-v0": DRIFT, "slipangle/StuntJump-v0": STUNT}
 
 
 def recipe_for(task: str) -> Recipe:
-    return RECIPES[check_choice("task", task, RECIPES)]
+    return RECIPES[find_task(task).env_id]

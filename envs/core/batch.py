@@ -23,11 +23,11 @@ from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.signals import Readers, env_signals, outcome_readers
 from slipangle.envs.core.start_options import NO_REQUEST, requests_from
 from slipangle.envs.interfaces.display import Display
-from slipangle.envs.registry import TASKS
+from slipangle.envs.registry import find_task
 from slipangle.envs.sensors import geometry as sensor_geometry
 from slipangle.envs.sensors.groups import BOUND
 from slipangle.physics.cars.car import Car
-from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_rows, shown
+from slipangle.physics.common.errors import InputError, check_integer, check_rows, shown
 from slipangle.physics.fleet import MAX_CARS, Fleet
 from slipangle.physics.packing.checks import TuningWarning, load_cars
 from slipangle.physics.simd import (
@@ -80,7 +80,7 @@ class Batch:
         mode: AutoresetMode = AutoresetMode.DISABLED,
         max_steps: int = NO_LIMIT,
     ) -> None:
-        self.task_name, self.task = task, TASKS[check_choice("task", task, TASKS)]
+        self.task_name, self.task = task, find_task(task)
         self.num_envs = check_integer("num_envs", num_envs, 1, MAX_CARS)
         self.threads, self.mode = check_integer("threads", threads, 1, MAX_THREADS), mode
         settings = self.task.settings(**arguments)

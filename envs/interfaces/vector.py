@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from slipangle.envs.core.batch import NO_LIMIT, Batch, Flags
 from slipangle.envs.interfaces.shared import RENDER_MODES, DrivingInterface, check_options
-from slipangle.envs.registry import TASKS
+from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, check_choice, check_integer, shown, suggestion
 from slipangle.physics.simd import Matrix
 
@@ -34,7 +34,7 @@ def _masked(info: Info, rows: Flags) -> Info:
 
 def _check_names(task: str, settings: Iterable[str]) -> None:
     """The settings would refuse an unknown name too, but could not suggest the vector env's own."""
-    fields = TASKS[check_choice("task", task, TASKS)].settings.model_fields
+    fields = find_task(task).settings.model_fields
     for name in settings:
         if name not in fields:
             allowed = ["num_envs", "threads", "autoreset_mode", "max_episode_steps", *fields]
@@ -43,7 +43,7 @@ def _check_names(task: str, settings: Iterable[str]) -> None:
 
 def _step_limit(task: str, steps: int | None) -> int:
     if steps is None:
-        steps = gymnasium.spec(TASKS[task].env_id).max_episode_steps
+        steps = gymnasium.spec(find_task(task).env_id).max_episode_steps
     if isinstance(steps, int | np.integer) and steps == -1:
         return NO_LIMIT
     return check_integer("max_episode_steps", steps, 1, NO_LIMIT)
