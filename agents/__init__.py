@@ -5,9 +5,9 @@ Importing this package needs no extra. Only `train` and `make_sb3_env` need torc
 
 from typing import TYPE_CHECKING, Any
 
-from slipangle.agents.config import TrainConfig
 from slipangle.agents.evaluation.scoring import evaluate
 from slipangle.agents.policies.loading import load_policy
+from slipangle.agents.training.config import TrainConfig
 from slipangle.agents.training.run_folder import Status
 from slipangle.agents.training.runs import train
 from slipangle.physics.common.errors import import_extra
@@ -22,7 +22,7 @@ def make_sb3_env(env_id: str, num_envs: int, seed: int | None = None, **kwargs: 
     """A batch of cars as a Stable-Baselines3 `VecEnv`.
 
     Args:
-        env_id: A registered id, such as "slipangle/Racing-v0".
+        env_id: A task's env id or word, such as "slipangle/Racing-v0", "Racing-v0" or "racing".
         num_envs: The number of cars.
         seed: Row i starts from `seed + i` at the first reset.
         **kwargs: The arguments of the vector env, except `autoreset_mode`.

@@ -20,9 +20,8 @@ from installing import HERE, PACKAGES, PeerError, peer_python, run
 from speed_tables import CONTROL_HZ, PHYSICS_HZ
 
 from slipangle.agents import load_policy, make_sb3_env
-from slipangle.agents.config import TrainConfig
 from slipangle.agents.learners.sb3 import PPOLearner
-from slipangle.agents.training.runs import completed
+from slipangle.agents.training.config import TrainConfig, completed
 from slipangle.cli.throughput import PHYSICS_STEPS, Work, Workload, median_rates
 from slipangle.envs import TASKS, DrivingVectorEnv
 from slipangle.physics import Simulation

@@ -11,21 +11,23 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.agents.config import MAX_EPISODES, MAX_SEED
 from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.evaluation.intervals import confidence_intervals
 from slipangle.agents.policies.loading import PolicySource, load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info, Policy, mean
-from slipangle.envs import TASKS
 from slipangle.envs.core.rollouts import TrainedPolicy, rollout
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
+from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, check_integer
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.generators.pools import MAX_POOL
 
+MAX_SEED = 2**32 - 1
+MAX_EPISODES = 4096
+"""An evaluation holds all of its circuits in memory at once."""
 DEFAULT_EPISODES = 256
 SLOWEST_SPEED = 5.0
 """m/s. A car that averages less runs out of time."""
@@ -57,7 +59,7 @@ def evaluate(
     """Score a policy on generated circuits of the test split, or from varied starts on `track`.
 
     Args:
-        task: A task's name, such as "racing".
+        task: A task's word or env id, such as "racing" or "Racing-v0".
         policy: "scripted", "pretrained", a run folder, a policy file, or a function of many observations.
         episodes: How many to run.
         seed: Picks the circuits and the starts, which are then the same for every policy.
@@ -129,7 +131,7 @@ class EpisodeSet:
         self._task, self._recipe, self._seed = task, recipe_for(task), seed
         arguments = episode_arguments(episodes, seed, env_kwargs)
         arguments |= {"autoreset_mode": "SameStep", "max_episode_steps": -1}
-        self.envs = cast(DrivingVectorEnv, gym.make_vec(TASKS[task].env_id, episodes, **arguments))
+        self.envs = cast(DrivingVectorEnv, gym.make_vec(find_task(task).env_id, episodes, **arguments))
         self._track_indices = np.resize(self.envs.batch.tracks_in_use, episodes)
         self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
         self._limits = np.array([step_limit(each, self.envs.settings.control_hz) for each in self._tracks])

@@ -14,11 +14,12 @@ from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import FloatSchedule
 
-from slipangle.agents.config import LearnerSettings, TrainConfig
-from slipangle.agents.learners import schedules
 from slipangle.agents.learners.sb3_env import DrivingVecEnv
+from slipangle.agents.learners.settings import LearnerSettings
 from slipangle.agents.policies.trained import DRIVER_SETTINGS, NetworkPolicy, PolicyHeader
 from slipangle.agents.recipes.base import Info
+from slipangle.agents.training.config import TrainConfig
+from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
 
@@ -128,6 +129,7 @@ class Learner(ABC):
         config = self.config
         header = PolicyHeader(
             task=config.task,
+            env_id=find_task(config.task).env_id,
             env={name: config.env[name] for name in DRIVER_SETTINGS},
             observation_names=self.env.observation_names,
             action_names=self.env.action_names,
@@ -166,7 +168,7 @@ class Learner(ABC):
             optimiser.load_state_dict(optimiser.state_dict() | {"state": _moments(arrays, owner)})
 
     def _follow_schedules(self, budget_used: float) -> None:
-        self.model.lr_schedule = FloatSchedule(schedules.learning_rate(self.config.learner, budget_used))
+        self.model.lr_schedule = FloatSchedule(self.config.learner.learning_rate_at(budget_used))
 
     def _linear_layers(self) -> list[torch.nn.Linear]:
         return [layer for layer in self._actor() if isinstance(layer, torch.nn.Linear)]
@@ -203,7 +205,7 @@ class PPOLearner(Learner):
 
     def _follow_schedules(self, budget_used: float) -> None:
         super()._follow_schedules(budget_used)
-        self.model.policy.log_std.detach().clamp_(max=schedules.log_std_limit(self.config.ppo, budget_used))
+        self.model.policy.log_std.detach().clamp_(max=self.config.ppo.log_std_limit(budget_used))
 
 
 class SACLearner(Learner):

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from slipangle.envs import TASKS
 from slipangle.envs.core.start_options import requests_from
 from slipangle.envs.interfaces.shared import DrivingInterface, check_options
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
+from slipangle.envs.registry import find_task
 from slipangle.physics import Snapshot
-from slipangle.physics.common.errors import InputError, check_choice, check_integer
+from slipangle.physics.common.errors import InputError, check_integer
 from slipangle.physics.simd import Matrix
 
 # What these names mean for one row, where the vector env uses them for the whole batch.
@@ -32,7 +32,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
     """
 
     def __init__(self, env_id: str, num_envs: int, seed: int | None = None, **kwargs: Any) -> None:
-        check_choice("env_id", env_id, [task.env_id for task in TASKS.values()])
+        env_id = find_task(env_id, "env_id").env_id
         if "autoreset_mode" in kwargs:
             raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
         if seed is not None:

@@ -7,9 +7,9 @@ from typing import Any
 from slipangle.agents.policies.trained import NetworkPolicy
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Policy
-from slipangle.envs import TASKS
 from slipangle.envs.interfaces.shared import find_batch
-from slipangle.physics.common.errors import InputError, check_choice, shown, suggestion
+from slipangle.envs.registry import find_task
+from slipangle.physics.common.errors import InputError, shown, suggestion
 
 PolicySource = str | os.PathLike[str]
 
@@ -31,8 +31,8 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
     """
     batch = find_batch(env)
     if source == SCRIPTED:
-        return recipe_for(batch.task_name).driver(env)
-    policy = NetworkPolicy.load(_policy_file(source, batch.task_name))
+        return recipe_for(batch.task.env_id).driver(env)
+    policy = NetworkPolicy.load(_policy_file(source, batch.task.env_id))
     policy.check_fits(batch)
     return policy
 
@@ -42,15 +42,14 @@ def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]
     if callable(source) or source == SCRIPTED:
         return {}
     header = NetworkPolicy.load(_policy_file(source, task)).header
-    if header.task != check_choice("task", task, TASKS):
+    if header.env_id != find_task(task).env_id:
         raise InputError(f"policy = {shown(os.fspath(source), 200)} was trained on {header.task}, not {task}")
     return header.env
 
 
 def _policy_file(source: PolicySource, task: str) -> Path:
     if source == PRETRAINED:
-        env_id = TASKS[check_choice("task", task, TASKS)].env_id
-        return _SHIPPED / f"{env_id.partition('/')[2]}.npz"
+        return _shipped_file(find_task(task).env_id)
     if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).exists():
         name = os.fspath(source) if isinstance(source, os.PathLike) else source
         allowed = suggestion(name, [SCRIPTED, PRETRAINED])
@@ -60,3 +59,10 @@ def _policy_file(source: PolicySource, task: str) -> Path:
     if not (file := path / POLICY_FILE).exists():
         raise InputError(f"{path}: holds no {file.name}; give a folder that `slipangle train` wrote")
     return file
+
+
+def _shipped_file(env_id: str) -> Path:
+    shipped = {f"slipangle/{file.stem}": file for file in _SHIPPED.glob("*.npz")}
+    if env_id not in shipped:
+        raise InputError(f"no pretrained policy comes with {env_id}; give a run folder or a policy file")
+    return shipped[env_id]

@@ -23,12 +23,27 @@ Floats = NDArray[np.float32]
 
 DRIVER_SETTINGS = ("car", "sensors", "range_finders", "actions", "control_hz", "physics_hz")
 """The env arguments that a policy takes with it to `eval` and `watch`."""
+_FIRST_IDS = {
+    "racing": "slipangle/Racing-v0",
+    "drift": "slipangle/Drift-v0",
+    "stunt": "slipangle/StuntJump-v0",
+}
+"""Files of format version 1 name their task by its word alone."""
+
+
+def stored_env_id(task: str, env_id: str | None) -> str:
+    """The env id of a stored run or policy. Neither name may be of the form that imports a module."""
+    for name in task, env_id:
+        if ":" in str(name):
+            raise InputError(f"names its task as {shown(name)}, but a stored file may not name a module")
+    return env_id or _FIRST_IDS.get(task, task)
 
 
 class PolicyHeader(Settings):
     """What a policy file says about its arrays."""
 
-    task: str = Field(description="the task it was trained on")
+    task: str = Field(description="the word of the task it was trained on, or else its env id")
+    env_id: str = Field(description="the env it was trained on")
     env: dict[str, Any] = Field(description="the car, sensors, actions and rates it was trained with")
     observation_names: tuple[str, ...] = Field(description="its inputs, in order")
     action_names: tuple[str, ...] = Field(description="its outputs, in order")
@@ -86,7 +101,9 @@ class NetworkPolicy:
     def load(cls, path: Path) -> Self:
         values, arrays = archives.read_arrays(path, "policy")
         with archives.reading(path, "policy"):
-            header = PolicyHeader(**values)
+            header = PolicyHeader(
+                **values | {"env_id": stored_env_id(str(values["task"]), values.get("env_id"))}
+            )
             layers = tuple(
                 (arrays[f"weights_{index}"].astype(np.float32), arrays[f"biases_{index}"].astype(np.float32))
                 for index in range(max(len(arrays) // 2, 1))

@@ -8,17 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from slipangle.agents.config import MAX_SEED, TrainConfig
-from slipangle.agents.evaluation.scoring import EpisodeSet, summarise, timed
+from slipangle.agents.evaluation.scoring import MAX_SEED, EpisodeSet, summarise, timed
 from slipangle.agents.learners.sb3 import LEARNERS
 from slipangle.agents.learners.sb3_env import DrivingVecEnv
-from slipangle.agents.learners.schedules import averaging_rate, difficulty, reward_weights
 from slipangle.agents.policies.trained import DRIVER_SETTINGS
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info
+from slipangle.agents.training.config import TrainConfig
 from slipangle.agents.training.history import History
 from slipangle.agents.training.run_folder import RunFolder, Status
-from slipangle.envs import TASKS
+from slipangle.agents.training.schedules import averaging_rate, difficulty, reward_weights
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.snapshots import tracks_digest
@@ -178,7 +177,7 @@ def _spread_seed(seed: int, steps: int) -> int:
 
 def _training_env(config: TrainConfig) -> DrivingVecEnv:
     arguments = config.env | {"threads": config.threads, "max_episode_steps": config.max_episode_steps}
-    return DrivingVecEnv(TASKS[config.task].env_id, config.learner.num_envs, **arguments)
+    return DrivingVecEnv(config.task, config.learner.num_envs, **arguments)
 
 
 def _validation_trial(config: TrainConfig) -> EpisodeSet:

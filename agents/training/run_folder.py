@@ -9,10 +9,12 @@ from typing import Any
 
 from pydantic import Field
 
-from slipangle.agents.config import TrainConfig
 from slipangle.agents.policies.loading import POLICY_FILE
+from slipangle.agents.policies.trained import stored_env_id
+from slipangle.agents.training.config import TrainConfig, env_values
+from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
-from slipangle.physics.common.errors import InputError, import_extra
+from slipangle.physics.common.errors import InputError, import_extra, shown
 from slipangle.physics.common.settings import Settings
 
 LOCK_NAME = ".lock"
@@ -86,7 +88,11 @@ class RunFolder:
 
     def write_config(self, config: TrainConfig) -> None:
         release = importlib.metadata.version("slipangle")
-        header = {"slipangle_version": release, "config": config.model_dump(mode="json")}
+        header = {
+            "slipangle_version": release,
+            "env_id": find_task(config.task).env_id,
+            "config": config.model_dump(mode="json"),
+        }
         archives.write_json(self.config_file, "run", header)
 
     def read_config(self) -> TrainConfig:
@@ -94,7 +100,12 @@ class RunFolder:
             raise InputError(f"{self.path}: holds no run to resume; leave out --resume to start one")
         header = archives.read_json(self.config_file, "run")
         with archives.reading(self.config_file, "run"):
-            return TrainConfig(**header["config"])
+            config = TrainConfig(**header["config"])
+            env_id = stored_env_id(config.task, header.get("env_id"))
+            if find_task(config.task).env_id != env_id:
+                raise InputError(f"task = {shown(config.task)} is not the run's env id, {shown(env_id)}")
+            # Settings that the env has gained since the run began take their defaults.
+            return config.model_copy(update={"env": env_values(env_id, config.env)})
 
 
 def _is_leftover(path: Path) -> bool:

@@ -8,12 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from slipangle.agents.config import TrainConfig
-from slipangle.agents.recipes import recipe_for
+from slipangle.agents.training.config import TrainConfig, completed, env_values
 from slipangle.agents.training.run_folder import RunFolder, Status
-from slipangle.envs import TASKS
-from slipangle.envs.core.actions import CHANNELS
-from slipangle.physics.common.errors import InputError, check_choice, import_extra, shown
+from slipangle.envs.registry import find_task
+from slipangle.physics.common.errors import InputError, import_extra, shown
 from slipangle.physics.common.settings import merge
 
 BUDGETS = ("minutes", "steps")
@@ -40,6 +38,7 @@ def train(
     if not isinstance(config, TrainConfig):
         raise InputError(f"config = {shown(config)} must be a TrainConfig")
     folder = RunFolder(Path(out).expanduser())
+    find_task(config.task)  # It may import the module that registers the stored run's task.
     if not resume:
         folder.check_unused()
     config = _resumed(folder.read_config(), config) if resume else completed(config)
@@ -57,15 +56,21 @@ def train(
 def _resumed(stored: TrainConfig, given: TrainConfig) -> TrainConfig:
     before = stored.model_dump(mode="json")
     stated = {name: value for name, value in given.stated().items() if name not in BUDGETS}
+    if find_task(task := stated.pop("task", stored.task)).env_id != find_task(stored.task).env_id:
+        raise _differs("task", stored.task, task)
     after = merge(before, stated)
     after["env"] = env_values(stored.task, after["env"])
-    for name, old, new in _differences(before, TrainConfig(**after).model_dump(mode="json")):
-        raise InputError(
-            f"{name} = {shown(new)} differs from the run's {shown(old)}; "
-            "a resumed run can change only minutes and steps"
-        )
+    for difference in _differences(before, TrainConfig(**after).model_dump(mode="json")):
+        raise _differs(*difference)
     budget = {name: getattr(given, name) for name in BUDGETS}
     return stored.replace(budget) if any(budget.values()) else stored
+
+
+def _differs(name: str, old: Any, new: Any) -> InputError:
+    return InputError(
+        f"{name} = {shown(new)} differs from the run's {shown(old)}; "
+        "a resumed run can change only minutes and steps"
+    )
 
 
 def _differences(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any, Any]]:
@@ -89,24 +94,3 @@ def _stop_requests() -> Iterator[threading.Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-def completed(config: TrainConfig) -> TrainConfig:
-    """`config` over its task's recipe, checked and with every value stated, as a run stores it."""
-    recipe = recipe_for(config.task)
-    values = merge(recipe.config, config.stated())
-    if config.minutes is None and config.steps is None:
-        values["minutes"] = recipe.minutes
-    values["env"] = env_values(config.task, values.get("env", {}))
-    full = TrainConfig(**TrainConfig(**values).model_dump(mode="json"))
-    for term in full.reward_ramp:
-        check_choice("reward_ramp", term, full.env["rewards"])
-    for channel in full.initial_actions:
-        check_choice("initial_actions", channel, CHANNELS)
-    return full
-
-
-def env_values(task: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """All of an env's arguments as JSON values, with a car file read in."""
-    values: dict[str, Any] = TASKS[task].settings(**arguments).model_dump(mode="json")
-    return values

@@ -94,7 +94,7 @@ def train(
 ) -> None:
     """Train a driver. Ctrl-C saves and stops."""
     from slipangle import agents
-    from slipangle.agents.config import read_config
+    from slipangle.agents.training.config import read_config
     from slipangle.cli import console
 
     options = given(task=task, algo=algo, seed=seed) | {"env": given(car=car, track=track)}

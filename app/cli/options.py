@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Task = Annotated[str, Argument(metavar="TASK", help="racing, drift or stunt.", show_default=False)]
+Task = Annotated[
+    str, Argument(metavar="TASK", help="racing, drift, stunt, or an env id.", show_default=False)
+]
 Policy = Annotated[str, Option(metavar="P", help="'scripted', 'pretrained', a run folder or a policy file.")]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
 Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated ones.")]

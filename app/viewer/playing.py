@@ -8,10 +8,9 @@ import pygame
 
 from slipangle.agents.evaluation.scoring import ENDINGS, episode_arguments, start_seed
 from slipangle.agents.policies.loading import PRETRAINED, SCRIPTED, trained_settings
-from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Info
-from slipangle.envs import TASKS
 from slipangle.envs.interfaces.single import DrivingEnv
+from slipangle.envs.registry import find_task
 from slipangle.envs.render.scene import Ghost, RenderOptions, Scene
 from slipangle.physics.common.errors import InputError
 from slipangle.viewer.controls import CHANNELS, Controls, Gamepad, wishes
@@ -103,9 +102,9 @@ class Session:
 
 def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> Info:
     """Drive until the window is closed. Returns a report on each episode."""
-    recipe_for(task)
+    fields = find_task(task).settings.model_fields
     arguments = episode_arguments(TRACKS, viewing.seed, env_kwargs) | {"start": "line"}
-    patient = {name: value for name, value in PATIENT.items() if name in TASKS[task].settings.model_fields}
+    patient = {name: value for name, value in PATIENT.items() if name in fields}
     with ExitStack() as stack:
         screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))
         env = stack.enter_context(

@@ -10,10 +10,10 @@ from typing import Any, cast
 import gymnasium as gym
 from pydantic import Field
 
-from slipangle.agents.recipes import recipe_for
-from slipangle.envs import TASKS, Recorder
+from slipangle.envs import Recorder
 from slipangle.envs.core.settings import MAX_FRAME, MIN_FRAME
 from slipangle.envs.interfaces.single import DrivingEnv
+from slipangle.envs.registry import find_task
 from slipangle.envs.render.output.video import VideoWriter
 from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import RenderOptions, Scene
@@ -93,10 +93,9 @@ def scene_at(before: Scene, after: Scene, time: float) -> Scene:
 
 def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:
     """One car with no step limit. Of a policy's several cars, it is the first."""
-    recipe_for(task)
     if isinstance(cars := arguments.get("car"), list):
         arguments = arguments | {"car": cars[0]}
-    return cast(DrivingEnv, gym.make(TASKS[task].env_id, **arguments).unwrapped)
+    return cast(DrivingEnv, gym.make(find_task(task).env_id, **arguments).unwrapped)
 
 
 def scene_of(env: DrivingEnv, options: RenderOptions) -> Scene:

@@ -18,7 +18,7 @@ from slipangle.physics.common.errors import InputError, shown
 Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
 
-FORMAT_VERSIONS = dict.fromkeys(("checkpoint", "policy", "recording", "run", "snapshot", "track"), 1)
+FORMAT_VERSIONS = {"checkpoint": 1, "policy": 2, "recording": 1, "run": 2, "snapshot": 1, "track": 1}
 """By kind of file, the version that is written. Every earlier one must still be read."""
 PARTIAL_SUFFIX = ".partial"
 # zipfile takes a damaged flag for a password or an unknown method, and raises RuntimeError.

@@ -73,13 +73,13 @@ def test_wrong_sources_envs_and_observations_are_named(runs, env, tmp_path):
 
 
 def later_version(arrays):
-    arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | {"format_version": 2})
+    arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | {"format_version": 99})
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (later_version, "format version 2"),
+        (later_version, "format version 99"),
         (lambda arrays: arrays.update(weights_0=np.array([{}])), "is damaged"),
         (lambda arrays: arrays.pop("biases_0"), "is damaged"),
         (lambda arrays: arrays.update(weights_0=arrays["weights_0"][1:]), "layer 0 has shapes"),

@@ -10,11 +10,10 @@ from env_support import ring
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from slipangle.agents import TrainConfig, train
-from slipangle.agents.config import read_config
 from slipangle.agents.evaluation import scoring
-from slipangle.agents.learners.schedules import difficulty, reward_weights
 from slipangle.agents.recipes import RECIPES
-from slipangle.agents.training.runs import completed
+from slipangle.agents.training.config import completed, read_config
+from slipangle.agents.training.schedules import difficulty, reward_weights
 from slipangle.envs import TASKS
 from slipangle.envs.core import batch, rollouts
 from slipangle.envs.core.settings import HOOKS
@@ -46,14 +45,14 @@ def run(runs, tmp_path):
 
 
 def test_every_task_has_a_recipe_that_is_valid():
-    assert RECIPES.keys() == TASKS.keys()
+    assert RECIPES.keys() == {task.env_id for task in TASKS.values()}
     for task, recipe in RECIPES.items():
         assert completed(TrainConfig(task=task)).minutes == recipe.minutes
 
 
 def test_a_run_stores_every_setting_with_a_format_version(runs):
     stored = json.loads((runs["ppo"] / "config.json").read_text())
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     assert stored["config"].keys() == TrainConfig.model_fields.keys()
     assert stored["config"]["env"].keys() == TASKS["racing"].settings.model_fields.keys() - set(HOOKS)
     assert (stored["config"]["steps"], stored["config"]["minutes"]) == (512, None)

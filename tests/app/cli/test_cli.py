@@ -86,6 +86,14 @@ def test_train_then_eval_then_watch(cli, tmp_path):
     assert imageio.imread(tmp_path / "lap.gif").shape == (11, 120, 160, 3)
 
 
+def test_commands_take_an_env_id(cli):
+    assert as_json(cli, "train Racing-v0 --out run --config tiny.toml --steps 128")["finished"]
+    assert as_json(cli, "eval slipangle/Racing-v0 --policy run --episodes 1")["episodes"] == 1
+    watch = "watch Racing-v0 --policy run --seconds 0.1 --size 64x64 --record lap.parquet"
+    assert as_json(cli, watch)["task"] == "Racing-v0"
+    assert as_json(cli, "bench Racing-v0 --num-envs 16 --seconds 0 --track oval")["num_envs"] == 16
+
+
 def test_a_budget_on_the_command_line_replaces_the_configs(cli, tmp_path):
     (tmp_path / "timed.toml").write_text("minutes = 0.000001" + CONFIG)
     assert as_json(cli, "train racing --out run --config timed.toml --steps 256")["steps"] == 256

@@ -8,8 +8,7 @@ import pytest
 from track_files import RING_CSV, needs_public_tracks, public_tracks, ring
 
 from slipangle.agents import evaluate
-from slipangle.agents.config import TrainConfig, read_config
-from slipangle.agents.training.runs import env_values
+from slipangle.agents.training.config import TrainConfig, env_values, read_config
 from slipangle.cli import main
 from slipangle.physics import InputError, Simulation
 from slipangle.physics.tracks import loading

@@ -1,0 +1,95 @@
+"""The learners' settings, which keep their Stable-Baselines3 names."""
+
+import math
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from slipangle.envs.core.perceptron import MAX_WIDTH
+from slipangle.physics.common.settings import Settings
+
+MAX_BUFFER = 20_000_000
+"""Transitions; at this size a buffer takes several gigabytes."""
+
+Widths = tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class LearnerSettings(Settings):
+    """What PPO and SAC share."""
+
+    num_envs: int = Field(512, ge=1, le=65_536, description="cars that drive at once")
+    net_arch: Widths = Field((64, 64), description="units in each hidden layer")
+    activation: Literal["tanh", "relu"] = Field("relu", description="the function after each hidden layer")
+    learning_rate: float = Field(2e-3, gt=0, le=1, description="at the start")
+    final_learning_rate_share: Share = Field(0.0, description="of the first rate, when the budget ends")
+    gamma: float = Field(0.995, gt=0, le=1, description="discount per env step")
+    batch_size: int = Field(4096, ge=2, le=MAX_BUFFER, description="samples in one gradient step")
+    validation_interval: int = Field(2_000_000, ge=1, description="env steps between validations")
+
+    def learning_rate_at(self, budget_used: float) -> float:
+        return self.learning_rate * between(1.0, self.final_learning_rate_share, budget_used)
+
+
+def _restated(name: str, default: float) -> Any:
+    """A shared setting with another default."""
+    field = LearnerSettings.model_fields[name]
+    limits = {key: value for each in field.metadata for key, value in asdict(each).items()}
+    return Field(default, description=field.description, **limits)
+
+
+class PPOSettings(LearnerSettings):
+    n_steps: int = Field(64, ge=1, description="steps of each car in one rollout")
+    n_epochs: int = Field(1, ge=1, description="passes over each rollout")
+    gae_lambda: Share = Field(0.97, description="trades bias for variance in the advantage")
+    clip_range: float = Field(0.2, gt=0, description="limit on the change of an action's probability")
+    clip_range_vf: float | None = Field(None, gt=0, description="limit on the change of a value")
+    normalize_advantage: bool = Field(True, description="within each minibatch")
+    ent_coef: float = Field(0.0, description="weight of the entropy bonus")
+    bounds_coef: float = Field(0.0, ge=0, description="weight of the square of a mean action's excess over 1")
+    vf_coef: float = Field(0.5, ge=0, description="weight of the value loss")
+    max_grad_norm: float = Field(10.0, gt=0, description="limit on the gradient's length")
+    target_kl: float | None = Field(None, gt=0, description="divergence at which an update stops early")
+    log_std_init: float = Field(-0.5, ge=-10, le=2, description="log of the first exploration noise")
+    log_std_final: float | None = Field(-1.6, ge=-10, le=2, description="its limit when the budget ends")
+
+    @model_validator(mode="after")
+    def _check_rollout(self) -> Self:
+        rollout = f"num_envs * n_steps = {(size := self.num_envs * self.n_steps):,}"
+        if size > MAX_BUFFER:
+            raise ValueError(f"{rollout} must be at most {MAX_BUFFER:,}")
+        if size % self.batch_size:
+            raise ValueError(f"batch_size = {self.batch_size} must divide {rollout}")
+        return self
+
+    def log_std_limit(self, budget_used: float) -> float:
+        """The most exploration noise that PPO may keep.
+
+        Noise on clipped pedals drags the brake and lifts the throttle. A policy that relies on it
+        arrives at bends too fast once the noise is gone, as it is in evaluation.
+        """
+        if self.log_std_final is None:
+            return math.inf
+        return between(self.log_std_init, self.log_std_final, budget_used)
+
+
+class SACSettings(LearnerSettings):
+    num_envs: int = _restated("num_envs", 64)
+    gamma: float = _restated("gamma", 0.99)
+    batch_size: int = _restated("batch_size", 512)
+    validation_interval: int = _restated("validation_interval", 200_000)
+    buffer_size: int = Field(300_000, ge=1, le=MAX_BUFFER, description="transitions kept for replay")
+    learning_starts: int = Field(10_000, ge=0, description="env steps of random actions at the start")
+    train_freq: int = Field(1, ge=1, description="steps of each car between updates")
+    gradient_steps: int = Field(1, ge=1, description="in each update")
+    n_steps: int = Field(3, ge=1, le=100, description="steps of reward in each target")
+    tau: float = Field(0.02, gt=0, le=1, description="rate at which the target critics follow")
+    target_update_interval: int = Field(1, ge=1, description="gradient steps between moves of the targets")
+    ent_coef: float = Field(0.05, gt=0, description="weight of the entropy bonus, at the start")
+    learn_ent_coef: bool = Field(True, description="whether that weight adapts to reach target_entropy")
+    target_entropy: float | None = Field(None, description="by default, minus the number of actions")
+
+
+def between(first: float, last: float, share: float) -> float:
+    return first + (last - first) * share

@@ -1,0 +1,122 @@
+"""Every setting of a training run."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from slipangle.agents.evaluation.scoring import MAX_EPISODES, MAX_SEED
+from slipangle.agents.learners.settings import PPOSettings, SACSettings, Share
+from slipangle.agents.recipes import recipe_for
+from slipangle.envs.core.actions import CHANNELS
+from slipangle.envs.core.settings import HOOKS
+from slipangle.envs.registry import TASKS, find_task
+from slipangle.physics.cars.loading import PRESETS
+from slipangle.physics.common.errors import InputError, check_choice, shown
+from slipangle.physics.common.files import existing_file
+from slipangle.physics.common.settings import Settings, merge, read_toml
+from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.loading import is_track_name
+
+Action = Annotated[float, Field(ge=-1, le=1)]
+Multiple = Annotated[float, Field(ge=0, le=1000)]
+Multiples = Annotated[tuple[Multiple, ...], Field(min_length=1)]
+
+
+class TrainConfig(Settings):
+    """A training run. What is left out comes from the task's recipe, then from the defaults here."""
+
+    task: str = Field("racing", description="the task's word or env id")
+    algo: Literal["ppo", "sac"] = Field("ppo", description="the learner")
+    seed: int = Field(0, ge=0, le=MAX_SEED, description="of the network, the exploration and the starts")
+    minutes: float | None = Field(None, gt=0, description="budget of wall time, counted after set-up")
+    steps: int | None = Field(None, ge=1, description="budget of env steps, over all cars")
+    threads: int = Field(1, ge=1, le=256, description="for the simulation and for torch")
+    checkpoint_seconds: float = Field(15.0, ge=0, description="s between checkpoints")
+    validation_episodes: int = Field(128, ge=1, le=MAX_EPISODES, description="in each validation")
+    max_episode_steps: int | None = Field(None, ge=1, description="by default, the registered limit")
+    initial_actions: dict[str, Action] = Field({}, description="by channel, the untrained network's action")
+    reward_ramp: dict[str, Multiple | Multiples] = Field(
+        {}, description="by reward term, the first multiple of its weight, or several to pass through"
+    )
+    reward_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until weights are full")
+    difficulty_ramp: float = Field(1.0, gt=0, le=1, description="the first share of the env's difficulty")
+    difficulty_ramp_share: float = Field(0.5, gt=0, le=1, description="of the budget, until it is full")
+    averaging_share: Share = Field(0.02, description="of the budget, over which kept weights are averaged")
+    env: dict[str, Any] = Field({}, description="arguments of the env")
+    ppo: PPOSettings = Field(default_factory=PPOSettings)
+    sac: SACSettings = Field(default_factory=SACSettings)
+
+    @field_validator("env")
+    @classmethod
+    def _check_storable(cls, env: dict[str, Any]) -> dict[str, Any]:
+        for name in HOOKS:
+            if env.get(name) is not None:
+                raise InputError(
+                    f"env.{name} is code, which a run cannot store; train on make_sb3_env instead"
+                )
+        track = env.get("track")
+        if any(
+            isinstance(each, Track | np.ndarray)
+            for each in (track if isinstance(track, list | tuple) else [track])
+        ):
+            raise ValueError(
+                f"track = {shown(track)} must be a name or a file, which the run can store; use track.save"
+            )
+        return env
+
+    @property
+    def learner(self) -> PPOSettings | SACSettings:
+        return self.ppo if self.algo == "ppo" else self.sac
+
+    def budget_used(self, steps: int, seconds: float) -> float:
+        """The share, up to 1, of whichever budget runs out first."""
+        by_steps = steps / self.steps if self.steps else 0.0
+        by_time = seconds / (60 * self.minutes) if self.minutes else 0.0
+        return min(max(by_steps, by_time), 1.0)
+
+
+def completed(config: TrainConfig) -> TrainConfig:
+    """`config` over its task's recipe, checked and with every value stated, as a run stores it."""
+    recipe = recipe_for(config.task)
+    values = merge(recipe.config, config.stated())
+    # An id may come with the name of a module to import, which no stored file may hold.
+    values["task"] = config.task if config.task in TASKS else find_task(config.task).env_id
+    if config.minutes is None and config.steps is None:
+        values["minutes"] = recipe.minutes
+    values["env"] = env_values(config.task, values.get("env", {}))
+    full = TrainConfig(**TrainConfig(**values).model_dump(mode="json"))
+    for term in full.reward_ramp:
+        check_choice("reward_ramp", term, full.env["rewards"])
+    for channel in full.initial_actions:
+        check_choice("initial_actions", channel, CHANNELS)
+    return full
+
+
+def env_values(task: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """All of an env's arguments as JSON values, with a car file read in."""
+    values: dict[str, Any] = find_task(task).settings(**arguments).model_dump(mode="json")
+    return values
+
+
+def read_config(path: Path | None, overrides: dict[str, Any]) -> TrainConfig:
+    """The settings in a TOML file, if there is one, with `overrides` laid over them."""
+    if path is None:
+        return TrainConfig(**overrides)
+    values = read_toml(path)
+    try:
+        env = TrainConfig(**values).env
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    # A config names its car and track files from its own folder, so that it works from any other.
+    for name in env.keys() & {"car", "track"}:
+        values["env"][name] = _beside(path, env[name])
+    return TrainConfig(**merge(values, overrides))
+
+
+def _beside(config: Path, source: Any) -> Any:
+    if isinstance(source, list):
+        return [_beside(config, each) for each in source]
+    is_file = isinstance(source, str) and not is_track_name(source) and source not in PRESETS
+    return str(existing_file(source, config.parent) or source) if is_file else source
