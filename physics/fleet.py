@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError
+from slipangle.physics.ground.road import Origin
 from slipangle.physics.packing.cars import PackedCar, pack_car
 from slipangle.physics.packing.tracks import pack_tracks
 from slipangle.physics.packing.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
-from slipangle.physics.simd import Blocks, Quad, pack_quads, pack_table
+from slipangle.physics.placing import Placement, place
+from slipangle.physics.simd import Blocks, Code, Quad, pack_quads, pack_table
+from slipangle.physics.step import advance
 from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
@@ -73,10 +76,13 @@ class Fleet:
         world.write("substeps", self.substeps)
         world.write("wheel_count", self.wheel_count)
         world.write("most_gears", max(fit.spec["top_gear"] for fit in fits))
-        world.link("samples", self.ribbon.samples)
-        world.link("courses", self.ribbon.courses)
-        world.link("patches", self.ribbon.patches)
-        world.write("has_patches", any(track.patches for track in self.tracks))
+        for name in ("samples", "courses", "patches"):
+            world.link(f"land.{name}", getattr(self.ribbon, name))
+        x, y, z = self.ribbon.origins.T
+        world.link("land.origins", pack_table(Origin, x=x, y=y, z=z))
+        world.link("advance", Code(advance, (state.CarState, state.World)))
+        world.link("place", Code(place, (state.CarState, state.World, Placement)))
+        world.write("land.has_obstacles", any(track.patches for track in self.tracks))
         for name in fits[0].optional_parts():
             world.write(f"has_{name}", any(fit.optional_parts()[name] for fit in fits))
         ratio, down = np.concatenate([fit.gears for fit in fits]).T

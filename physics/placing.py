@@ -8,10 +8,17 @@ from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.common.errors import InputError, check_numbers
-from slipangle.physics.ground.patches import NO_PATCH, first_patch, forget
-from slipangle.physics.ground.ribbon import ground_under, set_course, station_at, survey
-from slipangle.physics.parts.bodywork import reach_along
-from slipangle.physics.parts.chassis import Turn, compose, follow_road, normalise, set_axes, to_car, to_world
+from slipangle.physics.dynamics.body import (
+    Turn,
+    compose,
+    orient,
+    reach_along,
+    to_body,
+    to_world,
+)
+from slipangle.physics.ground.patches import NO_PATCH, first_patch
+from slipangle.physics.ground.ribbon import RibbonLand
+from slipangle.physics.ground.road import set_course, station_at, survey
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
 from slipangle.physics.parts.state import CarState, WheelState, Work, World
 from slipangle.physics.parts.suspension import probe_wheels
@@ -28,6 +35,7 @@ from slipangle.physics.simd import (
     clear,
     copy,
     dot,
+    everyone,
     floor,
     formula,
     ints,
@@ -87,37 +95,42 @@ def _about(axis: Vec3, angle: Lanes) -> Turn:
     return Turn(cosine, axis * sine)
 
 
-def _orient(car: CarState, normal: Vec3, angles: Vec3) -> None:
-    turn = Turn(1.0 + normal.z, Vec3(-normal.y, normal.x, 0.0))
-    turn = compose(turn, _about(Vec3(0.0, 0.0, 1.0), atan2(car.road.sin, car.road.cos) + angles.z))
+def _stand_up(car: CarState, normal: Vec3, angles: Vec3) -> None:
+    road, turn = car.ground.road, Turn(1.0 + normal.z, Vec3(-normal.y, normal.x, 0.0))
+    turn = compose(turn, _about(Vec3(0.0, 0.0, 1.0), atan2(road.sin, road.cos) + angles.z))
     turn = compose(turn, _about(Vec3(0.0, 1.0, 0.0), angles.y))
-    car.turn_w, car.turn = normalise(compose(turn, _about(Vec3(1.0, 0.0, 0.0), angles.x)))
-    set_axes(car)
+    orient(car, compose(turn, _about(Vec3(1.0, 0.0, 0.0), angles.x)))
+
+
+def _find_base(fresh: CarState, land: RibbonLand, placement: Placement) -> Vec3:
+    """Set the anchor and the ribbon at a placement, and return its point on the road."""
+    here, road = fresh.ground, fresh.ground.road
+    set_course(here.course, land.courses, placement.track)
+    here.sample, here.along = station = station_at(here.course, placement.distance)
+    sample = land.samples[station.sample]
+    fresh.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
+    survey(road, land.samples, station, here.course.spacing, fresh.anchor)
+    return road.origin + Vec3(-road.sin, road.cos, road.bank) * placement.offset
 
 
 @formula
 def _pose(fresh: CarState, car: CarState, world: World, placement: Placement) -> None:
     """Build the new state apart, so that only whole results reach the chosen cars."""
-    spec, road, everyone = car.spec, fresh.road, Mask.of(True)
-    clear(fresh, everyone)
-    copy(fresh.course, car.course, everyone)
-    station = station_at(car.course, placement.distance)
-    sample = world.samples[station.sample]
-    fresh.sample, fresh.along = station
-    fresh.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
-    survey(road, world.samples, station, car.course.spacing, fresh.anchor)
-    base = road.origin + Vec3(-road.sin, road.cos, road.bank) * placement.offset
-    spot = ground_under(road, base)
-    _orient(fresh, spot.normal, placement.angles)
-    lift = reach_along(spec.outline, -to_car(fresh, spot.normal)) + placement.height - spot.gap
+    clear(fresh, everyone())
+    clear(fresh.ground, everyone())
+    spec, base = car.spec, _find_base(fresh, world.land, placement)
+    spot = fresh.ground.under(fresh, world.land, base)
+    _stand_up(fresh, spot.normal, placement.angles)
+    lift = reach_along(spec.outline, -to_body(fresh, spot.normal)) + placement.height - spot.gap
     fresh.position = base + spot.normal * lift
     fresh.velocity, fresh.omega = to_world(fresh, placement.velocity), to_world(fresh, placement.omega)
     fresh.momentum = to_world(fresh, placement.omega * spec.inertia)
     fresh.acceleration, fresh.gear = Vec3(0.0, 0.0, spec.gravity), ints(1)
-    follow_road(fresh, world)
-    fresh.passed = ints(0)
+    fresh.ground.follow(fresh, world.land, Vec3(0.0, 0.0, 0.0))
+    fresh.ground.passed = ints(0)
+
     copy(car, fresh, placement.chosen)
-    copy(car.road, road, placement.chosen, nested=True)
+    copy(car.ground, fresh.ground, placement.chosen, nested=True)
     clear(car.controls, placement.chosen)
 
 
@@ -137,21 +150,21 @@ def _excess(wheel: WheelState) -> Lanes:
 @formula
 def _raise(car: CarState, chosen: Mask, lift: Lanes) -> bool:
     """Lift the cars that were put inside a step or a ramp, and return whether there were any."""
-    raised = chosen & (first_patch(car.road) != NO_PATCH) & (lift > LEAST_LIFT)
+    raised = chosen & (first_patch(car.ground.road) != NO_PATCH) & (lift > LEAST_LIFT)
     car.position = where(raised, car.position + Vec3(0.0, 0.0, lift), car.position)
-    car.height = where(raised, car.height + lift, car.height)
+    car.ground.height = where(raised, car.ground.height + lift, car.ground.height)
     return any_car(raised)
 
 
 @formula
 def _keep(kept: WheelState, wheel: WheelState) -> None:
-    copy(kept, wheel, Mask.of(True))
+    copy(kept, wheel, everyone())
 
 
 @formula
 def _set_wheel(car: CarState, wheel: WheelState, kept: WheelState, chosen: Mask) -> None:
     probed = wheel.compression, wheel.surface, wheel.on_road
-    clear(wheel, Mask.of(True))
+    clear(wheel, everyone())
     wheel.compression, wheel.surface, wheel.on_road = probed
     wheel.load = wheel.spec.spring * clamp(wheel.compression, 0.0, car.spec.travel)
     wheel.tread_speed = dot(car.velocity, car.ahead)
@@ -163,23 +176,24 @@ def _set_wheel(car: CarState, wheel: WheelState, kept: WheelState, chosen: Mask)
 @routine
 def place(car: CarState, world: World, placement: Placement) -> None:
     chosen, work, kept = placement.chosen, _new_work(), _new_wheels().wheels
-    forget(work.nearby)
-    set_course(car.course, world.courses, placement.track, chosen)
+    memo = car.ground.new_memo()
     _pose(_new_car(), car, world, placement)
     for _ in range(world.most_gears):
         _shift_up(car, world, chosen)
     for index in range(world.wheel_count):
         _keep(kept[index], car.wheels[index])
-    probe_wheels(car, world, work)
-    for _ in range(LIFT_ROUNDS if world.has_patches else 0):
+    probe_wheels(car, world, work, memo)
+    for _ in range(LIFT_ROUNDS if world.land.has_obstacles else 0):
         lift = lanes(0.0)
         for index in range(world.wheel_count):
             lift = maximum(lift, _excess(car.wheels[index]) * work.footprints[index].upright)
         if not _raise(car, chosen, lift):
             break
-        probe_wheels(car, world, work)
+        probe_wheels(car, world, work, memo)
     for index in range(world.wheel_count):
         _set_wheel(car, car.wheels[index], kept[index], chosen)
+    if world.land.has_obstacles:
+        car.ground.notice(car, world.land)
 
 
 def checked_places(given: Mapping[str, Any], count: int) -> dict[str, NDArray[np.float64]]:

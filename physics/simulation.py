@@ -17,10 +17,9 @@ from slipangle.physics.common.errors import (
 from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fleet
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places, place
-from slipangle.physics.simd import MAX_THREADS, Blocks, kernel, prefetch_block, run_blocks
+from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places
+from slipangle.physics.simd import MAX_THREADS, Blocks, call, kernel, prefetch_block, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
-from slipangle.physics.step import advance
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import TrackSource
@@ -31,7 +30,7 @@ def place_cars(
     cars: Blocks[CarState], world: Blocks[World], where: Blocks[Placement], start: int, stop: int
 ) -> None:
     for index in range(start, stop):
-        place(cars[index], world[0], where[index])
+        call(world[0].place, cars[index], world[0], where[index])
 
 
 @kernel
@@ -39,7 +38,7 @@ def step_cars(cars: Blocks[CarState], world: Blocks[World], steps: int, start: i
     for index in range(start, stop):
         prefetch_block(cars, index + 1, stop)
         for _ in range(steps):
-            advance(cars[index], world[0])
+            call(world[0].advance, cars[index], world[0])
 
 
 class Simulation:

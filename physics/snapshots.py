@@ -24,6 +24,8 @@ PHYSICS_REVISION = 1
 KIND = "snapshot"
 MODEL = "model"
 """The field that holds a digest of each row's car."""
+RENAMED = {"ground.": ""}
+"""The names of fields are a stored format. This maps the start of a path in the kernel to its stored form."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -66,6 +68,13 @@ class Snapshot:
             if any(len(values) != len(fields[MODEL]) for values in fields.values()):
                 raise InputError("has fields of different lengths")
             return cls(fields, header["setup"], header["physics_revision"])
+
+
+def _stored_name(path: str) -> str:
+    for start, stored in RENAMED.items():
+        if path.startswith(start):
+            return stored + path.removeprefix(start)
+    return path
 
 
 def _digest(parts: Iterable[bytes]) -> str:
@@ -112,7 +121,7 @@ class StateKeeper:
     @functools.cached_property
     def _places(self) -> dict[str, tuple[Blocks[Any], str]]:
         return {
-            prefix + path: (blocks, path)
+            prefix + _stored_name(path): (blocks, path)
             for prefix, blocks in self._stores.items()
             for path in blocks.paths()
             if "spec" not in path.split(".")

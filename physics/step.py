@@ -4,23 +4,24 @@ A stage for an optional part runs only in batches where some car has that part, 
 as they were.
 """
 
-from slipangle.physics.dynamics.contact import aim_to_rebound, aim_to_touch, solve
-from slipangle.physics.ground.patches import forget
+from typing import Any
+
+from slipangle.physics.dynamics.body import accelerate, move
+from slipangle.physics.dynamics.contact import Contact, aim_to_rebound, aim_to_touch, solve
 from slipangle.physics.parts.assists import anti_lock, limit_tilt, pull_handbrake, traction_speed
 from slipangle.physics.parts.bodywork import Contacts, find_contacts, report_contacts
 from slipangle.physics.parts.brakes import apply_brakes, pedal_force
-from slipangle.physics.parts.chassis import accelerate, follow_road, meet_air, move
+from slipangle.physics.parts.chassis import meet_air
 from slipangle.physics.parts.differential import couple_wheels, drive_wheel
 from slipangle.physics.parts.engine import UNLIMITED, run_engine, run_motor
 from slipangle.physics.parts.flight import charge_jump, control_in_air, track_stunt
 from slipangle.physics.parts.gearbox import change_gear
-from slipangle.physics.parts.obstacles import notice_obstacles
 from slipangle.physics.parts.rider import lean_into_turn, steer_to_balance
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.parts.steering import axle_direction, commanded_angle, turn_steering
 from slipangle.physics.parts.suspension import carry_load, probe_wheels
 from slipangle.physics.parts.tyres import free_wheel, grip_road, push_chassis
-from slipangle.physics.simd import Lanes, Mask, formula, lanes, routine, scratch, where
+from slipangle.physics.simd import Lanes, Mask, Row, formula, lanes, routine, scratch, where
 
 _new_work, _new_contacts = scratch(Work), scratch(Contacts)
 
@@ -67,42 +68,41 @@ def _drive_wheels(car: CarState, world: World, work: Work, traction: Lanes) -> N
 
 
 @routine
-def _move_among_contacts(car: CarState, world: World, work: Work, contacts: Contacts) -> None:
-    count = find_contacts(car, world, work, contacts)
+def _move_among_contacts(car: CarState, world: World, work: Work, memo: Any, found: Row[Contact]) -> None:
+    count = find_contacts(car, world, work, memo, found)
     for number in range(count):
-        aim_to_touch(world, contacts.found[number])
-    solve(car, contacts.found, count)
+        aim_to_touch(found[number], world.dt)
+    solve((car,), found, count)
     if world.has_tilt_limit:
         limit_tilt(car, world)
-    move(car, world)
+    shift = move(car, world.dt)
     for number in range(count):
-        aim_to_rebound(car, world, contacts.found[number])
-    solve(car, contacts.found, count)
+        aim_to_rebound((car,), found[number], world.dt)
+    solve((car,), found, count)
     car.airborne = ~car.on_wheels
-    report_contacts(car, world, contacts, count)
+    report_contacts(car, world, found, count)
+    car.ground.follow(car, world.land, shift)
 
 
 @routine
 def advance(car: CarState, world: World) -> None:
     """Drive one control step under `car.controls`."""
-    work, contacts = _new_work(), _new_contacts()
-    forget(work.nearby)
+    work, memo, contacts = _new_work(), car.ground.new_memo(), _new_contacts().found
     _begin_step(car)
     pull_handbrake(car)
     for _ in range(world.substeps):
         if world.has_flight:
             charge_jump(car, world)
         meet_air(car, world, work)
-        car.left_road |= ~probe_wheels(car, world, work)
+        car.left_road |= ~probe_wheels(car, world, work, memo)
         _drive_wheels(car, world, work, _load_wheels(car, world, work))
         if world.has_flight:
             control_in_air(car, work)
         if world.has_lean:
             lean_into_turn(car, world, work)
-        accelerate(car, world, work)
-        _move_among_contacts(car, world, work, contacts)
-        follow_road(car, world)
+        accelerate(car, work, world.dt)
+        _move_among_contacts(car, world, work, memo, contacts)
         if world.has_flight:
             track_stunt(car, world)
-    if world.has_patches:
-        notice_obstacles(car, world)
+    if world.land.has_obstacles:
+        car.ground.notice(car, world.land)

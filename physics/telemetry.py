@@ -33,7 +33,9 @@ class _Reader:
 
     @functools.cached_property
     def position(self) -> Array:
-        return np.asarray(self.fleet.ribbon.origins[self("course.index")] + self("anchor") + self("position"))
+        return np.asarray(
+            self.fleet.ribbon.origins[self("ground.course.index")] + self("anchor") + self("position")
+        )
 
 
 def _slip_angle(read: _Reader) -> Array:
@@ -43,7 +45,7 @@ def _slip_angle(read: _Reader) -> Array:
 
 def _heading_error(read: _Reader) -> Array:
     nose = read("ahead")[:, 0] + 1j * read("ahead")[:, 1]
-    return np.asarray(np.angle(nose * (read("road.cos") - 1j * read("road.sin"))))
+    return np.asarray(np.angle(nose * (read("ground.road.cos") - 1j * read("ground.road.sin"))))
 
 
 def _wheel_steer(read: _Reader) -> Array:
@@ -92,13 +94,15 @@ SIGNALS = {
     "pitch_rate": _in_car("rad/s about its y axis", "omega", "left"),
     "yaw_rate": _in_car("rad/s about its z axis", "omega", "up"),
     "slip_angle": Signal("rad from the nose to the direction of travel, positive left", _slip_angle),
-    "track_index": _field("which track of the pool", "course.index"),
+    "track_index": _field("which track of the pool", "ground.course.index"),
     "distance": Signal(
         "m along the track's reference line",
-        lambda r: (r("sample") - r("course.first")) * r("course.spacing") + r("along"),
+        lambda r: (
+            (r("ground.sample") - r("ground.course.first")) * r("ground.course.spacing") + r("ground.along")
+        ),
     ),
-    "offset": _field("m left of the reference line", "offset"),
-    "height": _field("m from the ground up to the centre of mass", "height"),
+    "offset": _field("m left of the reference line", "ground.offset"),
+    "height": Signal("m from the ground up to the centre of mass", lambda r: r("ground.height")),
     "heading_error": Signal("rad from the track's heading to the car's, positive left", _heading_error),
     "on_track": Signal("whether any wheel is over the road", lambda r: r("wheels.on_road").any(axis=1)),
     "throttle": _field("0 to 1, how far the engine's throttle is open", "throttle"),

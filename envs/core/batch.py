@@ -297,7 +297,7 @@ class Batch:
         run_blocks(self._kernel, len(self.episodes), self.threads, *arguments)
 
     def _tracks_of(self, rows: NDArray[np.intp]) -> NDArray[np.int32]:
-        return self.fleet.cars.read("course.index", rows)
+        return self.fleet.cars.read("ground.course.index", rows)
 
     def _seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
         if len(rows):

@@ -118,9 +118,13 @@ class Episode(Block):
 
     def past_finish(self, car: CarState, laps: Ints | int = 1) -> Lanes:
         """m beyond the end of an open course, or beyond `laps` whole laps from where the episode began."""
-        course = car.course
-        samples = where(course.closed, car.passed, car.sample - course.first) - laps * course.segments
-        return lanes(samples) * course.spacing + (car.along - where(course.closed, self.start_along, 0.0))
+        course = car.ground.course
+        samples = (
+            where(course.closed, car.ground.passed, car.ground.sample - course.first) - laps * course.segments
+        )
+        return lanes(samples) * course.spacing + (
+            car.ground.along - where(course.closed, self.start_along, 0.0)
+        )
 
     def task(self) -> "Task":
         raise NotImplementedError
@@ -128,7 +132,10 @@ class Episode(Block):
 
 def over_edge(car: CarState) -> Lanes:
     """The square of the share of the car's width that is off the road."""
-    beyond = maximum(car.offset - car.road.edge_left.offset, -car.offset - car.road.edge_right.offset)
+    beyond = maximum(
+        car.ground.offset - car.ground.road.edge_left.offset,
+        -car.ground.offset - car.ground.road.edge_right.offset,
+    )
     share = ramp(0.5 + 0.5 * beyond / car.spec.outline.half.y)
     return share * share
 

@@ -20,6 +20,7 @@ from slipangle.physics.simd import (
     Readout,
     Row,
     any_car,
+    call,
     copy_block,
     formula,
     ints,
@@ -37,7 +38,6 @@ from slipangle.physics.simd import (
     store_rows,
     where,
 )
-from slipangle.physics.step import advance
 
 ROLLOVER_UP = 0.17
 """Vertical part of the up axis, about 80 degrees of tilt, past which a grounded body has rolled over."""
@@ -89,14 +89,16 @@ def _act(car: CarState, episode: Episode, rules: Rules, action: Action) -> None:
 
 
 def _track_progress(car: CarState, episode: Episode, diverged: Mask) -> None:
-    spacing = car.course.spacing
-    gained = lanes(car.passed - episode.last_passed) * spacing + (car.along - episode.last_along)
-    progress = lanes(car.passed) * spacing + (car.along - episode.start_along)
+    spacing = car.ground.course.spacing
+    gained = lanes(car.ground.passed - episode.last_passed) * spacing + (
+        car.ground.along - episode.last_along
+    )
+    progress = lanes(car.ground.passed) * spacing + (car.ground.along - episode.start_along)
     episode.gained, episode.progress = (
         where(diverged, 0.0, gained),
         where(diverged, episode.progress, progress),
     )
-    episode.last_passed, episode.last_along = car.passed, car.along
+    episode.last_passed, episode.last_along = car.ground.passed, car.ground.along
     further = episode.progress > episode.milestone + car.spec.wheelbase
     episode.milestone = where(further, episode.progress, episode.milestone)
     episode.milestone_step = where(further, car.steps, episode.milestone_step)
@@ -137,7 +139,7 @@ def _judge(car: CarState, episode: Episode, rules: Rules) -> None:
 
 @formula
 def _fill_report(car: CarState, episode: Episode, columns: Row[Lanes]) -> None:
-    task, from_car = episode.task(), {"episode_steps": car.steps, "track_index": car.course.index}
+    task, from_car = episode.task(), {"episode_steps": car.steps, "track_index": car.ground.course.index}
     values = [
         from_car[name] if name in from_car else getattr(episode, name) for name in REPORTED | task.statistics
     ]
@@ -165,7 +167,7 @@ def drive(car: CarState, world: World, episode: Episode, rules: Rules, queue: Qu
     clip_action(episode.action, action)
     delay(queue, action.columns, rules.layout.action_count, rules.most_delay, episode.delay, car.steps)
     _act(car, episode, rules, action)
-    advance(car, world)
+    call(world.advance, car, world)
     _judge(car, episode, rules)
 
 

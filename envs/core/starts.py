@@ -3,12 +3,12 @@
 from slipangle.envs.core.actions import UNUSED
 from slipangle.envs.core.disturbances import CONDITIONS_BRANCH
 from slipangle.envs.core.episode import MAX_TERMS, Episode, Rules
+from slipangle.physics.ground.obstacles import relief_at, site_ahead
 from slipangle.physics.ground.patches import PATCH_REACH, Site
-from slipangle.physics.ground.ribbon import Course, road_grip, set_course, station_at
+from slipangle.physics.ground.road import Course, road_grip, set_course, station_at
 from slipangle.physics.packing.variants import refit
-from slipangle.physics.parts.obstacles import relief_at, site_ahead
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.placing import Placement, place
+from slipangle.physics.placing import Placement
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Block,
@@ -17,6 +17,7 @@ from slipangle.physics.simd import (
     Mask,
     Vec3,
     any_car,
+    call,
     clear,
     draw,
     formula,
@@ -79,7 +80,7 @@ def _draw_place(
     which, how_far = draw(episode.stream, episode.restart)
     drawn = rules.ranks[_one_of(rules.track_count, which)].track
     start.track = where(wishes.track >= 0.0, ints(wishes.track), drawn)
-    set_course(course, world.courses, start.track, Mask.of(True))
+    set_course(course, world.land.courses, start.track)
     anywhere = course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)
 
@@ -87,22 +88,24 @@ def _draw_place(
 @formula
 def _run_up_site(world: World, course: Course, start: Placement, point: int) -> Site:
     station, ahead = station_at(course, start.distance), (lanes(point) - 1.0) * PATCH_REACH
-    sample = world.samples[station.sample]
-    return site_ahead(world, course, station, ahead, 0.5 * (sample.edge_left - sample.edge_right))
+    sample = world.land.samples[station.sample]
+    return site_ahead(
+        world.land.samples, course, station, ahead, 0.5 * (sample.edge_left - sample.edge_right)
+    )
 
 
 @routine
 def _avoid_obstacles(world: World, course: Course, start: Placement) -> None:
     """A start that is drawn at a ramp, step or gap, or with no run-up to one, moves to the line."""
     for point in range(RUN_UP_POINTS if any_car(start.chosen & (start.distance > 0.0)) else 0):
-        room = relief_at(world.patches, _run_up_site(world, course, start, point)).room
+        room = relief_at(world.land.patches, _run_up_site(world, course, start, point)).room
         start.distance = start.distance * lanes(room >= PATCH_REACH)
 
 
 @formula
 def _settle_place(world: World, course: Course, start: Placement, wishes: StartRequest) -> None:
     start.distance = _wished(wishes.distance, start.distance)
-    sample = world.samples[station_at(course, start.distance).sample]
+    sample = world.land.samples[station_at(course, start.distance).sample]
     start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
     start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
 
@@ -113,7 +116,7 @@ def _safe_radius(
 ) -> Lanes:
     """Speed squared over acceleration: the radius of a bend ahead, plus twice the room to brake for it."""
     ahead = lanes(point) * SCAN_WHEELBASES * car.spec.wheelbase
-    curvature = world.samples[station_at(course, start.distance + ahead).sample].curvature
+    curvature = world.land.samples[station_at(course, start.distance + ahead).sample].curvature
     return minimum(least, 1.0 / (abs(curvature) + NEGLIGIBLE) + 2.0 * ahead)
 
 
@@ -121,7 +124,7 @@ def _safe_radius(
 def _set_rolling(
     car: CarState, episode: Episode, world: World, course: Course, start: Placement, radius: Lanes
 ) -> None:
-    spec, sample = car.spec, world.samples[station_at(course, start.distance).sample]
+    spec, sample = car.spec, world.land.samples[station_at(course, start.distance).sample]
     (pace, side), (turn, _) = draw(episode.stream, start.chosen), draw(episode.stream, start.chosen)
     top_speed = spec.shift_up_speed / world.gears[spec.first_gear_row + spec.top_gear].ratio
     grip = spec.across.grip * car.wheels[0].spec.grip * road_grip(sample)
@@ -153,12 +156,12 @@ def _begin(car: CarState, episode: Episode) -> None:
     chosen, conditions = episode.restart, (episode.variant, episode.delay)
     clear(episode, chosen)
     episode.variant, episode.delay = conditions
-    car.steps, car.passed = where(chosen, 0, car.steps), where(chosen, 0, car.passed)
+    car.steps, car.ground.passed = where(chosen, 0, car.steps), where(chosen, 0, car.ground.passed)
     for row, length in ((episode.action.columns, UNUSED), (episode.totals, MAX_TERMS)):
         for index in range(length):
             row[index] = where(chosen, 0.0, row[index])
-    episode.start_along = where(chosen, car.along, episode.start_along)
-    episode.last_along = where(chosen, car.along, episode.last_along)
+    episode.start_along = where(chosen, car.ground.along, episode.start_along)
+    episode.last_along = where(chosen, car.ground.along, episode.last_along)
 
 
 @routine
@@ -166,7 +169,7 @@ def restart(car: CarState, world: World, episode: Episode, rules: Rules, wishes:
     """Start a new episode for the cars marked in `episode.restart`."""
     start, course = _new_placement(), _new_course()
     _draw_place(episode, world, rules, course, start, wishes)
-    if world.has_patches:
+    if world.land.has_obstacles:
         _avoid_obstacles(world, course, start)
     _settle_place(world, course, start, wishes)
     _draw_conditions(episode, rules, start.chosen)
@@ -177,5 +180,5 @@ def restart(car: CarState, world: World, episode: Episode, rules: Rules, wishes:
             radius = _safe_radius(car, world, course, start, point, radius)
         _set_rolling(car, episode, world, course, start, radius)
     _grant(start, wishes)
-    place(car, world, start)
+    call(world.place, car, world, start)
     _begin(car, episode)

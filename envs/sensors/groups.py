@@ -7,7 +7,7 @@ from slipangle.envs.core.disturbances import Noise, add_noise
 from slipangle.envs.sensors.look_ahead import Look, Point, find_point, new_points
 from slipangle.envs.sensors.range_finders import MAX_RAYS, Scanner, find_ranges
 from slipangle.envs.sensors.terrain import AIR, TERRAIN, observe_air, observe_terrain
-from slipangle.physics.parts.chassis import to_car
+from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.state import CarState, WheelState, World
 from slipangle.physics.simd import (
@@ -94,9 +94,9 @@ class Observation(Block):
 def _motion(car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
     spec = car.spec
     pace = sqrt(spec.gravity * spec.wheelbase)
-    velocity = to_car(car, car.velocity) / Vec3(6.0 * pace, pace, pace)
-    rates = to_car(car, car.omega) * (2.0 * spec.wheelbase / pace)
-    felt = to_car(car, car.acceleration) / spec.gravity
+    velocity = to_body(car, car.velocity) / Vec3(6.0 * pace, pace, pace)
+    rates = to_body(car, car.omega) * (2.0 * spec.wheelbase / pace)
+    felt = to_body(car, car.acceleration) / spec.gravity
     steer = car.steer_angle / maximum(look_up(world.curves, spec.lock, norm(car.velocity)), NEGLIGIBLE)
     columns.put(
         first, (*velocity.axes, *rates.axes, felt.x, felt.y, 4.0 * car.ahead.z, 4.0 * car.left.z, steer)
@@ -110,8 +110,8 @@ def _width(car: CarState, left: Lanes, right: Lanes) -> Lanes:
 
 @formula
 def _position(car: CarState, columns: Row[Lanes], first: int) -> None:
-    road, left, right = car.road, car.road.edge_left.offset, car.road.edge_right.offset
-    offset = (2.0 * car.offset - left + right) / (left + right)
+    road, left, right = car.ground.road, car.ground.road.edge_left.offset, car.ground.road.edge_right.offset
+    offset = (2.0 * car.ground.offset - left + right) / (left + right)
     sine, cosine = (
         car.ahead.y * road.cos - car.ahead.x * road.sin,
         car.ahead.x * road.cos + car.ahead.y * road.sin,
@@ -124,7 +124,7 @@ def _road_point(
     car: CarState, world: World, columns: Row[Lanes], first: int, point: Point, last: Vec3
 ) -> Vec3:
     """Observe one point on the middle of the road. Returns its direction as x and y, its distance as z."""
-    ahead, along, sample = point.ahead, point.station.along, world.samples[point.station.sample]
+    ahead, along, sample = point.ahead, point.station.along, world.land.samples[point.station.sample]
     turned, middle = sample.curvature * along, 0.5 * (sample.edge_left - sample.edge_right)
     cos, sin = sample.cos - sample.sin * turned, sample.sin + sample.cos * turned
     # Along the chord of the arc. On the tangent, near points would jump at every sample in a bend.
@@ -140,7 +140,7 @@ def _road_point(
 
 @formula
 def _here(car: CarState) -> Vec3:
-    return Vec3(car.road.cos, car.road.sin, 0.0)
+    return Vec3(car.ground.road.cos, car.ground.road.sin, 0.0)
 
 
 @formula

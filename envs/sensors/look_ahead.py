@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from slipangle.physics.ground.ribbon import Station, move_station
+from slipangle.physics.ground.road import Station, move_station
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Block, Lanes, Row, formula, lanes, norm, scratch, sqrt
 from slipangle.physics.tracks.track import Floats
@@ -42,5 +42,5 @@ def find_point(car: CarState, world: World, look: Look, number: int, point: Poin
     share = (lanes(number) + 1.0) / lanes(look.points)
     reach = car.spec.wheelbase * look.wheelbases + norm(car.velocity) * look.seconds
     point.ahead = ahead = reach * share * sqrt(share)
-    point.station = station = move_station(car.course, Station(car.sample, car.along), ahead)[0]
-    world.samples.prefetch(station.sample)
+    point.station = station = move_station(car.ground.course, car.ground.station, ahead)[0]
+    world.land.samples.prefetch(station.sample)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from slipangle.physics.common.settings import Settings
-from slipangle.physics.ground.ribbon import Sample, Station, move_station
+from slipangle.physics.ground.road import Sample, Station, move_station
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
@@ -95,9 +95,9 @@ def _heading(car: CarState) -> Vec3:
 
 @formula
 def _own_gate(car: CarState, scanner: Scanner, heading: Vec3) -> Gate:
-    road, walls = car.road, scanner.to_walls
-    left = where(walls, road.wall_left.offset, road.edge_left.offset) - car.offset
-    right = where(walls, road.wall_right.offset, road.edge_right.offset) + car.offset
+    road, walls = car.ground.road, scanner.to_walls
+    left = where(walls, road.wall_left.offset, road.edge_left.offset) - car.ground.offset
+    right = where(walls, road.wall_right.offset, road.edge_right.offset) + car.ground.offset
     return _gate(heading, Vec3(0.0, 0.0, 0.0), Vec3(road.cos, road.sin, 0.0), left, right)
 
 
@@ -106,10 +106,10 @@ def _gate_at(
     car: CarState, world: World, scanner: Scanner, heading: Vec3, own: Gate, way: Lanes, number: int
 ) -> Gate:
     """Gates stand at every sample and half way between. Those that the car has passed count as its own."""
-    course = car.course
+    course = car.ground.course
     distance = (0.5 * way * lanes(number) + where(way < 0.0, 0.5, 0.0)) * course.spacing
-    (row, along), _ = move_station(course, Station(car.sample, lanes(0.0)), distance)
-    near, far, share = world.samples[row], world.samples[row + 1], ramp(along / course.spacing)
+    (row, along), _ = move_station(course, Station(car.ground.sample, lanes(0.0)), distance)
+    near, far, share = world.land.samples[row], world.land.samples[row + 1], ramp(along / course.spacing)
     start, end = Vec3(near.cos, near.sin, 0.0), Vec3(far.cos, far.sin, 0.0)
     beyond = ~course.closed & ((row < course.first) | (row >= course.first + course.segments))
     share = where(beyond, 0.0, share)
@@ -118,7 +118,7 @@ def _gate_at(
     middle = Vec3(near.x, near.y, 0.0) - car.anchor - car.position + chord + bulge
     sides = (blend(*pair, share) for pair in zip(_sides(scanner, near), _sides(scanner, far), strict=True))
     gate = _gate(heading, middle, unit(start + (end - start) * share), *sides)
-    ahead = (distance - car.along) * way > 0.0
+    ahead = (distance - car.ground.along) * way > 0.0
     return Gate(where(ahead, gate.left, own.left), where(ahead, gate.right, own.right))
 
 

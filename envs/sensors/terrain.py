@@ -3,11 +3,12 @@
 import numpy as np
 
 from slipangle.envs.sensors.look_ahead import Look, find_point, new_points
+from slipangle.physics.dynamics.body import to_body
+from slipangle.physics.ground.obstacles import relief_at, site_at
 from slipangle.physics.ground.patches import Site, first_patch
-from slipangle.physics.ground.ribbon import Station
-from slipangle.physics.parts.chassis import to_car
+from slipangle.physics.ground.ribbon import own_site
+from slipangle.physics.ground.road import Station
 from slipangle.physics.parts.flight import fall_time
-from slipangle.physics.parts.obstacles import relief_at, site_at, site_of
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Lanes,
@@ -42,10 +43,10 @@ def terrain_points(track: Track, distance: float, offset: float, speed: float, w
 @formula
 def _survey_point(car: CarState, world: World, station: Station) -> tuple[Site, Lanes]:
     """Its site, and the ribbon's height over that beneath the car, which does not jump at a patch."""
-    sample, along = world.samples[station.sample], station.along
-    ribbon = sample.z + sample.grade * along + (sample.bank + sample.bank_rate * along) * car.offset
-    site = site_at(first_patch(sample), car.course, station, car.offset)
-    return site, ribbon - car.anchor.z - (car.position.z - car.height)
+    sample, along = world.land.samples[station.sample], station.along
+    ribbon = sample.z + sample.grade * along + (sample.bank + sample.bank_rate * along) * car.ground.offset
+    site = site_at(first_patch(sample), car.ground.course, station, car.ground.offset)
+    return site, ribbon - car.anchor.z - (car.position.z - car.ground.height)
 
 
 @routine
@@ -55,22 +56,22 @@ def observe_terrain(car: CarState, world: World, columns: Row[Lanes], first: int
         find_point(car, world, TERRAIN_LOOK, number, points[number])
     for number in range(TERRAIN_LOOK.points):
         site, ribbon = _survey_point(car, world, points[number].station)
-        columns[first + number] = (ribbon + relief_at(world.patches, site).rise) / car.spec.wheelbase
+        columns[first + number] = (ribbon + relief_at(world.land.patches, site).rise) / car.spec.wheelbase
 
 
 @formula
 def _air(car: CarState, rise: Lanes, columns: Row[Lanes], first: int) -> None:
-    spec, road, up = car.spec, car.road, car.up
+    spec, road, up = car.spec, car.ground.road, car.up
     pace = sqrt(spec.gravity * spec.wheelbase)
-    per_time, height = 0.5 * pace / spec.wheelbase, car.height - spec.ride_height
+    per_time, height = 0.5 * pace / spec.wheelbase, car.ground.height - spec.ride_height
     heights = (each / (2.0 * spec.wheelbase) for each in (height, height - rise))
     to_fall = fall_time(car, height - maximum(rise, 0.0))
     flight = (car.air_time * per_time, *heights, car.velocity.z / pace, to_fall * per_time)
     attitude = (up.x * road.cos + up.y * road.sin, up.y * road.cos - up.x * road.sin, up.z)
-    rates, turned = to_car(car, car.omega) * (0.25 / per_time), car.air_turned * (1.0 / np.pi)
+    rates, turned = to_body(car, car.omega) * (0.25 / per_time), car.air_turned * (1.0 / np.pi)
     columns.put(first, (car.jump_charge, lanes(car.airborne), *flight, *attitude, *rates.axes, *turned.axes))
 
 
 @routine
 def observe_air(car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
-    _air(car, relief_at(world.patches, site_of(car, world)).rise, columns, first)
+    _air(car, relief_at(world.land.patches, own_site(car, world.land)).rise, columns, first)

@@ -76,7 +76,7 @@ class DriftEpisode(Episode):
 
     def judge(self, car: CarState, rules: Rules) -> Verdict:
         past_finish, bend, speed = self.past_finish(car), _bend(car), norm(car.velocity)
-        fresh = self._new_ground(where(car.course.closed, 0.0, maximum(past_finish, 0.0)))
+        fresh = self._new_ground(where(car.ground.course.closed, 0.0, maximum(past_finish, 0.0)))
         angle = -bend * _slip_angle(car)
         judged = (bend != 0.0) & (speed > LEAST_SPEED) & ~car.left_road & (abs(angle) <= MOST_ANGLE)
         self.drifting = judged & (angle >= LEAST_ANGLE) & (fresh > 0.0)
@@ -86,7 +86,7 @@ class DriftEpisode(Episode):
         self._link(bend, fresh, spun | car.hit_wall | car.left_road)
         self.is_success |= past_finish >= 0.0
         terms = {"score": points, "angle": marked} | self.driving_terms(car, rules)
-        return Verdict(terms, {End.SPIN: spun, End.FINISH: (past_finish >= 0.0) & ~car.course.closed})
+        return Verdict(terms, {End.SPIN: spun, End.FINISH: (past_finish >= 0.0) & ~car.ground.course.closed})
 
     def _new_ground(self, overrun: Lanes) -> Lanes:
         """m of the course that the last step covered for the first time."""
@@ -98,7 +98,7 @@ class DriftEpisode(Episode):
         points = where(self.drifting & ~car.hit_wall, (1.0 + self.chain) * worth, 0.0)
         self.score += points
         self.drifted += where(self.drifting, fresh, 0.0)
-        length = lanes(car.course.segments) * car.course.spacing
+        length = lanes(car.ground.course.segments) * car.ground.course.spacing
         self.drift_share = self.drifted / maximum(length, self.reached)
         return points
 
@@ -114,7 +114,7 @@ class DriftEpisode(Episode):
         # At rest the direction of travel is noise.
         slip = _slip_angle(car) / FULL_ANGLE * ramp(norm(car.velocity) / SPIN_SPEED)
         left = maximum(-self.past_finish(car), 0.0)
-        to_go = where(car.course.closed, 1.0, left / (left + FINISH_METRES))
+        to_go = where(car.ground.course.closed, 1.0, left / (left + FINISH_METRES))
         columns.put(first, (slip, self.chain / MAX_CHAIN, self.lapse / LAPSE_METRES, to_go))
 
     def task(self) -> Task:
@@ -127,13 +127,15 @@ def _slip_angle(car: CarState) -> Lanes:
 
 def _bend(car: CarState) -> Lanes:
     """1 in a left bend, -1 in a right bend and 0 on a straight."""
-    return where(abs(car.road.curvature) * BEND_RADIUS > 1.0, with_sign(1.0, car.road.curvature), 0.0)
+    return where(
+        abs(car.ground.road.curvature) * BEND_RADIUS > 1.0, with_sign(1.0, car.ground.road.curvature), 0.0
+    )
 
 
 def _line_mark(car: CarState, bend: Lanes) -> Lanes:
     """Judges reward a wide line, and mark down a body that hangs over the edge."""
-    left, right = car.road.edge_left.offset, car.road.edge_right.offset
-    from_inside = where(bend > 0.0, left - car.offset, right + car.offset) / (left + right)
+    left, right = car.ground.road.edge_left.offset, car.ground.road.edge_right.offset
+    from_inside = where(bend > 0.0, left - car.ground.offset, right + car.ground.offset) / (left + right)
     return blend(lanes(INSIDE_MARK), 1.0, ramp(from_inside / WIDE_LINE)) * (1.0 - over_edge(car))
 
 

@@ -47,7 +47,10 @@ class RacingEpisode(Episode):
         self.has_left_road |= car.left_road
         lapped = self._time_laps(car, rules)
         self.is_success |= lapped & ~self.has_left_road
-        ends = {End.OFF_TRACK: car.left_road & rules.off_track_ends, End.FINISH: lapped & ~car.course.closed}
+        ends = {
+            End.OFF_TRACK: car.left_road & rules.off_track_ends,
+            End.FINISH: lapped & ~car.ground.course.closed,
+        }
         slip = abs(dot(car.velocity, car.left)) / maximum(norm(car.velocity), SLIDE_SPEED)
         slide = maximum(slip - TIDY_SLIP, 0.0) * rules.period
         near_wall = _nearness_to_wall(car) * rules.period
@@ -77,7 +80,10 @@ class RacingEpisode(Episode):
 
 
 def _nearness_to_wall(car: CarState) -> Lanes:
-    room = minimum(car.road.wall_left.offset - car.offset, car.road.wall_right.offset + car.offset)
+    room = minimum(
+        car.ground.road.wall_left.offset - car.ground.offset,
+        car.ground.road.wall_right.offset + car.ground.offset,
+    )
     share = ramp(1.5 - 0.5 * room / car.spec.outline.half.y)
     return share * share
 

@@ -104,10 +104,10 @@ class StuntEpisode(Episode):
 
     def judge(self, car: CarState, rules: Rules) -> Verdict:
         on_wheels = car.on_wheels & (car.up.z > UPRIGHT)
-        fallen, touched_down = car.height < 0.0, car.stunt_score > 0.0
-        spun = on_wheels & (car.ahead.x * car.road.cos + car.ahead.y * car.road.sin < 0.0)
+        fallen, touched_down = car.ground.height < 0.0, car.stunt_score > 0.0
+        spun = on_wheels & (car.ahead.x * car.ground.road.cos + car.ahead.y * car.ground.road.sin < 0.0)
         wrecked = fallen | spun | (car.impact_speed > rules.crash_speed)
-        self.from_obstacle |= car.at_obstacle
+        self.from_obstacle |= car.ground.at_obstacle
         self.flights += ints(self.from_obstacle & (touched_down | (self.was_airborne & wrecked)))
         terms = self.driving_terms(car, rules) | self._guides(car, rules)
         self._drive_away(car, rules, on_wheels)
@@ -118,14 +118,16 @@ class StuntEpisode(Episode):
         finished = (self.past_finish(car) >= 0.0) & (self.pending_flights == 0)
         finished &= ~(car.airborne & self.from_obstacle)
         self.is_success |= finished
-        return Verdict(terms, {End.FALL: fallen, End.SPIN: spun, End.FINISH: finished & ~car.course.closed})
+        return Verdict(
+            terms, {End.FALL: fallen, End.SPIN: spun, End.FINISH: finished & ~car.ground.course.closed}
+        )
 
     def _can_score(self, car: CarState) -> Mask:
         return self.from_obstacle & ~self.barred & (self.progress > self.take_off + car.spec.wheelbase)
 
     def _guides(self, car: CarState, rules: Rules) -> dict[str, Lanes]:
         """Terms for learning. Without them, a policy seldom jumps, and turns in all flights or none."""
-        long = car.air_time + fall_time(car, car.height - car.spec.ride_height) >= LONG_FLIGHT
+        long = car.air_time + fall_time(car, car.ground.height - car.spec.ride_height) >= LONG_FLIGHT
         turns = minimum(abs(car.air_turned.y) / math.tau, 1.0)
         air = where(self._can_score(car), maximum(minimum(car.air_time, 1.0) - self.flown, 0.0), 0.0)
         flip = where(long & self._can_score(car), maximum(turns - self.flipped, 0.0), 0.0)
@@ -172,12 +174,12 @@ class StuntEpisode(Episode):
     def _prepare_flight(self, car: CarState, touched_down: Mask) -> None:
         """Any step on the ground may be the last before a flight."""
         grounded, new_ground = touched_down | ~car.airborne, self.progress >= self.milestone
-        moved_on = grounded & new_ground & ~car.at_obstacle
+        moved_on = grounded & new_ground & ~car.ground.at_obstacle
         self.spent &= ~moved_on
         for name in ("flown", "flipped"):
             _set(self, name, moved_on, 0.0)
         self.barred = where(grounded, self.spent | ~new_ground, self.barred)
-        self.from_obstacle = where(grounded, car.at_obstacle, self.from_obstacle)
+        self.from_obstacle = where(grounded, car.ground.at_obstacle, self.from_obstacle)
         self.take_off = where(grounded, self.progress, self.take_off)
         self.was_airborne = car.airborne
 

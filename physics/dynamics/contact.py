@@ -1,11 +1,16 @@
 """Resolves contacts by sequential impulses, with friction and restitution.
 
-Before the car moves, each contact allows just the speed that closes its gap, so nothing passes through at
-any speed. After the move, the contacts that arrived take their rebound speed.
+A contact is between two bodies, or between one and something fixed. Before they move, it allows just the
+speed that closes its gap, so nothing passes through at any speed. After the move, the contacts that arrived
+take their rebound speed.
 """
 
-from slipangle.physics.parts.chassis import apply_impulse, spin_from, to_car, velocity_at
-from slipangle.physics.parts.state import CarState, World
+import functools
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Annotated, NamedTuple
+
+from slipangle.physics.dynamics.body import Body, apply_impulse, spin_from, to_body, velocity_at
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Block,
@@ -17,6 +22,7 @@ from slipangle.physics.simd import (
     any_car,
     cross,
     dot,
+    everyone,
     formula,
     lanes,
     maximum,
@@ -27,117 +33,170 @@ from slipangle.physics.simd import (
     where,
 )
 
+Bodies = tuple[Body] | tuple[Body, Body]
+"""Normals point toward the first. With no second, it meets something fixed."""
+
 SWEEPS = 8
 SETTLED = 1e-5
-"""m/s. An impulse that changes a car's speed by less calls for no further sweep."""
+"""m/s. An impulse that changes a body's speed by less calls for no further sweep."""
 RECOVERY = 0.3
 """Share of an overlap that one step undoes."""
 SKIN = 0.002
-"""Share of the wheelbase within which a point counts as touching."""
+"""Share of a body's scale within which a point counts as touching."""
 REST_SPEED = 0.5
 """m/s. Slower impacts do not bounce, so that a body comes to rest."""
+
+
+class Lever(Block):
+    """A contact as one of its bodies feels it."""
+
+    arm: Vec3
+    twist: Vec3
+    """The angular momentum that a unit impulse along the normal gives."""
+    spin: Vec3
+    """The angular velocity that it gives."""
 
 
 class Contact(Block):
     active: Mask
     kind: Ints
-    wheel: Ints
-    arm: Vec3
+    part: Ints
+    """These two are for whoever finds the contact, to know it by afterwards."""
     normal: Vec3
     gap: Lanes
     approach: Lanes
-    """m/s toward the surface, before any impulse."""
+    """m/s at which the gap closes, before any impulse."""
     friction: Lanes
     restitution: Lanes
     least_speed: Lanes
-    """m/s away from the surface that the impulses must leave."""
+    """m/s at which the impulses must leave it opening."""
     impulse: Lanes
     friction_impulse: Vec3
-    twist: Vec3
-    """The angular momentum that a unit impulse along the normal gives."""
-    spin: Vec3
-    """The angular velocity that it gives."""
     mass: Lanes
-    """What the car weighs against that impulse."""
+    """What the bodies weigh against an impulse along the normal."""
+    levers: Annotated[Row[Lever], 2]
 
 
-def _mass_along(car: CarState, arm: Vec3, direction: Vec3) -> Lanes:
-    lever = to_car(car, cross(arm, direction))
-    return 1.0 / (1.0 / car.spec.mass + dot(lever, lever / car.spec.inertia))
+class _Side(NamedTuple):
+    body: Body
+    lever: Lever
+    is_first: bool
+
+    def facing(self, vector: Vec3) -> Vec3:
+        """What acts on the first body acts on the second the other way."""
+        return vector if self.is_first else -vector
+
+
+def _sides(bodies: Bodies, contact: Contact) -> Iterator[_Side]:
+    return (_Side(body, contact.levers[index], index == 0) for index, body in enumerate(bodies))
+
+
+def _relative_velocity(bodies: Bodies, contact: Contact) -> Vec3:
+    each = (velocity_at(side.body, side.lever.arm) for side in _sides(bodies, contact))
+    return functools.reduce(operator.sub, each)
+
+
+def _in_series(inverse_masses: Iterable[Lanes]) -> Lanes:
+    return 1.0 / functools.reduce(Lanes.__add__, inverse_masses)
+
+
+def _skin(bodies: Bodies) -> Lanes:
+    return SKIN * functools.reduce(minimum, (body.spec.scale for body in bodies))
+
+
+def _is_felt(bodies: Bodies, impulse: Lanes) -> Mask:
+    return impulse > SETTLED * functools.reduce(minimum, (body.spec.mass for body in bodies))
+
+
+def may_touch(bodies: Bodies, contact: Contact, near: Mask, dt: Lanes) -> bool:
+    """Given a contact's arms, normal and gap, make it active where it may close in this step."""
+    contact.approach = -dot(_relative_velocity(bodies, contact), contact.normal)
+    contact.active = near & (contact.gap < maximum(contact.approach * dt, 0.0) + _skin(bodies))
+    return any_car(contact.active)
+
+
+def _yield_along(side: _Side, direction: Vec3) -> Lanes:
+    spec, lever = side.body.spec, to_body(side.body, cross(side.lever.arm, direction))
+    return 1.0 / spec.mass + dot(lever, lever / spec.inertia)
 
 
 @formula
-def _weigh(car: CarState, contact: Contact) -> None:
-    contact.twist = cross(contact.arm, contact.normal)
-    contact.spin = spin_from(car, contact.twist)
-    contact.mass = 1.0 / (1.0 / car.spec.mass + dot(contact.twist, contact.spin))
+def _weigh(bodies: Bodies, contact: Contact) -> None:
+    for side in _sides(bodies, contact):
+        side.lever.twist = cross(side.lever.arm, side.facing(contact.normal))
+        side.lever.spin = spin_from(side.body, side.lever.twist)
+    contact.mass = _in_series(
+        1.0 / body.spec.mass + dot(lever.twist, lever.spin) for body, lever, _ in _sides(bodies, contact)
+    )
 
 
 @formula
-def _press(car: CarState, contact: Contact, cars: Mask) -> Mask:
-    """Return the cars for which that made a difference, as `_rub` does."""
-    cars &= contact.active
-    shortfall = contact.least_speed - dot(car.velocity, contact.normal) - dot(car.omega, contact.twist)
+def _press(bodies: Bodies, contact: Contact, chosen: Mask) -> Mask:
+    """Return the lanes in which that made a difference, as `_rub` does."""
+    chosen, shortfall = chosen & contact.active, contact.least_speed
+    for side in _sides(bodies, contact):
+        shortfall -= dot(side.body.velocity, side.facing(contact.normal))
+        shortfall -= dot(side.body.omega, side.lever.twist)
     total = maximum(contact.impulse + shortfall * contact.mass, 0.0)
     change = total - contact.impulse
-    car.velocity = where(cars, car.velocity + contact.normal * (change / car.spec.mass), car.velocity)
-    car.momentum = where(cars, car.momentum + contact.twist * change, car.momentum)
-    car.omega = where(cars, car.omega + contact.spin * change, car.omega)
-    contact.impulse = where(cars, total, contact.impulse)
-    return cars & (abs(change) > SETTLED * car.spec.mass)
+    for side in _sides(bodies, contact):
+        body, normal = side.body, side.facing(contact.normal)
+        body.velocity = where(chosen, body.velocity + normal * (change / body.spec.mass), body.velocity)
+        body.momentum = where(chosen, body.momentum + side.lever.twist * change, body.momentum)
+        body.omega = where(chosen, body.omega + side.lever.spin * change, body.omega)
+    contact.impulse = where(chosen, total, contact.impulse)
+    return chosen & _is_felt(bodies, abs(change))
 
 
 @formula
-def _gripping(contact: Contact, cars: Mask) -> Mask:
-    return cars & contact.active & (contact.friction > 0.0)
+def _gripping(contact: Contact, chosen: Mask) -> Mask:
+    return chosen & contact.active & (contact.friction > 0.0)
 
 
 @formula
-def _rub(car: CarState, contact: Contact, cars: Mask) -> Mask:
-    velocity = velocity_at(car, contact.arm)
+def _rub(bodies: Bodies, contact: Contact, chosen: Mask) -> Mask:
+    velocity = _relative_velocity(bodies, contact)
     sliding = velocity - contact.normal * dot(velocity, contact.normal)
-    total = contact.friction_impulse - sliding * _mass_along(car, contact.arm, unit(sliding))
+    direction = unit(sliding)
+    mass = _in_series(_yield_along(side, direction) for side in _sides(bodies, contact))
+    total = contact.friction_impulse - sliding * mass
     total *= minimum(contact.friction * contact.impulse / (norm(total) + NEGLIGIBLE), 1.0)
     change = total - contact.friction_impulse
-    apply_impulse(car, cars, change, contact.arm)
-    contact.friction_impulse = where(cars, total, contact.friction_impulse)
-    return cars & (norm(change) > SETTLED * car.spec.mass)
+    for side in _sides(bodies, contact):
+        apply_impulse(side.body, chosen, side.facing(change), side.lever.arm)
+    contact.friction_impulse = where(chosen, total, contact.friction_impulse)
+    return chosen & _is_felt(bodies, norm(change))
 
 
 @formula
-def aim_to_touch(world: World, contact: Contact) -> None:
-    contact.least_speed = -contact.gap * where(contact.gap > 0.0, 1.0, RECOVERY) / world.dt
+def aim_to_touch(contact: Contact, dt: Lanes) -> None:
+    contact.least_speed = -contact.gap * where(contact.gap > 0.0, 1.0, RECOVERY) / dt
     contact.impulse, contact.friction_impulse = lanes(0.0), Vec3(0.0, 0.0, 0.0)
 
 
 @formula
-def aim_to_rebound(car: CarState, world: World, contact: Contact) -> None:
-    # Every point that has arrived takes part, loaded or not: with only some, a flat hit would spin the car.
-    gap = contact.gap + dot(velocity_at(car, contact.arm), contact.normal) * world.dt
-    contact.active &= (contact.impulse > 0.0) | (gap < SKIN * car.spec.wheelbase)
+def aim_to_rebound(bodies: Bodies, contact: Contact, dt: Lanes) -> None:
+    # Every point that has arrived takes part, loaded or not: with only some, a flat hit would spin the body.
+    gap = contact.gap + dot(_relative_velocity(bodies, contact), contact.normal) * dt
+    contact.active &= (contact.impulse > 0.0) | (gap < _skin(bodies))
     contact.least_speed = where(contact.approach > REST_SPEED, contact.restitution * contact.approach, 0.0)
 
 
-@formula
-def _everyone() -> Mask:
-    return Mask.of(True)
-
-
 @routine
-def solve(car: CarState, contacts: Row[Contact], count: int) -> None:
-    """Each car stops after the first sweep that leaves it as it was, whatever the others need."""
-    cars = _everyone()
+def solve(bodies: Bodies, contacts: Row[Contact], count: int) -> None:
+    """Each lane stops after the first sweep that leaves it as it was, whatever the others need."""
+    unsettled = everyone()
     for number in range(count):
-        _weigh(car, contacts[number])
+        _weigh(bodies, contacts[number])
     for _ in range(SWEEPS):
-        moved = ~_everyone()
+        moved = ~everyone()
         for number in range(count):
-            if any_car(cars & contacts[number].active):
-                moved |= _press(car, contacts[number], cars)
+            if any_car(unsettled & contacts[number].active):
+                moved |= _press(bodies, contacts[number], unsettled)
         for number in range(count):
-            gripping = _gripping(contacts[number], cars)
+            gripping = _gripping(contacts[number], unsettled)
             if any_car(gripping):
-                moved |= _rub(car, contacts[number], gripping)
-        cars = moved
-        if not any_car(cars):
+                moved |= _rub(bodies, contacts[number], gripping)
+        unsettled = moved
+        if not any_car(unsettled):
             break

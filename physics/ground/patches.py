@@ -2,12 +2,12 @@
 
 from typing import Annotated, NamedTuple
 
-from slipangle.physics.ground.ribbon import (
+from slipangle.physics.ground.interface import Probe, Spot
+from slipangle.physics.ground.road import (
     SURFACE_BITS,
     Course,
     Road,
     Sample,
-    Spot,
     Station,
     move_station,
     project,
@@ -76,19 +76,6 @@ class Nearby(Block):
 
     gaps: Annotated[Row[KeptRow], KEPT_TURNS]
     others: Annotated[Row[KeptRow], KEPT_TURNS]
-
-
-class Probe(NamedTuple):
-    """A point, or a wheel as a ball that is flattened along its axle."""
-
-    radius: Lanes
-    reach: Lanes
-    """m from its centre beyond which it cannot touch an upright face in this step."""
-    axle: Vec3
-    flatness: Lanes
-    """Radius over half the width, less one."""
-    is_ray: Mask
-    """A ray sees only the tops that it is over, up to `radius` above its lower end."""
 
 
 class Site(NamedTuple):

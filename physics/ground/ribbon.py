@@ -1,243 +1,206 @@
-"""The ribbon of ground: following it by distance, and its height, slope and surface near a car."""
+"""The ribbon as a kind of `Ground`: cross-sections along a reference line, with patches laid on them."""
 
-from typing import Any, NamedTuple
-
+from slipangle.physics.ground.interface import Land, Probe, Spot, upright
+from slipangle.physics.ground.nearness import near_ground, near_patches, near_wall, slack_of
+from slipangle.physics.ground.obstacles import Relief, relief_at, site_ahead
+from slipangle.physics.ground.patches import (
+    NO_PATCH,
+    PATCH_REACH,
+    Nearby,
+    PatchRow,
+    Site,
+    cut_gaps,
+    forget,
+    meet_patches,
+    moved,
+    relisted,
+    site_on,
+)
+from slipangle.physics.ground.road import (
+    CourseRow,
+    OnRibbon,
+    Origin,
+    RibbonPlace,
+    Road,
+    Sample,
+    Station,
+    ground_under,
+    move_station,
+    project,
+    smooth_height,
+    survey,
+    wall_beside,
+)
 from slipangle.physics.simd import (
     Block,
-    Ints,
     Lanes,
     Mask,
     Table,
     Vec3,
-    blend,
-    clamp,
+    any_car,
     formula,
-    ints,
+    inlined,
     lanes,
     maximum,
     minimum,
-    ramp,
-    sqrt,
-    unit,
+    routine,
+    scratch,
     where,
-    with_sign,
 )
-from slipangle.physics.tracks.surfaces import KERB, KERB_SLOPE, SURFACES
-
-MIN_STRETCH = 0.1
-"""Distance along the line is undefined at the centre of a bend. Walls keep cars further out than this."""
-SURFACE_BITS = 4
 
 
-class Sample(NamedTuple):
-    """One cross-section of a track: exactly one cache line. Columns that are read together lie in fours."""
-
-    x: Lanes
-    y: Lanes
-    cos: Lanes
-    sin: Lanes
-    z: Lanes
-    grade: Lanes
-    bank: Lanes
-    """Rise per m to the left."""
-    surfaces: Ints
-    """Road, left run-off and right run-off, from the lowest bits up; then the patches near."""
-    curvature: Lanes
-    bank_rate: Lanes
-    edge_left: Lanes
-    edge_right: Lanes
-    wall_left: Lanes
-    wall_right: Lanes
-    kerb_left: Lanes
-    kerb_right: Lanes
+class RibbonLand(Land):
+    samples: Table[Sample]
+    patches: Table[PatchRow]
+    courses: Table[CourseRow]
+    origins: Table[Origin]
 
 
-class CourseRow(NamedTuple):
-    first: Ints
-    """Row of the first sample. An open track has one more sample before its start and after its end."""
-    segments: Ints
-    spacing: Lanes
-    closed: Ints
+class Memo(Block):
+    nearby: Nearby
+    station: Station
+    road: Road
+    """These two are beside the point that was last looked at."""
 
 
-class Course(Block):
-    """Where a car's track lies in the table of samples."""
-
-    index: Ints
-    first: Ints
-    segments: Ints
-    spacing: Lanes
-    closed: Mask
-
-
-class Station(NamedTuple):
-    """A distance along a track, as exact at 20 km as at the start."""
-
-    sample: Ints
-    along: Lanes
-
-
-class Line(Block):
-    """A distance from the reference line, such as that of an edge."""
-
-    offset: Lanes
-    rate: Lanes
-    """Per m along the track."""
-
-
-class Road(Block):
-    """The ribbon at one station, with the rates that carry it a car's length either way."""
-
-    origin: Vec3
-    """The point on the reference line, from the car's anchor."""
-    cos: Lanes
-    sin: Lanes
-    curvature: Lanes
-    grade: Lanes
-    grade_rate: Lanes
-    bank: Lanes
-    bank_rate: Lanes
-    edge_left: Line
-    edge_right: Line
-    wall_left: Line
-    wall_right: Line
-    kerb_left: Line
-    kerb_right: Line
-    surfaces: Ints
-
-
-class Projection(NamedTuple):
-    """A point in the coordinates of a `Road`."""
-
-    ahead: Lanes
-    offset: Lanes
-    per_stretch: Lanes
-    """m along the reference line per m driven at this offset."""
-    stretch: Lanes
-
-
-class Spot(NamedTuple):
-    """The ground under a point."""
-
-    gap: Lanes
-    """m from the ground up to the point, along the normal."""
-    normal: Vec3
-    on_road: Mask
-    surface: Ints
+_blank_memo = scratch(Memo)
 
 
 @formula
-def set_course(course: Course, courses: Table[CourseRow], track: Ints, cars: Mask) -> None:
-    row = courses[track]
-    values: dict[str, Any] = row._asdict() | {"index": track, "closed": row.closed != 0}
-    for name, value in values.items():
-        setattr(course, name, where(cars, value, getattr(course, name)))
+def _new_memo() -> Memo:
+    memo = _blank_memo()
+    forget(memo.nearby)
+    return memo
 
 
-def move_station(course: Course, station: Station, distance: Lanes) -> tuple[Station, Ints]:
-    """The station `distance` further on, and the samples passed. An open track goes on past its ends."""
-    along, index = station.along + distance, station.sample - course.first
-    target = index + ints(along / course.spacing)
-    target = where(course.closed, target, clamp(target, -1, course.segments))
-    laps = where(course.closed, ints((lanes(target) + 0.5) / lanes(course.segments)), 0)
-    passed = target - index
-    sample = course.first + target - laps * course.segments
-    return Station(sample, along - lanes(passed) * course.spacing), passed
+@formula
+def _follow(body: OnRibbon, land: RibbonLand, shift: Vec3) -> None:
+    here = body.ground
+    here.road.origin -= shift
+    station, passed = move_station(here.course, here.station, project(here.road, body.position).ahead)
+    here.sample, here.along = station
+    here.passed += passed
+    survey(here.road, land.samples, station, here.course.spacing, body.anchor)
+    place = project(here.road, body.position)
+    here.offset, here.height = place.offset, body.position.z - smooth_height(here.road, place)
 
 
-def station_at(course: Course, distance: Lanes) -> Station:
-    """The station at a distance from the start of the track."""
-    return move_station(course, Station(course.first, lanes(0.0)), distance)[0]
+@formula
+def _under(body: OnRibbon, land: RibbonLand, point: Vec3) -> Spot:
+    return ground_under(body.ground.road, point)
 
 
-def survey(road: Road, samples: Table[Sample], station: Station, spacing: Lanes, anchor: Vec3) -> None:
-    """Fill `road` for a station."""
-    near, far = samples[station.sample], samples[station.sample + 1]
-    per_spacing = 1.0 / spacing
-    share = ramp(station.along * per_spacing)
-    cos, sin = blend(near.cos, far.cos, share), blend(near.sin, far.sin, share)
-    per_length = 1.0 / sqrt(cos * cos + sin * sin)
-    road.cos, road.sin = cos * per_length, sin * per_length
-    for name in ("curvature", "grade", "bank", "bank_rate"):
-        setattr(road, name, blend(getattr(near, name), getattr(far, name), share))
-    for name in ("edge_left", "edge_right", "wall_left", "wall_right", "kerb_left", "kerb_right"):
-        line, start, end = getattr(road, name), getattr(near, name), getattr(far, name)
-        line.offset, line.rate = blend(start, end, share), (end - start) * per_spacing
-    road.grade_rate, road.surfaces = (far.grade - near.grade) * per_spacing, near.surfaces
-    past_end = Vec3(road.cos, road.sin, road.grade) * (station.along - share * spacing)
-    road.origin = Vec3(near.x, near.y, near.z) - anchor + _hermite(near, far, spacing, share) + past_end
+@inlined
+def _near(body: OnRibbon, land: RibbonLand, memo: Memo, dt: Lanes) -> tuple[Mask, Mask]:
+    low, ribbon = near_ground(body, dt)
+    if land.has_obstacles:
+        low |= near_patches(body, land.patches, memo.nearby, ribbon, dt)
+    return low, near_wall(body, dt)
 
 
-def _hermite(near: Sample, far: Sample, spacing: Lanes, share: Lanes) -> Vec3:
-    chord = Vec3(far.x - near.x, far.y - near.y, far.z - near.z)
-    leaving = Vec3(near.cos, near.sin, near.grade) * spacing - chord
-    arriving = Vec3(far.cos, far.sin, far.grade) * spacing - chord
-    rest = 1.0 - share
-    return (chord + (leaving * rest - arriving * share) * rest) * share
+@formula
+def _look_at(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3) -> None:
+    """Look the ground up afresh: extrapolating from the body's centre is too coarse for walls."""
+    here = body.ground
+    memo.station = station = move_station(here.course, here.station, project(here.road, point).ahead)[0]
+    survey(memo.road, land.samples, station, here.course.spacing, body.anchor)
 
 
-def project(road: Road, point: Vec3) -> Projection:
-    """Ribbon coordinates of a point, to second order in its distance ahead of the station."""
-    x, y = point.x - road.origin.x, point.y - road.origin.y
-    forward, sideways = x * road.cos + y * road.sin, y * road.cos - x * road.sin
-    stretch = maximum(1.0 - road.curvature * sideways, MIN_STRETCH)
-    per_stretch = 1.0 / stretch
-    ahead = forward * per_stretch
-    return Projection(ahead, sideways - 0.5 * road.curvature * forward * ahead, per_stretch, stretch)
+@formula
+def _smooth(memo: Memo, point: Vec3) -> Spot:
+    return ground_under(memo.road, point)
 
 
-def smooth_height(road: Road, place: Projection) -> Lanes:
-    """The height of the ground from the anchor, without kerbs."""
-    rise = place.ahead * (road.grade + 0.5 * road.grade_rate * place.ahead)
-    return road.origin.z + rise + (road.bank + road.bank_rate * place.ahead) * place.offset
+@formula
+def _as_probe(body: OnRibbon, memo: Memo, point: Vec3, near: Mask, dt: Lanes) -> tuple[Site, Probe]:
+    site = site_on(memo.road, body.ground.course, memo.station, point)
+    probe = Probe(lanes(0.0), slack_of(body, dt), body.left, lanes(0.0), Mask.of(False))
+    return site._replace(row=where(near, site.row, NO_PATCH)), probe
 
 
-def _near_side(place: Projection, left: Line, right: Line) -> tuple[Lanes, Lanes]:
-    is_left = place.offset > 0.0
-    rate = where(is_left, left.rate, right.rate)
-    return where(is_left, left.offset, right.offset) + rate * place.ahead, rate
+@inlined
+def _solid(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3, near: Mask, dt: Lanes) -> Spot:
+    ribbon = _smooth(memo, point)
+    if not land.has_obstacles:
+        return ribbon
+    site, probe = _as_probe(body, memo, point, near, dt)
+    site, ground = cut_gaps(land.patches, memo.nearby, site, probe, ribbon)
+    return meet_patches(land.patches, memo.nearby, site, probe, ribbon, ground)
 
 
-def ribbon_to_world(road: Road, place: Projection, forward: Lanes, sideways: Lanes, up: float) -> Vec3:
-    turned = road.curvature * place.ahead
-    cos, sin = road.cos - road.sin * turned, road.sin + road.cos * turned
-    return Vec3(forward * cos - sideways * sin, forward * sin + sideways * cos, up)
+@formula
+def _wall(body: OnRibbon, memo: Memo, point: Vec3) -> tuple[Lanes, Vec3]:
+    return wall_beside(memo.road, point)
 
 
-def ground_under(road: Road, point: Vec3) -> Spot:
-    place = project(road, point)
-    beyond = abs(place.offset) - _near_side(place, road.edge_left, road.edge_right)[0]
-    kerb_to_go = _near_side(place, road.kerb_left, road.kerb_right)[0] - beyond
-    on_road, on_kerb = beyond <= 0.0, (beyond > 0.0) & (kerb_to_go > 0.0)
-    ridge = where(on_kerb, KERB_SLOPE * minimum(beyond, kerb_to_go), 0.0)
-    ridge_slope = where(on_kerb, with_sign(KERB_SLOPE, (kerb_to_go - beyond) * place.offset), 0.0)
-    grade = (road.grade + road.grade_rate * place.ahead + road.bank_rate * place.offset) * place.per_stretch
-    bank = road.bank + road.bank_rate * place.ahead + ridge_slope
-    normal = unit(ribbon_to_world(road, place, -grade, -bank, 1.0))
-    run_off = where(place.offset > 0.0, road.surfaces >> SURFACE_BITS, road.surfaces >> 2 * SURFACE_BITS)
-    surface = where(on_kerb, KERB, where(on_road, road.surfaces, run_off) & (2**SURFACE_BITS - 1))
-    return Spot((point.z - smooth_height(road, place) - ridge) * normal.z, normal, on_road, surface)
+@formula
+def _wheel_site(body: OnRibbon, bottom: Vec3, reach: Lanes) -> tuple[Site, Mask]:
+    """Also whether the wheel may reach patches that the body's own sample does not list."""
+    here = body.ground
+    site = site_on(here.road, here.course, here.station, bottom)
+    furthest = abs(site.along - here.along) + reach * site.per_stretch
+    return site, (site.row != NO_PATCH) & (furthest > PATCH_REACH)
 
 
-def wall_beside(road: Road, point: Vec3) -> tuple[Lanes, Vec3]:
-    """The gap from a point to the wall on its side of the track, and that wall's normal."""
-    place = project(road, point)
-    wall, rate = _near_side(place, road.wall_left, road.wall_right)
-    splay = rate * place.per_stretch
-    normal = unit(ribbon_to_world(road, place, splay, with_sign(1.0, -place.offset), 0.0))
-    return (wall - abs(place.offset)) / sqrt(1.0 + splay * splay), normal
+@formula
+def _relisted_if(chosen: Mask, body: OnRibbon, land: RibbonLand, site: Site) -> Site:
+    return site._replace(row=where(chosen, relisted(site, body.ground.course, land.samples).row, site.row))
 
 
-def surface_properties(surface: Ints) -> tuple[Lanes, Lanes]:
-    """A surface's grip and rolling resistance."""
-    grip, drag = lanes(SURFACES[0].grip), lanes(SURFACES[0].rolling_resistance)
-    for code, kind in enumerate(SURFACES[1:], start=1):
-        grip, drag = (
-            where(surface == code, kind.grip, grip),
-            where(surface == code, kind.rolling_resistance, drag),
-        )
-    return grip, drag
+def _lift(body: OnRibbon, ground: Spot) -> Lanes:
+    return maximum(-ground.gap / upright(body, ground), 0.0)
 
 
-def road_grip(sample: Sample) -> Lanes:
-    return surface_properties(sample.surfaces & (2**SURFACE_BITS - 1))[0]
+@formula
+def _roll_on_ground(body: OnRibbon, site: Site, ribbon: Spot, ground: Spot) -> tuple[Site, Spot, Spot]:
+    """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
+    lift = _lift(body, ground)
+    ribbon = ribbon._replace(gap=ribbon.gap + lift * upright(body, ribbon))
+    return moved(site, body.up * lift), ribbon, ground._replace(gap=maximum(ground.gap, 0.0))
+
+
+@formula
+def _from_droop(body: OnRibbon, ground: Spot, met: Spot) -> Spot:
+    lowered = met.gap - _lift(body, ground) * upright(body, met)
+    return met._replace(gap=where(met.gap < maximum(ground.gap, 0.0), lowered, ground.gap))
+
+
+@inlined
+def _cast(body: OnRibbon, land: RibbonLand, memo: Memo, bottom: Vec3, probe: Probe, travel: Lanes) -> Spot:
+    site, beyond_list = _wheel_site(body, bottom, probe.reach + travel)
+    ribbon = _under(body, land, bottom)
+    if any_car(beyond_list):
+        site = _relisted_if(beyond_list, body, land, site)
+    site, ground = cut_gaps(land.patches, memo.nearby, site, probe, ribbon)
+    site, ribbon, rolling = _roll_on_ground(body, site, ribbon, ground)
+    return _from_droop(body, ground, meet_patches(land.patches, memo.nearby, site, probe, ribbon, rolling))
+
+
+@formula
+def own_site(body: OnRibbon, land: RibbonLand) -> Site:
+    here = body.ground
+    return site_ahead(land.samples, here.course, here.station, lanes(0.0), here.offset)
+
+
+@formula
+def _mark(body: OnRibbon, relief: Relief) -> None:
+    body.ground.rise = relief.rise
+    body.ground.at_obstacle = relief.room < minimum(body.spec.scale, PATCH_REACH)
+
+
+@routine
+def _notice(body: OnRibbon, land: RibbonLand) -> None:
+    _mark(body, relief_at(land.patches, own_site(body, land)))
+
+
+class Ribbon(RibbonPlace):
+    new_memo = staticmethod(_new_memo)
+    follow = staticmethod(_follow)
+    under = staticmethod(_under)
+    near = staticmethod(_near)
+    look_at = staticmethod(_look_at)
+    solid = staticmethod(_solid)
+    wall = staticmethod(_wall)
+    slack = staticmethod(slack_of)
+    cast = staticmethod(_cast)
+    notice = staticmethod(_notice)

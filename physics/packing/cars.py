@@ -130,6 +130,7 @@ def _chassis(sheet: SpecSheet) -> dict[str, Any]:
     chassis = sheet.chassis
     same = ("mass", "inertia", "gravity", "linear_damping", "angular_damping", "wheelbase", "wheel_reaction")
     return {name: getattr(chassis, name) for name in same} | {
+        "scale": chassis.wheelbase,
         "ride_height": _centre_of_mass(sheet)[2],
         "drag": AIR_DENSITY / 2 * chassis.drag_area,
         "downforce": AIR_DENSITY / 2 * chassis.downforce_area,

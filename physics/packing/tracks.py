@@ -19,7 +19,7 @@ from slipangle.physics.ground.patches import (
     PATCH_SHIFT,
     PatchRow,
 )
-from slipangle.physics.ground.ribbon import SURFACE_BITS, CourseRow, Sample
+from slipangle.physics.ground.road import SURFACE_BITS, CourseRow, Sample
 from slipangle.physics.simd import pack_table
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats, Track, rate

@@ -2,7 +2,7 @@
 
 import math
 
-from slipangle.physics.parts.chassis import spin_from
+from slipangle.physics.dynamics.body import spin_from
 from slipangle.physics.parts.state import CarState, Footprint, WheelState, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,

@@ -1,6 +1,6 @@
 """Leaving the ground: the charged jump, control in the air, and the measuring of stunts."""
 
-from slipangle.physics.parts.chassis import spin_from, to_car, to_world
+from slipangle.physics.dynamics.body import spin_from, to_body, to_world
 from slipangle.physics.parts.state import CarState, StuntSpec, Work, World
 from slipangle.physics.simd import (
     Lanes,
@@ -64,9 +64,9 @@ def control_in_air(car: CarState, work: Work) -> None:
     easing = Vec3(
         *(blend(lanes(1.0), spec.min_damping, where(most > 0.0, abs(used), 0.0)) for used, most in pairs)
     )
-    rates = zip(command.axes, to_car(car, car.omega).axes, strict=True)
+    rates = zip(command.axes, to_body(car, car.omega).axes, strict=True)
     command = Vec3(*(where((used * rate > 0.0) & (abs(rate) > MAX_RATE), 0.0, used) for used, rate in rates))
-    torque = command * spec.torque - to_car(car, car.momentum) * spec.damping * easing
+    torque = command * spec.torque - to_body(car, car.momentum) * spec.damping * easing
     work.torque = where(car.airborne & spec.fitted, work.torque + to_world(car, torque), work.torque)
 
 
@@ -112,7 +112,7 @@ def _measure_flight(car: CarState, world: World, flying: Mask) -> None:
     car.air_time = where(flying, car.air_time + world.dt, 0.0)
     car.air_travel = where(flying, car.air_travel + car.velocity * world.dt, nothing)
     car.air_height = where(flying, maximum(car.air_height, car.air_travel.z), 0.0)
-    car.air_turned = where(flying, car.air_turned + to_car(car, car.omega) * world.dt, nothing)
+    car.air_turned = where(flying, car.air_turned + to_body(car, car.omega) * world.dt, nothing)
 
 
 @inlined

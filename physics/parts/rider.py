@@ -6,8 +6,8 @@ and steers so that cornering balances the present lean. In a steady bend the rol
 
 import math
 
+from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.parts.assists import tilt_of
-from slipangle.physics.parts.chassis import to_car
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.parts.steering import commanded_angle, tangent
 from slipangle.physics.simd import Lanes, Mask, atan2, clamp, cross, dot, flush, formula, maximum, sqrt, where
@@ -54,7 +54,7 @@ def steer_to_balance(car: CarState, world: World, otherwise: Lanes) -> Lanes:
 
 @formula
 def lean_into_turn(car: CarState, world: World, work: Work) -> None:
-    spec, omega = car.spec, to_car(car, car.omega)
+    spec, omega = car.spec, to_body(car, car.omega)
     error = atan2(-_wanted_bend(car, world)[1], Lanes.of(1.0)) - atan2(car.left.z, car.up.z)
     frequency = LEAN_FREQUENCY * sqrt(spec.gravity / spec.wheelbase)
     wanted = (

@@ -3,10 +3,11 @@
 from typing import Annotated, NamedTuple
 
 from slipangle.physics.cars.car import MAX_WHEELS
-from slipangle.physics.ground.patches import Nearby, PatchRow
-from slipangle.physics.ground.ribbon import Course, CourseRow, Road, Sample
+from slipangle.physics.dynamics.body import BodySpec, Load
+from slipangle.physics.ground.ribbon import Ribbon, RibbonLand
+from slipangle.physics.ground.road import OnRibbon
 from slipangle.physics.parts.curves import Curve, CurvePoint
-from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Table, Vec3
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Stage, Table, Vec3
 
 
 class Gear(NamedTuple):
@@ -33,29 +34,22 @@ class World(Block):
     """Steps of `dt` in one control step."""
     wheel_count: int
     most_gears: int
-    has_patches: int
     has_anti_lock: int
     has_traction_control: int
     has_direct_drive: int
     has_tilt_limit: int
     has_lean: int
     has_flight: int
-    samples: Table[Sample]
-    patches: Table[PatchRow]
-    courses: Table[CourseRow]
+    land: RibbonLand
     curves: Table[CurvePoint]
     gears: Table[Gear]
     varying_quads: int
     varying_slots: Table[Slots]
     variants: Table[Quad]
     """The values in which variants differ: `varying_quads` rows for each."""
-
-
-class Box(Block):
-    """In the car's frame."""
-
-    centre: Vec3
-    half: Vec3
+    advance: Stage
+    place: Stage
+    """The routines of those names, which every kernel shares."""
 
 
 class GripCurve(Block):
@@ -97,13 +91,10 @@ class StuntSpec(Block):
     turned: Vec3
 
 
-class Spec(Block):
+class Spec(BodySpec):
     """What a car is. Only `refit` changes it."""
 
     first_variant: Ints
-    mass: Lanes
-    inertia: Vec3
-    gravity: Lanes
     linear_damping: Lanes
     angular_damping: Lanes
     drag: Lanes
@@ -118,11 +109,6 @@ class Spec(Block):
     wheel_reaction: Lanes
     ray_probe: Mask
 
-    body: Box
-    outline: Box
-    """Holds the body and the wheels at rest."""
-    friction: Lanes
-    restitution: Lanes
     impact_threshold: Lanes
 
     along: GripCurve
@@ -226,39 +212,12 @@ class Controls(Block):
     shift: Lanes
 
 
-class CarState(Block):
+class CarState(OnRibbon):
+    """A body with wheels."""
+
     spec: Spec
     controls: Controls
-    course: Course
-    road: Road
-    """The ground beside the car."""
-
-    anchor: Vec3
-    """Whole metres of the position. Keeping them apart lets a car crawl far from the origin."""
-    position: Vec3
-    """Of the centre of mass, from the anchor."""
-    velocity: Vec3
-    acceleration: Vec3
-    """From the forces of the last step, without gravity and impacts."""
-    turn_w: Lanes
-    """The orientation, as a unit quaternion."""
-    turn: Vec3
-    ahead: Vec3
-    left: Vec3
-    up: Vec3
-    momentum: Vec3
-    """Angular, about the centre of mass."""
-    omega: Vec3
-
-    sample: Ints
-    """Row of the last track sample behind the car."""
-    along: Lanes
-    """m past that sample."""
-    passed: Ints
-    """Net samples passed since the car was placed."""
-    offset: Lanes
-    height: Lanes
-    """m from the ground up to the centre of mass."""
+    ground: Ribbon
 
     steer_angle: Lanes
     steer_trim: Lanes
@@ -277,8 +236,6 @@ class CarState(Block):
     on_wheels: Mask
     airborne: Mask
     """Neither wheels nor body touch anything."""
-    at_obstacle: Mask
-    """Within a wheelbase of a raised patch or a gap, in plan."""
     jump_charge: Lanes
     jump_spin: Lanes
     air_time: Lanes
@@ -329,10 +286,7 @@ class Footprint(Block):
     braked_speed: Lanes
 
 
-class Work(Block):
+class Work(Load):
     """Working values of one step."""
 
-    force: Vec3
-    torque: Vec3
-    nearby: Nearby
     footprints: Annotated[Row[Footprint], MAX_WHEELS]

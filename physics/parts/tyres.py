@@ -5,7 +5,7 @@ curve to the present slip, the driveline solves the spins against that chord, an
 the force at the new spin.
 """
 
-from slipangle.physics.parts.chassis import push
+from slipangle.physics.dynamics.body import push
 from slipangle.physics.parts.state import CarState, Footprint, Spec, WheelState, Work, World
 from slipangle.physics.simd import (
     NEGLIGIBLE,

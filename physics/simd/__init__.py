@@ -2,7 +2,8 @@
 
 Code for a block of cars is one of three things. A `formula` is straight-line arithmetic, with `where`
 for branches. A `routine` adds loops, and branches that a whole block takes. A `kernel` is a routine that
-Python calls. The names here serve the other packages, and are not public.
+Python calls. A formula or a routine can also be compiled apart, as `Code`, for a kernel to `call`. The names
+here serve the other packages; `slipangle.extend` has the few that are public.
 """
 
 from slipangle.physics.simd.bridge import formula
@@ -18,6 +19,7 @@ from slipangle.physics.simd.functions import (
     copy,
     cross,
     dot,
+    everyone,
     floor,
     flush,
     ints,
@@ -33,8 +35,9 @@ from slipangle.physics.simd.functions import (
     where,
     with_sign,
 )
-from slipangle.physics.simd.memory import Block, Quad, Row, Table, slot_total
+from slipangle.physics.simd.memory import Block, Linked, Quad, Row, Stage, Table, fields, slot_total
 from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys
+from slipangle.physics.simd.stages import Code, call
 from slipangle.physics.simd.storage import Blocks, pack_quads, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks
 from slipangle.physics.simd.transfer import (
@@ -52,7 +55,7 @@ from slipangle.physics.simd.transfer import (
     store_rows,
     whole_slots,
 )
-from slipangle.physics.simd.values import WIDTH, Ints, Lanes, Mask, Vec3
+from slipangle.physics.simd.values import WIDTH, FormulaError, Ints, Lanes, Mask, Vec3
 
 __all__ = [
     "MAX_THREADS",
@@ -60,13 +63,17 @@ __all__ = [
     "WIDTH",
     "Block",
     "Blocks",
+    "Code",
+    "FormulaError",
     "Ints",
     "Lanes",
+    "Linked",
     "Mask",
     "Matrix",
     "Quad",
     "Readout",
     "Row",
+    "Stage",
     "Stream",
     "Table",
     "Vec3",
@@ -74,6 +81,7 @@ __all__ = [
     "approach",
     "atan2",
     "blend",
+    "call",
     "clamp",
     "clear",
     "copy",
@@ -82,6 +90,8 @@ __all__ = [
     "dot",
     "draw",
     "entry_point",
+    "everyone",
+    "fields",
     "floor",
     "flush",
     "formula",

@@ -5,6 +5,7 @@ learn the type of its result, and once more at each call site to emit its instru
 """
 
 import functools
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -17,7 +18,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import NativeValue, models, register_model, unbox
 
-from slipangle.physics.simd.memory import BYTE_POINTER, Block, Row, Table
+from slipangle.physics.simd.memory import BYTE_POINTER, Block, Linked, Row, Stage, Table
 from slipangle.physics.simd.values import LONG, Flag, Index, Lanes, Value, Vec3, Wide, current_builder, splat
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -89,9 +90,13 @@ class _BlockList:
     def __init__(self, emit: Any, code: Any, block: type) -> None:
         self.emit, self.code, self.block = emit, code, block
 
+    @property
+    def stride(self) -> Any:
+        return self.emit.extract_value(self.code, 1)
+
     def __getitem__(self, index: Index) -> Any:
-        address, stride = (self.emit.extract_value(self.code, part) for part in range(2))
-        return self.block(self.emit.gep(address, [self.emit.mul(index.code, stride)]))
+        address = self.emit.extract_value(self.code, 0)
+        return self.block(self.emit.gep(address, [self.emit.mul(index.code, self.stride)]))
 
 
 def _to_python(context: Any, emit: Any, kind: Any, code: Any) -> Any:
@@ -124,7 +129,9 @@ def _to_numba(context: Any, emit: Any, value: Any) -> tuple[Any, Any]:
         return kind, context.make_tuple(emit, kind, codes)
     if isinstance(value, Row | Table):
         return SimdType(type(value), value.item if isinstance(value, Row) else value.row), value.code
-    if isinstance(value, Wide | Block):
+    if isinstance(value, Linked):
+        return SimdType(Linked, value.block), value.code
+    if isinstance(value, Wide | Block | Stage):
         return SimdType(type(value)), value.code
     plain = {Index: types.int64, Flag: types.boolean, Floats: types.CPointer(types.float32)}
     if type(value) not in plain:
@@ -197,10 +204,19 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
     key = SimdType
 
     def generic_resolve(self, owner: Any, name: str) -> Any:
+        if method := _static_method(owner, name):
+            return self.context.resolve_value_type(method)
         return _result_type(_getter(name), (owner,))
 
 
+def _static_method(owner: Any, name: str) -> Any:
+    member = inspect.getattr_static(owner.python, name, None)
+    return member.__func__ if isinstance(member, staticmethod) else None
+
+
 def _lower_get(context: Any, emit: Any, owner: Any, code: Any, name: str) -> Any:
+    if _static_method(owner, name):
+        return context.get_dummy_value()
     return _run(_getter(name), context, emit, [owner], [code])[1]
 
 

@@ -1,22 +1,14 @@
-"""Routines and kernels: the code that loops and branches, and the disk cache that keeps it compiled."""
+"""Routines and kernels: the code that loops and branches."""
 
-import contextlib
-import functools
-import hashlib
-import pickle
-import sys
-import uuid
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import llvmlite
 import numba
 from numba import types
-from numba.core.caching import CompileResultCacheImpl, NullCache
-from numba.core.serialize import dumps
+from numba.core.caching import NullCache
 from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 
+from slipangle.physics.simd.cache import Shelf, kernel_format
 from slipangle.physics.simd.fingerprints import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -57,48 +49,17 @@ def _classes(kind: Any) -> list[Any]:
 
 
 class _KernelCache(NullCache):  # type: ignore[misc]
-    """One file per kernel, argument types and CPU, in the folder that Numba would use.
-
-    Its name ends in the kernel's fingerprint. Numba's own cache watches only the kernel's file,
-    and shares an index that processes can race on.
-    """
-
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._name = f"{function.__module__}.{function.__name__}"
-
-    @functools.cached_property
-    def _format(self) -> Any:
-        try:
-            return CompileResultCacheImpl(self._function)
-        except RuntimeError:  # no folder can be written
-            return None
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        target = (signature, codegen.magic_tuple(), sys.version, numba.__version__, llvmlite.__version__)
-        key = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
-        sources = fingerprint(self._function, _classes(signature))
-        return Path(self._format.locator.get_cache_path(), f"{self._name}-{key}-{sources}.kernel")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        if self._format is not None:
-            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-                stored = self._path(signature, context.codegen()).read_bytes()
-                if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-                    return self._format.rebuild(context, pickle.loads(stored[32:]))
-        after = "later runs load it from disk" if self._format else "set NUMBA_CACHE_DIR to keep it"
-        print(f"slipangle: compiling {self._function.__name__} for this CPU; {after}", file=sys.stderr)
-        return None
+        stored = Shelf(self._function, signature).load(self._key(signature))
+        return stored and kernel_format(self._function).rebuild(context, stored)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if self._format is None:
-            return
-        path, data = self._path(signature, compiled.codegen), dumps(self._format.reduce(compiled))
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        with contextlib.suppress(OSError):  # a full disk costs only the next start its speed
-            draft.write_bytes(hashlib.sha256(data).digest() + data)
-            draft.replace(path)
-            for old in path.parent.glob(f"{path.name.rpartition('-')[0]}-*.kernel"):
-                if old != path:
-                    old.unlink()
+        if stored_as := kernel_format(self._function):
+            Shelf(self._function, signature).save(self._key(signature), stored_as.reduce(compiled))
+
+    def _key(self, signature: Any) -> str:
+        return fingerprint(self._function, _classes(signature))

@@ -69,8 +69,8 @@ def _parts(value: Any) -> Iterable[object]:
     if typing.get_origin(value) is not None:
         return typing.get_origin(value), typing.get_args(value)
     if isinstance(value, types.FunctionType | types.BuiltinFunctionType | type):
-        if _is_versioned(value.__module__ or "builtins"):
-            return value.__module__, value.__qualname__
+        if _is_versioned(module := value.__module__ or "builtins"):
+            return module, value.__qualname__, _enclosed(value) if module.startswith(__package__) else ()
         return _class_parts(value) if isinstance(value, type) else _function_parts(value)
     return _object_parts(value)
 
@@ -107,14 +107,17 @@ def _function_parts(function: Any) -> Iterator[object]:
         return
     names = dict.fromkeys(name for code in _bodies(function.__code__) for name in code.co_names)
     used = [function.__globals__[name] for name in names if name in function.__globals__]
-    used += [cell.cell_contents for cell in function.__closure__ or ()]
-    used += _imported_inside(function)
+    used += [*_enclosed(function), *_imported_inside(function)]
     yield function.__code__, function.__defaults__, function.__kwdefaults__, used
     modules = [each for each in used if isinstance(each, types.ModuleType)]
     for module in modules:
         if not _is_versioned(module.__name__):
             yield (found := [vars(module)[name] for name in names if name in vars(module)])
             modules += [each for each in found if isinstance(each, types.ModuleType) and each not in modules]
+
+
+def _enclosed(function: object) -> list[object]:
+    return [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
 
 
 def _bodies(code: types.CodeType) -> Iterator[types.CodeType]:

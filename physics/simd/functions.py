@@ -71,6 +71,8 @@ def _common_kind(*values: Any) -> Any:
     for kind in (Lanes, Ints, Mask):
         if any(isinstance(value, kind) for value in values):
             return kind
+    if all(isinstance(value, bool) for value in values):
+        return Mask
     return Ints if all(isinstance(value, int | Index) for value in values) else Lanes
 
 
@@ -144,6 +146,11 @@ def flush(value: V) -> V:
     if isinstance(value, Vec3):
         return Vec3(*map(flush, value.axes))
     return where(abs(value) < NEGLIGIBLE, 0.0, value)
+
+
+@formula
+def everyone() -> Mask:
+    return Mask.of(True)
 
 
 @formula

@@ -51,9 +51,12 @@ class Quad(NamedTuple):
 class Block:
     """Fields for 16 cars. Subclasses declare them by annotation; reading or assigning one moves whole lanes.
 
-    A field is `Lanes`, `Ints`, `Mask`, `Vec3`, an `int` that the cars share, a `Table`, another block,
-    a named tuple of values, or `Annotated[Row[...], length]`. The last field may be a `Row` with no length:
-    that is chosen when the blocks are made, and needs no new compile.
+    A field is `Lanes`, `Ints`, `Mask`, `Vec3`, an `int` that the cars share, another block, a named tuple of
+    values, `Annotated[Row[...], length]`, or a pointer: a `Table`, a `Stage` or `Linked`. The last field may
+    be a `Row` with no length: that is chosen when the blocks are made, and needs no new compile.
+
+    A subclass may give a field another type, and the field keeps its place. A routine can call a block's
+    static methods, if they are formulas or routines, and so gets those of the type that it is compiled for.
     """
 
     __slots__ = ("code",)
@@ -73,7 +76,9 @@ class Block:
     def _locate(self, name: str) -> tuple[Any, Any]:
         field = fields(cast(Any, type(self))).get(name)
         if field is None:
-            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+            raise AttributeError(
+                f"{type(self).__name__} has no field {name!r}; declare it as `{name}: Lanes`"
+            )
         return field.kind, _past(self.code, LONG(field.offset))
 
 
@@ -100,8 +105,7 @@ class Row(Value, Generic[T]):
             rest[index] = value
 
     def _address(self, index: int | Index) -> Any:
-        position = index.code if isinstance(index, Index) else LONG(index)
-        return _past(self.code, builder().mul(position, LONG(size(self.item))))
+        return _past(self.code, builder().mul(_long(index), LONG(size(self.item))))
 
 
 class Table(Value, Generic[T]):
@@ -147,6 +151,31 @@ class Table(Value, Generic[T]):
         inside = emit.select((index > 0).code, inside, Ints.of(0).code)
         rows = (emit.zext(emit.extract_element(inside, INT(lane)), LONG) for lane in range(WIDTH))
         return [_past(data, emit.mul(row, LONG(4 * row_words(self.row)))) for row in rows]
+
+
+class Stage(Value):
+    """Code that was compiled apart, which a routine runs with `call`. `Blocks.link` points it at a `Code`."""
+
+
+class Linked(Value, Generic[T]):
+    """Other blocks, which a kernel reaches through this field. `Blocks.link` points it at them."""
+
+    def __init__(self, code: Any, block: Any) -> None:
+        super().__init__(code)
+        self.block = block
+
+    def __getitem__(self, index: int) -> T:
+        address = builder().inttoptr(_read(self.code, LONG), BYTE_POINTER)
+        return cast(T, self.block(_past(address, builder().mul(_long(index), self.stride))))
+
+    @property
+    def stride(self) -> Any:
+        """The bytes from one block to the next."""
+        return _read(_past(self.code, LONG(8)), LONG)
+
+
+def _long(index: int | Index) -> Any:
+    return index.code if isinstance(index, Index) else LONG(index)
 
 
 def prefetch(address: Any) -> None:
@@ -234,7 +263,7 @@ def _load(kind: Any, address: Any) -> Any:
         return kind(_read(address, kind.llvm))
     if kind is int:
         return Index(builder().sext(_read(address, INT), LONG))
-    if is_block(kind):
+    if is_block(kind) or kind is Stage:
         return kind(address)
     if _is_record(kind):
         return kind(*(_load(*part) for part in _parts(kind, address)))

@@ -1,24 +1,38 @@
 """The NumPy arrays behind blocks and tables, as Python fills and reads them."""
 
 import typing
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.simd.bridge import BlocksType
-from slipangle.physics.simd.memory import SLOT_BYTES, Block, Row, Table, columns, fields, is_block, row_words
+from slipangle.physics.simd.memory import (
+    SLOT_BYTES,
+    Block,
+    Linked,
+    Row,
+    Stage,
+    Table,
+    columns,
+    fields,
+    is_block,
+    row_words,
+)
+from slipangle.physics.simd.stages import Code
 from slipangle.physics.simd.values import WIDTH, Ints, Lanes, Mask, Vec3
 
 B = TypeVar("B", bound=Block)
+Target: TypeAlias = "NDArray[np.float32] | Blocks[Any] | Code"
 MAX_TABLE_ROWS = 2**31 - 1
+_POINTERS = (Table, Stage, Linked)
 _SLOTS: dict[Any, Any] = {
     Lanes: ("f4", (WIDTH,)),
     Vec3: ("f4", (3, WIDTH)),
     Ints: ("i4", (WIDTH,)),
     Mask: ("i4", (WIDTH,)),
     int: ("i4", (WIDTH,)),
-    Table: ("i8", (WIDTH // 2,)),
+    **dict.fromkeys(_POINTERS, ("i8", (WIDTH // 2,))),
 }
 
 
@@ -66,7 +80,7 @@ class Blocks(Generic[B]):
         self.array = _aligned_zeros(-(-count // WIDTH), _dtype(kind, None, open_length))
         self.address, self.stride = self.array.ctypes.data, self.array.itemsize
         self._numba_type_ = BlocksType(kind)
-        self._tables: dict[str, NDArray[np.float32]] = {}
+        self._links: dict[str, Target] = {}
         self._views: dict[str, tuple[NDArray[Any], bool]] = {}
 
     def __len__(self) -> int:
@@ -102,10 +116,14 @@ class Blocks(Generic[B]):
                 last = (self.count - 1) % WIDTH
                 view[-1, last:] = view[-1, last]
 
-    def link(self, path: str, table: NDArray[np.float32]) -> None:
-        """Point a `Table` field at an array from `pack_table`, and keep that array alive."""
-        self._tables[path] = table
-        self._view(path)[0][:, :2] = table.ctypes.data, len(table)
+    def link(self, path: str, target: Target) -> None:
+        """Point a field at an array from `pack_table`, at other blocks or at code, and keep that alive."""
+        self._links[path] = target
+        if isinstance(target, np.ndarray):
+            words = target.ctypes.data, len(target)
+        else:
+            words = target.address, target.stride if isinstance(target, Blocks) else 0
+        self._view(path)[0][:, :2] = words
 
     def slots(self, path: str) -> NDArray[np.intp]:
         """Where the parts of a field lie among a block's slots, in the shape of one car's value."""
@@ -131,12 +149,12 @@ class Blocks(Generic[B]):
         return self._views[path]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Blocks, (self.kind, self.count, self.open_length), (self.array.tobytes(), self._tables)
+        return Blocks, (self.kind, self.count, self.open_length), (self.array.tobytes(), self._links)
 
-    def __setstate__(self, state: tuple[bytes, dict[str, NDArray[np.float32]]]) -> None:
+    def __setstate__(self, state: tuple[bytes, dict[str, Target]]) -> None:
         self.array.view(np.uint8)[:] = np.frombuffer(state[0], np.uint8)
-        for path, table in state[1].items():
-            self.link(path, table)
+        for path, target in state[1].items():
+            self.link(path, target)
 
 
 def _item(kind: Any) -> Any:
@@ -147,4 +165,4 @@ def _paths(kind: Any, prefix: str) -> list[str]:
     if is_block(kind):
         parts = fields(kind).items()
         return [path for name, part in parts for path in _paths(_item(part.kind), f"{prefix}{name}.")]
-    return [] if typing.get_origin(kind) is Table else [prefix[:-1]]
+    return [] if (typing.get_origin(kind) or kind) in _POINTERS else [prefix[:-1]]

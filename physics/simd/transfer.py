@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slipangle.physics.simd.bridge import Floats, formula
 from slipangle.physics.simd.compiling import routine
-from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Row, prefetch, slot_total
+from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Linked, Row, prefetch, slot_total
 from slipangle.physics.simd.quads import QUAD, write_quads
 from slipangle.physics.simd.storage import Blocks
 from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Index, Ints, Lanes, builder
@@ -35,10 +35,9 @@ def scratch(kind: type[B]) -> Callable[[], B]:
 
 
 @formula
-def copy_block(target: Blocks[B], source: Blocks[B], block: int) -> None:
+def copy_block(target: Blocks[B] | Linked[B], source: Blocks[B] | Linked[B], block: int) -> None:
     """Copy one whole block, its open-ended row included."""
-    stride = builder().extract_value(cast(Any, source).code, 1)
-    cgutils.raw_memcpy(builder(), target[block].code, source[block].code, stride, 1)
+    cgutils.raw_memcpy(builder(), target[block].code, source[block].code, source.stride, 1)
 
 
 @formula
@@ -54,10 +53,9 @@ def whole_slots(block: Block) -> Row[Ints]:
 
 
 @formula
-def slot_count(blocks: Blocks[B]) -> int:
+def slot_count(blocks: Blocks[B] | Linked[B]) -> int:
     """The slots in each block, its open-ended row included."""
-    stride = builder().extract_value(cast(Any, blocks).code, 1)
-    return cast(int, Index(builder().udiv(stride, LONG(SLOT_BYTES))))
+    return cast(int, Index(builder().udiv(blocks.stride, LONG(SLOT_BYTES))))
 
 
 @formula
@@ -88,15 +86,15 @@ def prefetch_rows(matrix: Matrix, block: int) -> None:
 
 
 @routine
-def prefetch_readout(sheet: Readout, block: int) -> None:
-    for row in range(len(sheet)):
-        first = sheet.ctypes.data + row * sheet.strides[0] + block * WIDTH * sheet.itemsize
-        for offset in range(0, WIDTH * sheet.itemsize + 1, CACHE_LINE):
+def prefetch_readout(readout: Readout, block: int) -> None:
+    for row in range(len(readout)):
+        first = readout.ctypes.data + row * readout.strides[0] + block * WIDTH * readout.itemsize
+        for offset in range(0, WIDTH * readout.itemsize + 1, CACHE_LINE):
             _prefetch_at(first + offset)
 
 
 @routine
-def prefetch_block(blocks: Blocks[B], block: int, stop: int) -> None:
+def prefetch_block(blocks: Blocks[B] | Linked[B], block: int, stop: int) -> None:
     """The CPU cannot foresee a step's reads by itself, since they jump about within the block."""
     for slot in range(slot_count(blocks) if block < stop else 0):
         _prefetch_slot(blocks[block], slot)
@@ -140,13 +138,13 @@ def _store_doubles(address: int, values: Lanes) -> None:
 
 
 @routine
-def store_readout(sheet: Readout, block: int, rows: Row[Lanes]) -> None:
-    """Copy `rows` into one block's columns of a sheet in C order. Spare lanes are dropped."""
+def store_readout(readout: Readout, block: int, rows: Row[Lanes]) -> None:
+    """Copy `rows` into one block's columns of a readout in C order. Spare lanes are dropped."""
     numbers, first = _numbers(rows), block * WIDTH
-    count = min(sheet.shape[1] - first, WIDTH)
-    for row in range(len(sheet)):
+    count = min(readout.shape[1] - first, WIDTH)
+    for row in range(len(readout)):
         if count == WIDTH:
-            _store_doubles(sheet[row, first:].ctypes.data, rows[row])
+            _store_doubles(readout[row, first:].ctypes.data, rows[row])
         else:
             for lane in range(count):
-                sheet[row, first + lane] = numbers[row * WIDTH + lane]
+                readout[row, first + lane] = numbers[row * WIDTH + lane]

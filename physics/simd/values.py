@@ -7,6 +7,7 @@ gives the same bits. Types never mix silently: a wrong operand is a `TypeError` 
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, ClassVar, NoReturn, Self
@@ -18,6 +19,10 @@ WIDTH = 16
 FLOAT, INT, LONG, BIT = ir.FloatType(), ir.IntType(32), ir.IntType(64), ir.IntType(1)
 
 current_builder: ContextVar[Any] = ContextVar("current_builder")
+
+
+class FormulaError(TypeError):
+    """A mistake in a formula. The message says what to write."""
 
 
 def builder() -> Any:
@@ -32,12 +37,17 @@ class Value:
     """An LLVM value under a Python type."""
 
     __slots__ = ("code",)
+    __array_ufunc__ = None  # so that a NumPy number on the left defers to our operators
 
     def __init__(self, code: Any) -> None:
         self.code = code
 
     def __bool__(self) -> NoReturn:
-        raise TypeError(f"a formula cannot branch on {type(self).__name__}; use `where`, or a routine")
+        raise FormulaError(
+            f"a formula cannot branch on {type(self).__name__}, which holds a value for each of many cars; "
+            "write where(condition, a, b) for `if`; & | ~ for `and`, `or` and `not`, with each comparison in "
+            "brackets; and minimum or maximum for `min` and `max`"
+        )
 
 
 class Index(Value):
@@ -59,6 +69,8 @@ class Wide(Value):
     """An LLVM vector of one element per car."""
 
     llvm: ClassVar[Any]
+    hint: ClassVar[str]
+    """How to get this type from another."""
 
     @classmethod
     def of(cls, value: Any) -> Self:
@@ -67,7 +79,7 @@ class Wide(Value):
             return value
         scalar = cls._scalar(value)
         if scalar is None:
-            raise TypeError(f"expected {cls.__name__}, got {type(value).__name__}")
+            raise FormulaError(f"expected {cls.__name__}, got {type(value).__name__}; {cls.hint}")
         return cls(splat(scalar))
 
     @staticmethod
@@ -82,6 +94,7 @@ class Mask(Wide):
     """True or false for each car."""
 
     llvm = ir.VectorType(BIT, WIDTH)
+    hint = "a condition comes from a comparison, in brackets: (a > 0) & (b < 1)"
 
     @staticmethod
     def _scalar(value: Any) -> Any:
@@ -98,6 +111,18 @@ class Mask(Wide):
 
     def __invert__(self) -> Mask:
         return self ^ True
+
+    def __eq__(self, other: Mask | bool) -> Mask:  # type: ignore[override]
+        return ~(self ^ other)
+
+    def __ne__(self, other: Mask | bool) -> Mask:  # type: ignore[override]
+        return self ^ other
+
+    def _no_arithmetic(self, other: object = None) -> NoReturn:
+        raise FormulaError("a condition is no number; write where(condition, value, 0.0)")
+
+    __rand__, __ror__ = __and__, __or__
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _no_arithmetic
 
 
 class _Ordered(Wide):
@@ -127,6 +152,7 @@ class Ints(_Ordered):
     """An int32 for each car. Arithmetic wraps round, and `>>` shifts zeros in."""
 
     llvm = ir.VectorType(INT, WIDTH)
+    hint = "whole numbers mix only with whole numbers"
 
     @staticmethod
     def _scalar(value: Any) -> Any:
@@ -174,12 +200,13 @@ class Lanes(_Ordered):
     """A float32 for each car. Comparisons treat NaN as NumPy does."""
 
     llvm = ir.VectorType(FLOAT, WIDTH)
+    hint = "it must be one number for each car, and where(condition, 1.0, 0.0) makes one of a condition"
 
     @staticmethod
     def _scalar(value: Any) -> Any:
         if isinstance(value, Index):
             return builder().sitofp(value.code, FLOAT)
-        plain = isinstance(value, int | float) and not isinstance(value, bool)
+        plain = isinstance(value, numbers.Real) and not isinstance(value, bool)
         return FLOAT(float(np.float32(value))) if plain else None
 
     def _compare(self, relation: str, other: Any) -> Mask:
@@ -216,6 +243,16 @@ class Lanes(_Ordered):
 
     def __neg__(self) -> Lanes:
         return Lanes(builder().fneg(self.code))
+
+    def __pow__(self, power: int) -> Lanes:
+        if power not in range(1, 9):
+            raise FormulaError("a power must be a whole number from 1 to 8; write sqrt(x) for x ** 0.5")
+        return self if power == 1 else self ** (power - 1) * self
+
+    def _no_logic(self, other: object) -> NoReturn:
+        raise FormulaError(f"& and | join conditions, not numbers; {Mask.hint}")
+
+    __and__ = __rand__ = __or__ = __ror__ = _no_logic
 
     def __abs__(self) -> Lanes:
         return self.intrinsic("fabs")

@@ -16,7 +16,7 @@ env.reset(seed=0)
 env.step([1, 0, 0, 0])
 print(env.render().shape)
 """
-COMPILING = "compiling step_envs"
+COMPILING = "slipangle: compiling"
 
 
 class Run(NamedTuple):

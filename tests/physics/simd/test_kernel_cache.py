@@ -6,12 +6,16 @@ from env_support import run_python
 FILES = {
     "kernels/drive.py": """
 from helpers import forces
-from slipangle.physics.simd import Block, Blocks, Lanes, kernel
-from helpers.state import Store
+from slipangle.physics.simd import Block, Blocks, Lanes, kernel, scratch, slots
+from helpers.state import Spare, Store
+
+new_spare = scratch(Spare)
 
 @kernel
 def run(stores):
-    stores[0].value = forces.pull(stores[0])
+    spare = new_spare()
+    slots(spare)[0], slots(spare)[1] = forces.pull(stores[0]), stores[0].other
+    stores[0].value = spare.first
 
 stores = Blocks(Store)
 stores.write("other", 1.0)
@@ -20,6 +24,10 @@ print(stores.read("value")[0])
 """,
     "helpers/state.py": """
 from slipangle.physics.simd import Block, Lanes
+
+class Spare(Block):
+    first: Lanes
+    second: Lanes
 
 class Store(Block):
     value: Lanes
@@ -52,6 +60,7 @@ EDITS = [
     ("helpers/state.py", "100.0", "200.00", 224.5),
     ("helpers/late.py", "0.5", "0.25", 224.25),
     ("helpers/state.py", "value: Lanes\n    other: Lanes", "other: Lanes\n    value:  Lanes", 224.25),
+    ("helpers/state.py", "first: Lanes\n    second: Lanes", "second: Lanes\n    first:  Lanes", 1.0),
 ]
 
 

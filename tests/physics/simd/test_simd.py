@@ -28,7 +28,7 @@ def evaluate(function, result, *arrays):
     """Compile `function` over the arrays, which hold one value per car."""
     names = [f"input{index}" for index in range(len(arrays))]
     kinds = dict(zip(names, map(kind_of, arrays), strict=True)) | {"result": result}
-    blocks = Blocks(type(f"Case{id(function)}", (Block,), {"__annotations__": kinds}), len(arrays[0]))
+    blocks = Blocks(type("Case", (Block,), {"__annotations__": kinds}), len(arrays[0]))
     for name, array in zip(names, arrays, strict=True):
         blocks.write(name, array)
 
@@ -36,12 +36,8 @@ def evaluate(function, result, *arrays):
     def apply(block):
         block.result = function(*(getattr(block, name) for name in names))
 
-    KEPT.append(function)
     numba.njit(lambda blocks, count: [apply(blocks[i]) is None for i in range(count)])(blocks, len(blocks))
     return blocks.read("result")
-
-
-KEPT = []  # so that no two cases share an id, and so a Numba type
 
 
 def check(function, reference, *arrays):

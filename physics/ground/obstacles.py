@@ -14,8 +14,7 @@ from slipangle.physics.ground.patches import (
     next_of,
     relisted,
 )
-from slipangle.physics.ground.ribbon import Course, Station
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.ground.road import Course, Sample, Station
 from slipangle.physics.simd import (
     Ints,
     Lanes,
@@ -28,7 +27,6 @@ from slipangle.physics.simd import (
     lanes,
     maximum,
     minimum,
-    routine,
     where,
 )
 
@@ -46,14 +44,9 @@ def site_at(row: Ints, course: Course, station: Station, offset: Lanes) -> Site:
 
 
 @formula
-def site_ahead(world: World, course: Course, station: Station, ahead: Lanes, offset: Lanes) -> Site:
+def site_ahead(samples: Table[Sample], course: Course, station: Station, ahead: Lanes, offset: Lanes) -> Site:
     site = site_at(ints(NO_PATCH), course, Station(station.sample, station.along + ahead), offset)
-    return relisted(site, course, world.samples)
-
-
-@formula
-def site_of(car: CarState, world: World) -> Site:
-    return site_ahead(world, car.course, Station(car.sample, car.along), lanes(0.0), car.offset)
+    return relisted(site, course, samples)
 
 
 @formula
@@ -77,13 +70,3 @@ def relief_at(patches: Table[PatchRow], site: Site) -> Relief:
         patch = patches[row]
         relief, row = _add(relief, patch, site), next_of(patch)
     return relief
-
-
-@formula
-def _mark(car: CarState, relief: Relief) -> None:
-    car.at_obstacle = relief.room < minimum(car.spec.wheelbase, PATCH_REACH)
-
-
-@routine
-def notice_obstacles(car: CarState, world: World) -> None:
-    _mark(car, relief_at(world.patches, site_of(car, world)))

@@ -1,0 +1,131 @@
+"""What any kind of ground answers. The car's step knows no more of the ground than this."""
+
+from typing import Any, NamedTuple
+
+from slipangle.physics.dynamics.body import Body
+from slipangle.physics.simd import (
+    Block,
+    Ints,
+    Lanes,
+    Mask,
+    Vec3,
+    dot,
+    lanes,
+    maximum,
+    where,
+)
+from slipangle.physics.tracks.surfaces import SURFACES
+
+MIN_UPRIGHT = 0.5
+"""A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
+
+
+class Spot(NamedTuple):
+    """The ground under a point."""
+
+    gap: Lanes
+    """m from the ground up to the point, along the normal."""
+    normal: Vec3
+    on_road: Mask
+    surface: Ints
+
+
+class Probe(NamedTuple):
+    """A point, or a wheel as a ball that is flattened along its axle."""
+
+    radius: Lanes
+    reach: Lanes
+    """m from its centre beyond which it cannot touch an upright face in this step."""
+    axle: Vec3
+    flatness: Lanes
+    """Radius over half the width, less one."""
+    is_ray: Mask
+    """A ray sees only the tops that it is over, up to `radius` above its lower end."""
+
+
+class Land(Block):
+    """The tables of a kind of ground, which all bodies of a batch share."""
+
+    has_obstacles: int
+    """Whether there is anything but smooth ground and walls."""
+
+
+class Ground(Block):
+    """The ground near one body, which keeps it in its field `ground`.
+
+    A kind of ground subclasses this and `Land`. Its methods are static formulas or routines, in which points
+    are measured from the body's anchor, and `memo` holds what one call leaves for the next.
+    """
+
+    height: Lanes
+    """m from the smooth ground up to the centre of mass."""
+    rise: Lanes
+    """m by which an obstacle raises the ground there; negative in a gap."""
+    at_obstacle: Mask
+    """The body is within its own scale of an obstacle, in plan."""
+
+    @staticmethod
+    def new_memo() -> Any:
+        """Working memory, for one control step."""
+        raise NotImplementedError
+
+    @staticmethod
+    def follow(body: Any, land: Any, shift: Vec3) -> None:
+        """Keep up with a body that has moved, and whose anchor has moved by `shift`. Sets `height`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def under(body: Any, land: Any, point: Vec3) -> Spot:
+        """The smooth ground under a point near the body."""
+        raise NotImplementedError
+
+    @staticmethod
+    def near(body: Any, land: Any, memo: Any, dt: Lanes) -> tuple[Mask, Mask]:
+        """Whether the body's outline may touch the ground in this step, and whether it may touch a wall."""
+        raise NotImplementedError
+
+    @staticmethod
+    def look_at(body: Any, land: Any, memo: Any, point: Vec3) -> None:
+        """Make ready for `solid` and `wall` at a point of the body."""
+        raise NotImplementedError
+
+    @staticmethod
+    def solid(body: Any, land: Any, memo: Any, point: Vec3, near: Mask, dt: Lanes) -> Spot:
+        """The nearest face of the ground, obstacles included, for the bodies that are `near` it."""
+        raise NotImplementedError
+
+    @staticmethod
+    def wall(body: Any, memo: Any, point: Vec3) -> tuple[Lanes, Vec3]:
+        """The gap to the nearest wall, and its normal."""
+        raise NotImplementedError
+
+    @staticmethod
+    def slack(body: Any, dt: Lanes) -> Lanes:
+        """m from an obstacle, within which the body may touch it in this step."""
+        raise NotImplementedError
+
+    @staticmethod
+    def cast(body: Any, land: Any, memo: Any, bottom: Vec3, probe: Probe, travel: Lanes) -> Spot:
+        """`under`, among obstacles, for a wheel that can slide up the body's z axis from `bottom`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def notice(body: Any, land: Any) -> None:
+        """Set `rise` and `at_obstacle`."""
+        raise NotImplementedError
+
+
+def upright(body: Body, spot: Spot) -> Lanes:
+    """The cosine of the angle between the body's z axis and the normal, kept from getting small."""
+    return maximum(dot(spot.normal, body.up), MIN_UPRIGHT)
+
+
+def surface_properties(surface: Ints) -> tuple[Lanes, Lanes]:
+    """A surface's grip and rolling resistance."""
+    grip, drag = lanes(SURFACES[0].grip), lanes(SURFACES[0].rolling_resistance)
+    for code, kind in enumerate(SURFACES[1:], start=1):
+        grip, drag = (
+            where(surface == code, kind.grip, grip),
+            where(surface == code, kind.rolling_resistance, drag),
+        )
+    return grip, drag
