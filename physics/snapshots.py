@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from slipangle.physics.cars.car import Car
 from slipangle.physics.common.archives import read_arrays, reading, write_arrays
 from slipangle.physics.common.errors import InputError, check_rows, shown
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.simd import Blocks
 from slipangle.physics.tracks.track import CODE_FIELDS, LINE_FIELDS, SECTION_FIELDS, Track
 
-PHYSICS_REVISION = 1
-"""Goes up with any released change to the kernel that alters a trajectory."""
+PHYSICS_REVISION = 2
+"""Goes up with any released change that alters a trajectory. `_revision` says which cars each one altered."""
 KIND = "snapshot"
 MODEL = "model"
 """The field that holds a digest of each row's car."""
@@ -37,6 +38,7 @@ class Snapshot:
     setup: dict[str, str]
     """What the rows belong to."""
     physics_revision: int = PHYSICS_REVISION
+    """The last that changed the results of any of these cars."""
 
     def __len__(self) -> int:
         return len(self.fields[MODEL])
@@ -75,6 +77,11 @@ def _stored_name(path: str) -> str:
         if path.startswith(start):
             return stored + path.removeprefix(start)
     return path
+
+
+def _revision(car: Car) -> int:
+    """The last physics revision that changed this car's results."""
+    return 2 if car.lean else 1
 
 
 def _digest(parts: Iterable[bytes]) -> str:
@@ -127,10 +134,17 @@ class StateKeeper:
             if "spec" not in path.split(".")
         }
 
+    @functools.cached_property
+    def _revisions(self) -> NDArray[np.int_]:
+        return np.asarray(np.array([*map(_revision, self._fleet.models)])[self._fleet.model_index])
+
+    def _revision_of(self, rows: NDArray[np.intp]) -> int:
+        return int(self._revisions[rows].max(initial=1))
+
     def take(self, rows: ArrayLike | None) -> Snapshot:
         chosen = check_rows(rows, self._fleet.count)
         fields = {name: blocks.read(path, chosen) for name, (blocks, path) in self._places.items()}
-        return Snapshot(fields | {MODEL: self._models[chosen]}, dict(self._setup))
+        return Snapshot(fields | {MODEL: self._models[chosen]}, dict(self._setup), self._revision_of(chosen))
 
     def restore(self, snapshot: Snapshot, rows: ArrayLike | None, but: tuple[str, ...] = ()) -> None:
         """All fields `but` those with these beginnings. One that an older snapshot lacks starts at zero."""
@@ -157,7 +171,7 @@ class StateKeeper:
             (blocks, path), values = self._places[name], snapshot.fields[name]
             if values.shape[1:] != blocks.slots(path).shape or values.dtype.kind not in "biuf":
                 raise InputError(f"snapshot is damaged: {name} holds {values.dtype} of shape {values.shape}")
-        if snapshot.physics_revision != PHYSICS_REVISION:
+        if snapshot.physics_revision not in range(self._revision_of(rows), PHYSICS_REVISION + 1):
             warnings.warn(
                 "the snapshot is from another physics revision, and will not replay exactly", stacklevel=1
             )

@@ -1,7 +1,8 @@
 """The rider of a motorcycle, who leans first and then steers to balance the lean.
 
 The steer input asks for the bend that it would give a car. The rider rolls toward the lean for that bend,
-and steers so that cornering balances the present lean. In a steady bend the roll takes no torque.
+and steers so that cornering balances the present lean. In a steady bend the roll takes no torque. Elsewhere
+the torque stands in for countersteering, and like that it draws its work from the forward motion.
 """
 
 import math
@@ -10,7 +11,20 @@ from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.parts.assists import tilt_of
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.parts.steering import commanded_angle, tangent
-from slipangle.physics.simd import Lanes, Mask, atan2, clamp, cross, dot, flush, formula, maximum, sqrt, where
+from slipangle.physics.simd import (
+    Lanes,
+    Mask,
+    atan2,
+    clamp,
+    cross,
+    dot,
+    flush,
+    formula,
+    maximum,
+    sqrt,
+    where,
+    with_sign,
+)
 
 # Rates and times are in units of sqrt(wheelbase / gravity).
 LEAN_FREQUENCY = 2.2
@@ -52,15 +66,22 @@ def steer_to_balance(car: CarState, world: World, otherwise: Lanes) -> Lanes:
     return where(_riding(car), clamp(angle, -MAX_STEER, MAX_STEER), otherwise)
 
 
+def _drag_for(car: CarState, world: World, joules: Lanes) -> Lanes:
+    """N along the nose that take this much from the forward motion in one step, or all that it has."""
+    mass, speed = car.spec.mass, dot(car.velocity, car.ahead)
+    slower = sqrt(maximum(speed * speed - 2.0 * joules / mass, 0.0))
+    return (with_sign(slower, speed) - speed) * mass / world.dt
+
+
 @formula
 def lean_into_turn(car: CarState, world: World, work: Work) -> None:
     spec, omega = car.spec, to_body(car, car.omega)
     error = atan2(-_wanted_bend(car, world)[1], Lanes.of(1.0)) - atan2(car.left.z, car.up.z)
     frequency = LEAN_FREQUENCY * sqrt(spec.gravity / spec.wheelbase)
-    wanted = (
-        spec.inertia.x * frequency * (frequency * error - 2.0 * omega.x)
-        + cross(omega, omega * spec.inertia).x
-    )
-    work.torque = where(
-        _riding(car), work.torque + car.ahead * (wanted - dot(work.torque, car.ahead)), work.torque
-    )
+    quickening = frequency * (frequency * error - 2.0 * omega.x)
+    wanted = spec.inertia.x * quickening + cross(omega, omega * spec.inertia).x
+    torque = wanted - dot(work.torque, car.ahead)
+    # Work against the roll is lost, as in a damper.
+    joules = maximum(torque * (omega.x + 0.5 * quickening * world.dt) * world.dt, 0.0)
+    work.torque = where(_riding(car), work.torque + car.ahead * torque, work.torque)
+    work.force = where(_riding(car), work.force + car.ahead * _drag_for(car, world, joules), work.force)

@@ -74,8 +74,9 @@ def test_a_snapshot_from_another_setup_is_refused(arguments, cause):
         Simulation().set_state(Simulation(**arguments).get_state())
 
 
-def test_a_snapshot_from_other_physics_loads_with_a_warning():
-    snapshot = dataclasses.replace(simulate(speed=7).get_state(), physics_revision=0)
+@pytest.mark.parametrize("revision", [0, 1000])
+def test_a_snapshot_from_other_physics_loads_with_a_warning(revision):
+    snapshot = dataclasses.replace(simulate(speed=7).get_state(), physics_revision=revision)
     sim = simulate()
     with pytest.warns(UserWarning, match="physics revision"):
         sim.set_state(snapshot)

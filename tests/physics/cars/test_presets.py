@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from energy import energy, unpowered
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -12,8 +13,6 @@ from slipangle.physics import InputError, Simulation, TuningWarning, load_car, p
 from slipangle.physics.cars.loading import PRESETS
 from slipangle.physics.packing.cars import pack_car
 from support import STARTS, G, car, record, run
-
-POWERED = ("engine", "gearbox", "jump", "air_control")
 
 
 @st.composite
@@ -80,36 +79,13 @@ def check_bounded(source, seed, start):
         assert np.abs(state["offset"]).max() < walls
 
 
-def without_power(source):
-    """The car with no engine, and with the aids that can add energy taken off."""
-    values = {name: group for name, group in load_car(source).stated().items() if name not in POWERED}
-    fit = pack_car(load_car(source))
-    if values.pop("lean", None) is not None:
-        values |= {
-            "wheels": [{"x": wheel.x, "y": wheel.y} for wheel in fit.sheet.wheels],
-            "body": vars(fit.sheet.body),
-        }
-    return values | {"direct_drive": {"torque_curve": [[0, 0], [100, 0]]}}
-
-
 def check_energy(source, seed, start):
-    sim = simulation(without_power(source), num_cars=16, control_hz=120)
+    sim = simulation(unpowered(load_car(source)).replace({"air_control": None}), num_cars=16, control_hz=120)
     fit = pack_car(sim.cars[0])
-    spec, wheels = fit.spec, fit.wheels
     sim.place(**STARTS[start])
-
-    def energy(state):
-        turning = (
-            np.column_stack([state["roll_rate"], state["pitch_rate"], state["yaw_rate"]]) ** 2
-            @ spec["inertia"]
-        )
-        squeeze, treads = state["wheel_compression"], state["wheel_speed"] * wheels["radius"]
-        stored = (wheels["spring"] * squeeze**2 + wheels["mass"] * treads**2).sum(axis=1)
-        return spec["mass"] * (G * state["z"] + state["speed"] ** 2 / 2) + (turning + stored) / 2
-
-    first = energy(sim.telemetry())
+    first = energy(fit, sim.telemetry())
     for state in drive_wildly(sim, seed, 100, 4):
-        assert (energy(state) < 1.01 * first).all()
+        assert (energy(fit, state) < 1.01 * first).all()
 
 
 @pytest.mark.parametrize("check", [check_bounded, check_energy])
