@@ -20,7 +20,7 @@ from speed_parts import FULL, PARTS, QUICK, cores
 from speed_plot import draw
 from speed_tables import TARGETS, Results, filled, missed_floors, sections
 
-from slipangle.physics.common.archives import replacing
+from slipangle.physics.common.writing import replacing
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"

@@ -11,8 +11,7 @@ COLOURS = {"physics": INK, "env": BLUE, "sb3": "#6fb1e8", "ppo": ORANGE}
 
 
 def draw(results: Results, path: Path) -> None:
-    with page(path, _figure) as save:
-        save(results)
+    page(path, _figure)(results)
 
 
 def _figure(results: Results) -> Any:

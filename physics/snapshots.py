@@ -7,7 +7,6 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.archives import read_arrays, reading, write_arrays
 from slipangle.physics.common.errors import InputError, check_rows, shown
+from slipangle.physics.common.files import user_path
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.simd import Blocks
 from slipangle.physics.tracks.track import CODE_FIELDS, LINE_FIELDS, SECTION_FIELDS, Track
@@ -58,15 +58,12 @@ class Snapshot:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file of plain arrays, atomically."""
         header = {"setup": self.setup, "physics_revision": self.physics_revision}
-        try:
-            write_arrays(Path(path), KIND, header, self.fields)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        write_arrays(user_path("path", path), KIND, header, self.fields)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
-        header, fields = read_arrays(Path(path), KIND)
-        with reading(Path(path), KIND):
+        header, fields = read_arrays(file := user_path("path", path), KIND)
+        with reading(file, KIND):
             if any(len(values) != len(fields[MODEL]) for values in fields.values()):
                 raise InputError("has fields of different lengths")
             return cls(fields, header["setup"], header["physics_revision"])

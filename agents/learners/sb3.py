@@ -22,6 +22,7 @@ from slipangle.agents.training.config import TrainConfig
 from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
+from slipangle.physics.common.writing import replacing
 
 SAC_ROUND_UPDATES = 128
 """Gradient steps between two looks at the budget: under a second."""
@@ -146,7 +147,7 @@ class Learner(ABC):
         content = io.BytesIO()
         with self._averaged():
             self.model.save(content, exclude=_NOT_SAVED)
-        with archives.replacing(path) as file:
+        with replacing(path) as file:
             file.write(content.getvalue())
 
     def state(self) -> archives.Arrays:

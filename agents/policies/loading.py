@@ -10,6 +10,7 @@ from slipangle.agents.recipes.base import Policy
 from slipangle.envs.interfaces.shared import find_batch
 from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, shown, suggestion
+from slipangle.physics.common.files import user_path
 
 PolicySource = str | os.PathLike[str]
 
@@ -50,7 +51,7 @@ def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]
 def _policy_file(source: PolicySource, task: str) -> Path:
     if source == PRETRAINED:
         return _shipped_file(find_task(task).env_id)
-    if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).exists():
+    if not isinstance(source, str | os.PathLike) or not (path := user_path("policy", source)).exists():
         name = os.fspath(source) if isinstance(source, os.PathLike) else source
         allowed = suggestion(name, [SCRIPTED, PRETRAINED])
         raise InputError(f"policy = {shown(name, 200)} is not found; {allowed}, a run folder, a policy file")

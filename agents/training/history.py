@@ -4,8 +4,8 @@ import csv
 import io
 from pathlib import Path
 
-from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
+from slipangle.physics.common.writing import replacing
 
 MAX_ROWS = 10_000
 """Past this, every second row of training figures is dropped. Validations all stay."""
@@ -38,7 +38,7 @@ class History:
             writer.writerow(
                 {name: f"{value:.6g}" for name, value in row.items()} | {"steps": int(row["steps"])}
             )
-        with archives.replacing(self._path) as file:
+        with replacing(self._path) as file:
             file.write(text.getvalue().encode())
 
     def resume(self, steps: int) -> None:

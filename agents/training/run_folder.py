@@ -16,6 +16,7 @@ from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError, import_extra, shown
 from slipangle.physics.common.settings import Settings
+from slipangle.physics.common.writing import is_draft
 
 LOCK_NAME = ".lock"
 
@@ -110,4 +111,4 @@ class RunFolder:
 
 def _is_leftover(path: Path) -> bool:
     """Whether this is all that a trainer left when it was killed before it had stored anything."""
-    return path.name in (LOCK_NAME, f".config.json{archives.PARTIAL_SUFFIX}")
+    return path.name == LOCK_NAME or is_draft(path)

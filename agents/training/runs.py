@@ -5,13 +5,13 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from slipangle.agents.training.config import TrainConfig, completed, env_values
 from slipangle.agents.training.run_folder import RunFolder, Status
 from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, import_extra, shown
+from slipangle.physics.common.files import user_path
 from slipangle.physics.common.settings import merge
 
 BUDGETS = ("minutes", "steps")
@@ -37,7 +37,7 @@ def train(
     """
     if not isinstance(config, TrainConfig):
         raise InputError(f"config = {shown(config)} must be a TrainConfig")
-    folder = RunFolder(Path(out).expanduser())
+    folder = RunFolder(user_path("out", out))
     find_task(config.task)  # It may import the module that registers the stored run's task.
     if not resume:
         folder.check_unused()

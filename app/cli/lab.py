@@ -1,7 +1,6 @@
 """The `lab` command. It imports what it needs when it runs, so that `--help` is quick."""
 
 import json
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -20,12 +19,11 @@ def lab(
     from slipangle.road_tests import road_test
 
     checked = load_car(car)
-    with ExitStack() as stack:
-        save = stack.enter_context(style.page(plot, lab_page.draw)) if plot else None
-        with console.Meter("Testing"):
-            result = road_test(checked)
-            if save:
-                save(checked.name, result)
+    save = style.page(plot, lab_page.draw) if plot else None
+    with console.Meter("Testing"):
+        result = road_test(checked)
+        if save:
+            save(checked.name, result)
     if as_json:
         print(json.dumps({"car": checked.name, **result.figures, "notes": result.notes}, allow_nan=False))
     else:

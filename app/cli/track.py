@@ -30,8 +30,7 @@ def track(
     loaded = load_track(source, width=width, scale=scale, reverse=reverse)
     figures = describe(loaded)
     if plot:
-        with style.page(plot, track_page.draw) as draw:
-            draw(loaded)
+        style.page(plot, track_page.draw)(loaded)
     if save:
         loaded.save(save)
     if as_json:

@@ -8,7 +8,7 @@ import numpy as np
 
 from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import InputError, check_choice, import_extra, shown
-from slipangle.physics.common.files import existing_file
+from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.tracks.track import Floats
 from slipangle.plots.axes import add_legend, axes_for, colour, library, name_axes
 from slipangle.plots.drives import listed, with_unit
@@ -71,7 +71,7 @@ def _groups(runs: Runs) -> list[tuple[str, list[Path]]]:
 def _history(run: object) -> Path:
     if not isinstance(run, str | os.PathLike):
         raise InputError(f"run = {shown(run)} must be the path of a run folder")
-    if not (file := existing_file(Path(run) / HISTORY) or existing_file(run)):
+    if not (file := existing_file(HISTORY, user_path("run", run)) or existing_file(run)):
         raise InputError(f"{shown(os.fspath(run), 300)} holds no {HISTORY}; give a folder that `train` wrote")
     return file
 

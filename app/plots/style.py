@@ -1,12 +1,12 @@
 """What the commands' plots share: their style, and writing them to a file."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from slipangle.physics.common.archives import replacing
 from slipangle.physics.common.errors import InputError, import_extra, shown
+from slipangle.physics.common.files import user_path
+from slipangle.physics.common.writing import prepare, replacing
 
 Axes = Any
 """Matplotlib's, which is optional and so is not imported for its types."""
@@ -36,23 +36,18 @@ STYLE = {
 }
 
 
-@contextmanager
-def page(path: Path, draw: Callable[..., Any]) -> Iterator[Callable[..., None]]:
+def page(name: Path, draw: Callable[..., Any]) -> Callable[..., None]:
     """Check at once that the page can be written, and give the function that draws and saves it."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"plot = {shown(str(path))} must end in one of {', '.join(SUFFIXES)}")
+    if (path := user_path("plot", name)).suffix.lower() not in SUFFIXES:
+        raise InputError(f"plot = {shown(str(name))} must end in one of {', '.join(SUFFIXES)}")
     matplotlib = import_extra("matplotlib", "analysis")
-    with ExitStack() as stack:
-        try:
-            if path.is_dir():
-                raise InputError(f"cannot write the plot {path}: it is a folder")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context(replacing(path))
-        except OSError as error:
-            reason = f"{error.filename} is a file" if isinstance(error, FileExistsError) else error.strerror
-            raise InputError(f"cannot write the plot {path}: {reason}") from None
-        stack.enter_context(matplotlib.rc_context(STYLE))
-        yield lambda *subject: draw(*subject).savefig(file, format=path.suffix[1:].lower(), dpi=DPI)
+    prepare(path)
+
+    def save(*subject: Any) -> None:
+        with matplotlib.rc_context(STYLE), replacing(path) as file:
+            draw(*subject).savefig(file, format=path.suffix[1:].lower(), dpi=DPI)
+
+    return save
 
 
 def new_figure(inches: tuple[float, float]) -> Any:

@@ -19,6 +19,7 @@ from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import RenderOptions, Scene
 from slipangle.envs.render.world.pose import between
 from slipangle.physics.common.errors import check_integer
+from slipangle.physics.common.files import user_path
 from slipangle.physics.common.settings import Settings
 
 FRAME_SIZE, GIF_FRAME_SIZE = (1280, 720), (640, 360)
@@ -110,4 +111,6 @@ def start_recording(stack: ExitStack, env: DrivingEnv, viewing: Viewing) -> None
 def written(viewing: Viewing) -> dict[str, str | None]:
     """The files that a command has written, for its report."""
     paths = {"video": viewing.video, "record": viewing.record}
-    return {name: str(path) if path and path.expanduser().exists() else None for name, path in paths.items()}
+    return {
+        name: str(path) if path and user_path(name, path).exists() else None for name, path in paths.items()
+    }

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from slipangle.envs.recording.columns import Columns
-from slipangle.physics.common.archives import replacing
 from slipangle.physics.common.errors import InputError
+from slipangle.physics.common.writing import replacing
 
 Notes = dict[str, str]
 """What the file's key-value metadata holds."""

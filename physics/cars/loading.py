@@ -33,7 +33,7 @@ def _find(field: str, source: object, folder: Path) -> Path:
         raise InputError(f"{field} = {shown(source)} must be a preset name, a TOML file, a dict or a Car")
     if isinstance(source, str) and source in PRESETS:
         return PRESETS[source]
-    if (path := existing_file(source, folder)) is None:
+    if (path := existing_file(source, folder, field)) is None:
         hint = suggestion(source, PRESETS)
         raise InputError(f"{field} = {shown(os.fspath(source), 300)} is neither a file nor a preset; {hint}")
     return path

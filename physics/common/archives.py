@@ -1,11 +1,12 @@
-"""Files that are either whole or absent, carry a format version, and hold no pickle."""
+"""Our own files, which carry a format version and hold no pickle."""
 
+import errno
 import io
 import json
-import os
+import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,29 +15,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.common.writing import replacing
 
 Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
 
 FORMAT_VERSIONS = {"checkpoint": 1, "policy": 2, "recording": 1, "run": 2, "snapshot": 1, "track": 1}
 """By kind of file, the version that is written. Every earlier one must still be read."""
-PARTIAL_SUFFIX = ".partial"
 # zipfile takes a damaged flag for a password or an unknown method, and raises RuntimeError.
-_DAMAGE = (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that takes the place of `path` only once it is complete. For one writer at a time."""
-    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+_DAMAGE = (ValueError, TypeError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_END_RECORD, _MAX_END_BYTES, _ENTRY_COUNT = b"PK\x05\x06", 65_557, slice(10, 12)
+"""A zip file's last record: how it starts, its size with the longest comment, and one of its fields."""
 
 
 def write_json(path: Path, kind: str, header: Header) -> None:
@@ -52,18 +41,18 @@ def read_json(path: Path, kind: str) -> Header:
 def write_arrays(path: Path, kind: str, header: Header, arrays: Arrays) -> None:
     """Write an .npz file whose entry "header" is JSON text."""
     with replacing(path) as file:
-        np.savez(file, allow_pickle=False, header=np.array(stamped(kind, header)), **arrays)
+        _save(np.savez, file, stamped(kind, header), arrays)
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Header, Arrays]:
-    with reading(path, kind), path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-        return _contents(stored, kind)
+    with reading(path, kind), path.open("rb") as file:
+        return _contents(file, kind)
 
 
 def pack_arrays(kind: str, header: Header, arrays: Arrays) -> bytes:
     """What `write_arrays` would write, compressed."""
     data = io.BytesIO()
-    np.savez_compressed(data, allow_pickle=False, header=np.array(stamped(kind, header)), **arrays)
+    _save(np.savez_compressed, data, stamped(kind, header), arrays)
     return data.getvalue()
 
 
@@ -76,13 +65,35 @@ def unpack_arrays(data: bytes, kind: str, limit: int) -> tuple[Header, Arrays]:
     """Undo `pack_arrays`, if that gives at most `limit` bytes. Call it inside `reading`."""
     if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limit:
         raise InputError(f"unpacks to more than the limit of {limit:,} bytes")
-    with np.lib.npyio.NpzFile(io.BytesIO(data)) as stored:
-        return _contents(stored, kind)
+    return _contents(io.BytesIO(data), kind)
 
 
-def _contents(stored: np.lib.npyio.NpzFile, kind: str) -> tuple[Header, Arrays]:
-    header = unstamped(str(stored["header"]), kind)
-    return header, {name: stored[name] for name in stored.files if name != "header"}
+def _save(save: Callable[..., None], file: BinaryIO, header: str, arrays: Arrays) -> None:
+    # NumPy 2.0 has no `allow_pickle` here, and would store it as one more array.
+    if objects := [name for name, values in arrays.items() if np.asarray(values).dtype.hasobject]:
+        raise InputError(f"{objects[0]} holds Python objects, and only numbers and text are stored")
+    save(file, header=np.array(header), **arrays)
+
+
+def _contents(file: BinaryIO, kind: str) -> tuple[Header, Arrays]:
+    _check_whole(file)
+    with np.lib.npyio.NpzFile(file) as stored:
+        try:
+            arrays = {name: np.asarray(stored[name]) for name in stored.files}
+        except (SyntaxError, OverflowError, tokenize.TokenError):
+            raise ValueError from None
+    arrays.pop("allow_pickle", None)  # which release 0.1.0 stored on NumPy 2.0
+    return unstamped(str(arrays.pop("header")), kind), arrays
+
+
+def _check_whole(file: BinaryIO) -> None:
+    """NumPy trusts an array's shape before it sees the checksum, and zipfile never counts the entries."""
+    file.seek(max(file.seek(0, io.SEEK_END) - _MAX_END_BYTES, 0))
+    end = file.read()
+    count = int.from_bytes(end[end.rindex(_END_RECORD) :][_ENTRY_COUNT], "little")
+    with zipfile.ZipFile(file) as archive:
+        if len(set(archive.namelist())) != count or archive.testzip() is not None:
+            raise zipfile.BadZipFile
 
 
 @contextmanager
@@ -92,9 +103,10 @@ def reading(path: str | Path, kind: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except _DAMAGE:
+    except (OSError, *_DAMAGE) as error:
+        # Libraries report damage as an OSError with no number, or seek to an invalid place because of it.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise InputError(f"{path}: cannot be read: {error.strerror}") from None
         raise InputError(f"{path}: is damaged, or is not a slipangle {kind} file") from None
 
 

@@ -1,15 +1,31 @@
-"""Reading users' files, as editors and spreadsheets save them."""
+"""Users' paths, and reading their files as editors and spreadsheets save them."""
 
 import codecs
 import os
 from pathlib import Path
 
-from slipangle.physics.common.errors import InputError
+from slipangle.physics.common.errors import InputError, shown
 
 
-def existing_file(name: str | os.PathLike[str], folder: Path = Path()) -> Path | None:
+def user_path(field: str, name: object, folder: Path = Path()) -> Path:
+    """The path that a user means. As in a shell, `~` and `~name` at its start are home folders."""
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(f"{field} = {shown(name)} must be a path")
+    try:
+        text = os.fsdecode(name)
+        if b"\0" in os.fsencode(text):
+            raise ValueError
+    except (TypeError, ValueError):
+        raise InputError(f"{field} = {shown(name, 300)} is not a possible file name") from None
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser refuses a file named "~lap.csv")
+    if text.startswith("~") and len(path.parts) > 1 and not os.path.lexists(folder / path.parts[0]):
+        raise InputError(f"{field} = {shown(text, 300)} starts with {path.parts[0]}, which is no user's home")
+    return folder / path
+
+
+def existing_file(name: str | os.PathLike[str], folder: Path = Path(), field: str = "path") -> Path | None:
     """The file that a user means by this name, if there is one."""
-    path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on unknown users)
+    path = user_path(field, name, folder)
     return path if os.path.isfile(path) else None  # noqa: PTH113 (Path.is_file raises on overlong names)
 
 

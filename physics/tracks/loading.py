@@ -149,7 +149,7 @@ def _find(field: str, source: object) -> Path:
             f"{field} = {shown(source)} must be a Track or a name such as 'oval' or 'circuit-0', a file, "
             "or a NumPy array of points"
         )
-    if path := existing_file(source):
+    if path := existing_file(source, field=field):
         return path
     raise InputError(
         f"{field} = {shown(os.fspath(source), 300)} is neither a file nor a built-in track; "

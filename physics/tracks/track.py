@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.physics.common.archives import pack_arrays, reading, replacing, unpack_arrays
+from slipangle.physics.common.archives import pack_arrays, reading, unpack_arrays
 from slipangle.physics.common.errors import InputError, check_numbers, shown
+from slipangle.physics.common.files import user_path
+from slipangle.physics.common.writing import replacing
 from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
 from slipangle.physics.tracks.surfaces import KERB_SLOPE, SURFACE_NAMES
 
@@ -296,10 +298,7 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
     """The track that `track_to_bytes` stored. Messages call the data `source`."""
     with reading(source, KIND):
         header, arrays = unpack_arrays(data, KIND, MAX_SAVED_BYTES)
-        try:
-            patches, notes = [Patch(**patch) for patch in header["patches"]], map(str, header["notes"])
-        except TypeError:
-            raise ValueError from None
+        patches, notes = [Patch(**patch) for patch in header["patches"]], map(str, header["notes"])
         values = {field: header[field] for field in ("name", "closed", "spacing")}
         values |= {field: arrays[field] for field in SAMPLE_FIELDS}
         return Track(**values, patches=tuple(patches), notes=tuple(notes))
@@ -307,10 +306,7 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
 
 def save_track(track: Track, path: str | os.PathLike[str]) -> None:
     # The suffix keeps a slip of the hand from replacing the CSV or course that the track came from.
-    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() != SUFFIX:
+    if not isinstance(path, str | os.PathLike) or user_path("path", path).suffix.lower() != SUFFIX:
         raise InputError(f"path = {shown(path, 300)} must name a file that ends in {SUFFIX}")
-    try:
-        with replacing(Path(os.path.expanduser(path))) as file:  # noqa: PTH111 (as in existing_file)
-            file.write(track_to_bytes(track))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    with replacing(user_path("path", path)) as file:
+        file.write(track_to_bytes(track))

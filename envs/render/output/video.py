@@ -3,8 +3,6 @@
 import contextlib
 import os
 import subprocess
-import uuid
-from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -12,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError, check_numbers, import_extra, shown
+from slipangle.physics.common.files import user_path
+from slipangle.physics.common.writing import WriteError, drafting, failure, prepare
 
 FASTEST_GIF = 50.0
 """Frames per second. Viewers slow a faster GIF right down, so frames are dropped to reach this."""
@@ -34,14 +34,14 @@ class VideoWriter:
     """A context manager that takes frames of one size. The file appears only if its block ends well."""
 
     def __init__(self, path: str | os.PathLike[str], fps: float) -> None:
-        self.path, self.fps = Path(path).expanduser(), check_fps(fps)
+        self.path, self.fps = user_path("video", path), check_fps(fps)
         if self.path.suffix.lower() not in OPTIONS:
             raise InputError(f"video = {shown(str(path))} must end in {' or '.join(OPTIONS)}")
         self._ffmpeg: str = import_extra("imageio_ffmpeg", "render").get_ffmpeg_exe()
-        self._draft = self.path.absolute().with_name(f".{uuid.uuid4().hex}.part")
+        self._target, self._stack = self.path.absolute(), contextlib.ExitStack()
         self._encoder: subprocess.Popen[bytes] | None = None
         self._shape: tuple[int, ...] = ()
-        self._check_writable()
+        prepare(self.path)
 
     def __enter__(self) -> Self:
         return self
@@ -56,49 +56,42 @@ class VideoWriter:
         assert self._encoder.stdin is not None
         try:
             self._encoder.stdin.write(frame.data)
-        except BrokenPipeError:
+        except OSError:  # a broken pipe, which Windows calls an invalid argument
             self._finish()
             raise
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        try:
-            if kind is None:
-                self._finish()
-                self._draft.replace(self.path)
-        finally:
-            if self._encoder is not None:
-                # Leaving the process's own block closes its pipes and waits for it.
-                with contextlib.suppress(BrokenPipeError), self._encoder:
-                    self._encoder.kill()
-            self._draft.unlink(missing_ok=True)
-
-    def _check_writable(self) -> None:
-        try:
-            if self.path.is_dir():
-                raise InputError(f"cannot write the video {self.path}: it is a folder")
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._draft.touch()
-            self._draft.unlink()
-        except OSError as error:
-            reason = f"{error.filename} is a file" if isinstance(error, FileExistsError) else error.strerror
-            raise InputError(f"cannot write the video {self.path}: {reason}") from error
+        if kind is not None:
+            self._stack.__exit__(kind, error, trace)
+            return
+        with self._stack:
+            self._finish()
 
     def _start(self, width: int, height: int) -> subprocess.Popen[bytes]:
         # imageio's own writer ignores ffmpeg's exit status, and would pass a cut-off file as complete.
         source = f"-v error -f rawvideo -pix_fmt rgb24 -s {width}x{height} -framerate {self.fps} -i -"
         target = OPTIONS[self.path.suffix.lower()].format(gif_fps=min(self.fps, FASTEST_GIF))
-        command = [self._ffmpeg, *source.split(), *target.split(), str(self._draft)]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+        draft = self._stack.enter_context(drafting(self._target))
+        command = [self._ffmpeg, *source.split(), *target.split(), str(draft)]
+        encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+        self._stack.callback(_stop, encoder)
+        return encoder
 
     def _finish(self) -> None:
         if self._encoder is None:
-            raise InputError(f"cannot write the video {self.path}: no frame was added")
+            raise failure(self.path, "no frame was added")
         _, complaint = self._encoder.communicate()
         if self._encoder.returncode:
             reason = " ".join(complaint.decode(errors="replace").split())
-            raise OSError(f"ffmpeg could not write {self.path}: {reason or 'it was stopped'}")
+            raise WriteError(f"ffmpeg could not write {self.path}: {reason or 'it was stopped'}")
+
+
+def _stop(encoder: subprocess.Popen[bytes]) -> None:
+    # Leaving the process's own block closes its pipes, which may be broken, and waits for it.
+    with contextlib.suppress(OSError), encoder:
+        encoder.kill()
 
 
 def check_fps(fps: float) -> float:

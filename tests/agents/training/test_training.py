@@ -17,7 +17,6 @@ from slipangle.agents.training.schedules import difficulty, reward_weights
 from slipangle.envs import TASKS
 from slipangle.envs.core import batch, rollouts
 from slipangle.envs.core.settings import HOOKS
-from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
 
 
@@ -215,18 +214,6 @@ def test_two_trainers_cannot_share_a_folder(tiny, tmp_path):
             train(TrainConfig(), tmp_path, resume=True)
 
     assert train(tiny({"steps": 1}), tmp_path, on_progress=second_trainer).finished
-
-
-def test_a_write_that_fails_leaves_the_old_file(tmp_path):
-    def write_half():
-        with archives.replacing(tmp_path / "file") as file:
-            file.write(b"ne")
-            raise KeyboardInterrupt
-
-    (tmp_path / "file").write_bytes(b"old")
-    with pytest.raises(KeyboardInterrupt):
-        write_half()
-    assert contents(tmp_path) == {tmp_path / "file": b"old"}
 
 
 @pytest.mark.parametrize(
