@@ -102,7 +102,10 @@ SIGNALS = {
         ),
     ),
     "offset": _field("m left of the reference line", "ground.offset"),
-    "height": Signal("m from the ground up to the centre of mass", lambda r: r("ground.height")),
+    "height": Signal(
+        "m up to the centre of mass from the ground, a ramp or the floor of a gap",
+        lambda r: r("ground.height") - r("ground.rise"),
+    ),
     "heading_error": Signal("rad from the track's heading to the car's, positive left", _heading_error),
     "on_track": Signal("whether any wheel is over the road", lambda r: r("wheels.on_road").any(axis=1)),
     "throttle": _field("0 to 1, how far the engine's throttle is open", "throttle"),

@@ -41,13 +41,15 @@ def test_terrain_looks_three_seconds_further_up_a_hill_at_speed():
 
 @pytest.mark.parametrize("track", [ring(40), straight(60.0, grade=0.03)])
 def test_the_overlay_has_the_points_that_the_sensor_reads(track):
-    track = track.with_patches(Patch(start=40, length=12, right=-1, end_height=2))
+    bare, track = track, track.with_patches(Patch(start=40, length=12, right=-1, end_height=2))
     envs, _ = started(track, "terrain", 8, start="rolling")
     for actions in wild_actions(30, 8):
-        seen, now = envs.step(actions)[0], envs.telemetry("distance", "offset", "speed", "z", "height")
-        for row, (*place, z, height) in enumerate(zip(*now.values(), strict=True)):
+        seen, now = envs.step(actions)[0], envs.telemetry("distance", "offset", "speed")
+        for row, place in enumerate(zip(*now.values(), strict=True)):
             points = terrain_points(track, *place, WHEELBASE)
-            assert points[:, 2] == pytest.approx(z - height + seen[row] * WHEELBASE, abs=0.04)
+            assert points[:, 2] == pytest.approx(
+                bare.ground_height(*place[:2]) + seen[row] * WHEELBASE, abs=0.04
+            )
 
 
 def test_the_overlay_follows_a_circle_and_goes_on_past_an_open_end():

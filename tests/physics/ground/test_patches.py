@@ -253,3 +253,12 @@ def test_patches_on_one_track_leave_cars_on_another_unchanged():
 def test_a_wrong_patch_is_refused(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(("patch", "floor"), [(step(0.8), 0.8), (Patch(start=50, length=100, depth=3), -3)])
+def test_height_is_measured_from_the_top_of_a_step_or_the_floor_of_a_gap(patch, floor):
+    sim = Simulation(car(), FLAT.with_patches(patch))
+    sim.place(distance=100)
+    state = run(sim, 5, brake=1)
+    assert state["height"] == pytest.approx(state["z"] - floor, abs=1e-3)
+    assert state["height"] == pytest.approx(COM_HEIGHT, abs=0.02)
