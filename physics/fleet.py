@@ -20,9 +20,14 @@ from slipangle.physics.step import advance
 from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
-MIN_PHYSICS_HZ, MAX_PHYSICS_HZ = 60, 10_000
+MIN_PHYSICS_HZ, USUAL_PHYSICS_HZ, MAX_PHYSICS_HZ = 60, 120, 10_000
 CREEP_MARGIN = 1.0
 """The creep speed over that at which the tyres' damping would just undo a motion in one step."""
+
+
+def physics_rate(control_hz: int) -> int:
+    """The default: the least multiple of `control_hz` that is no coarser than the usual rate."""
+    return -(-USUAL_PHYSICS_HZ // control_hz) * control_hz
 
 
 class Fleet:
@@ -74,6 +79,7 @@ class Fleet:
         world = self.world
         world.write("dt", self.dt)
         world.write("substeps", self.substeps)
+        world.write("period", self.period)
         world.write("wheel_count", self.wheel_count)
         world.write("most_gears", max(fit.spec["top_gear"] for fit in fits))
         for name in ("samples", "courses", "patches"):

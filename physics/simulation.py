@@ -14,15 +14,18 @@ from slipangle.physics.common.errors import (
     check_numbers,
     check_rows,
 )
-from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fleet
+from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fleet, physics_rate
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places
-from slipangle.physics.simd import MAX_THREADS, Blocks, call, kernel, prefetch_block, run_blocks
+from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, call, kernel, prefetch_block, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import TrackSource
+
+CALL_STEPS = 500_000
+"""Physics steps per thread in one call of the kernel. Ctrl-C is heard between calls."""
 
 
 @kernel
@@ -51,7 +54,7 @@ class Simulation:
         track: A built-in name, a file, an array of points or a `Track`; or a list of them.
         num_cars: By default, one for each entry of `car`.
         control_hz: Calls of `step` per simulated second.
-        physics_hz: A multiple of `control_hz`. A stiff car cuts each physics step further.
+        physics_hz: A multiple of `control_hz`; by default the least from 120 up. A stiff car cuts it further.
         threads: The most that a step uses. Results are the same for any number.
     """
 
@@ -62,14 +65,15 @@ class Simulation:
         num_cars: int | None = None,
         *,
         control_hz: int = 20,
-        physics_hz: int = 120,
+        physics_hz: int | None = None,
         threads: int = 1,
     ) -> None:
         self.cars, self.tracks = load_cars(car), load_tracks(track)
         count = len(self.cars) if num_cars is None else num_cars
         self.num_cars = check_integer("num_cars", count, len(self.cars), MAX_CARS)
+        control_hz = check_integer("control_hz", control_hz, 1, MAX_PHYSICS_HZ)
+        physics_hz = physics_rate(control_hz) if physics_hz is None else physics_hz
         physics_hz = check_integer("physics_hz", physics_hz, MIN_PHYSICS_HZ, MAX_PHYSICS_HZ)
-        control_hz = check_integer("control_hz", control_hz, 1, physics_hz)
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
         self._fleet = Fleet(self.cars, self.tracks, self.num_cars, (physics_hz, control_hz))
         self._states = StateKeeper(self._fleet)
@@ -124,7 +128,8 @@ class Simulation:
         placement = Blocks(Placement, self.num_cars)
         for name, value in values.items():
             placement.write(name, value, chosen)
-        self._run(place_cars, placement)
+        fleet = self._fleet
+        run_blocks(place_cars, len(fleet.cars), self._threads, fleet.cars, fleet.world, placement)
 
     def step(
         self,
@@ -158,7 +163,7 @@ class Simulation:
             self._fleet.cars.write(
                 f"controls.{name}", np.clip(value, 0 if name in ("brake", "handbrake", "jump") else -1, 1)
             )
-        self._run(step_cars, steps)
+        self._advance(steps)
 
     def apply_impulse(self, impulse: ArrayLike, point: ArrayLike = (0.0, 0.0, 0.0)) -> None:
         """Strike the cars.
@@ -194,6 +199,13 @@ class Simulation:
         """Put all cars, or `rows`, in a state from like cars, tracks and rates. One row serves them all."""
         self._states.restore(snapshot, rows)
 
-    def _run(self, function: Any, argument: Any) -> None:
-        fleet = self._fleet
-        run_blocks(function, len(fleet.cars), self._threads, fleet.cars, fleet.world, argument)
+    def _advance(self, steps: int) -> None:
+        """All cars take a few steps before any takes more, so an interrupt finds them at one time."""
+        fleet, threads, total = self._fleet, self._threads, len(self._fleet.cars)
+        room = max(CALL_STEPS // (WIDTH * fleet.substeps), 1)
+        stride, width = max(room // -(-total // threads), 1), room * threads
+        for done in range(0, steps, stride):
+            count = min(stride, steps - done)
+            for first in range(0, total, width):
+                blocks = range(first, min(first + width, total))
+                run_blocks(step_cars, blocks, threads, fleet.cars, fleet.world, count, steps=count)

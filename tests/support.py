@@ -1,6 +1,11 @@
 """Cars and measurements that the physics tests share."""
 
+import signal
+import threading
+import time
+
 import numpy as np
+import pytest
 
 from slipangle.physics import Simulation, load_car
 
@@ -60,3 +65,13 @@ def record(sim, seconds, *names, row=0, **controls):
         sim.step(**controls)
         rows.append(sim.telemetry(*names))
     return {name: np.array([each[name][row] for each in rows]) for name in rows[0]}
+
+
+def seconds_to_hear_ctrl_c(work):
+    """Interrupt this process soon after `work` begins, and time how long it goes on."""
+    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+    start = time.monotonic()
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    return time.monotonic() - start - timer.interval

@@ -32,6 +32,8 @@ class World(Block):
     dt: Lanes
     substeps: int
     """Steps of `dt` in one control step."""
+    period: Lanes
+    """s of one control step."""
     wheel_count: int
     most_gears: int
     has_anti_lock: int

@@ -6,7 +6,19 @@ import numpy as np
 import pytest
 
 from slipangle.physics import InputError, Simulation, load_car
-from support import LOSSLESS, MASS, RADIUS, ROADSTER, STARTS, G, car, now, run, simulate
+from support import (
+    LOSSLESS,
+    MASS,
+    RADIUS,
+    ROADSTER,
+    STARTS,
+    G,
+    car,
+    now,
+    run,
+    seconds_to_hear_ctrl_c,
+    simulate,
+)
 
 
 def wheels(*places, **settings):
@@ -156,7 +168,10 @@ def test_a_stiff_model_car_gets_the_substeps_that_keep_it_stable():
         (lambda sim: sim.telemetry("sped"), "signal = 'sped' is unknown; did you mean 'speed'"),
         (lambda sim: sim.set_state({}), "must be a Snapshot"),
         (lambda sim: Simulation(num_cars=0), "num_cars = 0 must be a whole number from 1 to 4,194,304"),
-        (lambda sim: Simulation(control_hz=50), "physics_hz = 120 must be a multiple of control_hz = 50"),
+        (
+            lambda sim: Simulation(control_hz=50, physics_hz=120),
+            "physics_hz = 120 must be a multiple of control_hz = 50",
+        ),
         (lambda sim: Simulation(["roadster", load_car(car(wheels((1, 0), (-1, 0))))]), "same wheel count"),
         (lambda sim: Simulation(car({"suspension.spring": 1e8, "chassis.inertia": [9, 9, 9]})), "substeps"),
     ],
@@ -167,3 +182,17 @@ def test_wrong_input_names_its_cause_and_changes_nothing(call, message):
     with pytest.raises(InputError, match=message):
         call(sim)
     assert_same_bits(before, sim.telemetry())
+
+
+@pytest.mark.parametrize(("control_hz", "substeps"), [(20, 6), (50, 3), (100, 2), (1000, 1)])
+def test_the_physics_rate_suits_a_control_rate_that_is_given_alone(control_hz, substeps):
+    stated = Simulation(control_hz=control_hz, physics_hz=control_hz * substeps)
+    assert_same_bits(run(Simulation(control_hz=control_hz), 1, throttle=1), run(stated, 1, throttle=1), ())
+
+
+@pytest.mark.parametrize(("num_cars", "threads"), [(1, 1), (600, 2)])
+def test_ctrl_c_stops_a_long_step_and_finds_the_cars_at_one_time(num_cars, threads):
+    sim = Simulation(num_cars=num_cars, threads=threads)
+    sim.step()
+    assert seconds_to_hear_ctrl_c(lambda: sim.step(steps=2**30)) < 1
+    assert np.ptp(sim.telemetry("time")["time"]) == 0
