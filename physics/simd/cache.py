@@ -8,7 +8,6 @@ import functools
 import hashlib
 import pickle
 import sys
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,8 @@ import numba
 from numba.core.caching import CompileResultCacheImpl
 from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
+
+from slipangle.physics.common.writing import replacing
 
 _CHECKSUM_BYTES = 32
 
@@ -68,10 +69,9 @@ class Shelf:
         if not self._folder:
             return
         path, data = self._path(key), dumps(compiled)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
         with contextlib.suppress(OSError):  # a full disk costs only the next start its speed
-            draft.write_bytes(hashlib.sha256(data).digest() + data)
-            draft.replace(path)
+            with replacing(path) as file:
+                file.write(hashlib.sha256(data).digest() + data)
             others = [each for each in self._folder.glob(self._path("*").name) if each != path]
             for old in sorted(others, key=lambda each: -each.stat().st_mtime)[self._room - 1 :]:
                 old.unlink()
