@@ -16,6 +16,7 @@ Video = Annotated[Path | None, Option(metavar="FILE", help="Write an MP4 or GIF,
 Record = Annotated[
     Path | None, Option(metavar="FILE", help="Write a .parquet recording, for replay and plots.")
 ]
+Overwrite = Annotated[bool, Option("--overwrite", help="Let --record replace a file.")]
 Size = Annotated[
     str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720; 640x360 for a GIF")
 ]
@@ -30,6 +31,7 @@ def watch(
     policy: Policy = "scripted",
     video: Video = None,
     record: Record = None,
+    overwrite: Overwrite = False,
     size: Size = None,
     seconds: Seconds = None,
     camera: Camera = "follow",
@@ -41,7 +43,9 @@ def watch(
     as_json: Json = False,
 ) -> None:
     """Watch a driver on a track that it never saw, or on --track."""
-    viewing = _viewing(size, camera, hud, debug, video=video, record=record, seconds=seconds, seed=seed)
+    viewing = _viewing(
+        size, camera, hud, debug, video=video, record=record, overwrite=overwrite, seconds=seconds, seed=seed
+    )
     from slipangle.cli import console
     from slipangle.viewer import watching
 
@@ -61,6 +65,7 @@ def play(
         Option(metavar="P", help="The policy to race against, or 'none'.", show_default="pretrained"),
     ] = None,
     record: Record = None,
+    overwrite: Overwrite = False,
     size: Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720")] = None,
     camera: Camera = "follow",
     hud: Hud = True,
@@ -71,7 +76,7 @@ def play(
     as_json: Json = False,
 ) -> None:
     """Drive by keyboard or gamepad."""
-    viewing = _viewing(size, camera, hud, debug, record=record, seed=seed)
+    viewing = _viewing(size, camera, hud, debug, record=record, overwrite=overwrite, seed=seed)
     from slipangle.cli import console
     from slipangle.viewer import playing
 

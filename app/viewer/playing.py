@@ -115,7 +115,7 @@ def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> I
         session = Session(task, env, screen, rival, viewing.seed)
         _run(session, screen, stack.enter_context(closing(EngineSound())))
         session.note_episode()
-    return {"episodes": session.episodes, "record": written(viewing)["record"]}
+    return {"episodes": session.episodes, "record": written(viewing, bool(session.episodes))["record"]}
 
 
 def _run(session: Session, screen: Screen, sound: EngineSound) -> None:

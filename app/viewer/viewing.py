@@ -19,7 +19,6 @@ from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import RenderOptions, Scene
 from slipangle.envs.render.world.pose import between
 from slipangle.physics.common.errors import check_integer
-from slipangle.physics.common.files import user_path
 from slipangle.physics.common.settings import Settings
 
 FRAME_SIZE, GIF_FRAME_SIZE = (1280, 720), (640, 360)
@@ -32,6 +31,7 @@ USE_VIDEO = "write a file with --video FILE"
 class Viewing(Settings):
     video: Path | None = Field(None, description="the file to write, in place of a window")
     record: Path | None = Field(None, description="the recording to write")
+    overwrite: bool = Field(False, description="whether the recording may replace a file")
     size: tuple[int, int] | None = Field(None, description="width and height in pixels")
     seconds: float | None = Field(None, gt=0, description="s of driving after which to stop")
     seed: int = Field(0, description="picks the track and the start")
@@ -105,12 +105,10 @@ def scene_of(env: DrivingEnv, options: RenderOptions) -> Scene:
 
 def start_recording(stack: ExitStack, env: DrivingEnv, viewing: Viewing) -> None:
     if viewing.record:
-        stack.enter_context(Recorder(env, viewing.record))
+        stack.enter_context(Recorder(env, viewing.record, overwrite=viewing.overwrite))
 
 
-def written(viewing: Viewing) -> dict[str, str | None]:
-    """The files that a command has written, for its report."""
-    paths = {"video": viewing.video, "record": viewing.record}
-    return {
-        name: str(path) if path and user_path(name, path).exists() else None for name, path in paths.items()
-    }
+def written(viewing: Viewing, stepped: bool = False) -> dict[str, str | None]:
+    """The files that a command has written, for its report. A recording takes a step of the env."""
+    paths = {"video": viewing.video, "record": viewing.record if stepped else None}
+    return {name: str(path) if path else None for name, path in paths.items()}

@@ -55,7 +55,7 @@ def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **e
         arguments = episode_arguments(1, viewing.seed, trained_settings(source, task) | env_kwargs)
         drive = Drive(task, source, stack.enter_context(make_env(task, arguments)))
         stayed = (_film if viewing.video else _show)(stack, drive, viewing, on_progress)
-    report = report_on(task, drive.env, drive.info) | written(viewing)
+    report = report_on(task, drive.env, drive.info) | written(viewing, drive.info["episode_steps"] > 0)
     return report if stayed else report | {"end_reason": "window_closed"}
 
 

@@ -20,7 +20,7 @@ from slipangle.envs.recording.header import KIND, read_shape
 from slipangle.envs.render.scene import CarShape, Scene
 from slipangle.physics.common.archives import reading, unstamped
 from slipangle.physics.common.errors import InputError, check_integer, import_extra, shown
-from slipangle.physics.common.files import existing_file
+from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.track import track_from_bytes
 
@@ -29,23 +29,43 @@ DataFrame = Any
 
 
 def load_recording(path: str | os.PathLike[str]) -> "Recording":
-    """Open what a `Recorder` wrote, or what it had written when its process was killed."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"recording = {shown(path)} must be the path of a .parquet file")
+    """Open what a `Recorder` wrote, or what it had written when its process was killed.
+
+    It warns if the recording is unfinished, or if a later one that was to replace it is.
+    """
+    file = user_path("recording", path)
     for module in "pyarrow", "pandas":
         import_extra(module, "analysis")
-    from slipangle.envs.recording.storage import JOURNAL_SUFFIX, convert
+    from slipangle.envs.recording.journal import SUFFIX
 
-    found = existing_file(path) or existing_file(f"{os.fspath(path)}{JOURNAL_SUFFIX}")
-    if found is None:
+    finished, journal = existing_file(file), existing_file(f"{file}{SUFFIX}")
+    if (found := finished or journal) is None:
         raise InputError(f"recording = {shown(os.fspath(path), 300)} is not a file")
-    with _reading(found), found.open("rb") as file:
-        if found.suffix != JOURNAL_SUFFIX:
-            return Recording(found, file.read())
-        convert(file, whole := io.BytesIO())
-        recording = Recording(found, whole.getvalue())
-    warnings.warn(f"{found}: its recorder has not closed, so the last steps may be missing", stacklevel=2)
+    if finished and journal:
+        warnings.warn(_outdated(finished, journal), stacklevel=2)
+    with _reading(found):
+        data, caveat = _recovered(found) if found.suffix == SUFFIX else (found.read_bytes(), "")
+        recording = Recording(found, data)
+    if caveat:
+        warnings.warn(f"{found}: {caveat}", stacklevel=2)
     return recording
+
+
+def _outdated(finished: Path, journal: Path) -> str:
+    state = "open that to see its rows" if journal.stat().st_size else "it holds no rows"
+    return f"{finished} is not the latest recording of its name: {journal} is unfinished; {state}"
+
+
+def _recovered(journal: Path) -> tuple[bytes, str]:
+    """The Parquet file that a journal's whole pieces make, and what it may lack."""
+    from slipangle.envs.recording.journal import Pieces
+    from slipangle.envs.recording.storage import write_parquet
+
+    with journal.open("rb") as file:
+        write_parquet(pieces := Pieces(file), whole := io.BytesIO())
+    if pieces.damaged:
+        return whole.getvalue(), f"is damaged, and only its first {pieces.rows:,} rows can be read"
+    return whole.getvalue(), "its recorder has not closed, so the last steps may be missing"
 
 
 @contextmanager

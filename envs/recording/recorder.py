@@ -21,6 +21,7 @@ from slipangle.envs.recording.columns import ALWAYS, Columns
 from slipangle.envs.recording.header import describe
 from slipangle.envs.recording.rows import RowMaker, Rows
 from slipangle.physics.common.errors import InputError, check_choice, check_rows, import_extra, shown
+from slipangle.physics.common.files import user_path
 from slipangle.physics.simd import Matrix
 from slipangle.physics.tracks.track import track_to_bytes
 
@@ -50,7 +51,7 @@ class Recorder:
         overwrite: bool = False,
     ) -> None:
         import_extra("pyarrow", "analysis")
-        from slipangle.envs.recording.storage import Journal
+        from slipangle.envs.recording.journal import Journal
 
         self.path, batch = _checked_path(path), find_batch(env)
         maker = RowMaker(batch, _checked_rows(rows, batch), _checked_signals(signals, batch), _limit_of(env))
@@ -139,10 +140,10 @@ def _joined(parts: list[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _checked_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() != ".parquet":
-        raise InputError(f"path = {shown(path, 300)} must be a file name that ends in .parquet")
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on unknown users)
+def _checked_path(name: object) -> Path:
+    if (path := user_path("path", name)).suffix.lower() != ".parquet":
+        raise InputError(f"path = {shown(name, 300)} must be a file name that ends in .parquet")
+    return path
 
 
 def _limit_of(env: Any) -> int:

@@ -20,6 +20,13 @@ def create_held(path: Path) -> BinaryIO:
     return file
 
 
+def remove_held(file: BinaryIO, path: Path) -> None:
+    """Remove a file from `create_held`, with no moment in which it would pass for abandoned."""
+    if sys.platform == "win32":  # which removes no open file
+        file.close()
+    path.unlink()
+
+
 @contextlib.contextmanager
 def abandoned(path: Path) -> Iterator[bool]:
     """Whether the file exists and is surely not in use. If so, the block may move or remove it."""

@@ -1,6 +1,7 @@
 """`watch --record`, `replay` and the keys of `play`, with no real window."""
 
 import json
+import warnings
 
 import imageio.v3 as imageio
 import numpy as np
@@ -68,6 +69,17 @@ def test_a_mistake_gets_one_line_and_changes_no_file(capsys, monkeypatch, filmed
     assert {path: path.read_bytes() for path in filmed.iterdir()} == before
 
 
+def test_a_recording_is_replaced_on_request_and_a_replay_names_an_unfinished_one(capsys, tmp_path):
+    (path := tmp_path / "drive.parquet").write_text("old")
+    words = "watch", "drift", "--seconds", 0.2, "--record", path, *SMALL
+    assert "--overwrite" in run(capsys, *words)
+    assert run(capsys, *words, "--overwrite")["record"] == str(path)
+    (tmp_path / "drive.parquet.unfinished").write_text("rows")
+    with warnings.catch_warnings(action="default"), pytest.raises(SystemExit, match="0"):
+        main(["replay", str(path), "--video", str(tmp_path / "drive.gif"), *SMALL])
+    assert f"warning: {path} is not the latest recording" in capsys.readouterr().err
+
+
 @pytest.fixture
 def script(monkeypatch):
     """Runs windows on a clock of 0.1 s a frame. Takes each frame's keys, and gives what the frames showed."""
@@ -121,6 +133,16 @@ def test_play_waits_for_a_key_races_a_ghost_pauses_and_restarts(script, monkeypa
     assert not shown[15][0].ghosts
     assert len({episode["track"] for episode in session["episodes"]}) == 2
     assert len(load_recording(session["record"]).episodes) == 2
+
+
+def test_play_claims_no_recording_if_nobody_drove(script, tmp_path):
+    script("", "")
+    (path := tmp_path / "drive.parquet").write_text("old")
+    with pytest.warns(UserWarning, match="took no step"):
+        session = playing.play(
+            "racing", "none", Viewing(size=(96, 64), record=path, overwrite=True), track="oval"
+        )
+    assert (session["record"], path.read_text()) == (None, "old")
 
 
 def test_play_stops_at_a_crash_and_says_so(script):

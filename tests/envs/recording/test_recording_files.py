@@ -1,7 +1,9 @@
 """A recording's file survives clashes, interrupts and kills, and a wrong one is refused."""
 
 import gc
+import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -24,6 +26,7 @@ from recording_support import ROWS, drive, record
 from slipangle.envs import Recorder, load_recording
 from slipangle.envs.recording import recorder as recorder_module
 from slipangle.envs.recording import storage
+from slipangle.envs.recording.journal import Journal, journal_of
 from slipangle.physics import InputError
 
 
@@ -71,7 +74,7 @@ def test_without_a_step_there_is_no_file(path):
 
 
 def test_an_interrupt_in_the_middle_of_a_write_neither_drops_nor_repeats_rows(path, monkeypatch):
-    write, calls = storage.Journal.write, iter(range(9))
+    write, calls = Journal.write, iter(range(9))
 
     def interrupted(*arguments):
         end = write(*arguments)
@@ -81,7 +84,7 @@ def test_an_interrupt_in_the_middle_of_a_write_neither_drops_nor_repeats_rows(pa
 
     monkeypatch.setattr(recorder_module, "FLUSH_STEPS", 4)
     monkeypatch.setattr(recorder_module, "FLUSH_SECONDS", np.inf)
-    monkeypatch.setattr(storage.Journal, "write", interrupted)
+    monkeypatch.setattr(Journal, "write", interrupted)
     with pytest.raises(KeyboardInterrupt):
         record(path, vector(1))
     assert load_recording(path).table["step"].tolist() == list(range(9))
@@ -116,6 +119,88 @@ def test_a_killed_process_leaves_what_it_had_flushed(tmp_path):
     assert 10 < len(episode) <= 261
     assert episode.table["step"].tolist() == list(range(len(episode)))
     assert episode.track.closed
+
+
+@pytest.fixture
+def kill(monkeypatch):
+    """Leaves what a recorder does that is killed after so many steps, flushed four at a time."""
+    monkeypatch.setattr(recorder_module, "FLUSH_STEPS", 4)
+    monkeypatch.setattr(recorder_module, "FLUSH_SECONDS", np.inf)
+
+    def record_until_killed(path, steps, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(Journal, "finish", lambda self: None)
+            with Recorder(envs := vector(1), path, **options):
+                drive(envs, steps)
+        return journal_of(path)
+
+    return record_until_killed
+
+
+def rows_in(path, warning):
+    with pytest.warns(UserWarning, match=warning):
+        return len(load_recording(path).table)
+
+
+def test_an_old_file_names_the_unfinished_recording_that_was_to_replace_it(path, kill):
+    record(path, vector(1), steps=3)
+    journal = kill(path, 8, overwrite=True)
+    assert rows_in(path, r"not the latest .*run\.parquet\.unfinished is unfinished; open that") == 4
+    assert rows_in(journal, "has not closed") == 9
+    journal.write_bytes(b"")
+    assert rows_in(path, "not the latest .* holds no rows") == 4
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_after_a_kill_the_same_call_works_and_the_killed_rows_are_kept(path, kill, overwrite):
+    journal_of(path).touch()
+    kill(path, 4, overwrite=overwrite)
+    with pytest.warns(UserWarning, match=r"is now .*run-killed-1\.parquet\.unfinished"):
+        kill(path, 8, overwrite=overwrite)
+    with pytest.warns(UserWarning, match=r"is now .*run-killed-2\.parquet\.unfinished"):
+        assert len(record(path, vector(1), steps=3, overwrite=overwrite).table) == 4
+    assert [rows_in(path.with_stem(f"run-killed-{n}"), "has not closed") for n in (1, 2)] == [5, 9]
+    assert len(list(path.parent.iterdir())) == 3
+
+
+def test_damage_in_an_unfinished_file_is_told_from_a_torn_end(path, kill):
+    whole = (journal := kill(path, 12)).read_bytes()
+    second, third = [match.start() for match in re.finditer(b"SLJ1", whole)][1:]
+    for place in [*range(second, second + 24, 3), *range(second + 24, third, (third - second) // 8)]:
+        journal.write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
+        assert rows_in(path, "is damaged, and only its first 5 rows") == 5
+        journal.write_bytes(whole[:place])
+        assert rows_in(path, "has not closed") == 5
+
+
+def test_an_unfinished_file_of_the_first_release_opens(path):
+    table = pq.read_table(record(path, vector(1)).path).replace_schema_metadata()
+    notes = {key: text for key, text in storage.read_notes(path.read_bytes()).items() if "slipangle" in key}
+    streams = []
+    for piece in table[:5], table[5:8], table[8:]:
+        with pa.ipc.new_stream(sink := io.BytesIO(), piece.schema.with_metadata(notes)) as stream:
+            stream.write_table(piece)
+        streams.append(sink.getvalue())
+    path.unlink()
+    for content, rows, warning in [
+        (b"".join(streams), 11, "has not closed"),
+        (b"".join(streams)[:-999], 8, "has not closed"),
+        (streams[0] + bytes(64) + streams[1][64:] + streams[2], 5, "is damaged"),
+    ]:
+        journal_of(path).write_bytes(content)
+        assert rows_in(path, warning) == rows
+
+
+def test_a_journal_that_is_damaged_while_it_grows_replaces_nothing(path, kill):
+    path.write_text("old")
+    recorder = Recorder(envs := vector(1), path, overwrite=True)
+    drive(envs, 8)
+    with journal_of(path).open("r+b") as file:
+        file.seek(-1, io.SEEK_END)
+        file.write(b"?")
+    with pytest.raises(InputError, match=r"unfinished: is damaged after 5 rows"):
+        recorder.close()
+    assert (path.read_text(), rows_in(journal_of(path), "is damaged")) == ("old", 5)
 
 
 @pytest.mark.release

@@ -1,5 +1,6 @@
 """The window and the video writer."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pygame
 import pytest
 from scenes import SIZE, STRAIGHT, scene_on
 
-from slipangle.envs.render.output.video import VideoWriter
+from slipangle.envs.render.output.video import OPTIONS, VideoWriter
 from slipangle.envs.render.output.window import Window
 from slipangle.envs.render.renderer import Renderer
 from slipangle.physics.common.errors import InputError
@@ -105,5 +106,18 @@ def test_an_encoder_that_dies_is_reported(tmp_path):
     video.add(grey())
     video._encoder.kill()
     with pytest.raises(OSError, match="ffmpeg could not write"), video:
+        video.add(grey())
+    assert not list(tmp_path.iterdir())
+
+
+def test_ffmpegs_own_words_are_shown_when_its_pipe_fails_as_on_windows(tmp_path, monkeypatch):
+    def invalid(data):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setitem(OPTIONS, ".mp4", "-c:v no-such-codec -f mp4")
+    video = VideoWriter(tmp_path / "lap.mp4", 20)
+    video.add(grey())
+    monkeypatch.setattr(video._encoder.stdin, "write", invalid)
+    with pytest.raises(OSError, match=r"ffmpeg could not write .*lap\.mp4: .*no-such-codec"), video:
         video.add(grey())
     assert not list(tmp_path.iterdir())
