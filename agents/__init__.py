@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from slipangle.agents.evaluation.scoring import evaluate
 from slipangle.agents.policies.loading import load_policy
+from slipangle.agents.training.checkpoints import Status
 from slipangle.agents.training.config import TrainConfig
-from slipangle.agents.training.run_folder import Status
 from slipangle.agents.training.runs import train
 from slipangle.physics.common.errors import import_extra
 

@@ -1,6 +1,7 @@
 """The measurements of `speed.py`. Each part returns figures that JSON can hold."""
 
 import contextlib
+import dataclasses
 import functools
 import json
 import math
@@ -11,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -22,6 +23,7 @@ from speed_tables import CONTROL_HZ, PHYSICS_HZ
 from slipangle.agents import load_policy, make_sb3_env
 from slipangle.agents.learners.sb3 import PPOLearner
 from slipangle.agents.training.config import TrainConfig, completed
+from slipangle.agents.training.loop import learner_setup
 from slipangle.cli.throughput import PHYSICS_STEPS, Work, Workload, median_rates
 from slipangle.envs import TASKS, DrivingVectorEnv
 from slipangle.physics import Simulation
@@ -187,14 +189,15 @@ def _ppo_rate(cars: int, effort: Effort) -> dict[str, float]:
     recipe = completed(TrainConfig()).ppo
     steps = math.lcm(recipe.n_steps * cars, recipe.batch_size) // cars
     config = completed(TrainConfig(ppo=recipe.model_dump() | {"num_envs": cars, "n_steps": steps}))
-    envs = make_sb3_env(RACING, cars, start="rolling", max_episode_steps=config.max_episode_steps)
-    learner = PPOLearner(config, envs, 0)
+    setup = dataclasses.replace(
+        learner_setup(config),
+        env_arguments={"start": "rolling", "max_episode_steps": config.max_episode_steps},
+    )
+    with closing(PPOLearner(setup)) as learner:
 
-    def repeat() -> int:
-        learner.learn_round(0.0, lambda: False)
-        return cars * steps
+        def repeat() -> int:
+            return learner.learn_round(0.0, cars * steps, lambda: False).steps
 
-    with tempfile.TemporaryDirectory() as folder, learner.learning(Path(folder)):
         return _cpu_rates({"ppo": lambda: repeat}, effort._replace(repeats=1))
 
 

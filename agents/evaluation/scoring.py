@@ -3,6 +3,7 @@
 import collections
 import functools
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, cast
@@ -21,7 +22,7 @@ from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
 from slipangle.envs.registry import find_task
-from slipangle.physics.common.errors import InputError, check_integer
+from slipangle.physics.common.errors import InputError, check_integer, shown
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.generators.pools import MAX_POOL
 
@@ -70,6 +71,11 @@ def evaluate(
         JSON values: `success_rate`, `return_mean`, the task's own figures, `episodes`, the counts of
         `end_reasons`, the 95% confidence `intervals` of the figures, and each episode's record in `details`.
     """
+    check_callback("on_progress", on_progress)
+    if "num_envs" in env_kwargs:
+        raise InputError("num_envs cannot be set: each episode has a car of its own, so give episodes")
+    if env_kwargs.get("max_episode_steps") is not None:
+        warnings.warn("max_episode_steps has no effect: the limit follows each track's length", stacklevel=2)
     if isinstance(policy, ScriptedDriver):
         raise InputError("policy is a scripted driver that reads the state of another env; give 'scripted'")
     with closing(EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs)) as trial:
@@ -77,6 +83,11 @@ def evaluate(
     details = results.pop("details")
     intervals = confidence_intervals(details, functools.partial(summarise, task))
     return results | {"intervals": intervals, "details": details}
+
+
+def check_callback(field: str, value: object) -> None:
+    if value is not None and value is not False and not callable(value):
+        raise InputError(f"{field} = {shown(value)} must be a function, or None")
 
 
 def episode_arguments(episodes: int, seed: int, env_kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -1,28 +1,24 @@
-"""PPO and SAC from Stable-Baselines3, behind the few operations that a training run needs."""
+"""PPO and SAC from Stable-Baselines3, as learners."""
 
 import io
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, ClassVar
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from stable_baselines3 import PPO, SAC
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import FloatSchedule
 
+from slipangle.agents.learners.protocol import MakeLearner, Round, Setup
 from slipangle.agents.learners.sb3_env import DrivingVecEnv
-from slipangle.agents.learners.settings import LearnerSettings
-from slipangle.agents.policies.trained import DRIVER_SETTINGS, NetworkPolicy, PolicyHeader
+from slipangle.agents.learners.settings import LearnerSettings, PPOSettings, SACSettings
 from slipangle.agents.recipes.base import Info
-from slipangle.agents.training.config import TrainConfig
-from slipangle.envs.registry import find_task
-from slipangle.physics.common import archives
-from slipangle.physics.common.errors import InputError
-from slipangle.physics.common.writing import replacing
+from slipangle.envs.core.perceptron import Layer
+from slipangle.physics.common.archives import Arrays
+from slipangle.physics.common.errors import InputError, shown
 
 SAC_ROUND_UPDATES = 128
 """Gradient steps between two looks at the budget: under a second."""
@@ -33,30 +29,91 @@ _NOT_SB3_ARGUMENTS = set(LearnerSettings.model_fields) - {"learning_rate", "gamm
 _NOT_SAVED = ("_last_obs", "_last_original_obs", "_last_episode_starts", "replay_buffer_class")
 
 
-class Learner(ABC):
-    """An SB3 model that learns one short round at a time, and whose state is plain arrays."""
+class SB3Learner(ABC):
+    """What PPO and SAC share. Until it is closed, torch is set up for small networks."""
 
-    output: ClassVar[str]
-    """What turns the last layer's values into actions."""
-    model: PPO | SAC
-    round_steps: int
+    output: Literal["clip", "tanh"]
+    _model: PPO | SAC
+    _round_steps: int
 
-    def __init__(self, config: TrainConfig, env: DrivingVecEnv, seed: int) -> None:
-        self.config, self.env = config, env
-        settings = config.learner
-        network = {
-            "net_arch": list(settings.net_arch),
-            "activation_fn": _ACTIVATIONS[settings.activation],
-        }
-        arguments = settings.model_dump(exclude=_NOT_SB3_ARGUMENTS)
-        self._build(arguments | {"env": env, "seed": seed, "device": "cpu", "policy_kwargs": network})
-        initial = [config.initial_actions.get(name, 0.0) for name in env.action_names]
-        self._linear_layers()[-1].bias.detach().copy_(torch.tensor(initial))
-        self._average = {name: tensor.detach().clone() for name, tensor in self._tensors().items()}
+    def __init__(self, setup: Setup) -> None:
+        self._settings = settings = setup.settings
+        network = {"net_arch": list(settings.net_arch), "activation_fn": _ACTIVATIONS[settings.activation]}
+        arguments = settings.model_dump(exclude=_NOT_SB3_ARGUMENTS) | {"policy_kwargs": network}
+        with ExitStack() as stack, _allocating(settings):
+            self.env = DrivingVecEnv(setup.env_id, settings.num_envs, **setup.env_arguments)
+            stack.enter_context(closing(self.env))
+            if len(self.env.observation_space.shape or ()) != 1:
+                raise InputError(
+                    "train learns from one row of numbers, and this env observes "
+                    f"{shown(self.env.observation_space)}; train on make_sb3_env instead"
+                )
+            self._build(arguments | {"env": self.env, "seed": setup.seed, "device": "cpu"})
+            self._model.set_logger(Logger(None, []))
+            initial = [setup.initial_actions.get(name, 0.0) for name in self.env.action_names]
+            self._linear_layers()[-1].bias.detach().copy_(torch.tensor(initial))
+            self._average = self._copies()
+            stack.enter_context(_small_networks(setup.threads))
+            self._resources = stack.pop_all()
+
+    def learn_round(self, budget_used: float, steps_left: int, stopped: Callable[[], bool]) -> Round:
+        episodes: list[Info] = []
+
+        def on_step(variables: dict[str, Any], _: dict[str, Any]) -> bool:
+            episodes.extend(variables["infos"][row] for row in np.flatnonzero(variables["dones"]))
+            return not stopped()
+
+        self._follow_schedules(budget_used)
+        before, logger = self._model.num_timesteps, self._model.logger
+        self._learn(min(self._round_steps, steps_left), on_step)
+        if not all(tensor.isfinite().all() for tensor in self._tensors().values()):
+            raise InputError(f"the network diverged; lower learning_rate = {self._settings.learning_rate}")
+        figures = {name: float(value) for name, value in logger.name_to_value.items()}
+        logger.dump()
+        return Round(self._model.num_timesteps - before, episodes, figures)
+
+    def update_average(self, rate: float) -> None:
+        for name, tensor in self._tensors().items():
+            self._average[name].lerp_(tensor.detach(), rate)
+
+    def layers(self) -> tuple[Layer, ...]:
+        with self._averaged():
+            return tuple((_array(each.weight.T), _array(each.bias)) for each in self._linear_layers())
+
+    def export(self, layers: tuple[Layer, ...]) -> bytes:
+        """SB3's own file, for users' SB3 code. It holds pickles, so nothing here loads it."""
+        content = io.BytesIO()
+        with self._averaged():
+            for linear, (weights, biases) in zip(self._linear_layers(), layers, strict=True):
+                linear.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
+            self._model.save(content, exclude=_NOT_SAVED)
+        return content.getvalue()
+
+    def state(self) -> Arrays:
+        arrays = {f"network/{name}": _array(tensor) for name, tensor in self._tensors().items()}
+        arrays |= {f"average/{name}": _array(tensor) for name, tensor in self._average.items()}
+        for owner, optimiser in self._optimisers().items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                arrays |= {f"{owner}/{index}/{name}": _array(value) for name, value in moments.items()}
+        return arrays
+
+    def restore(self, state: Arrays, steps: int, seed: int) -> None:
+        self._model.set_random_seed(seed)
+        self._model.num_timesteps = steps
+        for name, tensor in self._tensors().items():
+            if (stored := state[f"network/{name}"]).shape != tensor.shape:
+                raise InputError(f"{name} has shape {stored.shape}; config.json needs {tuple(tensor.shape)}")
+            tensor.detach().copy_(torch.from_numpy(stored))
+            self._average[name] = torch.tensor(state[f"average/{name}"])
+        for owner, optimiser in self._optimisers().items():
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": _moments(state, owner)})
+
+    def close(self) -> None:
+        self._resources.close()
 
     @abstractmethod
     def _build(self, arguments: dict[str, Any]) -> None:
-        """Set `model` and `round_steps`."""
+        """Set `_model` and `_round_steps`."""
 
     @abstractmethod
     def _actor(self) -> list[torch.nn.Module]:
@@ -67,47 +124,15 @@ class Learner(ABC):
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         """Everything that gradients change, by name."""
-        return self.model.policy.state_dict()
+        return self._model.policy.state_dict()
 
-    @contextmanager
-    def learning(self, log_folder: Path) -> Iterator[None]:
-        """Open the TensorBoard log and set torch up for small networks, until the block ends."""
-        threads, checks = torch.get_num_threads(), torch.distributions.Distribution._validate_args
-        torch.set_num_threads(self.config.threads)
-        torch.distributions.Distribution.set_default_validate_args(False)
-        self.model.set_logger(Logger(str(log_folder), [TensorBoardOutputFormat(str(log_folder))]))
-        try:
-            yield
-        finally:
-            self.model.logger.close()
-            torch.set_num_threads(threads)
-            torch.distributions.Distribution.set_default_validate_args(checks)
-
-    def learn_round(self, budget_used: float, stopped: Callable[[], bool]) -> list[Info]:
-        """Drive and update once. Returns the last info of each episode that ended meanwhile."""
-        episodes: list[Info] = []
-
-        def on_step(variables: dict[str, Any], _: dict[str, Any]) -> bool:
-            episodes.extend(variables["infos"][row] for row in np.flatnonzero(variables["dones"]))
-            return not stopped()
-
-        self._follow_schedules(budget_used)
-        steps_left = (self.config.steps or sys.maxsize) - self.model.num_timesteps
-        self._learn(min(self.round_steps, steps_left), on_step)
-        if not all(tensor.isfinite().all() for tensor in self._tensors().values()):
-            raise InputError(
-                f"the network diverged; lower learning_rate = {self.config.learner.learning_rate}"
-            )
-        return episodes
-
-    def update_average(self, rate: float) -> None:
-        for name, tensor in self._tensors().items():
-            self._average[name].lerp_(tensor.detach(), rate)
+    def _copies(self) -> dict[str, torch.Tensor]:
+        return {name: tensor.detach().clone() for name, tensor in self._tensors().items()}
 
     @contextmanager
     def _averaged(self) -> Iterator[None]:
         """Give the model its averaged weights, until the block ends."""
-        latest = {name: tensor.detach().clone() for name, tensor in self._tensors().items()}
+        latest = self._copies()
         self._load(self._average)
         try:
             yield
@@ -118,145 +143,122 @@ class Learner(ABC):
         for name, tensor in self._tensors().items():
             tensor.detach().copy_(values[name])
 
-    def log(self, figures: dict[str, float]) -> dict[str, float]:
-        """Write to TensorBoard, and return, these figures and those that SB3 has recorded since last time."""
-        for name, value in figures.items():
-            self.model.logger.record(name, value)
-        logged = {name: float(value) for name, value in self.model.logger.name_to_value.items()}
-        self.model.logger.dump(self.model.num_timesteps)
-        return logged
-
-    def policy(self) -> NetworkPolicy:
-        config = self.config
-        header = PolicyHeader(
-            task=config.task,
-            env_id=find_task(config.task).env_id,
-            env={name: config.env[name] for name in DRIVER_SETTINGS},
-            observation_names=self.env.observation_names,
-            action_names=self.env.action_names,
-            control_hz=config.env["control_hz"],
-            activation=config.learner.activation,
-            output=self.output,
-        )
-        with self._averaged():
-            layers = tuple((_array(each.weight.T), _array(each.bias)) for each in self._linear_layers())
-        return NetworkPolicy(header, layers)
-
-    def save_model(self, path: Path) -> None:
-        """Write SB3's own file, for users' SB3 code. It holds pickles, so nothing here reads it."""
-        content = io.BytesIO()
-        with self._averaged():
-            self.model.save(content, exclude=_NOT_SAVED)
-        with replacing(path) as file:
-            file.write(content.getvalue())
-
-    def state(self) -> archives.Arrays:
-        arrays = {f"network/{name}": _array(tensor) for name, tensor in self._tensors().items()}
-        arrays |= {f"average/{name}": _array(tensor) for name, tensor in self._average.items()}
-        for owner, optimiser in self._optimisers().items():
-            for index, moments in optimiser.state_dict()["state"].items():
-                arrays |= {f"{owner}/{index}/{name}": _array(value) for name, value in moments.items()}
-        return arrays
-
-    def restore(self, arrays: archives.Arrays, steps: int) -> None:
-        self.model.num_timesteps = steps
-        for name, tensor in self._tensors().items():
-            if (stored := arrays[f"network/{name}"]).shape != tensor.shape:
-                raise InputError(f"{name} has shape {stored.shape}; the config needs {tuple(tensor.shape)}")
-            tensor.detach().copy_(torch.from_numpy(stored))
-            self._average[name] = torch.tensor(arrays[f"average/{name}"])
-        for owner, optimiser in self._optimisers().items():
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": _moments(arrays, owner)})
-
     def _follow_schedules(self, budget_used: float) -> None:
-        self.model.lr_schedule = FloatSchedule(self.config.learner.learning_rate_at(budget_used))
+        self._model.lr_schedule = FloatSchedule(self._settings.learning_rate_at(budget_used))
 
     def _linear_layers(self) -> list[torch.nn.Linear]:
         return [layer for layer in self._actor() if isinstance(layer, torch.nn.Linear)]
 
     def _learn(self, steps: int, on_step: Any = None) -> None:
         never: Any = None
-        self.model.learn(steps, on_step, log_interval=never, reset_num_timesteps=False)
+        with _allocating(self._settings):
+            self._model.learn(steps, on_step, log_interval=never, reset_num_timesteps=False)
 
 
-class PPOLearner(Learner):
+class PPOLearner(SB3Learner):
     output = "clip"
-    model: PPO
+    _model: PPO
+    _settings: PPOSettings
 
     def _build(self, arguments: dict[str, Any]) -> None:
         arguments["policy_kwargs"]["log_std_init"] = arguments.pop("log_std_init")
         del arguments["log_std_final"], arguments["bounds_coef"]
-        self.model = PPO("MlpPolicy", **arguments)
-        self.round_steps = self.model.n_steps * self.env.num_envs
-        if self.config.ppo.bounds_coef:
-            self.model.policy.action_net.register_forward_hook(self._pull_into_bounds)
+        self._model = PPO("MlpPolicy", **arguments)
+        self._round_steps = self._model.n_steps * self.env.num_envs
+        if self._settings.bounds_coef:
+            self._model.policy.action_net.register_forward_hook(self._pull_into_bounds)
 
     def _pull_into_bounds(self, _layer: Any, _inputs: Any, means: torch.Tensor) -> None:
         """Add the bounds loss, which SB3 lacks. Far outside them, all noise is clipped and none explores."""
         if means.requires_grad:
             excess = (means - means.clamp(-1, 1)).detach()
-            pull = excess * (2 * self.config.ppo.bounds_coef / len(means))
+            pull = excess * (2 * self._settings.bounds_coef / len(means))
             means.register_hook(lambda gradient: gradient + pull)  # type: ignore[no-untyped-call]
 
     def _actor(self) -> list[torch.nn.Module]:
-        return [*self.model.policy.mlp_extractor.policy_net, self.model.policy.action_net]
+        return [*self._model.policy.mlp_extractor.policy_net, self._model.policy.action_net]
 
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
-        return {"optimiser": self.model.policy.optimizer}
+        return {"optimiser": self._model.policy.optimizer}
 
     def _follow_schedules(self, budget_used: float) -> None:
         super()._follow_schedules(budget_used)
-        self.model.policy.log_std.detach().clamp_(max=self.config.ppo.log_std_limit(budget_used))
+        self._model.policy.log_std.detach().clamp_(max=self._settings.log_std_limit(budget_used))
 
 
-class SACLearner(Learner):
+class SACLearner(SB3Learner):
     output = "tanh"
-    model: SAC
+    _model: SAC
+    _settings: SACSettings
+
+    def restore(self, state: Arrays, steps: int, seed: int) -> None:
+        """Also refill the replay buffer by driving, which is quicker than storing it at every checkpoint."""
+        super().restore(state, steps, seed)
+        self._model.gradient_steps = 0
+        self._learn(min(steps, self._model.buffer_size))
+        self._model.gradient_steps, self._model.num_timesteps = self._settings.gradient_steps, steps
 
     def _build(self, arguments: dict[str, Any]) -> None:
-        settings = self.config.sac
+        settings = self._settings
         if arguments.pop("learn_ent_coef"):
             arguments["ent_coef"] = f"auto_{settings.ent_coef}"
         if settings.target_entropy is None:
             arguments["target_entropy"] = "auto"
-        self.model = SAC("MlpPolicy", **arguments)
+        self._model = SAC("MlpPolicy", **arguments)
         updates = max(SAC_ROUND_UPDATES // settings.gradient_steps, 1)
-        self.round_steps = updates * settings.train_freq * settings.num_envs
+        self._round_steps = updates * settings.train_freq * settings.num_envs
 
     def _actor(self) -> list[torch.nn.Module]:
-        return [*self.model.actor.latent_pi, self.model.actor.mu]
+        return [*self._model.actor.latent_pi, self._model.actor.mu]
 
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
         optimisers = {
-            "actor_optimiser": self.model.actor.optimizer,
-            "critic_optimiser": self.model.critic.optimizer,
-            "entropy_optimiser": self.model.ent_coef_optimizer,
+            "actor_optimiser": self._model.actor.optimizer,
+            "critic_optimiser": self._model.critic.optimizer,
+            "entropy_optimiser": self._model.ent_coef_optimizer,
         }
         return {name: each for name, each in optimisers.items() if each is not None}
 
     def _tensors(self) -> dict[str, torch.Tensor]:
-        entropy = self.model.log_ent_coef
+        entropy = self._model.log_ent_coef
         return super()._tensors() | ({} if entropy is None else {"log_ent_coef": entropy})
 
-    def restore(self, arrays: archives.Arrays, steps: int) -> None:
-        """Also refill the replay buffer by driving, which is quicker than storing it at every checkpoint."""
-        super().restore(arrays, steps)
-        self.model.gradient_steps = 0
-        self._learn(min(steps, self.model.buffer_size))
-        self.model.gradient_steps, self.model.num_timesteps = self.config.sac.gradient_steps, steps
+
+LEARNERS: dict[str, MakeLearner] = {"ppo": PPOLearner, "sac": SACLearner}
 
 
-LEARNERS: dict[str, Callable[[TrainConfig, DrivingVecEnv, int], Learner]] = {
-    "ppo": PPOLearner,
-    "sac": SACLearner,
-}
+@contextmanager
+def _small_networks(threads: int) -> Iterator[None]:
+    """For them, torch's spare threads and its checks of arguments cost more than the arithmetic."""
+    before, checks = torch.get_num_threads(), torch.distributions.Distribution._validate_args
+    torch.set_num_threads(threads)
+    torch.distributions.Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+        torch.distributions.Distribution.set_default_validate_args(checks)
+
+
+@contextmanager
+def _allocating(settings: LearnerSettings) -> Iterator[None]:
+    """torch has no error of its own for running out of memory on the CPU."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "DefaultCPUAllocator" not in str(error):
+            raise
+        raise InputError(
+            f"out of memory; use a smaller net_arch = {shown(list(settings.net_arch))}, "
+            f"or a smaller batch_size = {settings.batch_size}"
+        ) from None
 
 
 def _array(tensor: torch.Tensor) -> Any:
     return tensor.detach().numpy().copy()
 
 
-def _moments(arrays: archives.Arrays, owner: str) -> dict[int, dict[str, torch.Tensor]]:
+def _moments(arrays: Arrays, owner: str) -> dict[int, dict[str, torch.Tensor]]:
     """One optimiser's running averages, by parameter and name."""
     moments: dict[int, dict[str, torch.Tensor]] = {}
     for key, array in arrays.items():

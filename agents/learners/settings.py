@@ -1,16 +1,19 @@
 """The learners' settings, which keep their Stable-Baselines3 names."""
 
+import itertools
 import math
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from slipangle.envs.core.perceptron import MAX_WIDTH
 from slipangle.physics.common.settings import Settings
 
 MAX_BUFFER = 20_000_000
 """Transitions; at this size a buffer takes several gigabytes."""
+MAX_LAYERS, MAX_WEIGHTS = 256, 100_000_000
+"""Hidden layers, and the weights between them; at this size a learner takes about ten gigabytes."""
 
 Widths = tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -27,6 +30,15 @@ class LearnerSettings(Settings):
     gamma: float = Field(0.995, gt=0, le=1, description="discount per env step")
     batch_size: int = Field(4096, ge=2, le=MAX_BUFFER, description="samples in one gradient step")
     validation_interval: int = Field(2_000_000, ge=1, description="env steps between validations")
+
+    @field_validator("net_arch")
+    @classmethod
+    def _check_size(cls, widths: Widths) -> Widths:
+        if len(widths) > MAX_LAYERS:
+            raise ValueError(f"has {len(widths):,} layers, and at most {MAX_LAYERS} are allowed")
+        if (weights := sum(map(math.prod, itertools.pairwise(widths)))) > MAX_WEIGHTS:
+            raise ValueError(f"has {weights:,} weights, and at most {MAX_WEIGHTS:,} are allowed")
+        return widths
 
     def learning_rate_at(self, budget_used: float) -> float:
         return self.learning_rate * between(1.0, self.final_learning_rate_share, budget_used)
@@ -59,7 +71,8 @@ class PPOSettings(LearnerSettings):
         rollout = f"num_envs * n_steps = {(size := self.num_envs * self.n_steps):,}"
         if size > MAX_BUFFER:
             raise ValueError(f"{rollout} must be at most {MAX_BUFFER:,}")
-        if size % self.batch_size:
+        # Until all three are stated, the task's recipe or the stored run may yet supply one.
+        if {"num_envs", "n_steps", "batch_size"} <= self.model_fields_set and size % self.batch_size:
             raise ValueError(f"batch_size = {self.batch_size} must divide {rollout}")
         return self
 

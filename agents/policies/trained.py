@@ -21,6 +21,9 @@ from slipangle.physics.simd import WIDTH, Blocks
 
 Floats = NDArray[np.float32]
 
+POLICY_FILE, CHECKPOINT_FILE = "policy.npz", "checkpoint.npz"
+"""In a run's folder."""
+RESTORE_ADVICE = "`slipangle train --resume` restores it from the checkpoint"
 DRIVER_SETTINGS = ("car", "sensors", "range_finders", "actions", "control_hz", "physics_hz")
 """The env arguments that a policy takes with it to `eval` and `watch`."""
 _FIRST_IDS = {
@@ -50,6 +53,7 @@ class PolicyHeader(Settings):
     control_hz: float = Field(gt=0, description="Hz, the rate at which it acts")
     activation: Literal["tanh", "relu"] = Field(description="the function after each hidden layer")
     output: Literal["clip", "tanh"] = Field(description="the function after the last layer")
+    steps: int | None = Field(None, ge=0, description="env steps of training behind it, if they are known")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,10 @@ class NetworkPolicy:
     layers: tuple[Layer, ...]
 
     def __call__(self, observations: ArrayLike) -> Floats:
-        values = np.asarray(observations, np.float32)
+        try:
+            values = np.asarray(observations, np.float32)
+        except (TypeError, ValueError):
+            raise InputError(f"observations = {shown(observations)} must be an array of numbers") from None
         size = len(self.header.observation_names)
         if values.shape[-1:] != (size,):
             raise InputError(f"observations have shape {values.shape}; expected ({size},) or (cars, {size})")
@@ -91,25 +98,49 @@ class NetworkPolicy:
                 sensors = tuple(header.env.get("sensors", ()))
                 raise _misfit(f"sensors = {sensors}, with observation[{index}]", shown(needed), shown(found))
 
-    def save(self, path: Path) -> None:
+    def has_weights_of(self, other: Self) -> bool:
+        own, others = self.arrays(), other.arrays()
+        return own.keys() == others.keys() and all(np.array_equal(own[name], others[name]) for name in own)
+
+    def arrays(self) -> archives.Arrays:
         arrays: archives.Arrays = {}
         for index, (weights, biases) in enumerate(self.layers):
             arrays |= {f"weights_{index}": weights, f"biases_{index}": biases}
-        archives.write_arrays(path, "policy", self.header.model_dump(mode="json"), arrays)
+        return arrays
+
+    def save(self, path: Path) -> None:
+        archives.write_arrays(path, "policy", self.header.model_dump(mode="json"), self.arrays())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         values, arrays = archives.read_arrays(path, "policy")
         with archives.reading(path, "policy"):
-            header = PolicyHeader(
-                **values | {"env_id": stored_env_id(str(values["task"]), values.get("env_id"))}
-            )
-            layers = tuple(
-                (arrays[f"weights_{index}"].astype(np.float32), arrays[f"biases_{index}"].astype(np.float32))
-                for index in range(max(len(arrays) // 2, 1))
-            )
-            _check_layers(header, layers)
+            return cls.from_arrays(values, arrays)
+
+    @classmethod
+    def from_arrays(cls, values: archives.Header, arrays: archives.Arrays) -> Self:
+        """From what a file holds. Call it inside `archives.reading`."""
+        env_id = stored_env_id(str(values["task"]), values.get("env_id"))
+        header = PolicyHeader(**values | {"env_id": env_id})
+        layers = tuple(
+            (arrays[f"weights_{index}"].astype(np.float32), arrays[f"biases_{index}"].astype(np.float32))
+            for index in range(max(len(arrays) // 2, 1))
+        )
+        _check_layers(header, layers)
         return cls(header, layers)
+
+
+def read_policy(path: Path) -> NetworkPolicy:
+    """From a policy file, or from the folder of a run."""
+    file = path / POLICY_FILE if path.is_dir() else path
+    in_run = file.name == POLICY_FILE and file.with_name(CHECKPOINT_FILE).exists()
+    advice = RESTORE_ADVICE if in_run else "give a folder or a policy file that `slipangle train` wrote"
+    if not file.exists():
+        raise InputError(f"{path}: holds no {file.name}; {advice}")
+    try:
+        return NetworkPolicy.load(file)
+    except InputError as error:
+        raise InputError(f"{error}; {advice}") from None
 
 
 def _misfit(field: str, needed: object, found: object) -> InputError:

@@ -1,10 +1,11 @@
 """Every setting of a training run."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from slipangle.agents.evaluation.scoring import MAX_EPISODES, MAX_SEED
 from slipangle.agents.learners.settings import PPOSettings, SACSettings, Share
@@ -13,8 +14,8 @@ from slipangle.envs.core.actions import CHANNELS
 from slipangle.envs.core.settings import HOOKS
 from slipangle.envs.registry import TASKS, find_task
 from slipangle.physics.cars.loading import PRESETS
-from slipangle.physics.common.errors import InputError, check_choice, shown
-from slipangle.physics.common.files import existing_file
+from slipangle.physics.common.errors import InputError, blaming, check_choice, shown
+from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.common.settings import Settings, merge, read_toml
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.loading import is_track_name
@@ -22,6 +23,14 @@ from slipangle.physics.tracks.loading import is_track_name
 Action = Annotated[float, Field(ge=-1, le=1)]
 Multiple = Annotated[float, Field(ge=0, le=1000)]
 Multiples = Annotated[tuple[Multiple, ...], Field(min_length=1)]
+
+_SHARED_WITH_ENV = ("threads", "max_episode_steps")
+"""Settings of the run that are also arguments of the vector env, so `[env]` may state them."""
+_NOT_FOR_ENV = {
+    "num_envs": "give it in [ppo] or [sac]",
+    "seed": "give it above the tables, where it seeds the whole run",
+    "autoreset_mode": "the learner decides it",
+}
 
 
 class TrainConfig(Settings):
@@ -47,6 +56,20 @@ class TrainConfig(Settings):
     env: dict[str, Any] = Field({}, description="arguments of the env")
     ppo: PPOSettings = Field(default_factory=PPOSettings)
     sac: SACSettings = Field(default_factory=SACSettings)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lift_from_env(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(env := values.get("env"), dict):
+            return values
+        for name in env.keys() & _NOT_FOR_ENV:
+            raise InputError(f"env.{name} cannot be set there; {_NOT_FOR_ENV[name]}")
+        lifted = {name: env[name] for name in _SHARED_WITH_ENV if name in env}
+        for name, value in lifted.items():
+            if name in values and shown(values[name]) != shown(value):
+                both = f"{name} = {shown(values[name])} and env.{name} = {shown(value)}"
+                raise InputError(f"{both} are one setting; give only one of them")
+        return values | lifted | {"env": {name: env[name] for name in env if name not in lifted}}
 
     @field_validator("env")
     @classmethod
@@ -100,15 +123,26 @@ def env_values(task: str, arguments: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
+def differences(old: TrainConfig, new: TrainConfig) -> Iterator[tuple[str, Any, Any]]:
+    """The dotted name and both values of each setting that differs."""
+    return _differences(old.model_dump(mode="json"), new.model_dump(mode="json"))
+
+
+def _differences(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))
+    elif old != new:
+        yield name, old, new
+
+
 def read_config(path: Path | None, overrides: dict[str, Any]) -> TrainConfig:
     """The settings in a TOML file, if there is one, with `overrides` laid over them."""
     if path is None:
         return TrainConfig(**overrides)
-    values = read_toml(path)
-    try:
+    values = read_toml(path := user_path("config", path))
+    with blaming(path):
         env = TrainConfig(**values).env
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     # A config names its car and track files from its own folder, so that it works from any other.
     for name in env.keys() & {"car", "track"}:
         values["env"][name] = _beside(path, env[name])

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from slipangle.agents.evaluation.scoring import ENDINGS
 from slipangle.agents.recipes.base import Figures, Info
-from slipangle.agents.training.run_folder import Status
+from slipangle.agents.training.checkpoints import Status
 from slipangle.road_tests.figures import ROWS
 from slipangle.road_tests.rig import Result
 

@@ -1,11 +1,13 @@
 """Learning curves, from the history that `train` leaves in a run folder."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from slipangle.agents.training.run_folder import RunFolder
 from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import InputError, check_choice, import_extra, shown
 from slipangle.physics.common.files import existing_file, user_path
@@ -71,8 +73,13 @@ def _groups(runs: Runs) -> list[tuple[str, list[Path]]]:
 def _history(run: object) -> Path:
     if not isinstance(run, str | os.PathLike):
         raise InputError(f"run = {shown(run)} must be the path of a run folder")
-    if not (file := existing_file(HISTORY, user_path("run", run)) or existing_file(run)):
-        raise InputError(f"{shown(os.fspath(run), 300)} holds no {HISTORY}; give a folder that `train` wrote")
+    folder = user_path("run", run)
+    fault = RunFolder(folder).history_fault() if os.path.isdir(folder) else None  # noqa: PTH112 (overlong names)
+    if not (file := existing_file(HISTORY, folder) or existing_file(run)):
+        not_a_run = f"{shown(os.fspath(run), 300)} holds no {HISTORY}; give a folder that `train` wrote"
+        raise InputError(fault or not_a_run)
+    if fault:
+        warnings.warn(fault, stacklevel=1)
     return file
 
 

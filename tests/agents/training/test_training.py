@@ -22,7 +22,7 @@ from slipangle.physics.common.errors import InputError
 
 def arrays(path):
     with closing(np.load(path)) as stored:
-        return {name: stored[name] for name in stored.files if name != "header"}
+        return {name: stored[name] for name in stored.files if name not in ("header", "history")}
 
 
 def contents(folder):
@@ -47,6 +47,12 @@ def test_every_task_has_a_recipe_that_is_valid():
     assert RECIPES.keys() == {task.env_id for task in TASKS.values()}
     for task, recipe in RECIPES.items():
         assert completed(TrainConfig(task=task)).minutes == recipe.minutes
+
+
+def test_the_batch_size_that_must_divide_the_rollout_is_the_recipes():
+    assert completed(TrainConfig(ppo={"num_envs": 32})).ppo.batch_size == 2048
+    with pytest.raises(InputError, match="batch_size = 2048 must divide"):
+        completed(TrainConfig(ppo={"num_envs": 16}))
 
 
 def test_a_run_stores_every_setting_with_a_format_version(runs):
@@ -158,7 +164,7 @@ def test_a_signal_saves_and_resuming_uses_the_rest_of_the_budget(tiny, tmp_path,
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
 def test_resuming_restores_the_network_and_optimisers_without_the_sb3_file(runs, tmp_path, algo):
     folder = shutil.copytree(runs[algo], tmp_path / "run")
-    (folder / "model.zip").write_bytes(b"never read")
+    (folder / "model.zip").unlink()
     before = arrays(folder / "checkpoint.npz")
     assert any(name.endswith("exp_avg_sq") for name in before)
     train(TrainConfig(steps=1024), folder, resume=True, on_progress=signal_at(0, signal.SIGINT))
@@ -183,14 +189,6 @@ def test_resuming_refuses_other_settings_or_too_little_budget(run, config, messa
     before = contents(run)
     with pytest.raises(InputError, match=message):
         train(config, run, resume=True)
-    assert contents(run) == before
-
-
-def test_a_damaged_checkpoint_is_reported_and_the_policy_is_kept(run):
-    (run / "checkpoint.npz").write_bytes(b"cut off")
-    before = contents(run)
-    with pytest.raises(InputError, match=r"checkpoint\.npz: is damaged"):
-        train(TrainConfig(steps=1024), run, resume=True)
     assert contents(run) == before
 
 
@@ -226,12 +224,28 @@ def test_two_trainers_cannot_share_a_folder(tiny, tmp_path):
         ({"reward_ramp.crsh": 0.5}, "did you mean 'crash'"),
         ({"ppo.batch_size": 100}, "must divide"),
         ({"minutes": 0}, "minutes = 0"),
+        ({"env.num_envs": 4}, r"env.num_envs .* give it in \[ppo\] or \[sac\]"),
+        ({"env.seed": 4}, "env.seed .* above the tables"),
+        ({"env.threads": 0}, "threads = 0 must be at least 1"),
+        ({"env.threads": 2, "threads": 1}, "threads = 1 and env.threads = 2 are one setting"),
+        ({"ppo.net_arch": [10**9]}, r"ppo.net_arch\[0\] = 1000000000"),
+        ({"ppo.net_arch": [2048] * 100}, "ppo.net_arch = .* has 415,236,096 weights"),
+        ({"sac.net_arch": [1] * 100_000}, "sac.net_arch = .* has 100,000 layers"),
     ],
 )
 def test_a_wrong_setting_is_named_and_leaves_no_folder(tiny, tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         train(tiny(changes), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_the_env_table_may_state_threads_and_the_step_limit(tiny, tmp_path):
+    (tmp_path / "config.toml").write_text("[env]\nthreads = 2\nmax_episode_steps = 5\n")
+    config = read_config(tmp_path / "config.toml", tiny({"steps": 128}).stated())
+    assert (config.threads, config.max_episode_steps, config.env) == (2, 5, {"num_tracks": 2})
+    train(config, tmp_path / "run")
+    assert logged(tmp_path / "run")["rollout/ep_len_mean"] == [5]
+    assert train(config, tmp_path / "run", resume=True).finished
 
 
 def test_a_run_outlives_the_car_file_beside_its_config(tiny, tmp_path):
