@@ -82,14 +82,14 @@ def coasting(preset: str) -> Car:
 
 def energy(fit: PackedCar, state: Signals) -> Floats:
     """J in the motion and height of the body, the spin of the wheels, the springs and the anti-roll bars."""
-    spec, wheels, squeeze = fit.spec, fit.wheels, state["wheel_compression"]
-    turning = np.column_stack([state[name] for name in RATES]) ** 2 @ spec["inertia"]
+    chassis, wheels, squeeze = fit.sheet.car.chassis, fit.wheels, state["wheel_compression"]
+    turning = np.column_stack([state[name] for name in RATES]) ** 2 @ fit.sheet.shape.inertia
     spinning = wheels["mass"] * (state["wheel_speed"] * wheels["radius"]) ** 2
     hanging = squeeze * wheels["anti_roll"] / (wheels["spring"] + wheels["anti_roll"])
     squeeze = np.maximum(squeeze, hanging[:, wheels["twin"]])
     bars = wheels["anti_roll"] * (squeeze - squeeze[:, wheels["twin"]]) ** 2 / 2
     stored = (spinning + wheels["spring"] * squeeze**2 + bars).sum(axis=1)
-    moving = spec["mass"] * (spec["gravity"] * state["z"] + state["speed"] ** 2 / 2)
+    moving = chassis.mass * (chassis.gravity * state["z"] + state["speed"] ** 2 / 2)
     return np.asarray(moving + (turning + stored) / 2)
 
 
@@ -103,7 +103,7 @@ def coast(sim: Simulation, speed: float, law: Law, genes: Floats) -> Floats:
         sim.step(**dict(zip(INPUTS, law.inputs(genes, state) + RESTING, strict=True)))
         state = sim.telemetry(*SIGNALS)
         history.append(energy(fit, state))
-    return np.asarray((np.array(history) - history[0]) / (fit.spec["mass"] * speed**2 / 2))
+    return np.asarray((np.array(history) - history[0]) / (sim.cars[0].chassis.mass * speed**2 / 2))
 
 
 def search(car: Car, speed: float, law: Law, generations: int, cars: int = 128, seed: int = 0) -> Found:

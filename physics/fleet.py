@@ -14,6 +14,7 @@ from slipangle.physics.packing.tracks import pack_tracks
 from slipangle.physics.packing.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
+from slipangle.physics.parts.gearbox import Gear
 from slipangle.physics.placing import Placement, place
 from slipangle.physics.simd import Blocks, Code, Quad, pack_quads, pack_table
 from slipangle.physics.step import advance
@@ -81,7 +82,7 @@ class Fleet:
         world.write("substeps", self.substeps)
         world.write("period", self.period)
         world.write("wheel_count", self.wheel_count)
-        world.write("most_gears", max(fit.spec["top_gear"] for fit in fits))
+        world.write("most_gears", max(len(fit.sheet.gearbox.ratios) for fit in fits))
         for name in ("samples", "courses", "patches"):
             world.link(f"land.{name}", getattr(self.ribbon, name))
         x, y, z = self.ribbon.origins.T
@@ -89,11 +90,9 @@ class Fleet:
         world.link("advance", Code(advance, (state.CarState, state.World)))
         world.link("place", Code(place, (state.CarState, state.World, Placement)))
         world.write("land.has_obstacles", any(track.patches for track in self.tracks))
-        for name in fits[0].optional_parts():
-            world.write(f"has_{name}", any(fit.optional_parts()[name] for fit in fits))
         ratio, down = np.concatenate([fit.gears for fit in fits]).T
         world.link(
-            "gears", pack_table(state.Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))
+            "gears", pack_table(Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))
         )
 
     def _specs(self, fits: Sequence[PackedCar]) -> dict[str, NDArray[Any]]:
@@ -150,10 +149,10 @@ def _check_alike(families: Sequence[Sequence[PackedCar]], step: float) -> int:
     substeps = [max(fit.substeps(step) for fit in family) for family in families]
     shared = [
         (
-            fit.sheet.name,
+            fit.sheet.car.name,
             {
                 "wheel count": len(fit.sheet.wheels),
-                "pairing of wheels into axles": fit.wheels["twin"].tolist(),
+                "pairing of wheels into axles": [wheel.twin for wheel in fit.sheet.wheels],
                 "substeps (a higher physics_hz evens them out)": cuts,
             },
         )

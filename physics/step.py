@@ -1,6 +1,6 @@
 """One control step of a block of cars, as a list of stages.
 
-A stage for an optional part runs only in batches where some car has that part, and leaves other cars exactly
+A stage for an optional part runs only in blocks where some car has that part, and leaves other cars exactly
 as they were.
 """
 
@@ -8,20 +8,26 @@ from typing import Any
 
 from slipangle.physics.dynamics.body import accelerate, move
 from slipangle.physics.dynamics.contact import Contact, aim_to_rebound, aim_to_touch, solve
-from slipangle.physics.parts.assists import anti_lock, limit_tilt, pull_handbrake, traction_speed
+from slipangle.physics.parts.assists import (
+    anti_lock,
+    has_tilt_limit,
+    limit_tilt,
+    pull_handbrake,
+    traction_speed,
+)
 from slipangle.physics.parts.bodywork import Contacts, find_contacts, report_contacts
 from slipangle.physics.parts.brakes import apply_brakes, pedal_force
 from slipangle.physics.parts.chassis import meet_air
 from slipangle.physics.parts.differential import couple_wheels, drive_wheel
 from slipangle.physics.parts.engine import UNLIMITED, run_engine, run_motor
-from slipangle.physics.parts.flight import charge_jump, control_in_air, track_stunt
+from slipangle.physics.parts.flight import charge_jump, control_in_air, has_jump, track_stunt
 from slipangle.physics.parts.gearbox import change_gear
-from slipangle.physics.parts.rider import lean_into_turn, steer_to_balance
+from slipangle.physics.parts.rider import has_rider, lean_into_turn, steer_to_balance
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.parts.steering import axle_direction, commanded_angle, turn_steering
 from slipangle.physics.parts.suspension import carry_load, probe_wheels
 from slipangle.physics.parts.tyres import free_wheel, grip_road, push_chassis
-from slipangle.physics.simd import Lanes, Mask, Row, formula, lanes, routine, scratch, where
+from slipangle.physics.simd import Lanes, Mask, Row, any_car, formula, lanes, routine, scratch, where
 
 _new_work, _new_contacts = scratch(Work), scratch(Contacts)
 
@@ -37,7 +43,7 @@ def _begin_step(car: CarState) -> None:
 def _load_wheels(car: CarState, world: World, work: Work) -> Lanes:
     """Find each wheel's load, grip and braking. Returns the shaft speed that traction control allows."""
     angle = commanded_angle(car, world)
-    if world.has_lean:
+    if any_car(has_rider(car)):
         angle = steer_to_balance(car, world, angle)
     steering, load, traction = turn_steering(car, world, angle), lanes(0.0), lanes(0.0)
     for index in range(world.wheel_count):
@@ -46,9 +52,9 @@ def _load_wheels(car: CarState, world: World, work: Work) -> Lanes:
         grip_road(car, wheel, foot, axle_direction(car, wheel, steering))
         free_wheel(world, wheel, foot)
         pads = pedal_force(car, wheel)
-        if world.has_anti_lock:
+        if any_car(car.spec.anti_lock):
             pads = anti_lock(car, wheel, foot, pads)
-        if world.has_traction_control:
+        if any_car(car.spec.traction_control):
             traction += traction_speed(car, wheel, foot)
         apply_brakes(car, wheel, foot, pads)
         load += wheel.load
@@ -60,7 +66,7 @@ def _load_wheels(car: CarState, world: World, work: Work) -> Lanes:
 def _drive_wheels(car: CarState, world: World, work: Work, traction: Lanes) -> None:
     split, ratio = couple_wheels(car, world, work), change_gear(car, world)
     run_engine(car, world, split.shaft, ratio, traction)
-    if world.has_direct_drive:
+    if any_car(car.spec.direct_drive):
         run_motor(car, world, split.shaft, ratio, traction)
     for index in range(world.wheel_count):
         wheel, foot = car.wheels[index], work.footprints[index]
@@ -73,7 +79,7 @@ def _move_among_contacts(car: CarState, world: World, work: Work, memo: Any, fou
     for number in range(count):
         aim_to_touch(found[number], world.dt)
     solve((car,), found, count)
-    if world.has_tilt_limit:
+    if any_car(has_tilt_limit(car)):
         limit_tilt(car, world)
     shift = move(car, world.dt)
     for number in range(count):
@@ -91,18 +97,18 @@ def advance(car: CarState, world: World) -> None:
     _begin_step(car)
     pull_handbrake(car)
     for _ in range(world.substeps):
-        if world.has_flight:
+        if any_car(has_jump(car)):
             charge_jump(car, world)
         meet_air(car, world, work)
         car.left_road |= ~probe_wheels(car, world, work, memo)
         _drive_wheels(car, world, work, _load_wheels(car, world, work))
-        if world.has_flight:
+        if any_car(car.spec.has_air_control):
             control_in_air(car, work)
-        if world.has_lean:
+        if any_car(has_rider(car)):
             lean_into_turn(car, world, work)
         accelerate(car, work, world.dt)
         _move_among_contacts(car, world, work, memo, contacts)
-        if world.has_flight:
+        if any_car(car.spec.has_stunts):
             track_stunt(car, world)
     if world.land.has_obstacles:
         car.ground.notice(car, world.land)

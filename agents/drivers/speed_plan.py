@@ -1,11 +1,14 @@
 """The line that the scripted driver follows, and the speed that a car can carry along it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.physics.cars.sheet import com_forward
 from slipangle.physics.packing.cars import PackedCar
+from slipangle.physics.parts.brakes import full_braking
+from slipangle.physics.parts.chassis import AIR_DENSITY
 from slipangle.physics.simd import kernel
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.surfaces import SURFACES
@@ -40,18 +43,21 @@ class Abilities(NamedTuple):
 
 
 def abilities(fit: PackedCar) -> Abilities:
-    spec, wheels = fit.spec, fit.wheels
-    tipping: Any = np.inf if fit.sheet.lean else fit.tipping()
+    sheet, car = fit.sheet, fit.sheet.car
+    tipping = (np.inf, np.inf) if car.lean else (fit.tipping(), fit.tipping())
     # The weakest axle sets the limit, and loses grip as load moves outward.
-    grip = spec["across.grip"] * wheels["grip"].min()
-    grip *= 1 - spec["load_sensitivity"] * min(grip / tipping, 1.0) ** 2
+    grip = sheet.across.peak_grip * min(wheel.grip for wheel in sheet.wheels)
+    grip *= 1 - car.tyres.load_sensitivity * (min(grip / tipping[0], 1.0) if tipping[0] else 1.0) ** 2
     # A tall car must also brake gently, or it locks an inner wheel as it turns in.
-    pads = wheels["brake"].sum() / (spec["mass"] * spec["gravity"])
-    limits = CORNERING_SHARE * grip, BRAKING_SHARE * min(spec["along.grip"], pads)
-    if fit.sheet.lean:
+    pads = sum(full_braking(sheet, wheel) for wheel in sheet.wheels) / (
+        car.chassis.mass * car.chassis.gravity
+    )
+    limits = CORNERING_SHARE * grip, BRAKING_SHARE * min(sheet.along.peak_grip, pads)
+    if car.lean:
         # A rider is held back by the largest lean, and by lifting the rear wheel.
-        tipping = np.array([np.tan(spec["max_lean"]), wheels["droop"][:, 0].max() / spec["ride_height"]])
-    return Abilities(*np.minimum(limits, TIPPING_SHARE * tipping))
+        reach = max(wheel.x for wheel in sheet.wheels) - com_forward(car)
+        tipping = np.tan(np.radians(car.lean.max_angle)), reach / sheet.ride_height
+    return Abilities(*np.minimum(limits, TIPPING_SHARE * np.array(tipping)))
 
 
 def make_plan(
@@ -62,18 +68,17 @@ def make_plan(
     heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
     stretch = (1 - track.curvature * offset) / np.cos(heading)
     curvature = (track.curvature + rate(track, heading)) / stretch
-    spec, surface = fit.spec, np.array([kind.grip for kind in SURFACES])[track.surface]
+    chassis, surface = fit.sheet.car.chassis, np.array([kind.grip for kind in SURFACES])[track.surface]
     grip, braking = (limit * surface for limit in abilities(fit))
     inward = -np.sign(curvature) * np.tan(track.bank)
     # Per speed squared: what dips, banking and wings add to the load, and what the bend asks of it.
-    pressing = (
-        rate(track, rate(track, track.z)) + np.abs(curvature) * inward + spec["downforce"] / spec["mass"]
-    )
+    wings = AIR_DENSITY / 2 * chassis.downforce_area / chassis.mass
+    pressing = rate(track, rate(track, track.z)) + np.abs(curvature) * inward + wings
     demand = np.maximum(np.abs(curvature) - grip * pressing, 1e-9)
-    cornering = np.clip(spec["gravity"] * (grip + inward) / demand, 1.0, FASTEST**2)
+    cornering = np.clip(chassis.gravity * (grip + inward) / demand, 1.0, FASTEST**2)
     squares = np.minimum(cornering, np.square(limit))
-    climb = spec["gravity"] * rate(track, track.z)
-    slowing = effort * spec["gravity"] * braking
+    climb = chassis.gravity * rate(track, track.z)
+    slowing = effort * chassis.gravity * braking
     _brake_backward(squares, cornering, slowing, climb, stretch * track.spacing, track.closed)
     return SpeedPlan(offset, heading, curvature, np.sqrt(squares))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from slipangle.agents.drivers.scripted import Readings, ScriptedDriver
 from slipangle.agents.drivers.speed_plan import Floats, SpeedPlan
-from slipangle.agents.drivers.stunt_plan import Leaps, clears, find_leaps, make_stunt_plan
+from slipangle.agents.drivers.stunt_plan import Leaps, clears, find_leaps, least_radius, make_stunt_plan
 
 CHARGE_MARGIN = 1.6
 """It starts to charge this many charging times before it must fire."""
@@ -36,7 +36,7 @@ class StuntDriver(ScriptedDriver):
         if (model, index) not in self._leaps:
             track, fit = self._batch.tracks[index], self._batch.fleet.fits[model]
             leaps = find_leaps(track, fit)
-            rows = np.column_stack(leaps)[(leaps.width > 0) | (leaps.rise > fit.wheels["radius"].min())]
+            rows = np.column_stack(leaps)[(leaps.width > 0) | (leaps.rise > least_radius(fit))]
             next_lap = rows[: int(track.closed)] + np.eye(len(leaps))[0] * track.length
             self._leaps[model, index] = np.concatenate([rows, next_lap, np.column_stack(NO_LEAP)])
         return self._leaps[model, index]
@@ -51,7 +51,7 @@ class StuntDriver(ScriptedDriver):
     def _jump(self, state: Readings) -> Floats:
         """Hold until the moment to fire: before a step, so as to peak over it, or on the lip of a gap."""
         spec, leap, speed = self._spec, self._next_barrier(state), np.maximum(state["vx"], 0.1)
-        needed = (leap.width == 0) | ~clears(leap, speed, 0.0, spec)
+        needed = (leap.width == 0) | ~clears(leap, speed, 0.0, spec["gravity"], spec["wheelbase"])
         peak = speed * spec["jump.speed"] / spec["gravity"]
         lead = np.where(leap.width > 0, spec["wheelbase"] / 2, peak) + speed * self._batch.fleet.period
         seconds = (leap.edge - lead - state["distance"]) / speed

@@ -1,11 +1,12 @@
 """Where the middle of a stunt course leaves the ground, and how fast a car may be there."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.agents.drivers.speed_plan import FASTEST, Floats, SpeedPlan, make_plan
+from slipangle.physics.cars.car import Car
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks import Track
 
@@ -36,6 +37,11 @@ class Leaps(NamedTuple):
     """m up to the ground beyond that."""
 
 
+def least_radius(fit: PackedCar) -> float:
+    """m: the highest step that every wheel rolls over."""
+    return min(wheel.radius for wheel in fit.sheet.wheels)
+
+
 def find_leaps(track: Track, fit: PackedCar) -> Leaps:
     ends = np.unique([end for patch in track.patches for end in (patch.start, patch.start + patch.length)])
     ends = ends[np.diff(ends, prepend=-np.inf) > 4 * HAIR]
@@ -45,7 +51,7 @@ def find_leaps(track: Track, fit: PackedCar) -> Leaps:
         np.interp(ends, track.distance, track.bank)
     )
     early, before, after, late = track.ground_height(places, middle) - road
-    slope, wheel = (before - early) / HAIR, fit.wheels["radius"].min()
+    slope, wheel = (before - early) / HAIR, least_radius(fit)
     solid = np.flatnonzero(after > -wheel)
     beyond = solid[np.minimum(np.searchsorted(solid, np.arange(len(ends))), len(solid) - 1)]
     rise, width = after[beyond] - before, ends[beyond] - ends
@@ -58,27 +64,30 @@ def flight_time(climb: Floats, drop: Floats | float, gravity: Floats | float) ->
     return np.asarray((climb + np.sqrt(np.maximum(climb**2 + 2 * gravity * drop, 0))) / gravity)
 
 
-def clears(leap: Leaps, speed: Floats, push: Floats | float, spec: dict[str, Any]) -> NDArray[np.bool_]:
+def clears(
+    leap: Leaps, speed: Floats, push: float, gravity: Floats | float, wheelbase: Floats | float
+) -> NDArray[np.bool_]:
     """Whether a car that leaves the edge at `speed`, and jumps with `push` m/s, gets well over the gap."""
     velocity = (speed + 1j * push) * np.exp(1j * np.arctan(leap.slope))
-    carry = velocity.real * flight_time(velocity.imag, -leap.rise, spec["gravity"])
-    return np.asarray(carry >= leap.width + GAP_MARGIN * spec["wheelbase"])
+    carry = velocity.real * flight_time(velocity.imag, -leap.rise, gravity)
+    return np.asarray(carry >= leap.width + GAP_MARGIN * wheelbase)
 
 
 def make_stunt_plan(track: Track, fit: PackedCar) -> SpeedPlan:
     plan, limit = make_plan(track, fit), np.full(len(track.x), FASTEST)
     for leap in map(Leaps._make, zip(*find_leaps(track, fit), strict=True)):
         sample = int(leap.edge / track.spacing) % len(limit)
-        limit[sample] = min(limit[sample], _take_off_speed(track, plan, leap, fit.spec))
+        limit[sample] = min(limit[sample], _take_off_speed(track, plan, leap, fit.sheet.car))
     return make_plan(track, fit, limit)
 
 
-def _take_off_speed(track: Track, plan: SpeedPlan, leap: Leaps, spec: dict[str, Any]) -> float:
+def _take_off_speed(track: Track, plan: SpeedPlan, leap: Leaps, car: Car) -> float:
     """A car cannot brake or steer in the air, so it is no faster than suits the place where it lands."""
-    time = flight_time(SPEEDS * np.sin(np.arctan(leap.slope)), leap.height, spec["gravity"]) + SETTLING_TIME
+    gravity, wheelbase, push = car.chassis.gravity, car.chassis.wheelbase, car.jump.speed if car.jump else 0.0
+    time = flight_time(SPEEDS * np.sin(np.arctan(leap.slope)), leap.height, gravity) + SETTLING_TIME
     reached = (leap.edge + SPEEDS * time) % track.length if track.closed else leap.edge + SPEEDS * time
     here, there = (np.interp(place, track.distance, track.heading) for place in (leap.edge, reached))
-    straight = np.abs(np.sin((there - here) / 2)) * SPEEDS * time < MOST_VEER * spec["wheelbase"]
+    straight = np.abs(np.sin((there - here) / 2)) * SPEEDS * time < MOST_VEER * wheelbase
     suits = straight & (np.interp(reached, track.distance, plan.speed) >= SPEEDS)
-    least = clears(leap, SPEEDS, spec["jump.speed"], spec).argmax() if leap.width else 0
+    least = clears(leap, SPEEDS, push, gravity, wheelbase).argmax() if leap.width else 0
     return float(SPEEDS[max(np.cumprod(suits).sum() - 1, least)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slipangle.envs import RecordedEpisode, Recording, load_recording
-from slipangle.physics.cars.derive import RPM
+from slipangle.physics.cars.sheet import RPM
 from slipangle.physics.common.errors import InputError, shown, suggestion
 from slipangle.physics.tracks.track import Floats
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from slipangle.physics.cars.derive import RPM
+from slipangle.physics.cars.sheet import RPM
 from slipangle.plots.style import BLUE, GREY, MAX_TITLE, ORANGE, Axes, new_figure
 from slipangle.road_tests.figures import ROWS
 from slipangle.road_tests.rig import KMH, Result, Signals, when

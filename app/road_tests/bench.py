@@ -3,7 +3,8 @@
 import numpy as np
 
 from slipangle.physics import Car, Simulation
-from slipangle.physics.cars.derive import RPM, complete, driven_radius
+from slipangle.physics.cars.derive import complete
+from slipangle.physics.cars.sheet import RPM, driven_radius
 from slipangle.physics.fleet import MAX_PHYSICS_HZ
 from slipangle.road_tests.rig import Array, Result
 
@@ -35,7 +36,7 @@ def rolling_road(car: Car) -> Result:
     if car.direct_drive:
         return Result()
     sheet = complete(car)
-    engine, radius = sheet.engine, driven_radius(sheet)
+    engine, radius = sheet.engine, driven_radius(sheet.wheels)
     ratio = max(engine.max_rpm * RPM * radius / DYNO_SPEED, MIN_RATIO)
     gearbox = {"ratios": [ratio], "final_drive": 1, "launch_rpm": CLUTCH_IN * engine.idle_rpm}
     sim = Simulation(car.replace(ON_ROLLERS | {"gearbox": gearbox}), num_cars=POINTS, control_hz=DYNO_HZ)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.packing.cars import PackedCar
+from slipangle.physics.parts.bodywork import body_centre
 from slipangle.physics.tracks.track import Floats, Track
 
 CarSignals = Mapping[str, NDArray[np.float64]]
@@ -86,16 +87,16 @@ class Scene:
 
 
 def car_shape(fit: PackedCar) -> CarShape:
-    wheels = fit.wheels
+    wheels, shape = fit.wheels, fit.sheet.shape
     sag = wheels["static_load"] / wheels["spring"]
     return CarShape(
-        body_centre=tuple(fit.spec["body.centre"].tolist()),
-        body_size=tuple((2 * fit.spec["body.half"]).tolist()),
+        body_centre=body_centre(fit.sheet),
+        body_size=(shape.length, shape.width, shape.height - shape.clearance),
         wheel_positions=wheels["droop"] + np.outer(sag + wheels["radius"], [0, 0, 1]),
         wheel_radii=wheels["radius"],
         wheel_widths=np.array([wheel.width for wheel in fit.sheet.wheels]),
         max_rpm=fit.sheet.engine.max_rpm,
         wheel_sags=tuple(sag.tolist()),
-        travel=fit.spec["travel"],
+        travel=fit.sheet.travel,
         weight=float(wheels["static_load"].sum()),
     )

@@ -1,21 +1,27 @@
 """Fills in what a spec sheet leaves out, by rules of thumb that scale from a model car to a truck."""
 
 import math
-from collections.abc import Mapping
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from slipangle.physics.cars.car import Car, Gearbox
+from slipangle.physics.cars.car import Car, DirectDrive, Engine, Gearbox, Lengthwise, Points, Sideways, Wheel
+from slipangle.physics.cars.limits import check_limits, require_below
+from slipangle.physics.cars.sheet import (
+    RPM,
+    FullEngine,
+    FullGearbox,
+    FullWheel,
+    Grip,
+    Shape,
+    Sheet,
+    com_forward,
+    driven_radius,
+)
 from slipangle.physics.common.errors import InputError
 
-SpecSheet = Any
-"""A car's settings as nested attributes, none of them None."""
-
-RPM = math.pi / 30
-"""rad/s."""
+T = TypeVar("T")
 SLIDING_SHARE = 0.85
 """Sliding grip as a share of the peak."""
 BRAKE_RESERVE = 1.2
@@ -27,255 +33,291 @@ STEERING_RESERVE = 1.2
 """Full steer asks for this many times the tyres' grip, and adds half of their peak slip angle."""
 MAX_MOTOR_SPEED = 200.0
 MAX_SPREAD = 100
-MIN_GYRATION = 0.03
-"""Least radius of gyration, as a share of the wheelbase."""
-MAX_WING_LOADING = 0.05
-"""m2 of downforce area per kg: about twelve times that of the `formula` preset."""
-MAX_AIR_ACCELERATION = 100.0
-"""rad/s2."""
 MIN_LOAD_SHARE = 0.02
+AXLE_TOLERANCE = 1e-3
 
 
-def complete(car: Car) -> SpecSheet:
+def complete(car: Car) -> Sheet:
     """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
-    sheet = _namespace(car.model_dump())
-    for stage in (_shape, _tyres, _wheels, _suspension, _brakes, _shares, _drive, _steering, _check_forces):
-        stage(sheet)
+    chassis, tyres, shape = car.chassis, car.tyres, _shape(car)
+    wheels, travel = _wheels(car, shape)
+    engine, gearbox = _drive(car, driven_radius(wheels))
+    locking = tyres.lengthwise.peak_grip * chassis.mass * chassis.gravity * tyres.radius
+    sheet = Sheet(
+        car=car,
+        shape=shape,
+        along=_grip(tyres.lengthwise, 1.0, float),
+        across=_grip(tyres.sideways, math.radians(1), math.tan),
+        wheels=wheels,
+        travel=travel,
+        brake_torque=_or(car.brakes.torque, BRAKE_RESERVE * locking),
+        handbrake_torque=_or(car.handbrake.torque, HANDBRAKE_RESERVE * locking * (1 - chassis.front_weight)),
+        engine=engine,
+        gearbox=gearbox,
+        max_angle=car.steering.max_angle or _max_angle(car),
+    )
+    check_limits(sheet)
     return sheet
 
 
-def com_forward(sheet: SpecSheet) -> float:
-    """m from midway between the axles to the centre of mass."""
-    return float(sheet.chassis.wheelbase * (sheet.chassis.front_weight - 0.5))
+def _or(stated: T | None, usual: T) -> T:
+    return usual if stated is None else stated
 
 
-def _namespace(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return SimpleNamespace(**{key: _namespace(item) for key, item in value.items()})
-    return [_namespace(item) for item in value] if isinstance(value, tuple) else value
-
-
-def _default(group: Any, **values: Any) -> None:
-    for name, value in values.items():
-        if getattr(group, name, None) is None:
-            setattr(group, name, value)
-
-
-def _require_below(name: str, value: float, limit_name: str, limit: float) -> None:
-    if value >= limit:
-        raise InputError(f"{name} = {value:g} must be below {limit_name}, which is {limit:g}")
-
-
-def _motorcycle(sheet: SpecSheet) -> None:
-    wheelbase, body = sheet.chassis.wheelbase, sheet.body
-    _default(sheet, wheels=[SimpleNamespace(x=x * wheelbase, y=0.0) for x in (0.5, -0.5)])
-    _default(sheet.chassis, com_height=0.42 * wheelbase)
-    _default(body, length=1.4 * wheelbase, width=0.28 * wheelbase, height=2.2 * sheet.chassis.com_height)
-    # The floor clears the ground at full lean, with room for the springs to work.
-    _default(body, clearance=body.width / 2 * math.tan(math.radians(sheet.lean.max_angle)) + 0.09 * wheelbase)
-
-
-def _shape(sheet: SpecSheet) -> None:
-    chassis, body, tyres, wheelbase = sheet.chassis, sheet.body, sheet.tyres, sheet.chassis.wheelbase
-    if sheet.lean:
-        _motorcycle(sheet)
-    spread = 2 * max(abs(wheel.y) for wheel in sheet.wheels) if sheet.wheels else 0.6 * wheelbase
-    _default(tyres, width=0.68 * tyres.radius)
-    _default(chassis, track_width=spread, downforce_front=chassis.front_weight)
-    _default(chassis, com_height=0.38 * body.height if body.height else 0.2 * wheelbase)
-    _default(body, length=1.68 * wheelbase, width=max(chassis.track_width + tyres.width, 0.25 * wheelbase))
-    _default(
-        body, height=2.65 * chassis.com_height, clearance=min(0.07 * wheelbase, 0.6 * chassis.com_height)
+def _shape(car: Car) -> Shape:
+    chassis, body, wheelbase = car.chassis, car.body, car.chassis.wheelbase
+    usual_track = 0.0 if car.lean else 0.6 * wheelbase
+    track = _or(
+        chassis.track_width, 2 * max(abs(each.y) for each in car.wheels) if car.wheels else usual_track
     )
-    _require_below("body.clearance", body.clearance, "body.height", body.height)
-    _require_below("chassis.com_height", chassis.com_height, "body.height", body.height)
-    _require_below("-suspension.ride_offset", -sheet.suspension.ride_offset, "body.clearance", body.clearance)
+    if car.lean:
+        com_height = _or(chassis.com_height, 0.42 * wheelbase)
+        length, width = _or(body.length, 1.4 * wheelbase), _or(body.width, 0.28 * wheelbase)
+        height = _or(body.height, 2.2 * com_height)
+        # The floor clears the ground at full lean, with room for the springs to work.
+        floor = width / 2 * math.tan(math.radians(car.lean.max_angle)) + 0.09 * wheelbase
+    else:
+        com_height = _or(chassis.com_height, 0.38 * body.height if body.height else 0.2 * wheelbase)
+        length = _or(body.length, 1.68 * wheelbase)
+        width = _or(body.width, max(track + _tyre_width(car), 0.25 * wheelbase))
+        height, floor = _or(body.height, 2.65 * com_height), min(0.07 * wheelbase, 0.6 * com_height)
+    clearance = _or(body.clearance, floor)
+    require_below("body.clearance", clearance, "body.height", height)
+    require_below("chassis.com_height", com_height, "body.height", height)
+    require_below("-suspension.ride_offset", -car.suspension.ride_offset, "body.clearance", clearance)
     # Radii of gyration: a car's mass lies nearer its middle than that of a solid box.
-    long, wide, tall = (0.26 * body.length) ** 2, (0.26 * body.width) ** 2, (0.26 * body.height) ** 2
-    _default(chassis, inertia=[chassis.mass * r for r in (wide + tall, long + tall, long + wide)])
-    _default(chassis, drag_area=0.28 * body.width * body.height)
+    long, wide, tall = ((0.26 * side) ** 2 for side in (length, width, height))
+    roll, pitch, yaw = (chassis.mass * square for square in (wide + tall, long + tall, long + wide))
+    inertia = chassis.inertia or (roll, pitch, yaw)
+    air = _or(chassis.drag_area, 0.28 * width * height), _or(chassis.downforce_front, chassis.front_weight)
+    return Shape(track, com_height, length, width, height, clearance, inertia, *air)
 
 
-def _tyres(sheet: SpecSheet) -> None:
-    for curve in sheet.tyres.lengthwise, sheet.tyres.sideways:
-        _default(curve, sliding_grip=SLIDING_SHARE * curve.peak_grip)
+def _tyre_width(car: Car) -> float:
+    return _or(car.tyres.width, 0.68 * car.tyres.radius)
 
 
-def _wheels(sheet: SpecSheet) -> None:
-    chassis, tyres = sheet.chassis, sheet.tyres
-    corners = [(x * chassis.wheelbase, y * chassis.track_width) for x in (0.5, -0.5) for y in (0.5, -0.5)]
-    _default(sheet, wheels=[SimpleNamespace(x=x, y=y) for x, y in corners])
-    for wheel, load in zip(sheet.wheels, _static_loads(sheet), strict=True):
-        wheel.load, wheel.front = load, wheel.x > 0
-        _default(wheel, radius=tyres.radius, width=tyres.width, inertia=tyres.inertia)
-        # Together the wheels add about 4% to the mass that the engine accelerates.
-        _default(wheel, inertia=0.04 * chassis.mass / len(sheet.wheels) * wheel.radius**2)
-        _default(wheel, steer=float(wheel.front), grip=1.0 if wheel.front else tyres.rear_grip)
-
-
-def _static_loads(sheet: SpecSheet) -> NDArray[np.float64]:
-    """The most even loads that hold the car level."""
-    chassis = sheet.chassis
-    arms = np.array(
-        [(1.0, wheel.x - com_forward(sheet), wheel.y - chassis.com_left) for wheel in sheet.wheels]
+def _grip(curve: Lengthwise | Sideways, unit: float, as_slip: Callable[[float], float]) -> Grip:
+    return Grip(
+        stiffness=curve.stiffness / unit,
+        peak_slip=as_slip(curve.peak_slip * unit),
+        peak_grip=curve.peak_grip,
+        sliding_slip=as_slip(curve.sliding_slip * unit),
+        sliding_grip=_or(curve.sliding_grip, SLIDING_SHARE * curve.peak_grip),
     )
+
+
+def _wheels(car: Car, shape: Shape) -> tuple[tuple[FullWheel, ...], float]:
+    """The wheels, and their travel."""
+    chassis, suspension, tyres = car.chassis, car.suspension, car.tyres
+    stated = car.wheels or _usual_wheels(car, shape)
+    loads, twins = _static_loads(car, stated), _twins(stated)
+    springs, travel = _springs(car, stated, loads)
+    drives, brakes, handbrakes = _shares(car, shape, stated)
+    spring = float(np.mean(springs))
+    front_bar = _or(suspension.anti_roll_front, 0.35 * spring)
+    rear_bar = _or(suspension.anti_roll_rear, 0.1 * spring)
+
+    def full(index: int, wheel: Wheel) -> FullWheel:
+        front, radius = wheel.x > 0, _or(wheel.radius, tyres.radius)
+        # Together the wheels add about 4% to the mass that the engine accelerates.
+        inertia = 0.04 * chassis.mass / len(stated) * radius**2
+        damper = 2 * suspension.damping_ratio * math.sqrt(springs[index] * loads[index] / chassis.gravity)
+        return FullWheel(
+            x=wheel.x,
+            y=wheel.y,
+            radius=radius,
+            width=_or(wheel.width, _tyre_width(car)),
+            inertia=_or(wheel.inertia, _or(tyres.inertia, inertia)),
+            steer=_or(wheel.steer, float(front)),
+            grip=_or(wheel.grip, 1.0 if front else tyres.rear_grip),
+            load=loads[index],
+            spring=springs[index],
+            damper=_or(wheel.damper, _or(suspension.damper, damper)),
+            twin=twins[index],
+            anti_roll=0.0 if twins[index] == index else front_bar if front else rear_bar,
+            drive=drives[index],
+            brake=brakes[index],
+            handbrake=handbrakes[index],
+        )
+
+    return tuple(full(*each) for each in enumerate(stated)), travel
+
+
+def _usual_wheels(car: Car, shape: Shape) -> tuple[Wheel, ...]:
+    """Unchecked, since those of a very long car lie further out than a stated wheel may."""
+    sides = (0.0,) if car.lean else (0.5 * shape.track_width, -0.5 * shape.track_width)
+    return tuple(Wheel.model_construct(x=x * car.chassis.wheelbase, y=y) for x in (0.5, -0.5) for y in sides)
+
+
+def _static_loads(car: Car, wheels: Sequence[Wheel]) -> list[float]:
+    """The most even loads that hold the car level."""
+    chassis = car.chassis
+    arms = np.array([(1.0, wheel.x - com_forward(car), wheel.y - chassis.com_left) for wheel in wheels])
     shares = np.linalg.lstsq(arms.T, np.array([1.0, 0.0, 0.0]), rcond=None)[0]
     if shares.min() < MIN_LOAD_SHARE or not np.allclose(shares @ arms, [1, 0, 0], atol=1e-6):
         raise InputError(
             f"chassis.front_weight = {chassis.front_weight:g} and chassis.com_left = {chassis.com_left:g} "
-            f"put the centre of mass at x = {com_forward(sheet):.3g} m, y = {chassis.com_left:g} m; it "
+            f"put the centre of mass at x = {com_forward(car):.3g} m, y = {chassis.com_left:g} m; it "
             f"must lie between the wheels, with at least {MIN_LOAD_SHARE:.0%} of the weight on each"
         )
-    return np.asarray(shares * chassis.mass * chassis.gravity)
+    return [float(share) * chassis.mass * chassis.gravity for share in shares]
 
 
-def _suspension(sheet: SpecSheet) -> None:
-    suspension, gravity = sheet.suspension, sheet.chassis.gravity
-    for wheel in sheet.wheels:
-        _default(wheel, spring=suspension.spring)
-    sags = [wheel.load / wheel.spring for wheel in sheet.wheels if wheel.spring]
-    _default(suspension, travel=max(sags) / suspension.sag if sags else 0.09 * sheet.chassis.wheelbase)
-    for index, wheel in enumerate(sheet.wheels):
-        _default(wheel, spring=wheel.load / (suspension.sag * suspension.travel), damper=suspension.damper)
-        _default(wheel, damper=2 * suspension.damping_ratio * math.sqrt(wheel.spring * wheel.load / gravity))
-        if wheel.load / wheel.spring >= suspension.travel:
-            raise InputError(
-                f"wheels[{index}] has spring = {wheel.spring:g}, so it rests on its hard stop; with "
-                f"suspension.travel = {suspension.travel:g} it must be above "
-                f"{wheel.load / suspension.travel:.0f}"
-            )
-    spring = float(np.mean([wheel.spring for wheel in sheet.wheels]))
-    _default(suspension, anti_roll_front=0.35 * spring, anti_roll_rear=0.1 * spring)
+def _twins(wheels: Sequence[Wheel]) -> list[int]:
+    """Each wheel's partner on its axle: its mirror image, or itself if it has none."""
+    twins = list(range(len(wheels)))
+    for left, wheel in enumerate(wheels):
+        for right, other in enumerate(wheels):
+            mirrored = math.hypot(wheel.x - other.x, wheel.y + other.y) < AXLE_TOLERANCE < wheel.y
+            if mirrored and twins[left] == left and twins[right] == right:
+                twins[left], twins[right] = right, left
+    return twins
 
 
-def driven_radius(sheet: SpecSheet) -> float:
-    return float(sum(wheel.drive * wheel.radius for wheel in sheet.wheels))
+def _springs(car: Car, wheels: Sequence[Wheel], loads: Sequence[float]) -> tuple[list[float], float]:
+    """Each wheel's spring, and the travel. Whichever is stated sets the other."""
+    suspension = car.suspension
+    stated = [(wheel.spring or suspension.spring, load) for wheel, load in zip(wheels, loads, strict=True)]
+    sags = [load / spring for spring, load in stated if spring]
+    travel = _or(suspension.travel, max(sags) / suspension.sag if sags else 0.09 * car.chassis.wheelbase)
+    return [spring or load / (suspension.sag * travel) for spring, load in stated], travel
 
 
-def _drive(sheet: SpecSheet) -> None:
-    if sheet.direct_drive and (sheet.engine or sheet.gearbox):
-        raise InputError("direct_drive stands in place of engine and gearbox; give one or the other")
-    if sheet.direct_drive:
-        _motor(sheet)
-    elif sheet.engine and sheet.gearbox:
-        _engine(sheet)
+def _shares(car: Car, shape: Shape, wheels: Sequence[Wheel]) -> tuple[list[float], list[float], list[float]]:
+    """Each wheel's share of the drive, of the brakes and of the handbrake."""
+    chassis, differential, fronts = car.chassis, car.differential, [wheel.x > 0 for wheel in wheels]
+    driven = {"front": 1.0, "rear": 0.0, "all": differential.front_share}[differential.drive]
+    front_load = chassis.front_weight + car.tyres.lengthwise.peak_grip * shape.com_height / chassis.wheelbase
+    # The front tyres lose grip under that load, so they lock first and the car stays straight.
+    bias = _or(car.brakes.bias, min(front_load, 0.95))
+    return (
+        _shared("drive", [wheel.drive for wheel in wheels], fronts, driven),
+        _shared("brake", [wheel.brake for wheel in wheels], fronts, bias),
+        _shared("handbrake", [wheel.handbrake for wheel in wheels], fronts, 0.0),
+    )
+
+
+def _shared(name: str, stated: list[float | None], fronts: list[bool], front_share: float) -> list[float]:
+    """Once one wheel states its weight, the wheels that state none get none."""
+    unstated = stated.count(None)
+    if unstated == len(stated):
+        weights = [(front_share if front else 1 - front_share) / fronts.count(front) for front in fronts]
     else:
-        missing = "gearbox" if sheet.engine else "engine"
+        weights = [_or(weight, 0.0) for weight in stated]
+    total = sum(weights)
+    if total == 0 and name == "drive":
+        raise InputError("wheels: every drive is 0; at least one wheel must be driven")
+    if total == 0 and 0 < unstated < len(stated):
+        raise InputError(f"wheels: every stated {name} is 0, and the others get none; state it on each wheel")
+    return [weight / (total or 1.0) for weight in weights]
+
+
+def _drive(car: Car, radius: float) -> tuple[FullEngine, FullGearbox]:
+    if car.direct_drive and (car.engine or car.gearbox):
+        raise InputError("direct_drive stands in place of engine and gearbox; give one or the other")
+    if car.direct_drive:
+        return _motor(car.direct_drive, radius)
+    if not (car.engine and car.gearbox):
+        missing = "gearbox" if car.engine else "engine"
         raise InputError(f"{missing} is missing; a car needs engine and gearbox, or direct_drive")
+    engine = _engine(car.engine)
+    return engine, _gearbox(car.gearbox, engine, radius)
 
 
-def _motor(sheet: SpecSheet) -> None:
-    """Describe direct drive as an engine that turns with the wheels, in a single gear."""
-    motor, rpm_per_speed = sheet.direct_drive, 1 / (RPM * driven_radius(sheet))
+def _motor(motor: DirectDrive, radius: float) -> tuple[FullEngine, FullGearbox]:
     if not 0.1 <= motor.torque_curve[-1][0] <= MAX_MOTOR_SPEED:
         raise InputError(
             f"direct_drive.torque_curve ends at {motor.torque_curve[-1][0]:g} m/s; its last speed, the most "
             f"that it drives to, must be from 0.1 to {MAX_MOTOR_SPEED:g}"
         )
-    curve = [(speed * rpm_per_speed, torque) for speed, torque in motor.torque_curve]
+    rpm_per_speed = 1 / (RPM * radius)
+    curve = tuple((speed * rpm_per_speed, torque) for speed, torque in motor.torque_curve)
     top = curve[-1][0]
-    sheet.engine = SimpleNamespace(
-        **vars(motor) | {"torque_curve": curve}, max_rpm=top, idle_rpm=0.0, inertia=1.0
+    engine = FullEngine(
+        curve,
+        max_rpm=top,
+        idle_rpm=0.0,
+        inertia=1.0,
+        braking=motor.braking,
+        throttle_time=motor.throttle_time,
     )
-    gearbox = Gearbox(ratios=(1.0,), reverse=1.0, efficiency=1.0, reverse_below=motor.reverse_below)
-    sheet.gearbox = _namespace(gearbox.model_dump())
-    _default(sheet.gearbox, shift_up_rpm=top, shift_down_rpm=0.0, launch_rpm=top, clutch_torque=0.0)
+    return engine, FullGearbox(
+        ratios=(1.0,),
+        reverse=1.0,
+        shift_up_rpm=top,
+        shift_down_rpm=0.0,
+        launch_rpm=top,
+        clutch_torque=0.0,
+        reverse_below=motor.reverse_below,
+        shift_time=0.0,
+    )
 
 
-def _spaced_ratios(sheet: SpecSheet) -> list[float]:
-    gearbox, spacing = sheet.gearbox, sheet.gearbox.spacing
+def _peak_torque(curve: Points) -> float:
+    return max(*(torque for _, torque in curve), 1e-6)
+
+
+def _engine(engine: Engine) -> FullEngine:
+    peak = _peak_torque(engine.torque_curve)
+    return FullEngine(
+        torque_curve=engine.torque_curve,
+        max_rpm=engine.max_rpm,
+        idle_rpm=_or(engine.idle_rpm, 0.12 * engine.max_rpm),
+        # Unloaded, an engine reaches its limiter in about half a second.
+        inertia=_or(engine.inertia, 0.5 * peak / (engine.max_rpm * RPM)),
+        braking=_or(engine.braking, 0.2 * peak),
+        throttle_time=engine.throttle_time,
+    )
+
+
+def _gearbox(gearbox: Gearbox, engine: FullEngine, radius: float) -> FullGearbox:
+    ratios, idle, most = _ratios(gearbox, engine, radius), engine.idle_rpm, engine.max_rpm
+    up, launch = _or(gearbox.shift_up_rpm, 0.97 * most), _or(gearbox.launch_rpm, (idle + most) / 2)
+    down = _or(gearbox.shift_down_rpm, max(0.7 * up, 1.1 * idle))
+    require_below("engine.idle_rpm", idle, "half of engine.max_rpm", most / 2)
+    require_below("gearbox.shift_up_rpm", up, "engine.max_rpm", most)
+    require_below("gearbox.launch_rpm", launch, "engine.max_rpm", most)
+    require_below("engine.idle_rpm", idle, "gearbox.launch_rpm", launch)
+    require_below("engine.idle_rpm", idle, "gearbox.shift_down_rpm", down)
+    require_below("gearbox.shift_down_rpm", down, "shift_up_rpm", up)
+    return FullGearbox(
+        ratios=ratios,
+        reverse=_or(gearbox.reverse, ratios[0]),
+        shift_up_rpm=up,
+        shift_down_rpm=down,
+        launch_rpm=launch,
+        clutch_torque=_or(gearbox.clutch_torque, 1.4 * _peak_torque(engine.torque_curve)),
+        reverse_below=gearbox.reverse_below,
+        shift_time=gearbox.shift_time,
+        final_drive=gearbox.final_drive,
+        efficiency=gearbox.efficiency,
+        automatic=gearbox.automatic,
+    )
+
+
+def _ratios(gearbox: Gearbox, engine: FullEngine, radius: float) -> tuple[float, ...]:
+    spacing = gearbox.spacing
     if spacing is None:
         if gearbox.ratios is None:
             raise InputError("gearbox.ratios is missing; give the ratios, or gearbox.spacing")
-        return list(gearbox.ratios)
+        return gearbox.ratios
     if gearbox.ratios is not None:
         raise InputError("gearbox.spacing stands in place of gearbox.ratios; give one or the other")
-    top = sheet.engine.max_rpm * RPM * driven_radius(sheet) / spacing.top_speed
-    per_ratio = sheet.engine.peak_torque * gearbox.efficiency
+    top = engine.max_rpm * RPM * radius / spacing.top_speed
+    per_ratio = _peak_torque(engine.torque_curve) * gearbox.efficiency
     if not top * per_ratio < spacing.launch_torque <= MAX_SPREAD * top * per_ratio:
         raise InputError(
             f"gearbox.spacing.launch_torque = {spacing.launch_torque:g} must be above that of top gear, "
             f"{top * per_ratio:.4g}, and at most {MAX_SPREAD} times that"
         )
-    return list(np.geomspace(spacing.launch_torque / per_ratio, top, spacing.gears) / gearbox.final_drive)
+    return tuple(np.geomspace(spacing.launch_torque / per_ratio, top, spacing.gears) / gearbox.final_drive)
 
 
-def _engine(sheet: SpecSheet) -> None:
-    engine, gearbox = sheet.engine, sheet.gearbox
-    engine.peak_torque = max(*(torque for _, torque in engine.torque_curve), 1e-6)
-    gearbox.ratios = _spaced_ratios(sheet)
-    # Unloaded, an engine reaches its limiter in about half a second.
-    _default(engine, inertia=0.5 * engine.peak_torque / (engine.max_rpm * RPM))
-    _default(engine, idle_rpm=0.12 * engine.max_rpm, braking=0.2 * engine.peak_torque)
-    _default(gearbox, reverse=gearbox.ratios[0], clutch_torque=1.4 * engine.peak_torque)
-    _default(gearbox, shift_up_rpm=0.97 * engine.max_rpm, launch_rpm=(engine.idle_rpm + engine.max_rpm) / 2)
-    _default(gearbox, shift_down_rpm=max(0.7 * gearbox.shift_up_rpm, 1.1 * engine.idle_rpm))
-    _require_below("engine.idle_rpm", engine.idle_rpm, "half of engine.max_rpm", engine.max_rpm / 2)
-    _require_below("gearbox.shift_up_rpm", gearbox.shift_up_rpm, "engine.max_rpm", engine.max_rpm)
-    _require_below("gearbox.launch_rpm", gearbox.launch_rpm, "engine.max_rpm", engine.max_rpm)
-    _require_below("engine.idle_rpm", engine.idle_rpm, "gearbox.launch_rpm", gearbox.launch_rpm)
-    _require_below("engine.idle_rpm", engine.idle_rpm, "gearbox.shift_down_rpm", gearbox.shift_down_rpm)
-    _require_below("gearbox.shift_down_rpm", gearbox.shift_down_rpm, "shift_up_rpm", gearbox.shift_up_rpm)
-
-
-def _brakes(sheet: SpecSheet) -> None:
-    chassis, grip = sheet.chassis, sheet.tyres.lengthwise.peak_grip
-    locking = grip * chassis.mass * chassis.gravity * sheet.tyres.radius
-    front_load = chassis.front_weight + grip * chassis.com_height / chassis.wheelbase
-    # The front tyres lose grip under that load, so they lock first and the car stays straight.
-    _default(sheet.brakes, bias=min(front_load, 0.95))
-    _default(sheet.brakes, torque=BRAKE_RESERVE * locking)
-    _default(sheet.handbrake, torque=HANDBRAKE_RESERVE * locking * (1 - chassis.front_weight))
-
-
-def _shares(sheet: SpecSheet) -> None:
-    differential = sheet.differential
-    driven = {"front": 1.0, "rear": 0.0, "all": differential.front_share}[differential.drive]
-    for name, front_share in (("drive", driven), ("brake", sheet.brakes.bias), ("handbrake", 0.0)):
-        # Once one wheel states its weight, the wheels that state none get none.
-        given = [getattr(wheel, name, None) is not None for wheel in sheet.wheels]
-        stated = any(given)
-        for wheel in sheet.wheels:
-            alike = sum(other.front == wheel.front for other in sheet.wheels)
-            share = (front_share if wheel.front else 1 - front_share) / alike
-            _default(wheel, **{name: 0.0 if stated else share})
-        total = sum(getattr(wheel, name) for wheel in sheet.wheels)
-        if total == 0 and name == "drive":
-            raise InputError("wheels: every drive is 0; at least one wheel must be driven")
-        if total == 0 and stated and not all(given):
-            raise InputError(
-                f"wheels: every stated {name} is 0, and the others get none; state it on each wheel"
-            )
-        for wheel in sheet.wheels:
-            setattr(wheel, name, getattr(wheel, name) / (total or 1.0))
-
-
-def _steering(sheet: SpecSheet) -> None:
-    chassis, sideways = sheet.chassis, sheet.tyres.sideways
-    grip = (
-        min(sideways.peak_grip, math.tan(math.radians(sheet.lean.max_angle)))
-        if sheet.lean
-        else sideways.peak_grip
-    )
-    reach = STEERING_RESERVE * grip * chassis.gravity * chassis.wheelbase
+def _max_angle(car: Car) -> Points:
+    sideways = car.tyres.sideways
+    grip = min(sideways.peak_grip, math.tan(math.radians(car.lean.max_angle)) if car.lean else math.inf)
+    reach = STEERING_RESERVE * grip * car.chassis.gravity * car.chassis.wheelbase
     speeds = math.sqrt(reach) * np.geomspace(1.0, 20.0, 40)
-    angles = np.degrees(np.arctan(reach / speeds**2)) + (0 if sheet.lean else sideways.peak_slip / 2)
-    _default(sheet.steering, max_angle=np.column_stack([speeds, np.minimum(angles, STEERING_LOCK)]).tolist())
-
-
-def _check_forces(sheet: SpecSheet) -> None:
-    """Refuse forces so large for the car's mass that no step could follow them."""
-    chassis, air = sheet.chassis, sheet.air_control
-    least = chassis.mass * (MIN_GYRATION * chassis.wheelbase) ** 2
-    if min(chassis.inertia) < least:
-        shown = ", ".join(f"{value:g}" for value in chassis.inertia)
-        raise InputError(
-            f"chassis.inertia = [{shown}] must each be at least {least:.3g} for this mass and size"
-        )
-    most = MAX_WING_LOADING * chassis.mass
-    _require_below(
-        "the size of chassis.downforce_area", abs(chassis.downforce_area), "the limit for this mass", most
-    )
-    for axis, inertia in zip(("roll", "pitch", "yaw") if air else (), chassis.inertia, strict=False):
-        most = MAX_AIR_ACCELERATION * inertia
-        _require_below(f"air_control.{axis}", getattr(air, axis), "the limit for this inertia", most)
+    angles = np.degrees(np.arctan(reach / speeds**2)) + (0 if car.lean else sideways.peak_slip / 2)
+    return tuple(zip(speeds.tolist(), np.minimum(angles, STEERING_LOCK).tolist(), strict=True))

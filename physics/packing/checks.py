@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.derive import RPM
 from slipangle.physics.cars.loading import CarSource, reading_car
+from slipangle.physics.cars.sheet import RPM, Sheet
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.packing.cars import PackedCar, pack_car
 
@@ -26,7 +26,7 @@ def advice(car: Car) -> list[str]:
     fit = pack_car(car)
     checks = (
         _tipping(fit),
-        _sag(fit),
+        _sag(fit.sheet),
         _stiffness(fit),
         _engine_braking(fit),
         _hunting(car, fit),
@@ -58,9 +58,9 @@ def _layout(car: Car) -> Iterator[str]:
 
 
 def _tipping(fit: PackedCar) -> Iterator[str]:
-    sheet, grip = fit.sheet, fit.spec["across.grip"]
-    if fit.tipping() < grip and not sheet.lean and sheet.chassis.tilt_limit > 90:
-        highest = fit.tipping() / grip * fit.spec["ride_height"] - sheet.suspension.ride_offset
+    car, grip = fit.sheet.car, fit.sheet.across.peak_grip
+    if fit.tipping() < grip and not car.lean and car.chassis.tilt_limit > 90:
+        highest = fit.tipping() / grip * fit.sheet.ride_height - car.suspension.ride_offset
         remedy = (
             f"lower chassis.com_height to {highest:.2f} m, widen the track" if highest > 0 else "add [lean]"
         )
@@ -70,8 +70,8 @@ def _tipping(fit: PackedCar) -> Iterator[str]:
         )
 
 
-def _sag(fit: PackedCar) -> Iterator[str]:
-    sags = fit.wheels["static_load"] / fit.wheels["spring"] / fit.spec["travel"]
+def _sag(sheet: Sheet) -> Iterator[str]:
+    sags = np.array([wheel.sag for wheel in sheet.wheels]) / sheet.travel
     if sags.max() > SAG_RANGE[1]:
         yield f"it sags by {sags.max():.0%} of travel and will bottom out; stiffen the springs, toward 30%"
     if sags.min() < SAG_RANGE[0]:
@@ -89,12 +89,12 @@ def _stiffness(fit: PackedCar) -> Iterator[str]:
 
 
 def _engine_braking(fit: PackedCar) -> Iterator[str]:
-    wheels = fit.wheels
-    grip = fit.spec["along.grip"] * (wheels["static_load"] * wheels["grip"])[wheels["drive"] > 0].sum()
+    sheet = fit.sheet
+    grip = sheet.along.peak_grip * sum(wheel.load * wheel.grip for wheel in sheet.wheels if wheel.drive > 0)
     most = grip / fit.gears[1, 0]
-    if fit.spec["engine_braking"] > most:
-        name = "direct_drive.braking" if fit.sheet.direct_drive else "engine.braking"
-        yield f"{name} = {fit.spec['engine_braking']:g} can lock the driven wheels; keep it under {most:.3g}"
+    if sheet.engine.braking > most:
+        name = "direct_drive.braking" if sheet.car.direct_drive else "engine.braking"
+        yield f"{name} = {sheet.engine.braking:g} can lock the driven wheels; keep it under {most:.3g}"
 
 
 def load_car(car: CarSource) -> Car:

@@ -1,6 +1,5 @@
 """Variants of a car, whose settings are spread over ranges that the user names."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import Car
+from slipangle.physics.cars.derive import complete
 from slipangle.physics.common.errors import InputError, shown, suggestion
 from slipangle.physics.common.settings import Settings, mentioned_types
-from slipangle.physics.packing.cars import PackedCar, pack_car
+from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.state import CarState, Slots, World
 from slipangle.physics.simd import Ints, Mask, Quad, formula, routine, slots, where
 
@@ -121,12 +121,12 @@ def _spread(name: str, low: Any, high: Any, count: int) -> NDArray[Any]:
 def _fit_variant(car: Car, changes: dict[str, Any]) -> PackedCar:
     settings = {name: value for name, value in changes.items() if name != SURFACE_GRIP}
     try:
-        fit = pack_car.__wrapped__(_with_settings(car, settings))
+        sheet = complete(_with_settings(car, settings))
     except InputError as error:
         drawn = ", ".join(f"{name} = {shown(value)}" for name, value in settings.items())
         raise InputError(f"randomize: with {drawn}, car {car.name!r} is refused: {error}") from None
-    grip = fit.wheels["grip"] * changes.get(SURFACE_GRIP, 1.0)
-    return dataclasses.replace(fit, wheels=fit.wheels | {"grip": grip})
+    wheels = (wheel._replace(grip=wheel.grip * changes.get(SURFACE_GRIP, 1.0)) for wheel in sheet.wheels)
+    return PackedCar(sheet._replace(wheels=tuple(wheels)))
 
 
 def _with_settings(car: Car, settings: dict[str, Any]) -> Car:

@@ -1,1 +1,5 @@
-"""The car in the kernel: its fields in `state`, one module per part, and the order of work in `step`."""
+"""The car in the kernel, one module per part.
+
+A part's module holds its formulas and its fields: `Spec` and `SpecPerWheel` for its constants, each with the
+rule that takes it from the settings, and `State` and `StatePerWheel` for what changes. `state` joins them.
+"""

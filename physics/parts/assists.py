@@ -1,12 +1,17 @@
 """Aids to the driver: ABS, traction control, the automatic handbrake and the tilt limit."""
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 from slipangle.physics.dynamics.body import spin_from
-from slipangle.physics.parts.state import CarState, Footprint, WheelState, World
+from slipangle.physics.parts.specs import from_car
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Block,
     Lanes,
+    Mask,
     Vec3,
     atan2,
     cross,
@@ -21,6 +26,9 @@ from slipangle.physics.simd import (
     with_sign,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Footprint, WheelState, World
+
 LEAST_SLIP_ROOM = 0.3
 """Share of the peak slip that the aids allow even when cornering takes all the grip."""
 ABS_CUT_OUT = 0.25
@@ -29,6 +37,18 @@ HANDBRAKE_STEER = 0.5
 """Steer input past which braking pulls the automatic handbrake."""
 RIGHTING_RATE = 2.0
 """rad/s at which a car that is beyond its tilt limit is brought back."""
+
+
+class Spec(Block):
+    anti_lock: Mask = from_car(lambda s: s.car.assists.abs)
+    traction_control: Mask = from_car(lambda s: s.car.assists.traction_control)
+    handbrake_above: Lanes = from_car(lambda s: s.car.handbrake.automatic_above)
+    tilt_limit: Lanes = from_car(lambda s: math.radians(s.car.chassis.tilt_limit))
+
+
+class State(Block):
+    handbrake: Lanes
+    """How far it is on, by hand or automatically."""
 
 
 def _slip_room(car: CarState, wheel: WheelState, foot: Footprint) -> Lanes:
@@ -70,6 +90,11 @@ def tilt_of(up: Vec3) -> Lanes:
 
 
 @formula
+def has_tilt_limit(car: CarState) -> Mask:
+    return car.spec.tilt_limit < math.pi
+
+
+@formula
 def limit_tilt(car: CarState, world: World) -> None:
     """Take out just the rotation that would carry the up axis outside its cone in this step."""
     allowed = maximum(car.spec.tilt_limit, tilt_of(car.up) - RIGHTING_RATE * world.dt)
@@ -78,6 +103,6 @@ def limit_tilt(car: CarState, world: World) -> None:
         axis = where(up.x * up.x + up.y * up.y > NEGLIGIBLE**2, unit(Vec3(up.y, -up.x, 0.0)), car.ahead)
         excess = tilt_of(up) - allowed
         twist = axis * (excess / (world.dt * dot(axis, spin_from(car, axis))))
-        outside = (excess > 0.0) & (car.spec.tilt_limit < math.pi)
+        outside = (excess > 0.0) & has_tilt_limit(car)
         car.momentum = where(outside, car.momentum + twist, car.momentum)
         car.omega = where(outside, spin_from(car, car.momentum), car.omega)

@@ -1,11 +1,15 @@
 """Finds where a car's body, the sides of its wheels and its hard stops meet the ground and the walls."""
 
-from typing import Annotated, Any
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Annotated, Any
 
 from slipangle.physics.cars.car import MAX_WHEELS
-from slipangle.physics.dynamics.body import to_world
+from slipangle.physics.cars.sheet import Sheet, Vector
+from slipangle.physics.dynamics.body import BodySpec, Box, to_world
 from slipangle.physics.dynamics.contact import Contact, may_touch
-from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
+from slipangle.physics.parts.specs import from_car, from_wheel
 from slipangle.physics.simd import (
     Block,
     Lanes,
@@ -23,9 +27,64 @@ from slipangle.physics.simd import (
     with_sign,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
+
 BODY_POINTS = 10
 """The corners of the box, and the middle of each sill, which is what meets the inside of a tight bend."""
 HARD_STOP, GROUND, WALL = range(3)
+
+
+def _half_body(sheet: Sheet) -> Vector:
+    shape = sheet.shape
+    return shape.length / 2, shape.width / 2, (shape.height - shape.clearance) / 2
+
+
+def _middle(sheet: Sheet) -> float:
+    """m from the ground to the middle of the body."""
+    return (sheet.shape.height + sheet.shape.clearance) / 2 + sheet.car.suspension.ride_offset
+
+
+def _half_outline(sheet: Sheet) -> Vector:
+    x, y, z = _half_body(sheet)
+    ends = max(x, *(abs(wheel.x) + wheel.radius for wheel in sheet.wheels))
+    sides = max(y, *(abs(wheel.y) + wheel.width / 2 for wheel in sheet.wheels))
+    return ends, sides, max(_middle(sheet) + z, *(2 * wheel.radius for wheel in sheet.wheels)) / 2
+
+
+def body_centre(sheet: Sheet) -> Vector:
+    return sheet.from_com(0.0, 0.0, _middle(sheet))
+
+
+class _Body(Box):
+    centre: Vec3 = from_car(body_centre)
+    half: Vec3 = from_car(_half_body)
+
+
+class _Outline(Box):
+    centre: Vec3 = from_car(lambda s: s.from_com(0.0, 0.0, _half_outline(s)[2]))
+    half: Vec3 = from_car(_half_outline)
+
+
+class Spec(BodySpec):
+    body: _Body
+    outline: _Outline
+    friction: Lanes = from_car(lambda s: s.car.body.friction)
+    restitution: Lanes = from_car(lambda s: s.car.body.restitution)
+    impact_threshold: Lanes = from_car(lambda s: s.car.body.impact_threshold)
+
+
+class SpecPerWheel(Block):
+    face: Lanes = from_wheel(lambda _, wheel: math.copysign(wheel.width / 2, wheel.y) if wheel.y else 0.0)
+    """m left from the hub to the wheel's outer side."""
+
+
+class State(Block):
+    airborne: Mask
+    """Neither wheels nor body touch anything. The other fields cover the last control step."""
+    hit_wall: Mask
+    hit_ground: Mask
+    impact_speed: Lanes
 
 
 class Contacts(Block):

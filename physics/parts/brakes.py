@@ -1,7 +1,27 @@
 """Brakes and rolling resistance: dry friction on a wheel, which can stop it but never turn it back."""
 
-from slipangle.physics.parts.state import CarState, Footprint, WheelState
-from slipangle.physics.simd import Lanes, clamp, formula
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from slipangle.physics.cars.sheet import FullWheel, Sheet
+from slipangle.physics.parts.specs import from_wheel
+from slipangle.physics.simd import Block, Lanes, clamp, formula
+
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Footprint, WheelState
+
+
+def full_braking(sheet: Sheet, wheel: FullWheel) -> float:
+    """N at the tread."""
+    return wheel.brake * sheet.brake_torque / wheel.radius
+
+
+class SpecPerWheel(Block):
+    brake: Lanes = from_wheel(full_braking)
+    handbrake: Lanes = from_wheel(lambda s, wheel: wheel.handbrake * s.handbrake_torque / wheel.radius)
+    handbrake_loss: Lanes = from_wheel(lambda s, wheel: 1 - s.car.handbrake.grip if wheel.handbrake else 0.0)
+    """Share of its grip that the handbrake takes."""
 
 
 def braked(foot: Footprint, drive_force: Lanes) -> Lanes:

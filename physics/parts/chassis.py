@@ -1,9 +1,16 @@
-"""What the air does to the chassis, and the test for a car that has blown up."""
+"""The chassis: its mass, what the air does to it, and the test for a car that has blown up."""
 
-from slipangle.physics.parts.state import CarState, Work, World
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from slipangle.physics.dynamics.body import BodySpec
+from slipangle.physics.parts.specs import from_car
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Lanes,
     Mask,
+    Vec3,
     dot,
     formula,
     is_finite,
@@ -12,8 +19,30 @@ from slipangle.physics.simd import (
     norm,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Work, World
+
+AIR_DENSITY = 1.2
 DIVERGED_SPEED = 1000.0
 """m/s and rad/s. No sound simulation gets here."""
+
+
+class Spec(BodySpec):
+    mass: Lanes = from_car(lambda s: s.car.chassis.mass)
+    inertia: Vec3 = from_car(lambda s: s.shape.inertia)
+    gravity: Lanes = from_car(lambda s: s.car.chassis.gravity)
+    scale: Lanes = from_car(lambda s: s.car.chassis.wheelbase)
+    wheelbase: Lanes = from_car(lambda s: s.car.chassis.wheelbase)
+    ride_height: Lanes = from_car(lambda s: s.ride_height)
+    linear_damping: Lanes = from_car(lambda s: s.car.chassis.linear_damping)
+    angular_damping: Lanes = from_car(lambda s: s.car.chassis.angular_damping)
+    drag: Lanes = from_car(lambda s: AIR_DENSITY / 2 * s.shape.drag_area)
+    """N per (m/s)2."""
+    downforce: Lanes = from_car(lambda s: AIR_DENSITY / 2 * s.car.chassis.downforce_area)
+    downforce_arm: Lanes = from_car(
+        lambda s: s.car.chassis.wheelbase * (s.shape.downforce_front - s.car.chassis.front_weight)
+    )
+    """m forward of the centre of mass."""
 
 
 def has_diverged(car: CarState) -> Mask:

@@ -4,12 +4,15 @@ Open, it gives each wheel its share of the force. Locked, it gives them one trea
 speed linear in the drive force, so any blend of the two is solved with the clutch in one scalar formula.
 """
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from slipangle.physics.parts.brakes import braked
-from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
+from slipangle.physics.parts.specs import from_car, from_wheel
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Block,
     Lanes,
     blend,
     flush,
@@ -21,8 +24,23 @@ from slipangle.physics.simd import (
     where,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
+
 PRELOAD = 0.02
 """Share of the car's weight that a half-locked differential passes between its wheels with no drive."""
+
+
+class Spec(Block):
+    limited_slip: Lanes = from_car(lambda s: s.car.differential.limited_slip)
+
+
+class SpecPerWheel(Block):
+    drive: Lanes = from_wheel(lambda _, wheel: wheel.drive)
+
+
+class StatePerWheel(Block):
+    drive_force: Lanes
 
 
 class Shaft(NamedTuple):

@@ -1,11 +1,18 @@
 """The engine, and the automatic clutch that joins it to the differential; or a motor in their place."""
 
-from slipangle.physics.parts.curves import look_up
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from slipangle.physics.cars.sheet import RPM
+from slipangle.physics.parts.curves import Curve, look_up, sample
 from slipangle.physics.parts.differential import Shaft
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.parts.specs import from_car
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Block,
     Lanes,
+    Mask,
     approach,
     blend,
     clamp,
@@ -18,6 +25,9 @@ from slipangle.physics.simd import (
     where,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, World
+
 UNLIMITED = 1e6
 """m/s, the shaft speed allowed without traction control."""
 BITE_POINT = 1.05
@@ -26,6 +36,27 @@ GENTLE_LAUNCH = 0.2
 """Off the throttle, and above first gear, the clutch is in by this share of the way to the launch speed."""
 COASTING_CLUTCH = 0.35
 """Share of its torque that the clutch carries off the throttle, so that no downshift locks the wheels."""
+
+
+class Spec(Block):
+    direct_drive: Mask = from_car(lambda s: s.car.direct_drive is not None)
+    """The other fields then describe a motor that turns with the wheels."""
+    torque: Curve = from_car(lambda s: sample(s.engine.torque_curve, s.engine.max_rpm, input_unit=RPM))
+    engine_inertia: Lanes = from_car(lambda s: s.engine.inertia)
+    engine_braking: Lanes = from_car(lambda s: s.engine.braking)
+    throttle_rate: Lanes = from_car(lambda s: 1 / max(s.engine.throttle_time, 1e-6))
+    idle_speed: Lanes = from_car(lambda s: s.engine.idle_rpm * RPM)
+    max_speed: Lanes = from_car(lambda s: s.engine.max_rpm * RPM)
+    efficiency: Lanes = from_car(lambda s: s.gearbox.efficiency)
+    clutch_torque: Lanes = from_car(lambda s: s.gearbox.clutch_torque)
+    launch_speed: Lanes = from_car(lambda s: s.gearbox.launch_rpm * RPM)
+
+
+class State(Block):
+    throttle: Lanes
+    """How far the engine's throttle is open."""
+    engine_speed: Lanes
+    drive_force: Lanes
 
 
 def _engine_torque(car: CarState, world: World, shaft_speed: Lanes, most: Lanes) -> Lanes:

@@ -1,8 +1,15 @@
 """Leaving the ground: the charged jump, control in the air, and the measuring of stunts."""
 
+from __future__ import annotations
+
+from math import radians
+from typing import TYPE_CHECKING
+
+from slipangle.physics.cars.car import AirControl, Jump, Stunts
 from slipangle.physics.dynamics.body import spin_from, to_body, to_world
-from slipangle.physics.parts.state import CarState, StuntSpec, Work, World
+from slipangle.physics.parts.specs import Group, from_car
 from slipangle.physics.simd import (
+    Block,
     Lanes,
     Mask,
     Vec3,
@@ -18,17 +25,79 @@ from slipangle.physics.simd import (
     where,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Work, World
+
 MAX_RATE = 25.0
 """rad/s past which air control spins the car no faster."""
 ROLL_MODE = 0.5
 """With the jump input above this, steering rolls the car in the air instead of yawing it."""
 
 
+_from_jump, _from_air, _from_stunts = Group[Jump](), Group[AirControl](), Group[Stunts]()
+
+
+class JumpSpec(Block):
+    speed: Lanes = _from_jump(lambda jump: jump.speed)
+    spin: Lanes = _from_jump(lambda jump: radians(jump.spin))
+    charge_rate: Lanes = _from_jump(lambda jump: 1 / jump.charge_time)
+    min_charge: Lanes = _from_jump(lambda jump: jump.min_charge)
+
+
+class AirSpec(Block):
+    """By the car's roll, pitch and yaw axes."""
+
+    torque: Vec3 = _from_air(lambda air: (air.roll, air.pitch, air.yaw))
+    damping: Vec3 = _from_air(lambda air: (air.roll_damping, air.pitch_damping, 0.0))
+    min_damping: Lanes = _from_air(lambda air: air.min_damping)
+
+
+class StuntSpec(Block):
+    """The least of each measure that scores."""
+
+    time: Lanes = _from_stunts(lambda least: least.air_time)
+    distance: Lanes = _from_stunts(lambda least: least.distance)
+    height: Lanes = _from_stunts(lambda least: least.height)
+    turned: Vec3 = _from_stunts(
+        lambda least: (radians(least.roll), radians(least.pitch), radians(least.spin))
+    )
+
+
+class Spec(Block):
+    jump: JumpSpec = _from_jump.block(JumpSpec, lambda s: s.car.jump or Jump(speed=0))
+    has_air_control: Mask = from_car(lambda s: s.car.air_control is not None)
+    air: AirSpec = _from_air.block(AirSpec, lambda s: s.car.air_control or AirControl())
+    has_stunts: Mask = from_car(lambda s: s.car.stunts is not None)
+    stunt: StuntSpec = _from_stunts.block(StuntSpec, lambda s: s.car.stunts or Stunts())
+
+
+class State(Block):
+    jump_charge: Lanes
+    jump_spin: Lanes
+    air_time: Lanes
+    air_travel: Vec3
+    air_height: Lanes
+    air_turned: Vec3
+    """About the car's own axes."""
+    stunt_score: Lanes
+    """Of the flights that ended in the last control step."""
+    stunt_time: Lanes
+    """These four are of the last flight that scored."""
+    stunt_distance: Lanes
+    stunt_height: Lanes
+    stunt_turned: Vec3
+
+
+@formula
+def has_jump(car: CarState) -> Mask:
+    return car.spec.jump.speed > 0.0
+
+
 @formula
 def _charge(car: CarState, world: World) -> Mask:
     """Returns the cars whose jump fires."""
     spec, held = car.spec.jump, car.controls.jump
-    can_push = ~car.airborne & (spec.speed > 0.0) & car.on_wheels
+    can_push = ~car.airborne & has_jump(car) & car.on_wheels
     gain = where(can_push, minimum(held * spec.charge_rate * world.dt, 1.0 - car.jump_charge), 0.0)
     car.jump_charge, car.jump_spin = car.jump_charge + gain, car.jump_spin + gain * car.controls.steer
     return can_push & (held <= 0.0) & (car.jump_charge >= spec.min_charge) & (car.jump_charge > 0.0)
@@ -67,7 +136,9 @@ def control_in_air(car: CarState, work: Work) -> None:
     rates = zip(command.axes, to_body(car, car.omega).axes, strict=True)
     command = Vec3(*(where((used * rate > 0.0) & (abs(rate) > MAX_RATE), 0.0, used) for used, rate in rates))
     torque = command * spec.torque - to_body(car, car.momentum) * spec.damping * easing
-    work.torque = where(car.airborne & spec.fitted, work.torque + to_world(car, torque), work.torque)
+    work.torque = where(
+        car.airborne & car.spec.has_air_control, work.torque + to_world(car, torque), work.torque
+    )
 
 
 def fall_time(car: CarState, drop: Lanes) -> Lanes:
@@ -117,7 +188,7 @@ def _measure_flight(car: CarState, world: World, flying: Mask) -> None:
 
 @inlined
 def track_stunt(car: CarState, world: World) -> None:
-    flying = car.airborne & car.spec.stunt.fitted
+    flying = car.airborne & car.spec.has_stunts
     if any_car(~flying & (car.air_time > 0.0)):
         _score_flight(car, flying)
     _measure_flight(car, world, flying)

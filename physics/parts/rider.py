@@ -5,13 +5,17 @@ and steers so that cornering balances the present lean. In a steady bend the rol
 the torque stands in for countersteering, and like that it draws its work from the forward motion.
 """
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.parts.assists import tilt_of
-from slipangle.physics.parts.state import CarState, Work, World
+from slipangle.physics.parts.specs import from_car
 from slipangle.physics.parts.steering import commanded_angle, tangent
 from slipangle.physics.simd import (
+    Block,
     Lanes,
     Mask,
     atan2,
@@ -26,6 +30,9 @@ from slipangle.physics.simd import (
     with_sign,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Work, World
+
 # Rates and times are in units of sqrt(wheelbase / gravity).
 LEAN_FREQUENCY = 2.2
 """Of the roll, which is critically damped."""
@@ -39,8 +46,22 @@ FALLEN = math.radians(75)
 """The rider cannot pick the machine up from further over than this."""
 
 
+class Spec(Block):
+    max_lean: Lanes = from_car(lambda s: math.radians(s.car.lean.max_angle) if s.car.lean else 0.0)
+
+
+class State(Block):
+    steer_trim: Lanes
+    """What a rider has learned to add, in this bend."""
+
+
+@formula
+def has_rider(car: CarState) -> Mask:
+    return car.spec.max_lean > 0.0
+
+
 def _riding(car: CarState) -> Mask:
-    return (car.spec.max_lean > 0.0) & (tilt_of(car.up) < FALLEN)
+    return has_rider(car) & (tilt_of(car.up) < FALLEN)
 
 
 def _wanted_bend(car: CarState, world: World) -> tuple[Lanes, Lanes]:

@@ -1,11 +1,42 @@
 """From the steer input to the direction of each wheel."""
 
-from slipangle.physics.parts.curves import look_up
-from slipangle.physics.parts.state import CarState, WheelState, World
-from slipangle.physics.simd import Lanes, Vec3, approach, formula, maximum, norm, sin_cos
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from slipangle.physics.cars.sheet import Sheet
+from slipangle.physics.parts.curves import Curve, Samples, look_up, sample
+from slipangle.physics.parts.specs import from_car, from_wheel
+from slipangle.physics.simd import Block, Lanes, Vec3, approach, formula, maximum, norm, sin_cos
+
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, WheelState, World
 
 MIN_PIVOT = 0.05
 """Keeps an inner wheel from turning past a right angle when the centre of the turn lies under the car."""
+
+
+def _lock(sheet: Sheet) -> Samples:
+    degrees, per_speed = sample(sheet.max_angle, max(sheet.max_angle[-1][0], 1.0))
+    return Samples(np.radians(degrees), per_speed)
+
+
+class Spec(Block):
+    lock: Curve = from_car(_lock)
+    """Largest steering angle over speed."""
+    steer_rate: Lanes = from_car(lambda s: math.radians(s.car.steering.rate))
+    ackermann: Lanes = from_car(lambda s: s.car.steering.ackermann)
+
+
+class SpecPerWheel(Block):
+    steer: Lanes = from_wheel(lambda _, wheel: wheel.steer)
+
+
+class State(Block):
+    steer_angle: Lanes
 
 
 def tangent(angle: Lanes) -> Lanes:

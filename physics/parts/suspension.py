@@ -1,11 +1,61 @@
 """Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `bodywork` has the hard stop."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from slipangle.physics.dynamics.body import push, to_world, velocity_at
 from slipangle.physics.ground.interface import Probe, Spot, surface_properties, upright
-from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
-from slipangle.physics.simd import Lanes, Mask, Vec3, dot, formula, lanes, maximum, minimum, routine
+from slipangle.physics.parts.specs import from_car, from_wheel
+from slipangle.physics.simd import (
+    Block,
+    Ints,
+    Lanes,
+    Mask,
+    Vec3,
+    dot,
+    formula,
+    lanes,
+    maximum,
+    minimum,
+    routine,
+)
+
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
+
+
+class Spec(Block):
+    travel: Lanes = from_car(lambda s: s.travel)
+    ray_probe: Mask = from_car(lambda s: s.car.tyres.probe == "ray")
+
+
+class SpecPerWheel(Block):
+    droop: Vec3 = from_wheel(lambda s, wheel: s.from_com(wheel.x, wheel.y, -wheel.sag))
+    """The bottom of the tyre at full droop, in the car's frame."""
+    radius: Lanes = from_wheel(lambda _, wheel: wheel.radius)
+    flatness: Lanes = from_wheel(lambda _, wheel: max(2 * wheel.radius / wheel.width - 1, 0.0))
+    static_load: Lanes = from_wheel(lambda _, wheel: wheel.load)
+    spring: Lanes = from_wheel(lambda _, wheel: wheel.spring)
+    damper: Lanes = from_wheel(lambda _, wheel: wheel.damper)
+    anti_roll: Lanes = from_wheel(lambda _, wheel: wheel.anti_roll)
+    twin: int = from_wheel.shared(lambda _, wheel: wheel.twin)
+
+
+class State(Block):
+    on_wheels: Mask
+    left_road: Mask
+    """At some moment of the last control step, no wheel was over the road."""
+
+
+class StatePerWheel(Block):
+    compression: Lanes
+    """m from full droop; negative while the tyre is clear of the ground."""
+    load: Lanes
+    stop_load: Lanes
+    """N that the hard stop carried in the last step."""
+    surface: Ints
+    on_road: Mask
 
 
 @formula

@@ -5,10 +5,16 @@ curve to the present slip, the driveline solves the spins against that chord, an
 the force at the new spin.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from slipangle.physics.cars.sheet import Grip
 from slipangle.physics.dynamics.body import push
-from slipangle.physics.parts.state import CarState, Footprint, Spec, WheelState, Work, World
+from slipangle.physics.parts.specs import Group, from_car, from_wheel
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Block,
     Lanes,
     Vec3,
     blend,
@@ -25,12 +31,60 @@ from slipangle.physics.simd import (
     where,
 )
 
+if TYPE_CHECKING:
+    from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
+
 MAX_LOAD_LOSS = 0.5
 """Load sensitivity never takes more than this share of the grip, so more load never gives less force."""
 HOLD_PER_STEP = 0.12
 """Share of the slip that the tread stores in one step. It leaves the spring so made well damped."""
 MAX_HELD = 0.6
 """Slip that the tread can store, as a share of the peak slip. Beyond it a parked car slides."""
+
+
+_from_grip = Group[Grip]()
+
+
+class GripCurve(Block):
+    """A tyre's force in one direction, over slip measured in multiples of the peak slip."""
+
+    per_peak: Lanes = _from_grip(lambda way: 1 / way.peak_slip)
+    grip: Lanes = _from_grip(lambda way: way.peak_grip)
+    shape: Lanes = _from_grip(lambda way: way.stiffness * way.peak_slip / way.peak_grip)
+    """The initial slope, with slip and force both 1 at the peak."""
+    per_fall: Lanes = _from_grip(lambda way: 1 / (way.sliding_slip / way.peak_slip - 1))
+    """One over the span of slip from the peak to full sliding."""
+    loss: Lanes = _from_grip(lambda way: 1 - way.sliding_grip / way.peak_grip)
+    """Share of the peak force that sliding loses."""
+
+
+class Spec(Block):
+    along: GripCurve = _from_grip.block(GripCurve, lambda s: s.along)
+    across: GripCurve = _from_grip.block(GripCurve, lambda s: s.across)
+    load_sensitivity: Lanes = from_car(lambda s: s.car.tyres.load_sensitivity)
+    per_mean_load: Lanes = from_car(lambda s: len(s.wheels) / (s.car.chassis.mass * s.car.chassis.gravity))
+    rolling_resistance: Lanes = from_car(lambda s: s.car.tyres.rolling_resistance)
+    wheel_reaction: Lanes = from_car(lambda s: s.car.chassis.wheel_reaction)
+    creep_speed: Lanes
+    """m/s, set by the fleet. Slip is measured against at least this speed, or a slow car would shake."""
+
+
+class SpecPerWheel(Block):
+    mass: Lanes = from_wheel(lambda _, wheel: wheel.inertia / (wheel.radius * wheel.radius))
+    """Wheels are solved in tread speed and force, so their radii may differ."""
+    grip: Lanes = from_wheel(lambda _, wheel: wheel.grip)
+
+
+class StatePerWheel(Block):
+    tread_speed: Lanes
+    slip_ratio: Lanes
+    side_slip: Lanes
+    """Tangent of the slip angle, positive when the wheel slides to its left."""
+    held_along: Lanes
+    """Slip stored in the deflected tread, which holds a car at rest."""
+    held_across: Lanes
+    force_along: Lanes
+    force_across: Lanes
 
 
 def _combined_slip(spec: Spec, wheel: WheelState) -> tuple[Lanes, Lanes]:

@@ -1,0 +1,52 @@
+"""Refuses cars whose settings are each in range, but together are more than any step could follow."""
+
+from slipangle.physics.cars.sheet import Sheet
+from slipangle.physics.common.errors import InputError
+
+MIN_GYRATION = 0.03
+"""Least radius of gyration, as a share of the wheelbase."""
+MAX_WING_LOADING = 0.05
+"""m2 of downforce area per kg: about twelve times that of the `formula` preset."""
+MAX_AIR_ACCELERATION = 100.0
+"""rad/s2."""
+
+
+def require_below(name: str, value: float, limit_name: str, limit: float) -> None:
+    if value >= limit:
+        raise InputError(f"{name} = {value:g} must be below {limit_name}, which is {limit:g}")
+
+
+def check_limits(sheet: Sheet) -> None:
+    _check_springs(sheet)
+    _check_inertia(sheet)
+    _check_forces(sheet)
+
+
+def _check_springs(sheet: Sheet) -> None:
+    for index, wheel in enumerate(sheet.wheels):
+        if wheel.sag >= sheet.travel:
+            raise InputError(
+                f"wheels[{index}] has spring = {wheel.spring:g}, so it rests on its hard stop; with "
+                f"suspension.travel = {sheet.travel:g} it must be above {wheel.load / sheet.travel:.0f}"
+            )
+
+
+def _check_inertia(sheet: Sheet) -> None:
+    chassis, inertia = sheet.car.chassis, sheet.shape.inertia
+    least = chassis.mass * (MIN_GYRATION * chassis.wheelbase) ** 2
+    stated = f"chassis.inertia = [{', '.join(f'{value:g}' for value in inertia)}]"
+    if min(inertia) < least:
+        raise InputError(f"{stated} must each be at least {least:.3g} for this mass and size")
+
+
+def _check_forces(sheet: Sheet) -> None:
+    chassis, air = sheet.car.chassis, sheet.car.air_control
+    most = MAX_WING_LOADING * chassis.mass
+    require_below(
+        "the size of chassis.downforce_area", abs(chassis.downforce_area), "the limit for this mass", most
+    )
+    if air:
+        torques = {"roll": air.roll, "pitch": air.pitch, "yaw": air.yaw}
+        for (axis, torque), inertia in zip(torques.items(), sheet.shape.inertia, strict=True):
+            most = MAX_AIR_ACCELERATION * inertia
+            require_below(f"air_control.{axis}", torque, "the limit for this inertia", most)
