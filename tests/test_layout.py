@@ -1,12 +1,17 @@
 """What each part of the package may import, and what the build must list."""
 
 import ast
+import importlib.metadata
 import importlib.util
 import json
+import sys
 import tomllib
 
 import pytest
 from env_support import ROOT, run_python
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 LAYERS = ["physics", "envs", "agents", "app"]
 """Each may import those before it."""
@@ -81,3 +86,26 @@ def test_stepping_an_env_loads_no_extra():
 def test_pyproject_lists_every_sub_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     assert set(listed) == {package_of(path) for path in modules(*LAYERS)}
+
+
+def declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = (lines for name, lines in project["optional-dependencies"].items() if name != "dev")
+    return {
+        canonicalize_name(each.name): each for each in map(Requirement, sum(extras, project["dependencies"]))
+    }
+
+
+def test_pyproject_declares_every_library_that_is_imported():
+    libraries = {name.split(".")[0] for path in modules(*LAYERS) for name in imports(path)}
+    # imageio's own extra brings imageio_ffmpeg.
+    libraries -= {*sys.stdlib_module_names, "slipangle", "imageio_ffmpeg"}
+    owners, known = importlib.metadata.packages_distributions(), declared().keys()
+    assert {name for name in libraries if not known & set(map(canonicalize_name, owners[name]))} == set()
+
+
+@pytest.mark.parametrize("library", ["llvmlite", "numba"])
+def test_no_later_release_of_the_compiler_is_allowed_than_the_one_tested(library):
+    tested, allowed = Version(importlib.metadata.version(library)), declared()[library].specifier
+    assert tested in allowed
+    assert f"{tested.major}.{tested.minor + 1}" not in allowed

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.release
 DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 ALLOWED = next(line for line in DEPENDENCIES if line.startswith("gymnasium"))
 OLDEST = re.search(r">=([\d.]+)", ALLOWED)[1]
-TESTS = ["tests/envs", "tests/agents/test_sb3_env.py", "tests/agents/test_sb3_wrappers.py"]
+TESTS = ["tests/envs", "tests/agents/learners"]
 VERSION = "import gymnasium; print(gymnasium.__version__, gymnasium.__file__, sep='\\n')"
 
 

@@ -1,13 +1,18 @@
-"""A wheel and a git URL each install with the core alone, and run from a user's own project."""
+"""A wheel and a git URL each install with the core alone, and run from a user's own project.
+
+With every extra, the main job runs on the lowest version of each dependency that pyproject.toml allows.
+"""
 
 import json
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from env_support import ROOT, child_environment
+from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.release
 
@@ -41,9 +46,9 @@ print(json.dumps({
 
 
 def run(*command, folder=None, succeeds=True):
-    environment = child_environment(PYTHONPATH=None, NUMBA_CACHE_DIR=None)
+    environment = child_environment(PYTHONPATH=None, NUMBA_CACHE_DIR=None, MPLBACKEND="agg")
     done = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=900, check=False
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=1800, check=False
     )
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done
@@ -61,13 +66,33 @@ def git_url(project):
     return f"git+{project.as_uri()}"
 
 
+def install(requirement, constraints, venv):
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip = sys.executable, "-m", "pip", "--python", venv / "bin/python"
+    run(*pip, "install", "--no-compile", "--constraint", constraints, requirement)
+    return venv
+
+
+def lowest_versions():
+    """A pin for each dependency of `slipangle[all]`. torch, which comes with SB3, keeps the tested one."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = list(project["dependencies"]) + project["optional-dependencies"]["all"]
+    while lines:
+        needed = Requirement(lines.pop())
+        if needed.name == project["name"]:
+            lines += [line for extra in needed.extras for line in project["optional-dependencies"][extra]]
+        else:
+            floors = [bound.version for bound in needed.specifier if bound.operator == ">="]
+            assert floors, f"{needed} states no lowest version"
+            yield f"{needed.name}=={floors[0]}"
+    yield from (line for line in (ROOT / "constraints.txt").read_text().split() if line.startswith("torch=="))
+
+
 @pytest.fixture(scope="module", params=[wheel, git_url])
 def venv(request, source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
     requirement = request.param(shutil.copytree(source, folder / "project"))
-    run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
-    pip = sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"
-    run(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
+    install(requirement, ROOT / "constraints.txt", folder / "venv")
     shutil.rmtree(folder / "project")
     return folder / "venv"
 
@@ -111,3 +136,12 @@ def test_a_command_that_needs_an_extra_gives_the_install_line(venv, project, com
     assert f"pip install 'slipangle[{extra}]'" in done.stderr
     assert "Traceback" not in done.stderr
     assert {path.name for path in project.iterdir()} == {"envs", "agents"}
+
+
+def test_the_main_job_runs_on_the_lowest_versions(source, tmp_path):
+    (tmp_path / "lowest.txt").write_text("\n".join(lowest_versions()))
+    copy = shutil.copytree(source, tmp_path / "project")
+    venv = install(f"{copy}[all]", tmp_path / "lowest.txt", tmp_path / "venv")
+    done = run(venv / "bin/python", "-P", Path(__file__).with_name("main_job.py"), folder=tmp_path)
+    assert done.stdout.endswith("done\n")
+    shutil.rmtree(venv)  # pytest keeps its last folders, and this one is over a gigabyte

@@ -81,8 +81,8 @@ def test_a_wrapper_does_the_same_on_the_native_env_and_on_sync(env_id, name, mod
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_episode_statistics_are_those_that_the_env_reports(env_id, mode):
-    if mode != "NextStep" and gym.__version__.startswith("1.2."):
-        pytest.skip("this wrapper miscounts outside NextStep until a later Gymnasium")
+    if mode != "NextStep" and gym.__version__.startswith(("1.2.", "1.3.")):
+        pytest.skip("this wrapper miscounts outside NextStep before Gymnasium 1.4")
     envs = wrappers.RecordEpisodeStatistics(vector(ROWS, env_id, autoreset_mode=mode, **SETTINGS))
     # Copied, as the wrapper goes on changing the mask that it has returned.
     infos = [copy.deepcopy(result[-1]) for result in drive(envs, mode) if "episode" in result[-1]]
