@@ -62,11 +62,13 @@ class Saver:
     def _take_up_model(self, copies: Copies | None, same_policy: bool) -> None:
         """A sound model.zip stays, since one made now would have a later critic."""
         checksum = zlib.crc32(found := content_of(path := self._folder.model_file))
-        if same_policy and (checksum == copies.model_checksum if copies else _is_whole_zip(found)):
+        sound = checksum == copies.model_checksum if copies else _is_whole_zip(found)
+        if sound and same_policy:
             self._model_checksum = checksum
             del self._due[path]
         else:
-            self._faults[path] = f"{fault_of(path)}; it is made again from the run's policy"
+            fault = f"{path}: is whole, but its policy is not the one now kept" if sound else fault_of(path)
+            self._faults[path] = f"{fault}; it is made again from the run's policy"
 
     def save_config(self) -> None:
         self._due[self._folder.config_file] = lambda path: archives.write_json(path, "run", self._config)
@@ -142,5 +144,7 @@ def _writer(content: bytes) -> Write:
 
 def _is_whole_zip(content: bytes) -> bool:
     with suppress(InputError), archives.reading("model.zip", "model"):
-        return zipfile.ZipFile(io.BytesIO(content)).testzip() is None
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        # Once its end is cut off, a zip file opens as the last one that is stored within it.
+        return any(entry.header_offset == 0 for entry in archive.infolist()) and archive.testzip() is None
     return False

@@ -207,6 +207,22 @@ def test_a_model_that_is_made_again_acts_as_the_best_policy(tiny, tmp_path, monk
     assert actions == pytest.approx(policy(seen), abs=1e-5)
 
 
+def test_an_old_model_is_kept_when_it_alone_holds_the_best_policy(tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "run")
+    damage(folder, POLICY, "missing")
+    _, told = outcome(lambda: train(TrainConfig(), folder, resume=True, on_progress=stop_at(0)))
+    assert "its network of step 512 stands in" in told
+    assert "model.zip: is whole" in told
+    assert (folder / "model.old-1.zip").read_bytes() == (RELEASED / MODEL).read_bytes()
+
+
+def test_an_old_model_that_is_cut_short_is_not_taken_for_a_zip_file_within_it(tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "run")
+    (folder / MODEL).write_bytes((RELEASED / MODEL).read_bytes()[:-100])
+    with pytest.warns(UserWarning, match=r"model\.zip: is damaged"):
+        train(TrainConfig(), folder, resume=True, on_progress=stop_at(0))
+
+
 def test_an_old_history_keeps_its_whole_rows(tmp_path):
     folder = shutil.copytree(RELEASED, tmp_path / "run")
     (folder / HISTORY).write_bytes((RELEASED / HISTORY).read_bytes().replace(b"\n256,", b"\n2x6,")[:-3])
