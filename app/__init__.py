@@ -1,17 +1,33 @@
 """Fast 3D car physics and driving environments. Importing this package registers the Gymnasium ids."""
 
+import ast
+from collections.abc import Iterator
 from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 import gymnasium
 
 __version__ = version("slipangle")
 __all__ = ["__version__"]
 
-for _task, _name in {"racing": "Racing", "drift": "Drift", "stunt": "StuntJump"}.items():
+
+def _declared_tasks() -> Iterator[dict[str, Any]]:
+    """The literal arguments of each `NAME = Task(...)`. Importing the tasks would load the compiler."""
+    envs: Any = find_spec("slipangle.envs")
+    for path in sorted(Path(envs.origin).parent.glob("tasks/*.py")):
+        for statement in ast.parse(path.read_bytes()).body:
+            match statement:
+                case ast.Assign(value=ast.Call(func=ast.Name(id="Task"), keywords=keywords)):
+                    yield {str(each.arg): getattr(each.value, "value", None) for each in keywords}
+
+
+for _task in _declared_tasks():
     gymnasium.register(
-        f"slipangle/{_name}-v0",
+        _task["env_id"],
         entry_point="slipangle.envs:DrivingEnv",
         vector_entry_point="slipangle.envs:DrivingVectorEnv",
-        max_episode_steps=3000,
-        kwargs={"task": _task},
+        max_episode_steps=_task["max_episode_steps"],
+        kwargs={"task": _task.get("word", _task["env_id"])},
     )

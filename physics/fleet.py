@@ -1,5 +1,6 @@
 """A batch of cars and their tracks in the kernel's memory. `Simulation` and the envs both drive one."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.ground.road import Origin
 from slipangle.physics.packing.cars import PackedCar, pack_car
+from slipangle.physics.packing.checks import TuningWarning
 from slipangle.physics.packing.tracks import pack_tracks
 from slipangle.physics.packing.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.parts import state
@@ -22,6 +24,8 @@ from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
 MIN_PHYSICS_HZ, USUAL_PHYSICS_HZ, MAX_PHYSICS_HZ = 60, 120, 10_000
+LEAST_ROAD = 1.5
+"""Widths of the car. On a narrower road, the two were probably not made for each other."""
 CREEP_MARGIN = 1.0
 """The creep speed over that at which the tyres' damping would just undo a motion in one step."""
 
@@ -75,6 +79,19 @@ class Fleet:
             )
         if ranges:
             self._link_variants(specs, len(fits))
+        self._check_room()
+
+    def _check_room(self) -> None:
+        widths = 2 * self.cars.read("spec.outline.half")[:, 1]
+        roads = [(track.width_left + track.width_right).mean() for track in self.tracks]
+        if min(roads) < LEAST_ROAD * widths.max():
+            car, track = self.models[self.model_index[widths.argmax()]], self.tracks[np.argmin(roads)]
+            warnings.warn(
+                f"car {car.name!r}: it is {widths.max():.2g} m wide, and the road of {track.name!r} only "
+                f"{min(roads):.2g} m; take a smaller car, such as 'f1tenth', or load the track wider",
+                TuningWarning,
+                stacklevel=1,
+            )
 
     def _write_world(self, fits: Sequence[PackedCar]) -> None:
         world = self.world

@@ -63,14 +63,17 @@ def _wheel_slip(read: _Reader) -> Array:
 class Signal(NamedTuple):
     meaning: str
     read: Callable[[_Reader], Any]
+    field: str = ""
+    """The path of the field that it is, if it is one; or whose part along `axis` it is."""
+    axis: str = ""
 
 
 def _field(meaning: str, path: str) -> Signal:
-    return Signal(meaning, lambda read: read(path))
+    return Signal(meaning, lambda read: read(path), path)
 
 
 def _in_car(meaning: str, path: str, axis: str) -> Signal:
-    return Signal(meaning, lambda read: read.in_car(path, axis))
+    return Signal(meaning, lambda read: read.in_car(path, axis), path, axis)
 
 
 SIGNALS = {

@@ -1,6 +1,8 @@
 """What each part of the package may import, and what the build must list."""
 
 import ast
+import collections
+import graphlib
 import importlib.metadata
 import importlib.util
 import json
@@ -54,6 +56,51 @@ def test_imports_run_one_way(layer):
     own = [(path, name) for path in modules(layer) for name in imports(path) if name.startswith("slipangle")]
     assert own
     assert [(path, name) for path, name in own if not name.startswith(allowed)] == []
+
+
+def siblings():
+    """For each folder, which of its modules and sub-folders imports which, for annotations too."""
+    known = {(*path.parent.parts, path.stem): path for path in modules(*LAYERS) if path.stem != "__init__"}
+    graphs = collections.defaultdict(lambda: collections.defaultdict(set))
+    for own, path in known.items():
+        for name in imports(path):
+            first, *rest = name.split(".")
+            parts = tuple(rest if rest[:1] and rest[0] in LAYERS else ["app", *rest])
+            if first == "slipangle" and parts[:-1] != own:
+                depth = next(at for at, pair in enumerate(zip(own, parts, strict=False)) if len({*pair}) > 1)
+                graphs["/".join(own[:depth])][own[depth]].add(parts[depth])
+    for part in graphs["physics/parts"].values():  # a part's annotations name the car that it is a part of
+        part.discard("state")
+    return graphs
+
+
+def test_no_folders_and_no_modules_import_each_other():
+    graphs = siblings()
+    assert {"physics", "envs", "envs/core", "envs/render", "agents", "app"} <= graphs.keys()
+    for graph in graphs.values():
+        graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize(
+    ("folder", "allowed"),
+    [
+        ("physics/common", set()),
+        ("physics/simd", {"common"}),
+        ("physics/dynamics", {"common", "simd"}),
+        ("envs/render", set()),
+        ("envs/core", {"render"}),
+        ("envs/tasks", {"core"}),
+        ("envs/sensors", {"core"}),
+    ],
+)
+def test_a_low_folder_imports_only_the_neighbours_below_it(folder, allowed):
+    parent, name = folder.split("/")
+    assert siblings()[parent][name] <= allowed
+
+
+def test_the_tests_mirror_the_source():
+    folders = {path.parent.relative_to(ROOT / "tests") for path in (ROOT / "tests").glob("*/**/test_*.py")}
+    assert {str(folder) for folder in folders if not (ROOT / folder).is_dir()} == {"promises", "release"}
 
 
 def test_nothing_imports_a_folder_by_its_name_in_the_checkout():

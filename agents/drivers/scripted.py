@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -69,7 +70,7 @@ class ScriptedDriver:
 
     def __init__(self, env: Any) -> None:
         self._batch = batch = find_batch(env)
-        names = set(batch.action_names)
+        self._is_single, names = isinstance(env, gymnasium.Env), set(batch.action_names)
         if "steer" not in names or not ("pedal" in names or {"throttle", "brake"} <= names):
             needs = "steer, and pedal or both throttle and brake"
             raise InputError(f"actions = {batch.action_names} must include {needs} for the scripted driver")
@@ -93,7 +94,8 @@ class ScriptedDriver:
         channels = self._channels(state, self._plan_at(state, 0.0))
         columns = [channels.get(name, np.zeros(self._batch.num_envs)) for name in self._batch.action_names]
         actions = np.column_stack(columns).astype(np.float32)
-        return actions[0] if np.ndim(observations) == 1 else actions
+        is_row = self._batch.observes_a_row
+        return actions[0] if (np.ndim(observations) == 1 if is_row else self._is_single) else actions
 
     def _channels(self, state: Readings, here: SpeedPlan) -> dict[str, Floats]:
         """The action of each channel that the driver uses."""

@@ -17,7 +17,7 @@ from slipangle.agents.evaluation.intervals import confidence_intervals
 from slipangle.agents.policies.loading import PolicySource, load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info, Policy, mean
-from slipangle.envs.core.rollouts import TrainedPolicy, rollout
+from slipangle.envs.core.rollouts import MAX_STEPS, TrainedPolicy, rollout
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
@@ -36,7 +36,7 @@ START_ALLOWANCE = 20.0
 """s on top of that, for pulling away."""
 OPEN_START_SPREAD = 0.2
 """Share of the road's width over which the starts on one open track are spread."""
-ENDINGS = {
+_ENDINGS = {
     "spin": "Spun",
     "fall": "Fell",
     "off_track": "Left the road",
@@ -46,6 +46,7 @@ ENDINGS = {
     "wrong_way": "Turned the wrong way",
     "finish": "Reached the finish",
     "diverged": "The simulation diverged",
+    **dict.fromkeys(("time_limit", "window_closed", "stopped", "custom"), "Stopped"),
 }
 
 
@@ -90,19 +91,21 @@ def check_callback(field: str, value: object) -> None:
         raise InputError(f"{field} = {shown(value)} must be a function, or None")
 
 
-def episode_arguments(episodes: int, seed: int, env_kwargs: dict[str, Any]) -> dict[str, Any]:
+def episode_arguments(task: str, episodes: int, seed: int, env_kwargs: dict[str, Any]) -> dict[str, Any]:
     """The env arguments for episodes on unseen circuits, or on the track that `env_kwargs` names."""
     check_integer("episodes", episodes, 1, MAX_EPISODES)
     check_integer("seed", seed, 0, MAX_SEED)
-    if env_kwargs.get("track") is not None:
-        return {"start": "anywhere"} | env_kwargs
+    has_track = env_kwargs.get("track") is not None
+    start = {"start": "anywhere" if has_track else "line"} if recipe_for(task).standing_start else {}
+    if has_track:
+        return start | env_kwargs
     share = EnvSettings(difficulty=env_kwargs.get("difficulty", 1.0)).difficulty
     pool = {
         "track_split": "test",
         "track_seed": seed,
         "num_tracks": math.ceil(min(episodes / share, MAX_POOL)),
     }
-    return {"start": "line"} | pool | env_kwargs
+    return start | pool | env_kwargs
 
 
 def start_seed(seed: int) -> int:
@@ -110,14 +113,23 @@ def start_seed(seed: int) -> int:
     return seed * MAX_EPISODES
 
 
-def step_limit(track: Track, control_hz: float) -> int:
+def step_limit(task: str, track: Track, control_hz: float) -> int:
+    if not recipe_for(task).standing_start:
+        return min(find_task(task).max_episode_steps, MAX_STEPS)
     return round((track.length / SLOWEST_SPEED + START_ALLOWANCE) * control_hz)
 
 
 def end_reason(task: str, info: Info) -> str:
     """Why an evaluation episode ended, given its last info."""
     recipe = recipe_for(task)
-    return recipe.goal if recipe.reached_goal(info) else info["end_reason"] or "time_limit"
+    if recipe.reached_goal(info):
+        return str(recipe.goal or info["end_reason"] or "success")
+    return str(info["end_reason"] or "time_limit")
+
+
+def ending(reason: str) -> str:
+    """An end reason as the start of a sentence."""
+    return _ENDINGS.get(reason) or f"Ended with {reason!r}"
 
 
 def timed(info: Info, control_hz: float) -> Info:
@@ -140,19 +152,21 @@ class EpisodeSet:
 
     def __init__(self, task: str, episodes: int, seed: int, env_kwargs: dict[str, Any]) -> None:
         self._task, self._recipe, self._seed = task, recipe_for(task), seed
-        arguments = episode_arguments(episodes, seed, env_kwargs)
+        arguments = episode_arguments(task, episodes, seed, env_kwargs)
         arguments |= {"autoreset_mode": "SameStep", "max_episode_steps": -1}
         self.envs = cast(DrivingVectorEnv, gym.make_vec(find_task(task).env_id, episodes, **arguments))
         self._track_indices = np.resize(self.envs.batch.tracks_in_use, episodes)
         self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
-        self._limits = np.array([step_limit(each, self.envs.settings.control_hz) for each in self._tracks])
+        self._limits = np.array(
+            [step_limit(task, each, self.envs.settings.control_hz) for each in self._tracks]
+        )
 
     def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
         observations, batch = self._start(), self.envs.batch
-        if not isinstance(policy, TrainedPolicy) or batch.has_hooks:
+        if not isinstance(policy, TrainedPolicy) or batch.hooks:
             return self._results(self._step_through(policy, observations, on_progress))
         rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
-        return self._results(batch.row_infos(slice(None)))
+        return self._results(batch.reports.row_infos(slice(None)))
 
     def compile(self, policy: TrainedPolicy) -> None:
         """Have the kernels ready, which training shares, so that compiling is not timed."""
@@ -162,13 +176,13 @@ class EpisodeSet:
     def close(self) -> None:
         self.envs.close()
 
-    def _start(self) -> NDArray[np.float32]:
+    def _start(self) -> Any:
         """An open track has one start. Further episodes on it stand a little askew, or all would be alike."""
         seed, options = start_seed(self._seed), dict[str, Any](track=self._track_indices)
         observations, _ = self.envs.reset(seed=seed, options=options)
         repeats = np.array([not track.closed for track in self._tracks])
         repeats[: len(self.envs.batch.tracks_in_use)] = False
-        if not repeats.any() or self.envs.settings.start == "rolling":
+        if not repeats.any() or self.envs.settings.start == "rolling" or not self._recipe.standing_start:
             return observations
         left, right = np.array([(track.width_left[0], track.width_right[0]) for track in self._tracks]).T
         side, turn = np.random.default_rng(seed).uniform(-1, 1, (len(left), 2)).T
@@ -184,7 +198,7 @@ class EpisodeSet:
         while running.any():
             observations, ended = self._step(policy(observations))
             if len(rows := np.flatnonzero(ended & running)):
-                last_infos.update(zip(rows.tolist(), self.envs.batch.row_infos(rows), strict=True))
+                last_infos.update(zip(rows.tolist(), self.envs.batch.reports.row_infos(rows), strict=True))
                 running[rows] = False
                 if on_progress:
                     on_progress(len(last_infos))
@@ -192,7 +206,7 @@ class EpisodeSet:
 
     def _step(self, actions: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         result = self.envs.batch.step(actions)
-        report = self.envs.batch.report()
+        report = self.envs.batch.reports.info()
         stopped = self._recipe.reached_goal(report) | (report["episode_steps"] >= self._limits)
         return result.observations, result.terminated | result.truncated | stopped
 

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from slipangle.envs.core.start_options import requests_from
+from slipangle.envs.core.observer import Observations, row_of
 from slipangle.envs.interfaces.shared import DrivingInterface, check_options
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
 from slipangle.envs.registry import find_task
 from slipangle.physics import Snapshot
 from slipangle.physics.common.errors import InputError, check_integer
-from slipangle.physics.simd import Matrix
 
 # What these names mean for one row, where the vector env uses them for the whole batch.
 _SINGLE_NAMES = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
@@ -40,7 +39,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         self._envs = cast(
             DrivingVectorEnv, gym.make_vec(env_id, num_envs, autoreset_mode="SameStep", **kwargs)
         )
-        self.batch = self._envs.batch
+        self.batch, self.display = self._envs.batch, self._envs.display
         self._row_attributes: dict[str, dict[int, Any]] = {}
         self._made_at = time.monotonic()
         super().__init__(
@@ -50,12 +49,12 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         if seed is not None:
             self.seed(seed)
 
-    def reset(self) -> Matrix:
+    def reset(self) -> Observations:
         if len(self._options) != self.num_envs:
             raise InputError(f"options has {len(self._options)} entries; expected {self.num_envs}")
         groups = list(_grouped(self._options))
         for _, options in groups:  # refuse a bad option before any row resets
-            requests_from(options, self.num_envs, self.tracks, self.batch.tracks_in_use)
+            self.batch.read_options(options)
         for rows, options in groups:
             observations = self._reset_rows(rows, self._seeds, options)
         self._reset_seeds()
@@ -71,13 +70,13 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in itertools.repeat(None, self.num_envs)]
         if len(rows := np.flatnonzero(dones)):
             seconds = round(time.monotonic() - self._made_at, 6)
-            for row, info in zip(rows.tolist(), self.batch.row_infos(rows), strict=True):
-                info["terminal_observation"] = result.final_observations[row].copy()
+            for row, info in zip(rows.tolist(), self.batch.reports.row_infos(rows), strict=True):
+                info["terminal_observation"] = row_of(result.final_observations, row)
                 info["TimeLimit.truncated"] = not result.terminated[row]
                 info["episode"] = {"r": info["episode_return"], "l": info["episode_steps"], "t": seconds}
                 infos[row] = info
             self._note_starts(rows)
-        self._show()
+        self.display.show()
         return result.observations, result.rewards, dones, infos
 
     def close(self) -> None:
@@ -94,7 +93,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         """Keep a value for some rows, for `get_attr`. The env's own attributes are fixed when it is made."""
         if attr_name in _SETTERS:
             raise InputError(f"{attr_name} cannot be set as an attribute; call {_SETTERS[attr_name]}")
-        if hasattr(self._envs, attr_name) or attr_name in type(self.settings).model_fields:
+        if hasattr(self._envs, attr_name) or attr_name in self.settings.names():
             raise InputError(f"{attr_name} cannot be set: it is fixed when the env is made")
         self._row_attributes.setdefault(attr_name, {}).update(dict.fromkeys(self._rows(indices), value))
 
@@ -127,7 +126,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         chosen = [indices] if isinstance(indices, int | np.integer) else indices
         return [check_integer("indices", index, -count, count - 1) % count for index in chosen]
 
-    def _reset_rows(self, rows: list[int], seeds: list[int | None], options: dict[str, Any]) -> Matrix:
+    def _reset_rows(self, rows: list[int], seeds: list[int | None], options: dict[str, Any]) -> Observations:
         mask = np.zeros(self.num_envs, bool)
         mask[rows] = True
         observations, _ = self._envs.reset(seed=seeds, options=options | {"reset_mask": mask})
@@ -135,17 +134,17 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         return observations
 
     def _note_starts(self, rows: NDArray[np.intp]) -> None:
-        for row, info in zip(rows.tolist(), self.batch.start_infos(rows), strict=True):
+        for row, info in zip(rows.tolist(), self.batch.reports.start_infos(rows), strict=True):
             self.reset_infos[row] = info
 
     def _reset_as_single_envs(
         self, rows: list[int], seed: int | None = None, options: dict[str, Any] | None = None
     ) -> list[Any]:
         observations = self._reset_rows(rows, [seed] * self.num_envs, dict(check_options(options)))
-        return [(observations[row].copy(), self.reset_infos[row]) for row in rows]
+        return [(row_of(observations, row), self.reset_infos[row]) for row in rows]
 
     def _render_rows(self, rows: list[int]) -> list[Any]:
-        return self.batch.frames(rows) if self.render_mode == "rgb_array" else [None] * len(rows)
+        return self.display.frames(rows) if self.render_mode == "rgb_array" else [None] * len(rows)
 
     def _telemetry_rows(self, rows: list[int], *names: str, final: bool = False) -> list[Any]:
         signals = self.telemetry(*names, final=final)
@@ -155,7 +154,8 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         return list(self.get_state(rows))
 
     def _set_state_rows(self, rows: list[int], snapshot: Snapshot) -> list[Any]:
-        return list(self.set_state(snapshot, rows)[rows])
+        observations = self.set_state(snapshot, rows)
+        return [row_of(observations, row) for row in rows]
 
 
 def _grouped(options_by_row: Sequence[Any]) -> Iterator[tuple[list[int], dict[str, Any]]]:

@@ -1,8 +1,12 @@
 """Finding a policy by name or path."""
 
+import functools
 import os
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.agents.policies.trained import read_policy
 from slipangle.agents.recipes import recipe_for
@@ -23,17 +27,39 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
 
     Args:
         source: "scripted", "pretrained", a run folder or a policy file.
-        env: A single env, a vector env or the result of `make_sb3_env`, wrapped or not.
+        env: A single env, or any vector env of Gymnasium or Stable-Baselines3, wrapped or not.
 
     Raises:
         InputError: The policy was trained with other sensors, actions or control rate than `env` has.
     """
-    batch = find_batch(env)
-    if _checked(source) == SCRIPTED:
-        return recipe_for(batch.task.env_id).driver(env)
-    policy = read_policy(_policy_file(source, batch.task.env_id))
-    policy.check_fits(batch)
+    members = _members(env, needs_state=_checked(source) == SCRIPTED)
+    batches = [find_batch(each) for each in members or [env]]
+    if source == SCRIPTED:
+        driver = recipe_for(batches[0].task.env_id).driver
+        return functools.partial(_drive_each, [*map(driver, members)]) if members else driver(env)
+    policy = read_policy(_policy_file(source, batches[0].task.env_id))
+    for batch in batches:
+        policy.check_fits(batch)
     return policy
+
+
+def _members(env: Any, needs_state: bool) -> list[Any]:
+    """The single envs inside a vector env that is not ours. Those in other processes come as copies."""
+    bare = getattr(env, "unwrapped", env)
+    if hasattr(bare, "batch") or not hasattr(bare, "get_attr"):
+        return []
+    if hasattr(bare, "envs"):
+        return list(bare.envs)
+    if needs_state:
+        raise InputError(
+            f"the scripted driver reads the cars' state, which {type(bare).__name__} keeps in other "
+            "processes; use gym.make_vec or make_sb3_env, which are also faster"
+        )
+    return list(bare.get_attr("unwrapped"))
+
+
+def _drive_each(drivers: list[Policy], observations: Any) -> NDArray[Any]:
+    return np.vstack([driver(observations) for driver in drivers])
 
 
 def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
+from slipangle.agents.recipes import recipe_for
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.perceptron import MAX_WIDTH, Layer, Network, act, pack_network
-from slipangle.envs.sensors.groups import MAX_OBSERVATIONS
-from slipangle.envs.sensors.range_finders import RangeFinders
+from slipangle.envs.core.sensor import MAX_OBSERVATIONS
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.common.settings import Settings
@@ -24,14 +24,19 @@ Floats = NDArray[np.float32]
 POLICY_FILE, CHECKPOINT_FILE = "policy.npz", "checkpoint.npz"
 """In a run's folder."""
 RESTORE_ADVICE = "`slipangle train --resume` restores it from the checkpoint"
-DRIVER_SETTINGS = ("car", "sensors", "range_finders", "actions", "control_hz", "physics_hz")
-"""The env arguments that a policy takes with it to `eval` and `watch`."""
+DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
 _FIRST_IDS = {
     "racing": "slipangle/Racing-v0",
     "drift": "slipangle/Drift-v0",
     "stunt": "slipangle/StuntJump-v0",
 }
 """Files of format version 1 name their task by its word alone."""
+
+
+def driver_settings(task: str, env: dict[str, Any]) -> dict[str, Any]:
+    """Those of an env's arguments that a policy takes with it to `eval` and `watch`."""
+    names = *DRIVER_SETTINGS, *env["sensors"], *recipe_for(task).carried
+    return {name: value for name, value in env.items() if name in names}
 
 
 def stored_env_id(task: str, env_id: str | None) -> str:
@@ -88,10 +93,11 @@ class NetworkPolicy:
             raise _misfit("actions", header.action_names, tuple(batch.action_names))
         if header.control_hz != settings.control_hz:
             raise _misfit("control_hz", f"{header.control_hz:g}", f"{settings.control_hz:g}")
-        if "range_finders" in settings.sensors:
-            rays = RangeFinders(**header.env.get("range_finders") or {})
-            if rays != settings.scanner:
-                raise _misfit("range_finders", rays.model_dump(), settings.scanner.model_dump())
+        for sensor in map(settings.sensor, settings.sensors):
+            if (learned := type(sensor)(**header.env.get(sensor.name) or {})) != sensor:
+                raise _misfit(sensor.name, learned.model_dump(), sensor.model_dump())
+        if not batch.observes_a_row:
+            raise _misfit("observations", "one row of floats", batch.observation_space)
         pairs = enumerate(itertools.zip_longest(header.observation_names, batch.observation_names))
         for index, (needed, found) in pairs:
             if needed != found:

@@ -1,12 +1,15 @@
-"""How each task is trained and scored."""
+"""How each task is trained and scored. A module here that defines a `Recipe` needs no entry in a list."""
+
+import sys
 
 from slipangle.agents.recipes.base import Recipe
-from slipangle.agents.recipes.drift import DRIFT
-from slipangle.agents.recipes.racing import RACING
-from slipangle.agents.recipes.stunt import STUNT
-from slipangle.envs.registry import find_task
+from slipangle.envs.registry import defined_in, find_task
 
-RECIPES = {"slipangle/Racing-v0": RACING, "slipangle/Drift-v0": DRIFT, "slipangle/StuntJump-v0": STUNT}
+RECIPES = {recipe.env_id: recipe for recipe in defined_in(sys.modules[__name__], Recipe)}
+
+
+def add_recipe(recipe: Recipe) -> None:
+    RECIPES[recipe.env_id] = recipe
 
 
 def recipe_for(task: str) -> Recipe:

@@ -1,11 +1,17 @@
 """What training and evaluation need to know about a task."""
 
-from collections.abc import Callable
+import functools
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from slipangle.agents.drivers.scripted import ScriptedDriver
+from slipangle.envs.core.task import Task
+from slipangle.physics.common.errors import InputError, shown
 
 Info = dict[str, Any]
 Figures = dict[str, Any]
@@ -17,6 +23,7 @@ RELIABILITY_EXPONENT = 4
 
 @dataclass(frozen=True)
 class Recipe:
+    env_id: str
     minutes: float
     """The budget when none is given."""
     config: dict[str, Any]
@@ -24,17 +31,44 @@ class Recipe:
     driver: Callable[[Any], Policy]
     """Makes the scripted driver for an env."""
     goal: str
-    """The end reason of an evaluation episode that `goal_field` stops."""
+    """The end reason of an evaluation episode that `goal_field` stops; "" to keep the episode's own."""
     goal_field: str
     """The field of the episode, and key of `info`, that is set once a car has done all that is asked."""
     figures: Callable[[list[Info]], Figures]
     """The task's own results, from the last info of each episode and its length in `seconds`."""
     score: Callable[[Figures], float]
     """Ranks checkpoints by their validation results; higher is better."""
+    standing_start: bool = True
+    """Whether evaluation chooses the starts and the time limit to suit each track, or keeps the env's."""
+    carried: tuple[str, ...] = ()
+    """Env arguments that a policy takes with it, besides those of its car, sensors and actions."""
 
     def reached_goal(self, info: Info) -> NDArray[np.bool_]:
         """From the info of one car or of a batch."""
         return np.asarray(info[self.goal_field], bool)
+
+
+def plain_recipe(task: Task, config: Mapping[str, Any]) -> Recipe:
+    """For a user's task: the best policy is that with the highest return."""
+    if not isinstance(config, Mapping):
+        raise InputError(f"training = {shown(config)} must be a dict of the settings of TrainConfig")
+    values = dict(config)
+    return Recipe(
+        env_id=task.env_id,
+        minutes=values.pop("minutes", 3.0),
+        config=values,
+        driver=ScriptedDriver,
+        goal="",
+        goal_field="is_success",
+        figures=functools.partial(_means, tuple(task.all_statistics)),
+        score=operator.itemgetter("return_mean"),
+        standing_start=False,
+        carried=("start", "disabled_ends", *task.own_arguments),
+    )
+
+
+def _means(names: tuple[str, ...], episodes: list[Info]) -> Figures:
+    return {f"{name}_mean": mean([each[name] for each in episodes]) for name in names}
 
 
 def mean(values: list[float]) -> float | None:

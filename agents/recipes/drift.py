@@ -18,6 +18,7 @@ def _drift_score(results: Figures) -> float:
 
 
 DRIFT = Recipe(
+    env_id="slipangle/Drift-v0",
     minutes=5.0,
     config={
         "env": {

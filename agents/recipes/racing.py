@@ -17,6 +17,7 @@ def _lap_score(results: Figures) -> float:
 
 
 RACING = Recipe(
+    env_id="slipangle/Racing-v0",
     minutes=3.0,
     config={
         "env": {

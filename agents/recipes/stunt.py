@@ -20,6 +20,7 @@ def _stunt_score(results: Figures) -> float:
 
 
 STUNT = Recipe(
+    env_id="slipangle/StuntJump-v0",
     minutes=10.0,
     config={
         "env": {

@@ -105,7 +105,7 @@ def completed(config: TrainConfig) -> TrainConfig:
     recipe = recipe_for(config.task)
     values = merge(recipe.config, config.stated())
     # An id may come with the name of a module to import, which no stored file may hold.
-    values["task"] = config.task if config.task in TASKS else find_task(config.task).env_id
+    values["task"] = config.task if config.task in TASKS else recipe.env_id
     if config.minutes is None and config.steps is None:
         values["minutes"] = recipe.minutes
     values["env"] = env_values(config.task, values.get("env", {}))

@@ -11,7 +11,7 @@ import numpy as np
 
 from slipangle.agents.evaluation.scoring import summarise, timed
 from slipangle.agents.learners.protocol import MakeLearner, Setup
-from slipangle.agents.policies.trained import DRIVER_SETTINGS, NetworkPolicy, PolicyHeader
+from slipangle.agents.policies.trained import NetworkPolicy, PolicyHeader, driver_settings
 from slipangle.agents.recipes.base import Figures, Info
 from slipangle.agents.training.checkpoints import Checkpoint, Status
 from slipangle.agents.training.config import TrainConfig
@@ -127,7 +127,7 @@ class Trainer:
         header = PolicyHeader(
             task=config.task,
             env_id=find_task(config.task).env_id,
-            env={name: config.env[name] for name in DRIVER_SETTINGS},
+            env=driver_settings(config.task, config.env),
             observation_names=env.observation_names,
             action_names=env.action_names,
             control_hz=config.env["control_hz"],

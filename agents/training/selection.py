@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slipangle.agents.evaluation.scoring import MAX_SEED, EpisodeSet
-from slipangle.agents.policies.trained import DRIVER_SETTINGS, NetworkPolicy
+from slipangle.agents.policies.trained import NetworkPolicy, driver_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures
 from slipangle.agents.training.checkpoints import Checkpoint
@@ -41,7 +41,8 @@ class Selection:
     """Episodes as `eval` runs them, but on the validation split, or on the run's own tracks."""
 
     def __init__(self, config: TrainConfig) -> None:
-        arguments = {name: config.env[name] for name in (*DRIVER_SETTINGS, *VALIDATED_AS_TRAINED)}
+        arguments = {name: config.env[name] for name in VALIDATED_AS_TRAINED}
+        arguments |= driver_settings(config.task, config.env)
         arguments |= {"track_split": "validation", "threads": config.threads}
         self._recipe = recipe_for(config.task)
         self._episodes = EpisodeSet(config.task, config.validation_episodes, VALIDATION_SEED, arguments)

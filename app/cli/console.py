@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 from rich.table import Column, Table
 from rich.text import Text
 
-from slipangle.agents.evaluation.scoring import ENDINGS
+from slipangle.agents.evaluation.scoring import ending
 from slipangle.agents.recipes.base import Figures, Info
 from slipangle.agents.training.checkpoints import Status
 from slipangle.road_tests.figures import ROWS
@@ -136,8 +136,8 @@ def show_episode(episode: Info) -> None:
     if episode["end_reason"] == "lap" and "lap_time" in episode:
         line = f"Lapped {track} in {episode['lap_time']:.2f} s from a standing start."
     else:
-        ending = ENDINGS.get(episode["end_reason"], "Stopped")
-        line = f"{ending} after {episode['seconds']:.1f} s and {episode['progress']:,.0f} m of {track}."
+        place = f"and {episode['progress']:,.0f} m of" if "progress" in episode else "on"
+        line = f"{ending(episode['end_reason'])} after {episode['seconds']:.1f} s {place} {track}."
     if "score" in episode:
         line += f" Score {episode['score']:,.0f}."
     elif episode["end_reason"] != "lap" and episode.get("best_lap_time"):

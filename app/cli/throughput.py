@@ -8,6 +8,7 @@ import numpy as np
 
 from slipangle.agents import load_policy
 from slipangle.envs import DrivingVectorEnv
+from slipangle.envs.core.route import RouteEpisode
 from slipangle.physics.common.errors import check_numbers
 from slipangle.physics.simulation import step_cars
 
@@ -74,7 +75,8 @@ class Workload:
             envs.set_state(pilot.get_state(random.permutation(count)[: len(rows)]), rows)
         ages = random.integers(EPISODE_STEPS, size=envs.num_envs)
         envs.batch.fleet.cars.write("steps", ages)
-        envs.batch.episodes.write("milestone_step", ages)
+        if issubclass(envs.batch.task.episode, RouteEpisode):
+            envs.batch.episodes.write("milestone_step", ages)
 
     def from_start(self, envs: Any, repeat: Callable[[], object], steps: int) -> Work:
         """Work that takes `steps` steps each time that the cars of `envs` are put back."""

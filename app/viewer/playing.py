@@ -6,7 +6,7 @@ from typing import Any
 
 import pygame
 
-from slipangle.agents.evaluation.scoring import ENDINGS, episode_arguments, start_seed
+from slipangle.agents.evaluation.scoring import ending, episode_arguments, start_seed
 from slipangle.agents.policies.loading import PRETRAINED, SCRIPTED, trained_settings
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.interfaces.single import DrivingEnv
@@ -68,8 +68,8 @@ class Session:
 
     def note_episode(self) -> None:
         if self._info.get("episode_steps"):
-            ending = self._info["end_reason"] or "stopped"
-            self.episodes.append(report_on(self._task, self._env, self._info) | {"end_reason": ending})
+            reason = self._info["end_reason"] or "stopped"
+            self.episodes.append(report_on(self._task, self._env, self._info) | {"end_reason": reason})
 
     def advance(self, seconds: float, keys: set[int], axes: dict[str, float]) -> None:
         if not self._started and any((*wishes(keys).values(), *axes.values())):
@@ -89,7 +89,7 @@ class Session:
 
     def banner(self) -> str:
         if reason := self._info["end_reason"]:
-            return f"{ENDINGS.get(reason, 'Stopped')}. R restarts"
+            return f"{ending(reason)}. R restarts"
         return "" if self._started else "Drive to start"
 
     def _next_track(self) -> None:
@@ -103,7 +103,7 @@ class Session:
 def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> Info:
     """Drive until the window is closed. Returns a report on each episode."""
     fields = find_task(task).settings.model_fields
-    arguments = episode_arguments(TRACKS, viewing.seed, env_kwargs) | {"start": "line"}
+    arguments = episode_arguments(task, TRACKS, viewing.seed, env_kwargs) | {"start": "line"}
     patient = {name: value for name, value in PATIENT.items() if name in fields}
     with ExitStack() as stack:
         screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))

@@ -100,7 +100,7 @@ def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:
 
 
 def scene_of(env: DrivingEnv, options: RenderOptions) -> Scene:
-    return next(env.batch.display.scenes(env.batch, [0], options))
+    return next(env.display.scenes([0], options))
 
 
 def start_recording(stack: ExitStack, env: DrivingEnv, viewing: Viewing) -> None:

@@ -39,7 +39,7 @@ class Drive:
     ) -> Iterator[Scene]:
         """The scene after the reset and after each step."""
         env, rate = self.env, self.env.settings.control_hz
-        limit = min(step_limit(env.tracks[track], rate), (seconds or math.inf) * rate)
+        limit = min(step_limit(self.task, env.tracks[track], rate), (seconds or math.inf) * rate)
         observation, self.info = env.reset(seed=start_seed(seed), options={"track": track})
         yield scene_of(env, options())
         while self.info["episode_steps"] < limit:
@@ -52,7 +52,7 @@ class Drive:
 def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **env_kwargs: Any) -> Info:
     """Show the first episode that `evaluate` runs with this seed. Returns its last info, and more."""
     with ExitStack() as stack:
-        arguments = episode_arguments(1, viewing.seed, trained_settings(source, task) | env_kwargs)
+        arguments = episode_arguments(task, 1, viewing.seed, trained_settings(source, task) | env_kwargs)
         drive = Drive(task, source, stack.enter_context(make_env(task, arguments)))
         stayed = (_film if viewing.video else _show)(stack, drive, viewing, on_progress)
     report = report_on(task, drive.env, drive.info) | written(viewing, drive.info["episode_steps"] > 0)
@@ -98,5 +98,7 @@ def _show(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgr
 
 
 def _tell(on_progress: OnProgress, scene: Scene) -> None:
+    if "progress" not in scene.signals:
+        return on_progress(0.0, f"{scene.signals['time']:.0f} s")
     progress, length = float(scene.signals["progress"]), scene.track.length
-    on_progress(progress / length, f"{progress:,.0f} of {length:,.0f} m")
+    return on_progress(progress / length, f"{progress:,.0f} of {length:,.0f} m")

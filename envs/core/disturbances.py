@@ -18,7 +18,7 @@ from slipangle.physics.simd import (
 )
 
 MAX_DELAY = 100
-CONDITIONS_BRANCH, NOISE_BRANCH = 1, 2
+CONDITIONS_BRANCH, NOISE_BRANCH, TASK_BRANCH = 1, 2, 3
 """Of each car's stream. Drawing beside it leaves the tracks and starts as they would have been."""
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.sensors.groups import Observation
+from slipangle.envs.core.lifecycle import new_observation
 from slipangle.physics.simd import (
     Block,
     Blocks,
@@ -55,7 +55,7 @@ class _Units(Block):
     values: Annotated[Row[Lanes], MAX_WIDTH]
 
 
-_new_units, _new_inputs = scratch(_Units), scratch(Observation)
+_new_units = scratch(_Units)
 
 
 def pack_network(layers: Sequence[Layer], activation: str, output: str) -> Blocks[Network]:
@@ -129,7 +129,7 @@ def run_network(network: Network, inputs: Row[Lanes], actions: Row[Lanes], actio
 
 @kernel
 def act(networks: Blocks[Network], observations: Matrix, actions: Matrix, start: int, stop: int) -> None:
-    columns = _new_inputs().columns
+    columns = new_observation().columns
     for block in range(start, stop):
         load_rows(observations, block, columns)
         run_network(networks[0], columns, columns, actions.shape[1])

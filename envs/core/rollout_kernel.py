@@ -5,13 +5,15 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.core.disturbances import Queue
-from slipangle.envs.core.episode import Episode, Rules
-from slipangle.envs.core.kernel import drive
+from slipangle.envs.core.actions import CHANNELS
+from slipangle.envs.core.disturbances import MAX_DELAY
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.lifecycle import count, drive, has_ended, new_observation, observe, renew
 from slipangle.envs.core.perceptron import Network, run_network
-from slipangle.envs.core.starts import StartRequest, restart
-from slipangle.envs.sensors.groups import Observation, observe
-from slipangle.physics.parts.state import CarState, World
+from slipangle.envs.core.rules import Env, Stores, env_at
+from slipangle.envs.core.task import MAX_EPISODE_SLOTS
+from slipangle.physics.cars.car import MAX_WHEELS
+from slipangle.physics.parts.state import CarState, WheelState
 from slipangle.physics.simd import (
     Block,
     Blocks,
@@ -21,10 +23,10 @@ from slipangle.physics.simd import (
     Row,
     Table,
     any_car,
+    everyone,
     formula,
     ints,
     kernel,
-    lanes,
     load_rows,
     routine,
     scratch,
@@ -38,9 +40,10 @@ from slipangle.physics.simd import (
 
 Tape = NDArray[np.float32]
 """By step, car and column."""
-STASH_SLOTS = 2048
+STASH_SLOTS = (
+    slot_total(CarState) + MAX_WHEELS * slot_total(WheelState) + MAX_EPISODE_SLOTS + MAX_DELAY * len(CHANNELS)
+)
 """Holds a car with the most wheels, its episode and the longest queue of actions."""
-_WISH_SLOTS = slot_total(StartRequest)
 
 
 class Source(NamedTuple):
@@ -55,6 +58,8 @@ class Itinerary(Block):
     """A slot of the episode that stops a car once it is not zero, or -1."""
     taped: Table[Source]
     """By column of the tape of fields."""
+    stopped: int
+    """Set from another thread, to end the rollout after the present step."""
 
 
 class Tally(Block):
@@ -67,17 +72,17 @@ class _Stash(Block):
     slots: Annotated[Row[Lanes], STASH_SLOTS]
 
 
-_new_stash, _new_observation, _new_wishes = scratch(_Stash), scratch(Observation), scratch(StartRequest)
+_new_stash = scratch(_Stash)
 
 
 @routine
-def _stash(fields: Row[Lanes], count: int, stash: Row[Lanes], first: int, cars: Mask, back: bool) -> int:
-    for index in range(count):
+def _stash(fields: Row[Lanes], size: int, stash: Row[Lanes], first: int, cars: Mask, back: bool) -> int:
+    for index in range(size):
         if back:
             fields[index] = where(cars, stash[first + index], fields[index])
         else:
             stash[first + index] = where(cars, fields[index], stash[first + index])
-    return first + count
+    return first + size
 
 
 @routine
@@ -90,32 +95,27 @@ def _stash_all(
 
 
 @formula
-def _count(episode: Episode, tally: Tally, running: Mask) -> None:
-    episode.episode_return += episode.reward
+def _tally(episode: Episode, tally: Tally, running: Mask) -> None:
     tally.total += where(running, episode.reward, 0.0)
     tally.steps += ints(running)
 
 
 @routine
 def _may_go_on(episode: Episode, tally: Tally, plan: Itinerary) -> Mask:
-    going = (tally.steps < tally.limit) & (plan.autoreset | ~(episode.terminated | episode.truncated))
+    going = (tally.steps < tally.limit) & (plan.autoreset | ~has_ended(episode))
     return going & (whole_slots(episode)[plan.goal_slot] == 0) if plan.goal_slot >= 0 else going
 
 
 @routine
-def _tape_fields(car: CarState, episode: Episode, plan: Itinerary, columns: Row[Lanes], count: int) -> None:
-    for column in range(count):
+def _tape_fields(env: Env, plan: Itinerary, columns: Row[Lanes], width: int) -> None:
+    for column in range(width):
         source = plan.taped[column]
-        columns[column] = slots(car)[source.slot] if source.of_car else slots(episode)[source.slot]
+        columns[column] = slots(env.car)[source.slot] if source.of_car else slots(env.episode)[source.slot]
 
 
 @kernel
 def roll_out(
-    cars: Blocks[CarState],
-    worlds: Blocks[World],
-    episodes: Blocks[Episode],
-    all_rules: Blocks[Rules],
-    queues: Blocks[Queue],
+    memory: Blocks[Stores],
     plans: Blocks[Itinerary],
     networks: Blocks[Network],
     tallies: Blocks[Tally],
@@ -125,36 +125,32 @@ def roll_out(
 ) -> None:
     """Leaves each car just after its last step. One that stops early drives on, and is then put back."""
     actions, seen, fields = tapes
-    world, rules, plan, network = worlds[0], all_rules[0], plans[0], networks[0]
-    stash, columns, wishes = _new_stash().slots, _new_observation().columns, _new_wishes()
-    for slot in range(_WISH_SLOTS):
-        slots(wishes)[slot] = lanes(np.nan)
-    counts = slot_count(cars), slot_count(episodes), slot_count(queues)
+    stores, plan, network = memory[0], plans[0], networks[0]
+    stash, columns = _new_stash().slots, new_observation().columns
+    counts = slot_count(stores.cars), slot_count(stores.episodes), slot_count(stores.queues)
     for block in range(start, stop):
-        car, episode, queue, tally = cars[block], episodes[block], queues[block], tallies[block]
-        state, stashed, step = (slots(car), slots(episode), slots(queue)), ints(0) != 0, 0
-        running = _may_go_on(episode, tally, plan)
-        while any_car(running):
+        env, tally = env_at(stores, block), tallies[block]
+        episode, stashed, step = env.episode, ~everyone(), 0
+        state, running = (slots(env.car), slots(episode), slots(env.queue)), _may_go_on(episode, tally, plan)
+        while any_car(running) and not plan.stopped:
             if any_car(~running & ~stashed):
                 _stash_all(state, counts, stash, ~running & ~stashed, False)
                 stashed = ~running
-            episode.restart = episode.terminated | episode.truncated
-            if rules.same_step and any_car(episode.restart):
-                restart(car, world, episode, rules, wishes)
+            if env.rules.same_step:
+                renew(env)
             if network.depth or len(seen):
-                observe(car, world, rules.layout, episode, columns)
+                observe(env, columns)
             if len(seen):
                 store_rows(seen[step], block, columns)
             if network.depth:
-                run_network(network, columns, episode.action.columns, rules.layout.action_count)
+                run_network(network, columns, episode.action.columns, env.rules.action_count)
             else:
                 load_rows(actions[step], block, episode.action.columns)
-            drive(car, world, episode, rules, queue)
-            if any_car(episode.restart):
-                restart(car, world, episode, rules, wishes)
-            _count(episode, tally, running)
+            drive(env)
+            count(episode)
+            _tally(episode, tally, running)
             if len(fields):
-                _tape_fields(car, episode, plan, columns, fields.shape[2])
+                _tape_fields(env, plan, columns, fields.shape[2])
                 store_rows(fields[step], block, columns)
             running, step = running & _may_go_on(episode, tally, plan), step + 1
         if any_car(stashed):

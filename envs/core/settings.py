@@ -3,18 +3,23 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_serializer, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_serializer, field_validator, model_validator
 
 from slipangle.envs.core.actions import CHANNELS
 from slipangle.envs.core.disturbances import MAX_DELAY
 from slipangle.envs.render.scene import RenderOptions
-from slipangle.envs.sensors.groups import BOUND, SENSORS
-from slipangle.envs.sensors.range_finders import RangeFinders
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import PRESETS
-from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_numbers, shown
+from slipangle.physics.common.errors import (
+    InputError,
+    check_choice,
+    check_integer,
+    check_numbers,
+    shown,
+    suggestion,
+)
 from slipangle.physics.common.settings import Settings
-from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ
+from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, USUAL_PHYSICS_HZ, physics_rate
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.packing.variants import MAX_VARIANTS, checked_ranges
 from slipangle.physics.tracks import Track, load_tracks
@@ -23,25 +28,28 @@ from slipangle.physics.tracks.loading import is_track_name
 
 MIN_FRAME, MAX_FRAME = 64, 4096
 MAX_WEIGHT = 1e9
-HOOKS = ("reward_fn", "end_fn")
+HOOKS = ("reward_fn", "end_fn", "success_fn", "observation_fn")
+BOUND = 5.0
+"""Every entry of a sensor is clipped to this size."""
+SENSORS: dict[str, Any] = {}
+"""Each subclass of `Sensor` that `register_sensor` has been given, by its name."""
 
 Hook = Callable[[Mapping[str, Any]], Any]
 
 
-def weight(default: float, description: str) -> float:
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("slipangle.")
+
+
+def weight(default: float, description: str | None) -> float:
     """Declares the weight of a reward term."""
     return Field(default, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description=description)
 
 
 class Rewards(Settings):
-    """The terms that every task has. A task may add its own, and restate these with other weights."""
+    """The term that every task has."""
 
-    progress: float = weight(0.03, "per m gained along the track; going back loses as much")
     crash: float = weight(-5.0, "once, for any terminating end but the finish")
-    off_track: float = weight(-2.0, "per s with no wheel over the road")
-    edge: float = weight(-0.5, "per s, rising from the body touching the edge to the body being over it")
-    wall: float = weight(-2.0, "per s touching a wall")
-    steering: float = weight(-0.005, "per squared change of the steer action")
 
 
 def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:
@@ -51,6 +59,17 @@ def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:
     if len({check_choice(field, name, allowed) for name in names}) < len(names):
         raise InputError(f"{field} = {shown(value)} must list each name once")
     return tuple(names)
+
+
+def _sensor(name: str, values: Any) -> Any:
+    if values is None or isinstance(values, SENSORS[name]):
+        return values
+    if not isinstance(values, Mapping) or not all(isinstance(key, str) for key in values):
+        raise InputError(f"{name} = {shown(values)} must be a table of settings")
+    try:
+        return SENSORS[name](**values)
+    except InputError as error:
+        raise InputError(f"{name}.{error}") from None
 
 
 def _stored(value: Any) -> Any:
@@ -63,6 +82,10 @@ def _stored(value: Any) -> Any:
 
 
 class EnvSettings(Settings):
+    """Besides these fields, each sensor that has settings takes them under its own name."""
+
+    model_config = ConfigDict(extra="allow")
+
     car: Any = Field("roadster", description="a preset, TOML file, dict or Car; rows take a list's in turn")
     track: Any = Field(
         None, description="a name, file, array or Track, or a list to draw from; by default a generated pool"
@@ -80,7 +103,6 @@ class EnvSettings(Settings):
     sensors: tuple[str, ...] = Field(
         ("motion", "position", "road", "drivetrain", "last_action"), description="observed groups, in order"
     )
-    range_finders: RangeFinders | None = Field(None, description="the rays of that sensor group")
     randomize: dict[str, tuple[Any, Any]] = Field(
         {}, description="(low, high) by the dotted name of a car setting, or of surface.grip"
     )
@@ -91,8 +113,14 @@ class EnvSettings(Settings):
     observation_noise: float | dict[str, float] = Field(0.0, description="deviation, or one by sensor group")
     reward_fn: Hook | None = Field(None, exclude=True, description="gives the reward from the signals")
     end_fn: Hook | None = Field(None, exclude=True, description="gives which episodes end from the signals")
+    success_fn: Hook | None = Field(None, exclude=True, description="gives `is_success` from the signals")
+    observation_fn: Hook | None = Field(None, exclude=True, description="gives observations from the signals")
+    disabled_ends: tuple[str, ...] = Field((), description="end reasons that no longer end an episode")
+    rewards: Settings = Field(default_factory=Rewards, description="weight of each reward term")
     control_hz: int = Field(20, ge=1, le=MAX_PHYSICS_HZ, description="env steps per simulated second")
-    physics_hz: int = Field(120, ge=MIN_PHYSICS_HZ, le=MAX_PHYSICS_HZ, description="a multiple of control_hz")
+    physics_hz: int = Field(
+        USUAL_PHYSICS_HZ, ge=MIN_PHYSICS_HZ, le=MAX_PHYSICS_HZ, description="a multiple of control_hz"
+    )
     crash_speed: float = Field(
         5.0, ge=0, le=1e9, description="m/s of impact on the body that ends an episode"
     )
@@ -102,6 +130,34 @@ class EnvSettings(Settings):
     render_mode: Literal["human", "rgb_array"] | None = Field(None, description="a window, or frames")
     render_size: tuple[int, int] = Field((600, 400), description="width and height in pixels")
     render_options: RenderOptions = Field(default_factory=RenderOptions, description="what a picture shows")
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [*cls.model_fields, *(name for name, sensor in SENSORS.items() if sensor.model_fields)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_sensor_settings(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A built-in sensor that is given no settings shows as None."""
+        names = cls.names()
+        for name in values:
+            if name not in names:
+                raise InputError(f"{name} is not a setting; {suggestion(name, names)}")
+        sensors = [
+            name for name in names[len(cls.model_fields) :] if name in values or is_built_in(SENSORS[name])
+        ]
+        return values | {name: _sensor(name, values.get(name)) for name in sensors}
+
+    @model_validator(mode="after")
+    def _fit_physics_rate(self) -> Self:
+        if "physics_hz" not in self.model_fields_set:
+            vars(self)["physics_hz"] = physics_rate(self.control_hz)
+        return self
+
+    @field_validator("disabled_ends", mode="before")
+    @classmethod
+    def _list_ends(cls, value: Any) -> Any:
+        return (value,) if isinstance(value, str) else value
 
     @field_validator("car")
     @classmethod
@@ -165,8 +221,9 @@ class EnvSettings(Settings):
 
     @model_validator(mode="after")
     def _check_groups_in_use(self) -> Self:
-        if self.range_finders is not None and "range_finders" not in self.sensors:
-            raise InputError(f"range_finders is set, so sensors = {self.sensors} must list 'range_finders'")
+        for name, sensor in (self.model_extra or {}).items():
+            if sensor is not None and name not in self.sensors:
+                raise InputError(f"{name} is set, so sensors = {self.sensors} must list {name!r}")
         for group in self.observation_noise if isinstance(self.observation_noise, dict) else ():
             check_choice("observation_noise", group, self.sensors)
         return self
@@ -179,9 +236,9 @@ class EnvSettings(Settings):
             )
         return self
 
-    @property
-    def scanner(self) -> RangeFinders:
-        return self.range_finders or RangeFinders()
+    def sensor(self, name: str) -> Any:
+        """A sensor with its settings."""
+        return (self.model_extra or {}).get(name) or _sensor(name, {})
 
     @property
     def delays(self) -> tuple[int, int]:

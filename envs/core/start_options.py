@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.core.starts import StartRequest
+from slipangle.envs.core.rules import StartRequest
 from slipangle.physics.common.errors import InputError, check_choice, check_indices
 from slipangle.physics.placing import PLACE_NAMES, check_between_walls, checked_places
 from slipangle.physics.simd import Blocks, Matrix, slot_total
@@ -19,9 +19,9 @@ NO_REQUEST = np.full((1, slot_total(StartRequest)), np.nan, np.float32)
 
 
 def requests_from(
-    options: Mapping[str, Any], count: int, pool: Sequence[Track], in_use: NDArray[np.intp]
+    options: Mapping[str, Any], count: int, pool: Sequence[Track], in_use: NDArray[np.intp], on_line: bool
 ) -> Matrix:
-    """One row of `Wishes` per env, or one for all."""
+    """One row of `StartRequest` per env, or one for all."""
     given = {
         check_choice("options", name, ("track", *PLACE_NAMES, "state")): value
         for name, value in options.items()
@@ -34,14 +34,16 @@ def requests_from(
     values: dict[str, Any] = checked_places(given, count)
     if "track" in given:
         values["track"] = check_indices("track", given["track"], (count,), len(pool))
-    _check_on_course(values, pool, in_use)
-    wishes = NO_REQUEST.repeat(count, axis=0)
+    _check_on_course(values, pool, in_use, on_line)
+    requests = NO_REQUEST.repeat(count, axis=0)
     for name, value in (values | {"stay": "state" in given}).items():
-        wishes[:, _LAYOUT.slots(name)] = value
-    return wishes
+        requests[:, _LAYOUT.slots(name)] = value
+    return requests
 
 
-def _check_on_course(values: dict[str, Any], pool: Sequence[Track], in_use: NDArray[np.intp]) -> None:
+def _check_on_course(
+    values: dict[str, Any], pool: Sequence[Track], in_use: NDArray[np.intp], on_line: bool
+) -> None:
     """Where the track is left to chance, the place must suit every track that can be drawn."""
     distances, offsets = values.get("distance"), values.get("offset")
     if distances is None and offsets is None:
@@ -55,4 +57,5 @@ def _check_on_course(values: dict[str, Any], pool: Sequence[Track], in_use: NDAr
                 f"distance = {along[wrong][0]:g} must be {span} on the open track {track.name!r}"
             )
         if offsets is not None:
-            check_between_walls(track, along, offsets[rows])
+            at_line = along is None and (on_line or not track.closed)
+            check_between_walls(track, np.zeros_like(offsets[rows]) if at_line else along, offsets[rows])

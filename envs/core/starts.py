@@ -1,8 +1,8 @@
-"""Starts new episodes: draws a track, a place on it and a speed from each car's own random stream."""
+"""Where an episode starts: draws a track, a place on it and a speed from each car's own random stream."""
 
-from slipangle.envs.core.actions import UNUSED
 from slipangle.envs.core.disturbances import CONDITIONS_BRANCH
-from slipangle.envs.core.episode import MAX_TERMS, Episode, Rules
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.rules import Rules, StartRequest
 from slipangle.physics.ground.obstacles import relief_at, site_ahead
 from slipangle.physics.ground.patches import PATCH_REACH, Site
 from slipangle.physics.ground.road import Course, road_grip, set_course, station_at
@@ -11,14 +11,12 @@ from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement
 from slipangle.physics.simd import (
     NEGLIGIBLE,
-    Block,
     Ints,
     Lanes,
     Mask,
     Vec3,
     any_car,
     call,
-    clear,
     draw,
     formula,
     fraction,
@@ -45,22 +43,6 @@ RUN_UP_POINTS = 24
 """PATCH_REACH apart, which checks 80 m ahead of a start for obstacles."""
 
 
-class StartRequest(Block):
-    """What the options of `reset` ask for, as in `Placement`. NaN leaves a value to the usual start."""
-
-    track: Lanes
-    distance: Lanes
-    offset: Lanes
-    height: Lanes
-    roll: Lanes
-    pitch: Lanes
-    heading: Lanes
-    velocity: Vec3
-    angular_velocity: Vec3
-    stay: Lanes
-    """1 begins the episode with the car as it is."""
-
-
 _new_placement, _new_course = scratch(Placement), scratch(Course)
 
 
@@ -68,18 +50,18 @@ def _one_of(count: Ints, share: Lanes) -> Ints:
     return minimum(ints(share * lanes(count)), count - 1)
 
 
-def _wished(wish: Lanes, usual: Lanes) -> Lanes:
-    return where(wish == wish, wish, usual)
+def _asked(value: Lanes, usual: Lanes) -> Lanes:
+    return where(value == value, value, usual)
 
 
 @formula
 def _draw_place(
-    episode: Episode, world: World, rules: Rules, course: Course, start: Placement, wishes: StartRequest
+    episode: Episode, world: World, rules: Rules, course: Course, start: Placement, request: StartRequest
 ) -> None:
-    start.chosen = episode.restart & ~(wishes.stay > 0.0)
+    start.chosen = episode.restart & ~(request.stay > 0.0)
     which, how_far = draw(episode.stream, episode.restart)
     drawn = rules.ranks[_one_of(rules.track_count, which)].track
-    start.track = where(wishes.track >= 0.0, ints(wishes.track), drawn)
+    start.track = where(request.track >= 0.0, ints(request.track), drawn)
     set_course(course, world.land.courses, start.track)
     anywhere = course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)
@@ -103,8 +85,8 @@ def _avoid_obstacles(world: World, course: Course, start: Placement) -> None:
 
 
 @formula
-def _settle_place(world: World, course: Course, start: Placement, wishes: StartRequest) -> None:
-    start.distance = _wished(wishes.distance, start.distance)
+def _settle_place(world: World, course: Course, start: Placement, request: StartRequest) -> None:
+    start.distance = _asked(request.distance, start.distance)
     sample = world.land.samples[station_at(course, start.distance).sample]
     start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
     start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
@@ -144,34 +126,21 @@ def _draw_conditions(episode: Episode, rules: Rules, chosen: Mask) -> None:
 
 
 @formula
-def _grant(start: Placement, wishes: StartRequest) -> None:
-    start.offset, start.height = _wished(wishes.offset, start.offset), _wished(wishes.height, start.height)
-    start.angles = Vec3(*map(_wished, (wishes.roll, wishes.pitch, wishes.heading), start.angles.axes))
-    start.velocity = Vec3(*map(_wished, wishes.velocity.axes, start.velocity.axes))
-    start.omega = Vec3(*map(_wished, wishes.angular_velocity.axes, start.omega.axes))
-
-
-@formula
-def _begin(car: CarState, episode: Episode) -> None:
-    chosen, conditions = episode.restart, (episode.variant, episode.delay)
-    clear(episode, chosen)
-    episode.variant, episode.delay = conditions
-    car.steps, car.ground.passed = where(chosen, 0, car.steps), where(chosen, 0, car.ground.passed)
-    for row, length in ((episode.action.columns, UNUSED), (episode.totals, MAX_TERMS)):
-        for index in range(length):
-            row[index] = where(chosen, 0.0, row[index])
-    episode.start_along = where(chosen, car.ground.along, episode.start_along)
-    episode.last_along = where(chosen, car.ground.along, episode.last_along)
+def _grant(start: Placement, request: StartRequest) -> None:
+    start.offset, start.height = _asked(request.offset, start.offset), _asked(request.height, start.height)
+    start.angles = Vec3(*map(_asked, (request.roll, request.pitch, request.heading), start.angles.axes))
+    start.velocity = Vec3(*map(_asked, request.velocity.axes, start.velocity.axes))
+    start.omega = Vec3(*map(_asked, request.angular_velocity.axes, start.omega.axes))
 
 
 @routine
-def restart(car: CarState, world: World, episode: Episode, rules: Rules, wishes: StartRequest) -> None:
-    """Start a new episode for the cars marked in `episode.restart`."""
+def restart(car: CarState, world: World, episode: Episode, rules: Rules, request: StartRequest) -> None:
+    """Put the cars that are marked in `episode.restart` at the start of a new episode."""
     start, course = _new_placement(), _new_course()
-    _draw_place(episode, world, rules, course, start, wishes)
+    _draw_place(episode, world, rules, course, start, request)
     if world.land.has_obstacles:
         _avoid_obstacles(world, course, start)
-    _settle_place(world, course, start, wishes)
+    _settle_place(world, course, start, request)
     _draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)
     if rules.start_rolling:
@@ -179,6 +148,5 @@ def restart(car: CarState, world: World, episode: Episode, rules: Rules, wishes:
         for point in range(SCAN_POINTS):
             radius = _safe_radius(car, world, course, start, point, radius)
         _set_rolling(car, episode, world, course, start, radius)
-    _grant(start, wishes)
+    _grant(start, request)
     call(world.place, car, world, start)
-    _begin(car, episode)

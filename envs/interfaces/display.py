@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.core.batch import Batch
+from slipangle.envs.core.sensor import Viewpoint
 from slipangle.envs.render.scene import (
     DEBUG_SIGNALS,
     DRAWN_SIGNALS,
@@ -21,9 +22,9 @@ from slipangle.envs.render.scene import (
 )
 from slipangle.physics.common.errors import import_extra
 from slipangle.physics.fleet import Fleet
+from slipangle.physics.tracks.track import Floats
 
 if TYPE_CHECKING:
-    from slipangle.envs.core.batch import Batch
     from slipangle.envs.render.output.window import Window
     from slipangle.envs.render.renderer import Renderer
 
@@ -44,7 +45,8 @@ def _tamed(signals: dict[str, NDArray[Any]]) -> dict[str, NDArray[np.float64]]:
 
 
 class Display:
-    def __init__(self, settings: EnvSettings) -> None:
+    def __init__(self, batch: Batch) -> None:
+        self._batch, settings = batch, batch.settings
         if settings.render_mode is not None:
             require_pygame()
         self._size, self._fps = settings.render_size, settings.control_hz
@@ -57,28 +59,42 @@ class Display:
     def window_closed(self) -> bool:
         return self._window is not None and self._window.closed
 
-    def frames(self, batch: "Batch", rows: Sequence[int]) -> list[NDArray[np.uint8]]:
+    def frames(self, rows: Sequence[int]) -> list[NDArray[np.uint8]]:
         """A picture of each row."""
+        self._batch.require_reset("render")
         if self._renderer is None:
             require_pygame()
             from slipangle.envs.render.renderer import Renderer
 
             self._renderer = Renderer(self._size, self._options)
-        scenes = self.scenes(batch, rows, self._options)
+        scenes = self.scenes(rows, self._options)
         return [self._renderer.frame(scene, row) for row, scene in zip(rows, scenes, strict=True)]
 
-    def scenes(self, batch: "Batch", rows: Sequence[int], options: RenderOptions) -> Iterator[Scene]:
+    def scenes(self, rows: Sequence[int], options: RenderOptions) -> Iterator[Scene]:
         """All that a picture of each row needs."""
-        names = *DRAWN_SIGNALS, *batch.task.statistics, *batch.task.signals, *DEBUG_SIGNALS * options.debug
+        batch = self._batch
+        names = (
+            *DRAWN_SIGNALS,
+            *batch.task.all_statistics,
+            *batch.task.signals,
+            *DEBUG_SIGNALS * options.debug,
+        )
         # Only ghosts need the rest of a batch, which may be large.
         is_whole = options.ghosts or len(rows) == batch.num_envs
         signals = _tamed(batch.telemetry(*names, rows=None if is_whole else np.array(rows)))
         for place, row in zip(rows if is_whole else range(len(rows)), rows, strict=True):
             own = {name: values[place] for name, values in signals.items()}
             ghosts = self._ghosts(batch.fleet, signals, row, options.ghosts) if options.ghosts else ()
-            sensors = batch.sensor_geometry(row) if options.debug else {}
+            sensors = self.sensor_points(row) if options.debug else {}
             track = batch.fleet.tracks[int(own["track_index"])]
             yield Scene(track, self._shape(batch.fleet, row), own, ghosts, sensors)
+
+    def sensor_points(self, row: int) -> dict[str, Floats]:
+        """The points in the world at which one car's sensors look."""
+        batch, rows = self._batch, np.array([row])
+        signals = {name: values[0] for name, values in batch.telemetry(rows=rows).items()}
+        track, wheelbase = batch.tracks[signals["track_index"]], batch.fleet.cars.read("spec.wheelbase", rows)
+        return batch.observer.points(Viewpoint(track, float(wheelbase[0]), signals, batch.readings(row)))
 
     def _ghosts(self, fleet: Fleet, signals: CarSignals, row: int, most: int) -> tuple[Ghost, ...]:
         others = np.flatnonzero(signals["track_index"] == signals["track_index"][row])
@@ -93,7 +109,11 @@ class Display:
             self._shapes[model] = car_shape(fleet.fits[model])
         return self._shapes[model]
 
-    def show(self, frame: NDArray[np.uint8]) -> None:
+    def show(self) -> None:
+        """Under `render_mode="human"`, put the first row in the window."""
+        if self._batch.settings.render_mode != "human":
+            return
+        frame = self.frames([0])[0]
         if self._window is None:
             from slipangle.envs.render.output.window import Window
 

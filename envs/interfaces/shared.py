@@ -1,15 +1,19 @@
 """What the single and the vector env offer beyond Gymnasium's own interface."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from gymnasium.utils import seeding
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.core.batch import Batch
+from slipangle.envs.core.observer import Observations
 from slipangle.envs.core.rollouts import Rollout, TrainedPolicy, rollout
 from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.core.task import Task
+from slipangle.envs.interfaces.display import Display
 from slipangle.physics import Car, Snapshot, Track
-from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.common.errors import InputError, UnknownArgumentError, shown, suggestion
 
 RENDER_MODES = ["human", "rgb_array"]
 
@@ -18,6 +22,16 @@ def check_options(options: object) -> Mapping[str, Any]:
     if not isinstance(options, Mapping | None):
         raise InputError(f"options = {shown(options)} must be a dict or None")
     return options or {}
+
+
+def check_names(task: Task, given: Iterable[str], own: Iterable[str] = ()) -> None:
+    """The settings would refuse an unknown name too, but not as Python does, nor suggest the env's `own`."""
+    allowed = [*own, *task.settings.names()]
+    for name in given:
+        if name not in allowed:
+            raise UnknownArgumentError(
+                f"{name} is not a setting; {suggestion(name, allowed)} (unexpected keyword argument {name!r})"
+            )
 
 
 def find_batch(env: Any) -> Batch:
@@ -30,7 +44,8 @@ def find_batch(env: Any) -> Batch:
 
 class DrivingInterface:
     batch: Batch
-    """The engine. It is not part of the public interface."""
+    display: Display
+    """The engine, and its link to the renderer. Neither is part of the public interface."""
 
     @property
     def settings(self) -> EnvSettings:
@@ -57,7 +72,7 @@ class DrivingInterface:
     @property
     def window_closed(self) -> bool:
         """Whether the user has closed the window of `render_mode="human"`."""
-        return self.batch.display.window_closed
+        return self.display.window_closed
 
     def telemetry(self, *names: str, final: bool = False) -> dict[str, NDArray[Any]]:
         """The named signals, or all of them, in SI units: a fresh array each, with one row per env.
@@ -87,20 +102,37 @@ class DrivingInterface:
 
     def set_difficulty(self, difficulty: float) -> None:
         """Let new episodes draw from this share of the pool, easiest first."""
-        self.batch.set_difficulty(difficulty)
+        self.batch.change(difficulty=difficulty)
 
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some reward terms, from the next step on."""
-        self.batch.set_reward_weights(weights)
+        self.batch.change(rewards=weights)
 
     def get_state(self, rows: ArrayLike | None = None) -> Snapshot:
         """A copy of the state of all rows, or of `rows`, with their random streams and pending resets."""
         return self.batch.get_state(rows)
 
-    def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> NDArray[Any]:
+    def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> Observations:
         """Restore all rows, or `rows`; a snapshot of one row serves them all. Returns the observations."""
         return self.batch.set_state(snapshot, rows)
 
-    def _show(self) -> None:
-        if self.settings.render_mode == "human":
-            self.batch.display.show(self.batch.frame(0))
+
+class GymnasiumInterface(DrivingInterface):
+    """Ties the cars' random streams to `np_random`."""
+
+    _np_random: Any
+    _np_random_seed: int | None
+    metadata: dict[str, Any]
+    render_mode: str | None
+
+    def _attach(self, batch: Batch) -> None:
+        self.batch, self.display, self.render_mode = batch, Display(batch), batch.settings.render_mode
+        self.metadata = {**self.metadata, "render_fps": batch.settings.control_hz}
+        self._use_seed(batch.first_seed)
+
+    def _use_seed(self, seed: int) -> None:
+        self._np_random, self._np_random_seed = seeding.np_random(seed)
+
+    def _drawn_seed(self) -> int | None:
+        """Once the user has set `np_random`, which Gymnasium marks with -1, it seeds each unseeded reset."""
+        return int(self._np_random.integers(2**63)) if self._np_random_seed == -1 else None

@@ -1,5 +1,7 @@
 """One car behind Gymnasium's `Env` interface."""
 
+import operator
+import sys
 from typing import Any
 
 import gymnasium
@@ -7,16 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.core.batch import Batch
-from slipangle.envs.interfaces.shared import RENDER_MODES, DrivingInterface, check_options
+from slipangle.envs.core.observer import Observations, by_part
+from slipangle.envs.interfaces.shared import RENDER_MODES, GymnasiumInterface, check_names, check_options
+from slipangle.envs.registry import find_task
 from slipangle.physics import Snapshot
 from slipangle.physics.common.errors import InputError, check_integer
 
 Vector = NDArray[np.float32]
-_ONLY_ROW = slice(1)
+_ONLY_ROW, _only = slice(1), operator.itemgetter(0)
 _FOR_BATCHES = {"num_envs", "threads", "autoreset_mode"}
 
 
-class DrivingEnv(DrivingInterface, gymnasium.Env[Vector, Vector]):
+class DrivingEnv(GymnasiumInterface, gymnasium.Env[Observations, Vector]):
     """What `gymnasium.make` gives. The step limit is left to Gymnasium's `TimeLimit` wrapper."""
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
@@ -24,33 +28,42 @@ class DrivingEnv(DrivingInterface, gymnasium.Env[Vector, Vector]):
     def __init__(self, task: str, **settings: Any) -> None:
         if misplaced := _FOR_BATCHES & {*settings}:
             raise InputError(f"{min(misplaced)} is for a batch, and gym.make gives one car; use gym.make_vec")
-        self.batch = Batch(task, settings)
-        self.observation_space, self.action_space = self.batch.spaces()
-        self.render_mode = self.settings.render_mode
-        self.metadata = {**self.metadata, "render_fps": self.settings.control_hz}
+        check_names(found := find_task(task), settings)
+        self._attach(Batch(found, settings))
+        self.observation_space, self.action_space = self.batch.observation_space, self.batch.action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Vector, dict[str, Any]]:
-        seed = None if seed is None else check_integer("seed", seed, 0)
-        observations = self.batch.reset([seed], None, check_options(options))
-        super().reset(seed=seed)
-        self._show()
-        return observations[0], self.batch.row_infos(_ONLY_ROW)[0]
+    ) -> tuple[Observations, dict[str, Any]]:
+        seeds = [self._drawn_seed() if seed is None else check_integer("seed", seed, 0)]
+        observations = self.batch.reset(seeds, None, check_options(options))
+        super().reset(seed=None if seed is None else seeds[0])
+        _spare_text_from_conversion()
+        self.display.show()
+        return by_part(_only, observations), self.batch.reports.row_infos(_ONLY_ROW)[0]
 
-    def step(self, action: Vector) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Vector) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         step = self.batch.step(action, self.action_space.shape)
-        self._show()
-        flags = bool(step.terminated[0]), bool(step.truncated[0])
-        return step.observations[0], float(step.rewards[0]), *flags, self.batch.row_infos(_ONLY_ROW)[0]
+        self.display.show()
+        outcome = float(step.rewards[0]), bool(step.terminated[0]), bool(step.truncated[0])
+        return by_part(_only, step.observations), *outcome, self.batch.reports.row_infos(_ONLY_ROW)[0]
 
-    def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> Vector:
+    def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> Observations:
         """Restore a snapshot of one row, and return the observation."""
-        observation: Vector = super().set_state(snapshot, rows)[0]
-        return observation
+        return by_part(_only, super().set_state(snapshot, rows))
 
     def render(self) -> Any:
-        return self.batch.frame(0) if self.render_mode == "rgb_array" else None
+        return self.display.frames([0])[0] if self.render_mode == "rgb_array" else None
 
     def close(self) -> None:
-        self.batch.display.close()
+        self.display.close()
+
+
+def _spare_text_from_conversion() -> None:
+    """Wrappers such as `NumpyToTorch` would take `end_reason` for a list, and convert it letter by letter."""
+    if wrappers := sys.modules.get("gymnasium.wrappers.array_conversion"):
+        wrappers.array_conversion.register(str, _unconverted)
+
+
+def _unconverted(text: str, *how: Any, **options: Any) -> str:
+    return text

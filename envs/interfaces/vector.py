@@ -1,18 +1,19 @@
 """A batch of cars behind Gymnasium's `VectorEnv` interface, stepped by one kernel call."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from slipangle.envs.core.batch import NO_LIMIT, Batch, Flags
-from slipangle.envs.interfaces.shared import RENDER_MODES, DrivingInterface, check_options
+from slipangle.envs.core.observer import Observations, row_of
+from slipangle.envs.core.task import Task
+from slipangle.envs.interfaces.shared import RENDER_MODES, GymnasiumInterface, check_names, check_options
 from slipangle.envs.registry import find_task
-from slipangle.physics.common.errors import InputError, check_choice, check_integer, shown, suggestion
+from slipangle.physics.common.errors import InputError, check_choice, check_integer, shown
 from slipangle.physics.simd import Matrix
 
 Info = dict[str, Any]
@@ -32,28 +33,19 @@ def _masked(info: Info, rows: Flags) -> Info:
     return masked
 
 
-def _check_names(task: str, settings: Iterable[str]) -> None:
-    """The settings would refuse an unknown name too, but could not suggest the vector env's own."""
-    fields = find_task(task).settings.model_fields
-    for name in settings:
-        if name not in fields:
-            allowed = ["num_envs", "threads", "autoreset_mode", "max_episode_steps", *fields]
-            raise InputError(f"{name} is not a setting; {suggestion(name, allowed)}")
-
-
-def _step_limit(task: str, steps: int | None) -> int:
+def _step_limit(task: Task, steps: int | None) -> int:
     if steps is None:
-        steps = gymnasium.spec(find_task(task).env_id).max_episode_steps
+        return task.max_episode_steps
     if isinstance(steps, int | np.integer) and steps == -1:
         return NO_LIMIT
     return check_integer("max_episode_steps", steps, 1, NO_LIMIT)
 
 
-class DrivingVectorEnv(DrivingInterface, VectorEnv[Matrix, Matrix, NDArray[Any]]):
+class DrivingVectorEnv(GymnasiumInterface, VectorEnv[Observations, Matrix, NDArray[Any]]):
     """What `gymnasium.make_vec` gives.
 
     Args:
-        task: A key of `TASKS`.
+        task: An env id, or a key of `TASKS`.
         num_envs: The number of cars.
         threads: The most that a step uses. Results are the same for any number.
         autoreset_mode: An `AutoresetMode`, or "NextStep", "SameStep" or "Disabled".
@@ -77,49 +69,51 @@ class DrivingVectorEnv(DrivingInterface, VectorEnv[Matrix, Matrix, NDArray[Any]]
         max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
-        _check_names(task, settings)
+        found = find_task(task)
+        check_names(found, settings, ("num_envs", "threads", "autoreset_mode", "max_episode_steps"))
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         mode = AutoresetMode(check_choice("autoreset_mode", name, (mode.value for mode in AutoresetMode)))
-        self.batch = Batch(task, settings, num_envs, threads, mode, _step_limit(task, max_episode_steps))
-        self.num_envs, self.render_mode = self.batch.num_envs, self.settings.render_mode
-        self.single_observation_space, self.single_action_space = self.batch.spaces()
+        self._attach(
+            batch := Batch(found, settings, num_envs, threads, mode, _step_limit(found, max_episode_steps))
+        )
+        self.num_envs, self.autoreset_mode, self.metadata["autoreset_mode"] = batch.num_envs, mode, mode
+        self.single_observation_space, self.single_action_space = batch.observation_space, batch.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.metadata = {**self.metadata, "render_fps": self.settings.control_hz, "autoreset_mode": mode}
         self._all_rows = np.ones(self.num_envs, bool)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Matrix, Info]:
+    ) -> tuple[Observations, Info]:
         """Reset all rows, or those of `options["reset_mask"]`. A seed `s` gives row `i` the seed `s + i`."""
         others = dict(check_options(options))
         chosen = self._checked_mask(others.pop("reset_mask")) if "reset_mask" in others else self._all_rows
-        seeds = self._seeds(seed)
+        seeds = self._seeds(self._drawn_seed() if seed is None else seed)
         observations = self.batch.reset(seeds, chosen, others)
-        if isinstance(seeds, range):
+        if seed is not None and isinstance(seeds, range):
             super().reset(seed=seeds[0])
-        self._show()
-        return observations, _masked(self.batch.report(), chosen)
+        self.display.show()
+        return observations, _masked(self.batch.reports.info(), chosen)
 
-    def step(self, actions: Matrix) -> tuple[Matrix, NDArray[np.float64], Flags, Flags, Info]:
+    def step(self, actions: Matrix) -> tuple[Observations, NDArray[np.float64], Flags, Flags, Info]:
         step = self.batch.step(actions)
         if self.batch.mode is AutoresetMode.SAME_STEP and (ended := step.terminated | step.truncated).any():
             final_obs = np.full(self.num_envs, None, object)
             for row in np.flatnonzero(ended).tolist():
-                final_obs[row] = step.final_observations[row].copy()
-            info = _masked(self.batch.report(restarted=ended), self._all_rows)
-            info |= _masked({"final_obs": final_obs, "final_info": self.batch.report()}, ended)
+                final_obs[row] = row_of(step.final_observations, row)
+            info = _masked(self.batch.reports.info(restarted=ended), self._all_rows)
+            info |= _masked({"final_obs": final_obs, "final_info": self.batch.reports.info()}, ended)
         else:
-            info = _masked(self.batch.report(), self._all_rows)
-        self._show()
+            info = _masked(self.batch.reports.info(), self._all_rows)
+        self.display.show()
         return step.observations, step.rewards.astype(float), step.terminated, step.truncated, info
 
     def render(self) -> Any:
-        return tuple(self.batch.frames(range(self.num_envs))) if self.render_mode == "rgb_array" else None
+        return tuple(self.display.frames(range(self.num_envs))) if self.render_mode == "rgb_array" else None
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "batch"):  # Gymnasium also closes an env whose constructor failed
-            self.batch.display.close()
+        if hasattr(self, "display"):  # Gymnasium also closes an env whose constructor failed
+            self.display.close()
 
     def _seeds(self, seed: Any) -> Sequence[int | None]:
         if seed is None:

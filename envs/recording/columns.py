@@ -12,7 +12,7 @@ from slipangle.physics.telemetry import SIGNALS
 Columns = dict[str, NDArray[Any]]
 
 ALWAYS = ("time", "track_index", "distance", "progress", "x", "y", "z", "roll", "pitch", "yaw", "speed")
-"""The signals that place the car, which every recording has."""
+"""The signals that place the car, which every recording has; but only a task with a route has `progress`."""
 PRECISE = ("time", "distance", "x", "y", "z")
 """Sums of an anchor and an offset, which float32 would round. The kernel holds the rest in float32."""
 

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.recording.columns import column_names, unit
-from slipangle.envs.registry import TASKS
 from slipangle.envs.render.scene import CarShape, car_shape
 from slipangle.physics.common.archives import stamped
 
@@ -29,7 +28,7 @@ def describe(batch: Batch, settings: EnvSettings, rows: NDArray[np.intp], column
     }
     header = {
         "version": version("slipangle"),
-        "task": next(name for name, task in TASKS.items() if task.env_id == batch.task.env_id),
+        "task": batch.task.name,
         "env_id": batch.task.env_id,
         "settings": settings.model_dump(mode="json"),
         "cars": cars,

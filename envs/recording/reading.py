@@ -175,6 +175,8 @@ class RecordedEpisode:
 
     def lap(self, number: int = 0) -> "RecordedEpisode":
         """The states that span one whole lap, counted from where the episode began. -1 is the last."""
+        if "progress" not in self.table:
+            raise InputError(f"{self.recording.task} follows no route, so its episodes have no laps")
         reached = np.fmax.accumulate(self.table["progress"].to_numpy(float))
         first, count = max(math.ceil(reached[0] / self.track.length), 0), reached[-1] // self.track.length
         if not self.track.closed or not count > first:

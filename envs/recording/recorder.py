@@ -164,4 +164,4 @@ def _checked_signals(signals: Iterable[str] | None, batch: Batch) -> tuple[str, 
     known = batch.signal_names
     chosen = known if signals is None else [signals] if isinstance(signals, str) else signals
     checked = [check_choice("signals", name, known) for name in chosen]
-    return tuple(dict.fromkeys([*ALWAYS, *checked, *batch.randomized]))
+    return tuple(dict.fromkeys([*(name for name in ALWAYS if name in known), *checked, *batch.fleet.drawn]))

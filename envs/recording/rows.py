@@ -77,7 +77,7 @@ class RowMaker:
         } | flat({name: signals[name] for name in self._signals})
 
     def _outcome(self, actions: Matrix, step: Step) -> Columns:
-        report = self.batch.report()
+        report = self.batch.reports.info()
         steps, reasons = report["episode_steps"][self.rows], report["end_reason"][self.rows]
         late = steps >= self._limit
         reasons[late & (reasons == "")] = "time_limit"

@@ -21,7 +21,7 @@ POSE_SIGNALS = ("time", "x", "y", "z", "roll", "pitch", "yaw", "wheel_steer", "w
 DRAWN_SIGNALS = (
     *POSE_SIGNALS,
     *("speed", "vx", "vy", "vz", "distance", "offset", "track_index", "airborne", "air_time", "jump_charge"),
-    *("throttle", "brake", "steer", "engine_speed", "gear", "slip_angle", "air_turned", "progress"),
+    *("throttle", "brake", "steer", "engine_speed", "gear", "slip_angle", "air_turned"),
     *("wheel_load", "wheel_slip", "wheel_surface", "wheel_speed"),
 )
 """What a picture needs, besides the task's own signals."""

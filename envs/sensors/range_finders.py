@@ -4,17 +4,20 @@ The road is a corridor of gates, each from its left side to its right. A ray is 
 gate, forward or back, until it misses one. So it never sees another stretch of road that crosses this one.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from slipangle.physics.common.settings import Settings
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
 from slipangle.physics.ground.road import Sample, Station, move_station
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
+    Blocks,
+    Code,
     Lanes,
     Mask,
     Row,
@@ -27,11 +30,13 @@ from slipangle.physics.simd import (
     lanes,
     minimum,
     norm,
+    pack_table,
     ramp,
     routine,
     unit,
     where,
 )
+from slipangle.physics.tracks.track import Floats
 
 MAX_RAYS = 2048
 MAX_SAMPLES = 65_536
@@ -40,7 +45,10 @@ GOING_FORWARD, GOING_BACK = -1.0, -2.0
 """What a ray's column holds until its range is known."""
 
 
-class RangeFinders(Settings):
+@register_sensor
+class RangeFinders(Sensor):
+    name = "range_finders"
+
     count: int = Field(19, ge=1, le=MAX_RAYS, description="rays, spread evenly from right to left")
     field_of_view: float = Field(180.0, gt=0, le=360, description="degrees from the first ray to the last")
     reach: float = Field(100.0, ge=0.01, le=1000, description="m, the range that reads 1")
@@ -52,6 +60,24 @@ class RangeFinders(Settings):
         if self.field_of_view == 360 or self.count == 1:
             return np.asarray((np.arange(self.count) - self.count // 2) * 2 * np.pi / self.count)
         return np.radians(np.linspace(-0.5, 0.5, self.count) * self.field_of_view)
+
+    def names(self, rig: Rig) -> tuple[str, ...]:
+        return tuple(f"ray_{ray}" for ray in range(self.count))
+
+    def code(self, rig: Rig) -> Code:
+        return routine_code(_find_ranges, Scanner)
+
+    def numbers(self) -> Blocks[Any]:
+        scanner = Blocks(Scanner)
+        for name, value in ("count", self.count), ("reach", self.reach), ("to_walls", self.target == "wall"):
+            scanner.write(name, value)
+        scanner.link("rays", pack_table(Ray, cos=np.cos(self.angles), sin=np.sin(self.angles)))
+        return scanner
+
+    def points(self, view: Viewpoint) -> dict[str, Floats]:
+        ends = view.readings * self.reach * np.exp(1j * (view.signals["yaw"] + self.angles))
+        origin = [view.signals[axis] for axis in "xyz"]
+        return {"range_ends": np.column_stack([ends.real, ends.imag, np.zeros(self.count)]) + origin}
 
 
 class Ray(NamedTuple):
@@ -158,12 +184,10 @@ def _within_reach(gate: Gate, reach: Lanes) -> Mask:
 
 
 @routine
-def _follow(
-    car: CarState, world: World, scanner: Scanner, columns: Row[Lanes], first: int, going: float
-) -> None:
+def _follow(car: CarState, world: World, scanner: Scanner, columns: Row[Lanes], going: float) -> None:
     way, heading = lanes(1.0 if going == GOING_FORWARD else -1.0), _heading(car)
     own = last = _own_gate(car, scanner, heading)
-    low, high, near = first, first + scanner.count, way == way
+    low, high, near = 0, scanner.count, way == way
     for number in range(1, 2 * MAX_SAMPLES):
         while low < high and not any_car(near & (columns[low] == going)):
             low += 1
@@ -173,7 +197,7 @@ def _follow(
             break
         gate = _gate_at(car, world, scanner, heading, own, way, number)
         for column in range(low, high):
-            ray = scanner.rays[column - first]
+            ray = scanner.rays[column]
             missed = near & (columns[column] == going) & ~_passes(ray, gate, way)
             if any_car(missed):
                 columns[column] = where(missed, _range(ray, last, gate, way, scanner.reach), columns[column])
@@ -181,11 +205,11 @@ def _follow(
 
 
 @routine
-def find_ranges(car: CarState, world: World, scanner: Scanner, columns: Row[Lanes], first: int) -> None:
+def _find_ranges(car: CarState, world: World, episode: Any, scanner: Scanner, columns: Row[Lanes]) -> None:
     own = _own_gate(car, scanner, _heading(car))
     for index in range(scanner.count):
-        columns[first + index] = _set_off(scanner.rays[index], own)
+        columns[index] = _set_off(scanner.rays[index], own)
     for going in (GOING_FORWARD, GOING_BACK):
-        _follow(car, world, scanner, columns, first, going)
-    for column in range(first, first + scanner.count):
+        _follow(car, world, scanner, columns, going)
+    for column in range(scanner.count):
         columns[column] = where(columns[column] < 0.0, 1.0, columns[column])

@@ -1,7 +1,11 @@
 """The sensors for jumping: the heights of the ground ahead, and the state of a jump or a flight."""
 
+from typing import Any
+
 import numpy as np
 
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
 from slipangle.envs.sensors.look_ahead import Look, find_point, new_points
 from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.ground.obstacles import relief_at, site_at
@@ -10,24 +14,36 @@ from slipangle.physics.ground.ribbon import own_site
 from slipangle.physics.ground.road import Station
 from slipangle.physics.parts.flight import fall_time
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import (
-    Lanes,
-    Row,
-    formula,
-    lanes,
-    maximum,
-    routine,
-    sqrt,
-)
+from slipangle.physics.simd import Code, Lanes, Row, formula, lanes, maximum, routine, sqrt
 from slipangle.physics.tracks.track import Floats, Track
 
 TERRAIN_LOOK = Look(points=16, wheelbases=4.0, seconds=3.0)
-TERRAIN = tuple(f"height_{point}" for point in range(TERRAIN_LOOK.points))
-AIR = (
-    *("jump_charge", "airborne", "time", "height", "clearance", "climb", "fall_time"),
-    *("tilt_ahead", "tilt_left", "upright", "roll_rate", "pitch_rate", "yaw_rate"),
-    *("rolled", "pitched", "yawed"),
-)
+
+
+@register_sensor
+class Terrain(Sensor):
+    name = "terrain"
+    entries = tuple(f"height_{point}" for point in range(TERRAIN_LOOK.points))
+
+    def code(self, rig: Rig) -> Code:
+        return routine_code(_read_terrain)
+
+    def points(self, view: Viewpoint) -> dict[str, Floats]:
+        distance, offset, speed = (view.signals[name] for name in ("distance", "offset", "speed"))
+        return {"terrain_points": terrain_points(view.track, distance, offset, speed, view.wheelbase)}
+
+
+@register_sensor
+class Air(Sensor):
+    name = "air"
+    entries = (
+        *("jump_charge", "airborne", "time", "height", "clearance", "climb", "fall_time"),
+        *("tilt_ahead", "tilt_left", "upright", "roll_rate", "pitch_rate", "yaw_rate"),
+        *("rolled", "pitched", "yawed"),
+    )
+
+    def code(self, rig: Rig) -> Code:
+        return routine_code(_read_air)
 
 
 def terrain_points(track: Track, distance: float, offset: float, speed: float, wheelbase: float) -> Floats:
@@ -50,17 +66,17 @@ def _survey_point(car: CarState, world: World, station: Station) -> tuple[Site, 
 
 
 @routine
-def observe_terrain(car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
+def _read_terrain(car: CarState, world: World, episode: Any, numbers: Any, columns: Row[Lanes]) -> None:
     points = new_points().points
     for number in range(TERRAIN_LOOK.points):
         find_point(car, world, TERRAIN_LOOK, number, points[number])
     for number in range(TERRAIN_LOOK.points):
         site, ribbon = _survey_point(car, world, points[number].station)
-        columns[first + number] = (ribbon + relief_at(world.land.patches, site).rise) / car.spec.wheelbase
+        columns[number] = (ribbon + relief_at(world.land.patches, site).rise) / car.spec.wheelbase
 
 
 @formula
-def _air(car: CarState, rise: Lanes, columns: Row[Lanes], first: int) -> None:
+def _air(car: CarState, rise: Lanes, columns: Row[Lanes]) -> None:
     spec, road, up = car.spec, car.ground.road, car.up
     pace = sqrt(spec.gravity * spec.wheelbase)
     per_time, height = 0.5 * pace / spec.wheelbase, car.ground.height - spec.ride_height
@@ -69,9 +85,9 @@ def _air(car: CarState, rise: Lanes, columns: Row[Lanes], first: int) -> None:
     flight = (car.air_time * per_time, *heights, car.velocity.z / pace, to_fall * per_time)
     attitude = (up.x * road.cos + up.y * road.sin, up.y * road.cos - up.x * road.sin, up.z)
     rates, turned = to_body(car, car.omega) * (0.25 / per_time), car.air_turned * (1.0 / np.pi)
-    columns.put(first, (car.jump_charge, lanes(car.airborne), *flight, *attitude, *rates.axes, *turned.axes))
+    columns.put(0, (car.jump_charge, lanes(car.airborne), *flight, *attitude, *rates.axes, *turned.axes))
 
 
 @routine
-def observe_air(car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
-    _air(car, relief_at(world.land.patches, own_site(car, world.land)).rise, columns, first)
+def _read_air(car: CarState, world: World, episode: Any, numbers: Any, columns: Row[Lanes]) -> None:
+    _air(car, relief_at(world.land.patches, own_site(car, world.land)).rise, columns)

@@ -5,21 +5,21 @@ from typing import Any
 
 from pydantic import Field
 
-from slipangle.envs.core.episode import End, Episode, Rules, Task, Verdict, over_edge
-from slipangle.envs.core.settings import EnvSettings, Rewards, weight
-from slipangle.physics.parts.state import CarState, World
+from slipangle.envs.core.episode import Verdict, over_edge
+from slipangle.envs.core.now import Now
+from slipangle.envs.core.route import RouteEpisode, RouteRewards
+from slipangle.envs.core.settings import EnvSettings, weight
+from slipangle.envs.core.task import Task
+from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import (
     Lanes,
     Mask,
-    Row,
     atan2,
     blend,
     clamp,
-    dot,
     lanes,
     maximum,
     minimum,
-    norm,
     ramp,
     where,
     with_sign,
@@ -45,7 +45,7 @@ FINISH_METRES = 200.0
 """The distance from the end of a course at which `task.to_go` reads a half."""
 
 
-class DriftRewards(Rewards):
+class DriftRewards(RouteRewards):
     progress: float = weight(0.01, "per m gained along the course; going back loses as much")
     score: float = weight(0.01, "per point")
     angle: float = weight(0.02, "per m of bend, times the mark for angle; the wrong way loses as much")
@@ -59,7 +59,7 @@ class DriftSettings(EnvSettings):
     rewards: DriftRewards = Field(default_factory=DriftRewards, description="weight of each reward term")
 
 
-class DriftEpisode(Episode):
+class DriftEpisode(RouteEpisode):
     score: Lanes
     chain: Lanes
     """Points are multiplied by one more than this."""
@@ -74,19 +74,18 @@ class DriftEpisode(Episode):
     lapse: Lanes
     """m of bend since then."""
 
-    def judge(self, car: CarState, rules: Rules) -> Verdict:
-        past_finish, bend, speed = self.past_finish(car), _bend(car), norm(car.velocity)
+    def judge(self, now: Now) -> Verdict:
+        car, past_finish, bend, speed = now.car, self.past_finish(now), _bend(now.car), now.speed
         fresh = self._new_ground(where(car.ground.course.closed, 0.0, maximum(past_finish, 0.0)))
-        angle = -bend * _slip_angle(car)
+        angle = -bend * atan2(now.vy, now.vx)
         judged = (bend != 0.0) & (speed > LEAST_SPEED) & ~car.left_road & (abs(angle) <= MOST_ANGLE)
         self.drifting = judged & (angle >= LEAST_ANGLE) & (fresh > 0.0)
         marked = where(judged, fresh * clamp(angle / FULL_ANGLE, -1.0, 1.0), 0.0)
-        points = self._award(car, fresh, marked * (speed / FULL_SPEED) * _line_mark(car, bend))
-        spun = (dot(car.velocity, car.ahead) < 0.0) & (abs(dot(car.velocity, car.left)) > SPIN_SPEED)
+        points = self._award(now, fresh, marked * (speed / FULL_SPEED) * _line_mark(car, bend))
+        spun = (now.vx < 0.0) & (abs(now.vy) > SPIN_SPEED)
         self._link(bend, fresh, spun | car.hit_wall | car.left_road)
-        self.is_success |= past_finish >= 0.0
-        terms = {"score": points, "angle": marked} | self.driving_terms(car, rules)
-        return Verdict(terms, {End.SPIN: spun, End.FINISH: (past_finish >= 0.0) & ~car.ground.course.closed})
+        ends = {"spin": spun, "finish": (past_finish >= 0.0) & ~car.ground.course.closed}
+        return Verdict({"score": points, "angle": marked}, ends, success=past_finish >= 0.0)
 
     def _new_ground(self, overrun: Lanes) -> Lanes:
         """m of the course that the last step covered for the first time."""
@@ -94,12 +93,11 @@ class DriftEpisode(Episode):
         self.reached = where(self.gained > 0.0, maximum(before, self.progress - overrun), before)
         return self.reached - before
 
-    def _award(self, car: CarState, fresh: Lanes, worth: Lanes) -> Lanes:
-        points = where(self.drifting & ~car.hit_wall, (1.0 + self.chain) * worth, 0.0)
+    def _award(self, now: Now, fresh: Lanes, worth: Lanes) -> Lanes:
+        points = where(self.drifting & ~now.wall_contact, (1.0 + self.chain) * worth, 0.0)
         self.score += points
         self.drifted += where(self.drifting, fresh, 0.0)
-        length = lanes(car.ground.course.segments) * car.ground.course.spacing
-        self.drift_share = self.drifted / maximum(length, self.reached)
+        self.drift_share = self.drifted / maximum(now.track_length, self.reached)
         return points
 
     def _link(self, bend: Lanes, fresh: Lanes, broken: Mask) -> None:
@@ -110,19 +108,12 @@ class DriftEpisode(Episode):
         self.chain, self.lapse = where(lost, 0.0, chain), where(lost, 0.0, lapse)
         self.side = where(lost, 0.0, where(self.drifting, bend, self.side))
 
-    def observe(self, car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
+    def observe(self, now: Now) -> tuple[Lanes, ...]:
         # At rest the direction of travel is noise.
-        slip = _slip_angle(car) / FULL_ANGLE * ramp(norm(car.velocity) / SPIN_SPEED)
-        left = maximum(-self.past_finish(car), 0.0)
-        to_go = where(car.ground.course.closed, 1.0, left / (left + FINISH_METRES))
-        columns.put(first, (slip, self.chain / MAX_CHAIN, self.lapse / LAPSE_METRES, to_go))
-
-    def task(self) -> Task:
-        return DRIFT
-
-
-def _slip_angle(car: CarState) -> Lanes:
-    return atan2(dot(car.velocity, car.left), dot(car.velocity, car.ahead))
+        slip = atan2(now.vy, now.vx) / FULL_ANGLE * ramp(now.speed / SPIN_SPEED)
+        left = maximum(-self.past_finish(now), 0.0)
+        to_go = where(now.car.ground.course.closed, 1.0, left / (left + FINISH_METRES))
+        return slip, self.chain / MAX_CHAIN, self.lapse / LAPSE_METRES, to_go
 
 
 def _bend(car: CarState) -> Lanes:
@@ -146,8 +137,12 @@ def _tightness(track: Track) -> float:
 
 DRIFT = Task(
     env_id="slipangle/Drift-v0",
+    word="drift",
+    max_episode_steps=3000,
     settings=DriftSettings,
     episode=DriftEpisode,
+    failures=("spin",),
+    finishes=("finish",),
     courses=drift_pool,
     statistics={"score": float, "drift_share": float},
     hardness=_tightness,

@@ -4,10 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from slipangle.envs.core.episode import End, Episode, Rules, Task, Verdict
-from slipangle.envs.core.settings import EnvSettings, Rewards, weight
+from slipangle.envs.core.episode import Verdict
+from slipangle.envs.core.now import Now
+from slipangle.envs.core.route import RouteEpisode, RouteRewards
+from slipangle.envs.core.settings import EnvSettings, weight
+from slipangle.envs.core.task import Task
 from slipangle.physics.parts.state import CarState
-from slipangle.physics.simd import Ints, Lanes, Mask, dot, ints, lanes, maximum, minimum, norm, ramp, where
+from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, maximum, minimum, ramp, where
 from slipangle.physics.tracks import Track, circuit_pool
 
 TIDY_SLIP = 0.07
@@ -16,7 +19,7 @@ SLIDE_SPEED = 10.0
 """m/s. Slip is measured against at least this, since a slow car turns tightly with no slide."""
 
 
-class RacingRewards(Rewards):
+class RacingRewards(RouteRewards):
     slide: float = weight(0.0, "per s, times the sine of the body slip angle less 0.07")
     near_wall: float = weight(0.0, "per s, rising from a car's width away from a wall to touching it")
 
@@ -28,11 +31,7 @@ class RacingSettings(EnvSettings):
     rewards: RacingRewards = Field(default_factory=RacingRewards, description="weight of each reward term")
 
 
-class RacingRules(Rules):
-    off_track_ends: Mask
-
-
-class RacingEpisode(Episode):
+class RacingEpisode(RouteEpisode):
     laps: Ints
     lap_time: Lanes
     best_lap_time: Lanes
@@ -43,25 +42,25 @@ class RacingEpisode(Episode):
     """The share of that step that belongs to the present lap."""
     has_left_road: Mask
 
-    def judge(self, car: CarState, rules: RacingRules) -> Verdict:
+    def judge(self, now: Now) -> Verdict:
+        car, lapped = now.car, self._time_laps(now)
         self.has_left_road |= car.left_road
-        lapped = self._time_laps(car, rules)
-        self.is_success |= lapped & ~self.has_left_road
-        ends = {
-            End.OFF_TRACK: car.left_road & rules.off_track_ends,
-            End.FINISH: lapped & ~car.ground.course.closed,
-        }
-        slip = abs(dot(car.velocity, car.left)) / maximum(norm(car.velocity), SLIDE_SPEED)
-        slide = maximum(slip - TIDY_SLIP, 0.0) * rules.period
-        near_wall = _nearness_to_wall(car) * rules.period
-        return Verdict(self.driving_terms(car, rules) | {"slide": slide, "near_wall": near_wall}, ends)
+        slide = maximum(abs(now.vy) / maximum(now.speed, SLIDE_SPEED) - TIDY_SLIP, 0.0)
+        return Verdict(
+            terms={"slide": slide * now.dt, "near_wall": _nearness_to_wall(car) * now.dt},
+            ends={
+                "off_track": car.left_road & (now.settings.off_track == "end"),
+                "finish": lapped & ~car.ground.course.closed,
+            },
+            success=lapped & ~self.has_left_road,
+        )
 
-    def _time_laps(self, car: CarState, rules: RacingRules) -> Mask:
+    def _time_laps(self, now: Now) -> Mask:
         """A lap is the track's whole length, net, from where the episode began."""
-        beyond = self.past_finish(car, self.laps + 1)
+        car, beyond = now.car, self.past_finish(now, self.laps + 1)
         lapped = (beyond >= 0.0) & (self.gained > 0.0)
         lead = ramp(beyond / self.gained)
-        time = (lanes(car.steps - self.lap_step) + self.lap_lead - lead) * rules.period
+        time = (lanes(car.steps - self.lap_step) + self.lap_lead - lead) * now.dt
         best = where(self.laps > 0, minimum(self.best_lap_time, time), time)
         self.lap_time, self.best_lap_time = (
             where(lapped, time, self.lap_time),
@@ -72,11 +71,8 @@ class RacingEpisode(Episode):
             where(lapped, lead, self.lap_lead),
         )
         self.laps += ints(lapped)
-        self.lap_clock = (lanes(car.steps - self.lap_step) + self.lap_lead) * rules.period
+        self.lap_clock = (lanes(car.steps - self.lap_step) + self.lap_lead) * now.dt
         return lapped
-
-    def task(self) -> Task:
-        return RACING
 
 
 def _nearness_to_wall(car: CarState) -> Lanes:
@@ -93,16 +89,14 @@ def _twistiness(track: Track) -> float:
     return float((track.curvature**2).mean())
 
 
-def _rule_values(settings: RacingSettings) -> dict[str, bool]:
-    return {"off_track_ends": settings.off_track == "end"}
-
-
 RACING = Task(
     env_id="slipangle/Racing-v0",
+    word="racing",
+    max_episode_steps=3000,
     settings=RacingSettings,
     episode=RacingEpisode,
-    rules=RacingRules,
-    rule_values=_rule_values,
+    failures=("off_track",),
+    finishes=("finish",),
     courses=circuit_pool,
     statistics={"laps": int, "lap_time": float, "best_lap_time": float, "lap_clock": float},
     hardness=_twistiness,

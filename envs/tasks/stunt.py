@@ -5,16 +5,18 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from slipangle.envs.core.episode import End, Episode, Rules, Task, Verdict
-from slipangle.envs.core.settings import EnvSettings, Rewards, weight
+from slipangle.envs.core.episode import Verdict
+from slipangle.envs.core.now import Now
+from slipangle.envs.core.route import RouteEpisode, RouteRewards
+from slipangle.envs.core.settings import EnvSettings, weight
+from slipangle.envs.core.task import Task
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.flight import fall_time, flight_points
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import (
     Ints,
     Lanes,
     Mask,
-    Row,
     Vec3,
     dot,
     ints,
@@ -36,8 +38,8 @@ LONG_FLIGHT = 1.8
 _MEASURES = ("time", "distance", "turned")
 
 
-class StuntRewards(Rewards):
-    progress: float = weight(0.01, Rewards.model_fields["progress"].description or "")
+class StuntRewards(RouteRewards):
+    progress: float = weight(0.01, RouteRewards.model_fields["progress"].description)
     score: float = weight(0.1, "per point")
     trick: float = weight(1.0, "per flight that is paid for and turned at least 330 degrees about one axis")
     air: float = weight(0.0, "per s, up to one, of a flight that can score, landed or not")
@@ -63,7 +65,7 @@ class StuntSettings(EnvSettings):
         return kept if many else kept[0]
 
 
-class StuntEpisode(Episode):
+class StuntEpisode(RouteEpisode):
     """A flight touches down, is pending until the car has driven away, and is then landed."""
 
     score: Lanes
@@ -102,30 +104,29 @@ class StuntEpisode(Episode):
     away_time: Lanes
     away_distance: Lanes
 
-    def judge(self, car: CarState, rules: Rules) -> Verdict:
+    def judge(self, now: Now) -> Verdict:
+        car = now.car
         on_wheels = car.on_wheels & (car.up.z > UPRIGHT)
         fallen, touched_down = car.ground.height < 0.0, car.stunt_score > 0.0
         spun = on_wheels & (car.ahead.x * car.ground.road.cos + car.ahead.y * car.ground.road.sin < 0.0)
-        wrecked = fallen | spun | (car.impact_speed > rules.crash_speed)
+        wrecked = fallen | spun | (car.impact_speed > now.settings.crash_speed)
         self.from_obstacle |= car.ground.at_obstacle
         self.flights += ints(self.from_obstacle & (touched_down | (self.was_airborne & wrecked)))
-        terms = self.driving_terms(car, rules) | self._guides(car, rules)
-        self._drive_away(car, rules, on_wheels)
+        terms = self._guides(car, now.dt)
+        self._drive_away(car, now.dt, on_wheels)
         self._touch_down(car, touched_down)
         terms |= self._settle(car, wrecked | ((touched_down | ~car.airborne) & (car.up.z <= UPRIGHT)))
         self._prepare_flight(car, touched_down)
         # The road goes on past the finish, so that the last flight is judged like any other.
-        finished = (self.past_finish(car) >= 0.0) & (self.pending_flights == 0)
+        finished = (self.past_finish(now) >= 0.0) & (self.pending_flights == 0)
         finished &= ~(car.airborne & self.from_obstacle)
-        self.is_success |= finished
-        return Verdict(
-            terms, {End.FALL: fallen, End.SPIN: spun, End.FINISH: finished & ~car.ground.course.closed}
-        )
+        ends = {"fall": fallen, "spin": spun, "finish": finished & ~car.ground.course.closed}
+        return Verdict(terms, ends, success=finished)
 
     def _can_score(self, car: CarState) -> Mask:
         return self.from_obstacle & ~self.barred & (self.progress > self.take_off + car.spec.wheelbase)
 
-    def _guides(self, car: CarState, rules: Rules) -> dict[str, Lanes]:
+    def _guides(self, car: CarState, dt: Lanes) -> dict[str, Lanes]:
         """Terms for learning. Without them, a policy seldom jumps, and turns in all flights or none."""
         long = car.air_time + fall_time(car, car.ground.height - car.spec.ride_height) >= LONG_FLIGHT
         turns = minimum(abs(car.air_turned.y) / math.tau, 1.0)
@@ -133,11 +134,11 @@ class StuntEpisode(Episode):
         flip = where(long & self._can_score(car), maximum(turns - self.flipped, 0.0), 0.0)
         self.flown, self.flipped = self.flown + air, self.flipped + flip
         stray = car.omega - car.left * where(long, dot(car.omega, car.left), 0.0)
-        tumble = where(car.airborne, norm(stray) * rules.period / math.tau, 0.0)
+        tumble = where(car.airborne, norm(stray) * dt / math.tau, 0.0)
         return {"air": air, "flip": flip, "tumble": tumble}
 
-    def _drive_away(self, car: CarState, rules: Rules, on_wheels: Mask) -> None:
-        seconds = lanes(self.pending & on_wheels) * rules.period
+    def _drive_away(self, car: CarState, dt: Lanes, on_wheels: Mask) -> None:
+        seconds = lanes(self.pending & on_wheels) * dt
         self.away_time += seconds
         self.away_distance += seconds * dot(car.velocity, car.ahead)
 
@@ -183,13 +184,10 @@ class StuntEpisode(Episode):
         self.take_off = where(grounded, self.progress, self.take_off)
         self.was_airborne = car.airborne
 
-    def observe(self, car: CarState, world: World, columns: Row[Lanes], first: int) -> None:
+    def observe(self, now: Now) -> tuple[Lanes, ...]:
         away = minimum(self.away_time / AWAY_SECONDS, 1.0)
-        to_go = -self.past_finish(car) / 1000.0
-        columns.put(first, (lanes(~self.barred), self.pending_points / 10.0, away, to_go))
-
-    def task(self) -> Task:
-        return STUNT
+        to_go = -self.past_finish(now) / 1000.0
+        return lanes(~self.barred), self.pending_points / 10.0, away, to_go
 
 
 def _set(episode: StuntEpisode, name: str, cars: Mask, value: Any) -> None:
@@ -202,8 +200,12 @@ def _largest(turned: Vec3) -> Lanes:
 
 STUNT = Task(
     env_id="slipangle/StuntJump-v0",
+    word="stunt",
+    max_episode_steps=3000,
     settings=StuntSettings,
     episode=StuntEpisode,
+    failures=("fall", "spin"),
+    finishes=("finish",),
     courses=stunt_pool,
     statistics={"score": float, "flights": int, "landings": int, "tricks": int, "stunts": int},
     hardness=widest_gap,

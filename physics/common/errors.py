@@ -16,6 +16,10 @@ class InputError(ValueError):
     """A wrong argument, action or file. The message names the field, the value and what is allowed."""
 
 
+class UnknownArgumentError(InputError, TypeError):
+    """Libraries such as TorchRL try an argument, and take Python's own error and words to mean no."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message gives the line that installs it."""
 

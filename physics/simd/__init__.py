@@ -32,14 +32,15 @@ from slipangle.physics.simd.functions import (
     sin_cos,
     sqrt,
     unit,
+    value_fields,
     where,
     with_sign,
 )
 from slipangle.physics.simd.memory import Block, Linked, Quad, Row, Stage, Table, fields, slot_total
-from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys
+from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys, threefry
 from slipangle.physics.simd.stages import Code, call
 from slipangle.physics.simd.storage import Blocks, pack_quads, pack_table
-from slipangle.physics.simd.threads import MAX_THREADS, run_blocks
+from slipangle.physics.simd.threads import MAX_THREADS, run_blocks, run_stoppably
 from slipangle.physics.simd.transfer import (
     Matrix,
     Readout,
@@ -114,6 +115,7 @@ __all__ = [
     "ramp",
     "routine",
     "run_blocks",
+    "run_stoppably",
     "scratch",
     "side_key",
     "sin_cos",
@@ -124,7 +126,9 @@ __all__ = [
     "store_readout",
     "store_rows",
     "stream_keys",
+    "threefry",
     "unit",
+    "value_fields",
     "where",
     "whole_slots",
     "with_sign",

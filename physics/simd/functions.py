@@ -160,13 +160,17 @@ def any_car(mask: Mask) -> bool:
     return cast(bool, Flag(builder().icmp_unsigned("!=", bits, bits.type(0))))
 
 
+def value_fields(block: type[Block]) -> dict[str, Any]:
+    """The kinds of a block's own values, without the blocks and rows inside it."""
+    return {name: field.kind for name, field in fields(cast(Any, block)).items() if field.kind in _VALUES}
+
+
 @formula
 def clear(block: Block, cars: Mask) -> None:
-    """Zero a block's own values for some cars. Blocks and rows inside it are left alone."""
-    for name, field in fields(cast(Any, type(block))).items():
-        if field.kind in _VALUES:
-            zero = Vec3(0.0, 0.0, 0.0) if field.kind is Vec3 else False if field.kind is Mask else 0
-            setattr(block, name, where(cars, cast(Any, zero), getattr(block, name)))
+    """Zero a block's own values for some cars."""
+    for name, kind in value_fields(type(block)).items():
+        zero = Vec3(0.0, 0.0, 0.0) if kind is Vec3 else False if kind is Mask else 0
+        setattr(block, name, where(cars, cast(Any, zero), getattr(block, name)))
 
 
 def copy(target: Block, source: Block, cars: Mask, nested: bool = False) -> None:

@@ -201,7 +201,7 @@ def fields(block: type) -> dict[str, Field]:
     """Where each field of a block lies."""
     layout, offset = {}, 0
     for name, kind in typing.get_type_hints(block, include_extras=True).items():
-        if name == "code":
+        if name == "code" or typing.get_origin(kind) is typing.ClassVar:
             continue
         length = None
         if typing.get_origin(kind) is typing.Annotated:

@@ -5,6 +5,7 @@ So the physics is compiled once for every task, and a task or a sensor is compil
 
 import functools
 import linecache
+import pkgutil
 import traceback
 import typing
 from collections.abc import Callable, Hashable
@@ -49,6 +50,15 @@ class Code:
     @property
     def address(self) -> int:
         return _fixed_address(self) if self.is_fixed else _address(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By name: Numba would pickle a routine's code, and lose the formulas that it calls."""
+        name = f"{self.function.__module__}:{self.function.__qualname__}"
+        return _named_code, (name, self.kinds, self.constants, self.is_fixed)
+
+
+def _named_code(name: str, *others: Any) -> Code:
+    return Code(pkgutil.resolve_name(name), *others)
 
 
 def _address(code: Code) -> int:

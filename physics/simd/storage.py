@@ -70,9 +70,9 @@ def pack_quads(row: Any, values: NDArray[Any]) -> NDArray[np.float32]:
 class Blocks(Generic[B]):
     """The fields of `kind` for `count` cars, as a structured array with one record per 16 cars.
 
-    Fields are named by dotted path. Values have the car as their first axis, then the item of a row,
-    then the axis of a vector. Spare lanes of the last block copy whatever is written to the last car, so
-    they always hold a valid car, and they never show in what is read.
+    Fields are named by dotted path, in which a number picks one item of a row. Values have the car as their
+    first axis, then the item of a row, then the axis of a vector. Spare lanes of the last block copy whatever
+    is written to the last car, so they always hold a valid car, and they never show in what is read.
     """
 
     def __init__(self, kind: type[B], count: int = 1, open_length: int = 0) -> None:
@@ -144,7 +144,10 @@ class Blocks(Generic[B]):
         if path not in self._views:
             view, kind = self.array, typing.cast(Any, self.kind)
             for name in path.split("."):
-                view, kind = view[name], _item(fields(kind)[name].kind)
+                if name.isdigit():
+                    view = view[:, int(name)]
+                else:
+                    view, kind = view[name], _item(fields(kind)[name].kind)
             self._views[path] = np.moveaxis(view, -1, 1), kind is Mask
         return self._views[path]
 

@@ -5,18 +5,20 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 MAX_THREADS = 256
 MIN_BLOCKS_PER_THREAD = 16
 """With less work than this, waking a thread costs more than it saves."""
 MIN_BLOCKS_PER_PIECE = 4
+LISTEN_SECONDS = 0.1
+"""On Windows, Ctrl-C does not end a wait."""
 
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="slipangle")
+    return ThreadPoolExecutor(2 * MAX_THREADS, thread_name_prefix="slipangle")
 
 
 if hasattr(os, "register_at_fork"):
@@ -59,3 +61,15 @@ def run_blocks(
     finally:
         for job in jobs:
             job.result()
+
+
+def run_stoppably(work: Callable[[], None], stop: Callable[[], None]) -> None:
+    """Do long work on another thread, since a kernel cannot hear Ctrl-C. `stop` must make it return soon."""
+    job = _pool().submit(work)
+    try:
+        while not job.done():
+            wait([job], LISTEN_SECONDS)
+    finally:
+        if not job.done():
+            stop()
+        job.result()

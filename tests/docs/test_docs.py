@@ -3,6 +3,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from env_support import run_python
 
 from slipangle.physics import load_car
 
@@ -33,6 +34,11 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     assert examples
     for example in examples:
         exec(example, names)
+
+
+def test_the_example_of_extending_runs():
+    (example,) = blocks("docs/extending.md", "python")
+    assert run_python(f"{example}print(envs.reset()[0].shape)").stdout.strip() == "(1024, 57)"
 
 
 def test_example_car_files_load(tmp_path):

@@ -24,7 +24,7 @@ from env_support import (
 )
 
 from slipangle.agents import make_sb3_env
-from slipangle.envs.core.episode import End
+from slipangle.envs.core.task import NUMBERED_ENDS
 from slipangle.physics import Patch
 
 
@@ -87,7 +87,7 @@ def row_of(info):
 
 
 def test_the_table_has_every_reason():
-    assert set(CASES) == {end.name.lower() for end in End} - {"running"}
+    assert set(CASES) == {*NUMBERED_ENDS} - {""}
 
 
 @pytest.mark.parametrize("interface", ["single", *MODES, "sb3"])

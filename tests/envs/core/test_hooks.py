@@ -5,8 +5,10 @@ import pytest
 from env_support import (
     ENV_IDS,
     MODES,
+    PERIOD,
     RACING,
     SHORT,
+    WHEELBASE,
     assert_same,
     corrupt,
     hold,
@@ -129,3 +131,77 @@ def test_a_reward_can_tell_the_finish_from_a_failure():
     envs.reset(seed=0, options={"speed": [20, 0]})
     rewards = np.array([envs.step(hold(envs))[1] for _ in range(110)])
     assert [column[column != 0][0] for column in rewards.T] == [1, -1]
+
+
+def speed_and_throttle(signals):
+    return np.column_stack([signals["speed"], signals["observation"][:, -4], signals["action"][:, 0]])
+
+
+@pytest.mark.parametrize("mode", MODES[:2])
+def test_observation_fn_replaces_every_observation_and_terminal_ones_too(mode):
+    envs, twin = (
+        vector(20, autoreset_mode=mode, observation_fn=fn, **SHORT) for fn in (speed_and_throttle, None)
+    )
+    assert envs.single_observation_space.shape == (3,)
+    twin.reset(seed=0)
+    assert envs.reset(seed=0)[0][:, 0] == pytest.approx(twin.telemetry()["speed"])
+    finals = 0
+    for actions in wild_actions(60, 20):
+        (seen, rewards, *_, info), (plain, plain_rewards, *_) = envs.step(actions), twin.step(actions)
+        assert_same(rewards, plain_rewards)
+        assert seen == pytest.approx(np.column_stack([twin.telemetry()["speed"], plain[:, -4], plain[:, -4]]))
+        for row in np.flatnonzero(info.get("_final_obs", ())):
+            speed, finals = twin.telemetry(final=True)["speed"][row], finals + 1
+            assert info["final_obs"][row] == pytest.approx([speed, actions[row, 0], actions[row, 0]])
+    assert (finals > 5) == (mode == "SameStep")
+
+
+def test_observation_fn_may_give_a_dict_of_any_dtype_and_never_gives_nan():
+    def observe(signals):
+        return {"loads": signals["wheel_load"] * signals["speed"][:, None], "gear": signals["gear"]}
+
+    env = make_sb3_env(RACING, 2, num_tracks=1, observation_fn=observe)
+    env.reset()
+    corrupt(env)
+    last = env.step(np.zeros((2, 4)))[3][0]["terminal_observation"]
+    assert last in env.observation_space
+    assert (last["gear"].dtype, last["loads"].tolist()) == (np.int32, [0, 0, 0, 0])
+
+
+@pytest.mark.parametrize("result", [1.0, [[1.0], [2.0]], np.zeros((3, 2)), np.array(["a", "b"]), {}])
+def test_an_unusable_observation_is_refused_when_the_env_is_made(result):
+    with pytest.raises(InputError, match=r"observation_fn gave .* a row for each of the 2 envs"):
+        vector(2, observation_fn=lambda signals: result)
+
+
+def test_an_observation_that_changes_its_shape_is_refused():
+    env = single(observation_fn=lambda signals: np.zeros((1, 2 + signals["episode_steps"][0])))
+    env.reset()
+    with pytest.raises(InputError, match=r"shape \(1, 3\), and at first float32 of shape \(1, 2\)"):
+        env.step([0, 0, 0, 0])
+
+
+def test_a_parking_task_reverses_without_the_built_in_ends_and_succeeds():
+    envs = vector(
+        2,
+        track=straight(),
+        autoreset_mode="SameStep",
+        stall_time=1,
+        disabled_ends=["wrong_way", "stall"],
+        success_fn=lambda signals: signals["progress"] < -20 * WHEELBASE,
+        end_fn=lambda signals: signals["is_success"],
+        reward_fn=lambda signals: signals["is_success"],
+    )
+    envs.reset(options={"distance": 200})
+    steps = (envs.step(hold(envs, throttle=[-1, 0])) for _ in range(1000))
+    _, rewards, terminated, _, info = next(step for step in steps if step[2].any())
+    assert (rewards.tolist(), terminated.tolist()) == ([1, 0], [True, False])
+    assert (info["final_info"]["end_reason"][0], info["final_info"]["is_success"][0]) == ("custom", True)
+    assert info["episode_steps"][1] * PERIOD > 1
+    assert not info["is_success"].any()
+
+
+@pytest.mark.parametrize("reason", ["diverged", "time_limit", "spin"])
+def test_only_an_end_that_the_task_has_can_be_switched_off(reason):
+    with pytest.raises(InputError, match="allowed: rollover, crash, off_track, wrong_way, stall, finish"):
+        single(disabled_ends=reason)

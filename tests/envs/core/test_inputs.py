@@ -1,8 +1,10 @@
 """A mistake gets an error that names the field, the value and what is allowed, and changes nothing."""
 
+import warnings
+
 import numpy as np
 import pytest
-from env_support import ENV_IDS, assert_same, single, vector, wild_actions
+from env_support import ENV_IDS, assert_same, single, straight, vector, wild_actions
 from gymnasium.error import ResetNeeded
 
 from slipangle.physics import InputError
@@ -31,7 +33,7 @@ def assert_names(error, words):
         ({"actions": ("pedal", "brake")}, ["actions = ('pedal', 'brake')", "either"]),
         ({"sensors": ()}, ["sensors = ()", "motion"]),
         ({"sensors": ["lidar"]}, ["sensors = 'lidar'", "road"]),
-        ({"control_hz": 50}, ["control_hz = 50", "multiple"]),
+        ({"control_hz": 50, "physics_hz": 120}, ["control_hz = 50", "multiple"]),
         ({"physics_hz": 20}, ["physics_hz = 20", "at least 60"]),
         ({"stall_time": float("nan")}, ["stall_time = nan", "finite"]),
         ({"rewards": {"crahs": 1}}, ["rewards.crahs", "'crash'"]),
@@ -129,3 +131,15 @@ def test_reset_must_come_first(env_id, call):
 def test_an_argument_for_batches_points_a_single_env_to_make_vec(env_id, name):
     with pytest.raises(InputError, match=rf"{name} is for a batch.*make_vec"):
         single(env_id, **{name: 2})
+
+
+@pytest.mark.parametrize(("control_hz", "physics_hz"), [(10, 120), (50, 150), (100, 200), (500, 500)])
+def test_the_physics_rate_suits_a_control_rate_that_is_given_alone(env_id, control_hz, physics_hz):
+    assert single(env_id, control_hz=control_hz).unwrapped.settings.physics_hz == physics_hz
+
+
+def test_a_road_that_is_barely_wider_than_the_car_gets_a_hint(env_id):
+    with pytest.warns(UserWarning, match=r"1.7 m wide, and the road of .* only 2 m; .* such as 'f1tenth'"):
+        single(env_id, track=straight(width=2), car="roadster")
+    with warnings.catch_warnings(action="error"):
+        single(env_id, track=straight(width=2), car="f1tenth")

@@ -107,7 +107,7 @@ def test_a_closed_env_is_freed_with_its_renderer(env_id):
     env = single(env_id, **SMALL_FRAMES)
     env.reset(seed=0)
     env.render()
-    batch, renderer = weakref.ref(env.unwrapped.batch), weakref.ref(env.unwrapped.batch.display._renderer)
+    batch, renderer = weakref.ref(env.unwrapped.batch), weakref.ref(env.unwrapped.display._renderer)
     env.close()
     gc.collect()
     assert renderer() is None

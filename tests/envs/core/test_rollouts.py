@@ -1,16 +1,18 @@
 """A rollout gives exactly what the same steps give one at a time."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, SHORT, assert_same, single, vector, wild_actions
+from env_support import ENV_IDS, RACING, SHORT, assert_same, single, vector, wild_actions
 from gymnasium.error import ResetNeeded
 
 from slipangle.agents import evaluate, load_policy
 from slipangle.agents.policies.trained import NetworkPolicy, PolicyHeader
 from slipangle.envs import Recorder
 from slipangle.physics import InputError
+from support import seconds_to_hear_ctrl_c
 
 DISTURBED = {
     "randomize": {"surface.grip": (0.7, 1)},
@@ -30,11 +32,13 @@ def random_policy(envs, activation="relu", output="clip", widths=(9, 6)):
     ]
     layers[-1][1][:2] = 1, -1
     names = {"observation_names": envs.observation_names, "action_names": envs.action_names}
-    header = PolicyHeader(task="racing", env={}, control_hz=20, activation=activation, output=output, **names)
+    header = PolicyHeader(
+        task="racing", env_id=RACING, env={}, control_hz=20, activation=activation, output=output, **names
+    )
     return NetworkPolicy(header, tuple(layers))
 
 
-def twins(count=20, env_id=ENV_IDS[0], **settings):
+def twins(count=20, env_id=RACING, **settings):
     pair = [vector(count, env_id, **SHORT | settings) for _ in range(2)]
     pair[1].reset(seed=0)
     return *pair, pair[0].reset(seed=0)[0]
@@ -145,3 +149,24 @@ def test_what_needs_python_or_too_much_memory_is_refused(tmp_path):
         envs.step(np.zeros((64, 4)))
         with pytest.raises(InputError, match="a Recorder would miss it"):
             envs.rollout(actions)
+
+
+@pytest.mark.parametrize(("rows", "threads"), [(1, 1), (64, 2)])
+def test_ctrl_c_stops_a_long_rollout_and_the_env_goes_on(rows, threads):
+    envs = twins(rows, threads=threads)[0]
+    policy = random_policy(envs, widths=(512, 512))
+    envs.rollout(policy, 1)
+    assert seconds_to_hear_ctrl_c(lambda: envs.rollout(policy, 1_000_000, autoreset=True)) < 1
+    assert np.isfinite(envs.step(np.zeros((rows, 4)))[0]).all()
+
+
+def test_a_rollout_that_is_too_large_is_refused_before_any_room_is_taken():
+    envs = twins(1024)[0]
+    actions = np.broadcast_to(np.float32(0), (1_000_000, 1024, 4))
+    tracemalloc.start()
+    for call in (lambda: envs.rollout(actions), lambda: envs.rollout(actions[:300_000], keep="wheel_load")):
+        with pytest.raises(InputError, match="GiB, and at most 8"):
+            call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20

@@ -1,10 +1,12 @@
 """Choosing where and how an episode starts, and from how much of the pool."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from env_support import ENV_IDS, assert_same, hold, ring, single, straight, vector, wild_actions
 
-from slipangle.physics import InputError, Simulation
+from slipangle.physics import InputError, Simulation, make_track
 
 PLACE = {"distance": 30, "offset": -2, "height": 1.5, "heading": 0.3, "roll": 0.1, "pitch": -0.2}
 MOTION = {"speed": 12, "velocity": (1, 2, 3), "angular_velocity": (0.1, 0.2, 0.3)}
@@ -99,3 +101,16 @@ def test_a_rolling_start_is_slower_by_the_root_of_the_grip(surface, scale, share
         return envs.telemetry()["speed"]
 
     assert speeds(surface, scale) == pytest.approx(np.sqrt(share) * speeds("asphalt", 1.0), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("closed", "start", "fits"), [(False, "rolling", 1), (True, "line", 1), (True, "anywhere", 0)]
+)
+def test_an_offset_must_fit_only_where_the_car_can_start(closed, start, fits):
+    angle = np.linspace(0, 2 * np.pi if closed else 3, 96, endpoint=False)
+    width = 22 + 16 * np.cos(angle)
+    track = make_track(200 * np.column_stack([np.sin(angle), -np.cos(angle)]), width=width, closed=closed)
+    envs = vector(1, track=track, start=start)
+    with contextlib.nullcontext() if fits else pytest.raises(InputError, match="between the walls"):
+        envs.reset(options={"offset": 18})
+        assert envs.telemetry()["offset"] == pytest.approx(18, abs=0.01)

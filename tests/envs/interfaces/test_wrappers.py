@@ -11,7 +11,7 @@ from env_support import ENV_IDS, MODES, SHORT, arrays_in, assert_same, read_film
 from gymnasium.spaces import Box
 from gymnasium.wrappers import vector as wrappers
 
-from slipangle.envs.core.episode import End
+from slipangle.envs.core.task import NUMBERED_ENDS
 
 ROWS, LIMIT = 3, 15
 SETTINGS = SHORT | {"max_episode_steps": LIMIT}
@@ -98,7 +98,7 @@ def test_every_array_converts_to_torch_as_the_conversion_wrappers_do_it(env_id):
     for result in drive(vector(ROWS, env_id, **SETTINGS), "NextStep", steps=LIMIT):
         assert all(len(torch.from_dlpack(values)) == ROWS for values in arrays_in(result))
         reasons = result[-1]["end_reason"]
-        assert torch.from_dlpack(reasons).tolist() == [End[name.upper() or "RUNNING"] for name in reasons]
+        assert torch.from_dlpack(reasons).tolist() == [NUMBERED_ENDS.index(name) for name in reasons]
         assert torch.from_dlpack(reasons != "").tolist() == [bool(name) for name in reasons]
     assert "time_limit" in reasons
 

@@ -13,7 +13,7 @@ def scanner(cars, track=None, **rays):
 
 
 def ranges(envs, **options):
-    return envs.reset(seed=0, options=options)[0] * envs.settings.scanner.reach
+    return envs.reset(seed=0, options=options)[0] * envs.settings.sensor("range_finders").reach
 
 
 def fine_sides(track, target):
@@ -29,7 +29,7 @@ def fine_sides(track, target):
 
 def slow_ranges(envs, stretch):
     """The first crossing of each ray with the sides of the road within `stretch` m of the car."""
-    rays, track, cars = envs.settings.scanner, envs.tracks[0], envs.telemetry()
+    rays, track, cars = envs.settings.sensor("range_finders"), envs.tracks[0], envs.telemetry()
     along, sides = fine_sides(track, rays.target)
     found = np.full((envs.num_envs, rays.count), rays.reach)
     for row, (x, y, yaw, distance) in enumerate(
@@ -109,7 +109,7 @@ def test_a_cars_ranges_do_not_depend_on_its_neighbours():
 def test_the_overlay_gets_the_points_that_the_rays_hit():
     envs = scanner(20, ring(40, width=10), count=9)
     envs.reset(seed=0)
-    radii = np.hypot(*envs.batch.sensor_geometry(18)["range_ends"].T[:2])
+    radii = np.hypot(*envs.display.sensor_points(18)["range_ends"].T[:2])
     assert abs(radii - 40) == pytest.approx(5, abs=0.02)
 
 

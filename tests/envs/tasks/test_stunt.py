@@ -38,7 +38,7 @@ def drive(envs, steps, driver):
     for step in range(steps):
         *_, terminated, truncated, _ = envs.step(driver(envs))
         rows = np.flatnonzero(terminated | truncated | (step == steps - 1))
-        last = dict(zip(rows, envs.batch.row_infos(rows), strict=True)) | last
+        last = dict(zip(rows, envs.batch.reports.row_infos(rows), strict=True)) | last
         if len(last) == envs.num_envs:
             break
     return [last[row] for row in range(envs.num_envs)]

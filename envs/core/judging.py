@@ -1,0 +1,118 @@
+"""The stages of a task. They hold its formulas to what it declares, and keep the accounts of an episode."""
+
+import functools
+import operator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from slipangle.envs.core.actions import UNUSED
+from slipangle.envs.core.episode import MAX_TERMS, Episode, Verdict
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.rules import Rules
+from slipangle.envs.core.task import DIVERGED, REPORTED, TIME_LIMIT, Task
+from slipangle.physics.parts.chassis import has_diverged
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import (
+    Code,
+    FormulaError,
+    Lanes,
+    Mask,
+    Row,
+    clear,
+    everyone,
+    ints,
+    is_finite,
+    lanes,
+    value_fields,
+    where,
+)
+
+
+def task_stages(rig: Rig) -> dict[str, Code]:
+    """By their fields in `Rules`."""
+    return {
+        "begin": rig.code(_begin, ()),
+        "judge": rig.code(_judge, (Rules,)),
+        "report": rig.code(_report, (Row[Lanes],)),
+    }
+
+
+def _begin(rig: Rig, car: CarState, world: World, episode: Episode) -> None:
+    """The task's formula writes to every car, and those that go on then get their values back."""
+    before = {name: getattr(episode, name) for name in value_fields(type(episode))}
+    chosen = episode.restart
+    car.steps, car.ground.passed = where(chosen, 0, car.steps), where(chosen, 0, car.ground.passed)
+    for row, length in ((episode.action.columns, UNUSED), (episode.totals, MAX_TERMS)):
+        for index in range(length):
+            row[index] = where(chosen, 0.0, row[index])
+    clear(episode, everyone())
+    episode.variant, episode.delay = before["variant"], before["delay"]
+    episode.begin_all(rig.now(car, world, episode))
+    for name, value in before.items():
+        setattr(episode, name, where(chosen, getattr(episode, name), value))
+
+
+def _judge(rig: Rig, car: CarState, world: World, episode: Episode, rules: Rules) -> None:
+    now = rig.now(car, world, episode, crash_speed=rules.crash_speed, stall_time=rules.stall_time)
+    task, diverged, late = rig.task, has_diverged(car), car.steps >= rules.max_steps
+    verdict = _checked(task, episode.judge_all(now, task.terms))
+    end = where(late, TIME_LIMIT, ints(0))
+    for reason in reversed(task.reasons):
+        if reason not in rig.disabled_ends:
+            end = where(verdict.ends[reason], task.end_names.index(reason), end)
+    episode.end, episode.truncated = where(diverged, DIVERGED, end), diverged | late
+    episode.terminated = (end != 0) & (end != TIME_LIMIT) & ~diverged
+    finishes = (episode.end == task.end_names.index(reason) for reason in task.finishes)
+    finished = functools.reduce(operator.or_, finishes, Mask.of(False))
+    failed = episode.terminated & ~finished
+    episode.is_success |= (finished if verdict.success is None else verdict.success) & ~failed
+    _pay(task, episode, rules, {"crash": failed, **verdict.terms}, diverged)
+
+
+def _pay(task: Task, episode: Episode, rules: Rules, terms: Mapping[str, Any], diverged: Mask) -> None:
+    reward = lanes(0.0)
+    for index, name in enumerate(task.terms):
+        value = lanes(terms[name])
+        term = where(diverged | ~is_finite(value), 0.0, value * rules.weights[index])
+        episode.totals[index] += term
+        reward += term
+    episode.reward = reward
+
+
+def _report(rig: Rig, car: CarState, world: World, episode: Episode, columns: Row[Lanes]) -> None:
+    task, from_car = rig.task, {"episode_steps": car.steps, "track_index": car.ground.course.index}
+    names = REPORTED | task.all_statistics
+    values = [from_car[name] if name in from_car else getattr(episode, name) for name in names]
+    columns.put(0, [*map(lanes, values), *(episode.totals[index] for index in range(len(task.terms)))])
+
+
+def _checked(task: Task, verdict: Verdict) -> Verdict:
+    judge = f"{task.episode.__name__}.judge"
+    _check_names(judge, "terms", {"crash", *verdict.terms}, task.terms, "rewards")
+    _check_names(judge, "ends", verdict.ends, task.reasons, "failures or finishes")
+    for name, value in verdict.terms.items():
+        with naming(f"{judge}: terms[{name!r}]"):
+            lanes(value)
+    for name, condition in verdict.ends.items():
+        with naming(f"{judge}: ends[{name!r}]"):
+            Mask.of(condition)
+    with naming(f"{judge}: success"):
+        Mask.of(verdict.success is None or verdict.success)
+    return verdict
+
+
+def _check_names(judge: str, part: str, given: Collection[str], declared: Collection[str], at: str) -> None:
+    for name in sorted({*given} - {*declared}, key=str)[:1]:
+        raise FormulaError(f"{judge} gives {part}[{name!r}]; add that name to {at} in register_task")
+    for name in sorted({*declared} - {*given})[:1]:
+        raise FormulaError(f"{judge} must give {part}[{name!r}], since register_task lists it in {at}")
+
+
+@contextmanager
+def naming(value: str) -> Iterator[None]:
+    """Say which value of a formula is of the wrong kind."""
+    try:
+        yield
+    except FormulaError as error:
+        raise FormulaError(f"{value}: {error}") from None

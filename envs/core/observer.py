@@ -1,0 +1,161 @@
+"""Mounts an env's sensors, and makes its observations from what they read."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Space
+from numpy.typing import NDArray
+
+from slipangle.envs.core.disturbances import Noise
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.rules import MAX_SENSORS, Mount, Rules, Stores, env_at, run
+from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS, STATE, Sensor, Viewpoint
+from slipangle.envs.core.settings import BOUND, EnvSettings
+from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.simd import (
+    WIDTH,
+    Block,
+    Blocks,
+    Lanes,
+    Matrix,
+    Row,
+    kernel,
+    pack_table,
+    run_blocks,
+    scratch,
+    store_rows,
+)
+from slipangle.physics.tracks.track import Floats
+
+Observations = Any
+"""By env: an array, or a dict of arrays."""
+
+
+class _Values(Block):
+    values: Annotated[Row[Lanes], MAX_ARRAY]
+
+
+_new_values = scratch(_Values)
+
+
+@kernel
+def _read_array(memory: Blocks[Stores], mounts: Blocks[Mount], out: Matrix, start: int, stop: int) -> None:
+    values = _new_values().values
+    for block in range(start, stop):
+        run(mounts[0].read, env_at(memory[0], block), mounts[0].numbers[0], values)
+        store_rows(out, block, values)
+
+
+class Observer:
+    """Sensors with entries share one row, which the step's kernel fills. The others are read after it."""
+
+    def __init__(self, rig: Rig, settings: EnvSettings, rules: Blocks[Rules]) -> None:
+        sensors: list[Sensor] = [_checked(settings.sensor(name), rig) for name in settings.sensors]
+        self._in_row = [sensor for sensor in sensors if not sensor.shape]
+        self.names = tuple(f"{sensor.name}.{name}" for sensor in self._in_row for name in sensor.names(rig))
+        """Of the row."""
+        if len(self.names) > MAX_OBSERVATIONS or len(self._in_row) > MAX_SENSORS:
+            limit = f"at most {MAX_SENSORS} sensors, with {MAX_OBSERVATIONS:,} entries in all"
+            raise InputError(f"sensors = {shown(settings.sensors)} must list {limit}")
+        self._owners = np.array([name.partition(".")[0] for name in self.names], str)
+        for place, sensor in enumerate(self._in_row):
+            _mount(rules, f"sensors.{place}.", sensor, rig)
+            rules.write(f"sensors.{place}.first", np.argmax(self._owners == sensor.name))
+        rules.write("sensor_count", len(self._in_row))
+        rules.write("observation_count", len(self.names))
+        self._write_noise(rules, settings)
+        self.arrays = [(each, _mount(Blocks(Mount), "", each, rig)) for each in sensors if each.shape]
+        boxes = {sensor.name: full_range(sensor.shape, sensor.dtype) for sensor, _ in self.arrays}
+        self.space = as_space(self._joined(Box(-BOUND, BOUND, (len(self.names),), np.float32), boxes))
+
+    def complete(self, rows: Matrix, memory: Blocks[Stores], threads: int) -> Observations:
+        """The observations of the cars in `memory`, given their rows."""
+        arrays = {}
+        for sensor, mount in self.arrays:
+            values = np.empty((len(rows), math.prod(sensor.shape)), np.float32)
+            run_blocks(_read_array, -(-len(rows) // WIDTH), threads, memory, mount, values)
+            arrays[sensor.name] = tamed(values, sensor.dtype).reshape(len(rows), *sensor.shape)
+        return self._joined(rows, arrays)
+
+    def points(self, view: Viewpoint) -> dict[str, Floats]:
+        """The points in the world at which one car's sensors look."""
+        found: dict[str, Floats] = {}
+        for sensor in self._in_row:
+            found |= sensor.points(view._replace(readings=view.readings[self._owners == sensor.name]))
+        return found
+
+    def _joined(self, row: Any, arrays: dict[str, Any]) -> Any:
+        parts = ({STATE: row} if self.names else {}) | arrays
+        return parts if len(parts) > 1 else parts.popitem()[1]
+
+    def _write_noise(self, rules: Blocks[Rules], settings: EnvSettings) -> None:
+        noise = settings.observation_noise
+        by_sensor = (
+            noise if isinstance(noise, dict) else dict.fromkeys({*self._owners} - {"last_action"}, noise)
+        )
+        for name in sorted(by_sensor.keys() - {*self._owners}):
+            raise InputError(f"observation_noise cannot reach {name!r}, an array; draw now.random() in it")
+        deviations = [by_sensor.get(owner, 0.0) for owner in self._owners]
+        rules.write("noisy", any(deviations))
+        rules.link("noise", pack_table(Noise, deviation=deviations or 0.0))
+
+
+def _mount(blocks: Blocks[Any], path: str, sensor: Sensor, rig: Rig) -> Blocks[Any]:
+    blocks.link(f"{path}read", sensor.code(rig))
+    if (numbers := sensor.numbers()) is not None:
+        blocks.link(f"{path}numbers", numbers)
+    return blocks
+
+
+def _checked(sensor: Sensor, rig: Rig) -> Sensor:
+    owner, shape, names = type(sensor).__name__, sensor.shape, sensor.names(rig)
+    if bool(shape) == bool(names) or isinstance(sensor.entries, str):
+        raise InputError(f'{owner} must have either entries = ("a", "b", ...) or a shape such as (8, 8)')
+    is_shape = isinstance(shape, tuple) and all(isinstance(side, int) and side > 0 for side in shape)
+    if not is_shape or math.prod(shape) > MAX_ARRAY:
+        raise InputError(
+            f"{owner}.shape = {shown(shape)} must be a tuple of 1 to {MAX_ARRAY:,} values in all"
+        )
+    try:
+        fits = np.dtype(sensor.dtype).kind in "fiub" if shape else np.dtype(sensor.dtype) == np.float32
+    except TypeError:
+        fits = False
+    if not fits:
+        raise InputError(f"{owner}.dtype = {shown(sensor.dtype)} must be of numbers, and needs a shape")
+    return sensor
+
+
+def as_space(boxes: Box | dict[str, Any]) -> Space[Any]:
+    return Dict(boxes) if isinstance(boxes, dict) else boxes
+
+
+def full_range(shape: tuple[int, ...], dtype: Any) -> Box:
+    return Box(*_limits(np.dtype(dtype)), shape, dtype)
+
+
+def tamed(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """A copy in `dtype`, rounded and kept in its range. What is not finite reads zero, as in the row."""
+    if values.dtype.kind == "f":
+        values = np.where(np.isfinite(values), values, 0)
+        if np.dtype(dtype).kind != "f":
+            values = np.rint(values, dtype=float).clip(*np.clip(_limits(np.dtype(dtype)), -(2**53), 2**53))
+    return values.astype(dtype)
+
+
+def _limits(dtype: np.dtype[Any]) -> tuple[float, float]:
+    if dtype.kind in "fb":
+        return (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+def by_part(function: Any, *observations: Observations) -> Observations:
+    """Apply a function to the arrays of some observations."""
+    if isinstance(observations[0], dict):
+        return {key: function(*(each[key] for each in observations)) for key in observations[0]}
+    return function(*observations)
+
+
+def row_of(observations: Observations, row: int) -> Observations:
+    """A copy of one env's."""
+    return by_part(lambda values: values[row].copy(), observations)

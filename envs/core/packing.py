@@ -1,0 +1,71 @@
+"""From an env's settings to the blocks that its kernels read."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.envs.core.actions import CHANNELS, UNUSED
+from slipangle.envs.core.episode import MAX_TERMS, Episode
+from slipangle.envs.core.judging import task_stages
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.rules import Rank, Rules, StartRequest, Stores
+from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.core.starts import restart
+from slipangle.envs.core.task import Task
+from slipangle.physics.fleet import Fleet
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import Blocks, Code, pack_table
+from slipangle.physics.tracks import Track
+
+
+def rank_tracks(task: Task, settings: EnvSettings, tracks: Sequence[Track]) -> NDArray[np.intp]:
+    """Easiest first. The user's own tracks are taken to be in that order."""
+    if settings.track is not None:
+        return np.arange(len(tracks))
+    return np.argsort([task.hardness(track) for track in tracks], kind="stable")
+
+
+def count_in_use(settings: EnvSettings, track_count: int) -> int:
+    return math.ceil(round(settings.difficulty * track_count, 6)) or 1
+
+
+def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.intp]) -> Blocks[Rules]:
+    """All but the sensors, and the limit and the autoreset, which the interface chooses."""
+    rules, actions = Blocks(Rules), settings.actions
+    values: dict[str, Any] = {
+        **{f"wiring.{name}": actions.index(name) if name in actions else UNUSED for name in CHANNELS},
+        **{f"no_request.{path}": np.nan for path in Blocks(StartRequest).paths()},
+        "action_count": len(actions),
+        "start_anywhere": settings.start != "line",
+        "start_rolling": settings.start == "rolling",
+        "crash_speed": settings.crash_speed,
+        "stall_time": settings.stall_time,
+        "variant_count": fleet.variant_count,
+        "least_delay": settings.delays[0],
+        "most_delay": settings.delays[1],
+    }
+    for path, value in values.items():
+        rules.write(path, value)
+    for name, code in task_stages(rig).items():
+        rules.link(name, code)
+    rules.link("restart", Code(restart, (CarState, World, Episode, Rules, StartRequest)))
+    rules.link("ranks", pack_table(Rank, track=ranks))
+    pack_changes(rules, settings, len(ranks))
+    return rules
+
+
+def pack_changes(rules: Blocks[Rules], settings: EnvSettings, track_count: int) -> None:
+    """The settings that may change while an env runs."""
+    weights = list(settings.rewards.model_dump().values())
+    rules.write("weights", np.pad(weights, (0, MAX_TERMS - len(weights))))
+    rules.write("track_count", count_in_use(settings, track_count))
+
+
+def pack_stores(**links: Blocks[Any]) -> Blocks[Stores]:
+    stores = Blocks(Stores)
+    for name, blocks in links.items():
+        stores.link(name, blocks)
+    return stores

@@ -1,0 +1,108 @@
+"""What the kernels know of an env: its settings as numbers, its task and sensors as stages, its stores."""
+
+from typing import Annotated, NamedTuple
+
+from slipangle.envs.core.actions import Wiring
+from slipangle.envs.core.disturbances import Noise, Queue
+from slipangle.envs.core.episode import MAX_TERMS, Episode
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import Block, Ints, Lanes, Linked, Row, Stage, Table, Vec3, call, formula
+
+MAX_SENSORS = 32
+
+
+class Rank(NamedTuple):
+    track: Ints
+
+
+class StartRequest(Block):
+    """What the options of `reset` ask for, as in `Placement`. NaN leaves a value to the usual start."""
+
+    track: Lanes
+    distance: Lanes
+    offset: Lanes
+    height: Lanes
+    roll: Lanes
+    pitch: Lanes
+    heading: Lanes
+    velocity: Vec3
+    angular_velocity: Vec3
+    stay: Lanes
+    """1 begins the episode with the car as it is."""
+
+
+class Mount(Block):
+    """A sensor in use."""
+
+    read: Stage
+    numbers: Linked[Block]
+    """Its own, for `read`."""
+    first: int
+    """Its first column in the observation."""
+
+
+class Rules(Block):
+    restart: Stage
+    begin: Stage
+    judge: Stage
+    report: Stage
+
+    wiring: Wiring
+    action_count: int
+    least_delay: int
+    most_delay: int
+
+    same_step: int
+    max_steps: Ints
+    crash_speed: Lanes
+    stall_time: Lanes
+    weights: Annotated[Row[Lanes], MAX_TERMS]
+
+    start_anywhere: int
+    start_rolling: int
+    ranks: Table[Rank]
+    """The pool, easiest first."""
+    track_count: Ints
+    """How many of them an episode draws from."""
+    variant_count: Ints
+    no_request: StartRequest
+
+    sensor_count: int
+    observation_count: int
+    noisy: int
+    noise: Table[Noise]
+    """By column."""
+    sensors: Annotated[Row[Mount], MAX_SENSORS]
+
+
+class Stores(Block):
+    """All the memory of a batch. A kernel sees only the fields of an episode that every task has."""
+
+    cars: Linked[CarState]
+    world: Linked[World]
+    episodes: Linked[Episode]
+    rules: Linked[Rules]
+    queues: Linked[Queue]
+
+
+class Env(NamedTuple):
+    """One block of a batch."""
+
+    car: CarState
+    world: World
+    episode: Episode
+    rules: Rules
+    queue: Queue
+
+
+@formula
+def env_at(stores: Stores, block: int) -> Env:
+    return Env(
+        stores.cars[block], stores.world[0], stores.episodes[block], stores.rules[0], stores.queues[block]
+    )
+
+
+@formula
+def run(stage: Stage, env: Env, *others: Block | Row[Lanes]) -> None:
+    """Every stage of a task or a sensor takes the car, the world and the episode first."""
+    call(stage, env.car, env.world, env.episode, *others)

@@ -1,0 +1,119 @@
+"""What a sensor is."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.judging import naming
+from slipangle.envs.core.now import Now
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.settings import SENSORS, EnvSettings, is_built_in
+from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.common.settings import Settings
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import Block, Blocks, Code, FormulaError, Lanes, Row, Vec3, lanes
+from slipangle.physics.tracks.track import Floats, Track
+
+MAX_OBSERVATIONS = 2304
+"""Entries in the row of an observation."""
+MAX_ARRAY = 4096
+"""Values of a sensor with a shape. Its formula is unrolled, and compiles in a few ms for each."""
+STATE = "state"
+"""The key of the row, in an observation that is a dict."""
+
+
+class Viewpoint(NamedTuple):
+    """One car, for drawing where its sensors look."""
+
+    track: Track
+    wheelbase: float
+    signals: Mapping[str, Any]
+    readings: NDArray[np.float32]
+
+
+class Sensor(Settings):
+    """Subclass this with a `name`, `entries` or a `shape`, and `read`; then call `register_sensor`.
+
+    Annotated attributes are its settings, which an env takes as a dict under the sensor's name. Where
+    `entries` or `shape` depends on them, make it a property.
+    """
+
+    name: ClassVar[str]
+    entries: ClassVar[tuple[str, ...]] = ()
+    """The names of its values in the row of float32, which are clipped to -5..5."""
+    shape: ClassVar[tuple[int, ...]] = ()
+    """In place of `entries`: the sensor is an array of its own, and the observation a dict."""
+    dtype: ClassVar[DTypeLike] = np.float32
+    """Of that array."""
+
+    def read(self, now: Now) -> Iterable[Any]:
+        """The formula: one value for each entry, or nested lists in the sensor's shape."""
+        raise NotImplementedError
+
+    def names(self, rig: Rig) -> tuple[str, ...]:
+        """`entries`, for a sensor whose entries depend on the env."""
+        return tuple(self.entries)
+
+    def code(self, rig: Rig) -> Code:
+        """The stage. A sensor that loops gives a routine here, in place of `read`."""
+        return rig.code(_read, (Block, Row[Lanes]), self)
+
+    def numbers(self) -> Blocks[Any] | None:
+        """A block of its own, for that routine."""
+        return None
+
+    def points(self, view: Viewpoint) -> dict[str, Floats]:
+        """Where in the world it looks, as (n, 3) points by their name in a `Scene`."""
+        return {}
+
+
+S = TypeVar("S", bound=type[Sensor])
+
+
+def register_sensor(sensor: S) -> S:
+    """Let `sensors=` name a subclass of `Sensor`, in every task. It can be used as a class decorator."""
+    if not (isinstance(sensor, type) and issubclass(sensor, Sensor)):
+        raise InputError(f"sensor = {shown(sensor)} must be a subclass of Sensor")
+    name = getattr(sensor, "name", None)
+    if not (isinstance(name, str) and name.isidentifier()):
+        raise InputError(f'{sensor.__name__} must have a name of one word: write name = "my_sensor" in it')
+    if name == STATE or name in EnvSettings.model_fields or (name in SENSORS and is_built_in(SENSORS[name])):
+        raise InputError(f"{sensor.__name__}.name = {name!r} is taken; choose another")
+    SENSORS[name] = sensor
+    return sensor
+
+
+def routine_code(function: Any, numbers: type[Block] = Block) -> Code:
+    """For `Sensor.code`, from `function(car, world, episode, numbers, columns)`."""
+    return Code(function, (CarState, World, Episode, numbers, Row[Lanes]))
+
+
+def _read(
+    rig: Rig, sensor: Sensor, car: CarState, world: World, episode: Episode, _: Block, columns: Row[Lanes]
+) -> None:
+    now, read = rig.now(car, world, episode, sensor.name), f"{type(sensor).__name__}.read"
+    wanted, values = tuple(sensor.shape) or (len(sensor.names(rig)),), _nested(sensor.read(now))
+    if values.shape != wanted:
+        fix = f"nested lists of shape {wanted}" if sensor.shape else f"a list of {wanted[0]}, one per entry"
+        raise FormulaError(f"{read} gives {_described(values.shape)}; it must give {fix}")
+    with naming(read):
+        columns.put(0, map(lanes, values.flat))
+
+
+def _nested(values: Any) -> NDArray[Any]:
+    def listed(value: Any) -> Any:
+        value = value.axes if isinstance(value, Vec3) else value
+        is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+        return [*map(listed, value)] if is_list else value
+
+    return np.array(listed(values), object)
+
+
+def _described(shape: tuple[int, ...]) -> str:
+    if not shape:
+        return "no list"
+    return f"{math.prod(shape)} values" + (f" in shape {shape}" if len(shape) > 1 else "")

@@ -1,0 +1,153 @@
+"""Makes a `Task` from the few things that a user states, and refuses what could not work."""
+
+import re
+import typing
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+from gymnasium.envs.registration import parse_env_id
+from gymnasium.error import Error
+from pydantic import Field, create_model
+
+from slipangle.envs.core.batch import NO_LIMIT
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.route import RouteEpisode, RouteRewards
+from slipangle.envs.core.settings import MAX_WEIGHT, SENSORS, EnvSettings, Rewards, weight
+from slipangle.envs.core.task import REPORTED, Task
+from slipangle.envs.registry import TASKS
+from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_numbers, shown
+from slipangle.physics.common.settings import merge
+from slipangle.physics.simd import Lanes, Mask
+from slipangle.physics.telemetry import SIGNALS
+
+_KINDS = {Lanes: float, Mask: bool}
+_KERNELS_ENDS = ("diverged", "custom", "time_limit")
+_OTHER_SIGNALS = (
+    *("progress", "step_progress", "action_delay", "observation", "end_reason", "reward_terms"),
+    *("env", "episode", "step", "car_index", "seconds", "track", "track_length"),
+)
+"""Those of an env, and the further keys of an info, a recording and an evaluated episode."""
+
+
+class _OwnSettings(EnvSettings):
+    defaults: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, /, **values: Any) -> None:
+        in_use = values.get("sensors", self.defaults.get("sensors", ()))
+        apt = {name: each for name, each in self.defaults.items() if name not in SENSORS or name in in_use}
+        super().__init__(**apt | values | merge(*(_tables(each) for each in (apt, values))))
+
+
+def _tables(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: each for name, each in values.items() if name in SENSORS or name == "rewards"}
+
+
+def own_task(
+    env_id: str,
+    episode: type[Episode],
+    max_episode_steps: int,
+    names: Mapping[str, Iterable[str]],
+    tables: Mapping[str, Mapping[str, Any] | None],
+) -> Task:
+    """`names` and `tables` hold the arguments of `register_task` that are lists and dicts."""
+    _check_id(env_id)
+    fields = _own_fields(episode)
+    failures, finishes, info = (_names(part, names[part]) for part in ("failures", "finishes", "info"))
+    for reason in failures + finishes:
+        if reason in _KERNELS_ENDS or (reason in failures and reason in finishes):
+            raise InputError(f"the end reason {reason!r} is taken; choose another name")
+    statistics = {check_choice("info", name, fields): fields.get(name, float) for name in info}
+    return Task(
+        env_id=env_id,
+        max_episode_steps=check_integer("max_episode_steps", max_episode_steps, 1, NO_LIMIT),
+        settings=_settings(env_id, episode, **{part: _table(part, each) for part, each in tables.items()}),
+        episode=episode,
+        courses=TASKS["racing"].courses,
+        hardness=TASKS["racing"].hardness,
+        failures=failures,
+        finishes=finishes,
+        statistics=statistics,
+        signals={name: kind for name, kind in fields.items() if name not in statistics},
+    )
+
+
+def _check_id(env_id: Any) -> None:
+    try:
+        is_valid = ":" not in env_id and env_id not in TASKS and parse_env_id(env_id)
+    except (Error, TypeError):
+        is_valid = False
+    if not is_valid:
+        raise InputError(
+            f"env_id = {shown(env_id)} must be a new id, such as 'BayParking-v0' or 'lab/BayParking-v0'"
+        )
+
+
+def _own_fields(episode: Any) -> dict[str, type]:
+    """With the Python type of each as a signal."""
+    if not (isinstance(episode, type) and issubclass(episode, Episode)) or episode.judge is Episode.judge:
+        raise InputError(
+            f"episode = {shown(episode)} must subclass Episode or RouteEpisode, and define judge"
+        )
+    shared = typing.get_type_hints(RouteEpisode if issubclass(episode, RouteEpisode) else Episode)
+    taken, fields = {*shared, *SIGNALS, *REPORTED, *_OTHER_SIGNALS}, dict[str, type]()
+    for owner in reversed([each for each in episode.__mro__ if each not in RouteEpisode.__mro__]):
+        for name in vars(owner).get("__annotations__", ()):
+            kind, field = typing.get_type_hints(owner)[name], f"{owner.__name__}.{name}"
+            if typing.get_origin(kind) is ClassVar:
+                continue
+            if name in taken:
+                raise InputError(f"{field} has the name of a signal or a field of every task; choose another")
+            if kind not in _KINDS or hasattr(episode, name):
+                raise InputError(
+                    f"{field} must be declared as `{name}: Lanes` or `{name}: Mask`, with no value; set its "
+                    "first value in begin, and write a constant with no annotation"
+                )
+            fields[name] = _KINDS[kind]
+    return fields
+
+
+def _names(argument: str, given: Any) -> tuple[str, ...]:
+    names = (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
+    for name in names:
+        if not (isinstance(name, str) and name.isidentifier()) or name.startswith("_"):
+            raise InputError(f"{argument} has {shown(name)}; a name must be one word, such as 'too_far'")
+    return names
+
+
+def _table(argument: str, given: Any) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{argument} = {shown(given)} must be a dict of values by name")
+    _names(argument, given or ())
+    return dict(given or {})
+
+
+def _settings(
+    env_id: str, episode: type, rewards: dict[str, Any], arguments: dict[str, Any], defaults: dict[str, Any]
+) -> type[EnvSettings]:
+    for name in arguments.keys() & {*EnvSettings.names(), *SENSORS, *dir(_OwnSettings)}:
+        raise InputError(f"arguments has {name!r}, a name that every env has; for its value, use defaults")
+    for name in rewards.keys() & {*dir(Rewards)}:
+        raise InputError(f"rewards has {name!r}, a name that is taken; choose another")
+    weights = {
+        name: (
+            float,
+            weight(float(check_numbers(f"rewards[{name!r}]", each, (), -MAX_WEIGHT, MAX_WEIGHT)), None),
+        )
+        for name, each in rewards.items()
+    }
+    terms = _model(env_id, episode, RouteRewards if issubclass(episode, RouteEpisode) else Rewards, weights)
+    own = {name: (Any if each is None else type(each), each) for name, each in arguments.items()}
+    settings = _model(env_id, episode, _OwnSettings, own | {"rewards": (terms, Field(default_factory=terms))})
+    settings.defaults = {
+        name: each for name, each in settings(**defaults).stated().items() if name in defaults
+    }
+    return typing.cast(type[EnvSettings], settings)
+
+
+def _model(env_id: str, episode: type, base: Any, fields: dict[str, Any]) -> Any:
+    """Kept as an attribute of the user's class, where pickle can find it by name."""
+    name = re.sub(r"\W", "_", f"_{base.__name__}_{env_id}")
+    model = create_model(base.__name__.lstrip("_"), __base__=base, __module__=episode.__module__, **fields)
+    model.__qualname__ = f"{episode.__qualname__}.{name}"
+    setattr(episode, name, model)
+    return model

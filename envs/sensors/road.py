@@ -1,0 +1,84 @@
+"""Where a car is on the road, and the road ahead of it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from slipangle.envs.core.now import Now
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
+from slipangle.envs.sensors.look_ahead import Look, Point, find_point, new_points
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import Code, Lanes, Row, Vec3, atan2, formula, routine, sqrt, with_sign
+from slipangle.physics.tracks.track import Floats
+
+ROAD_LOOK = Look(points=10, wheelbases=15.0, seconds=3.5)
+_AT_POINT = ("bearing", "bend", "rise", "width")
+_POINT_COLUMNS = len(_AT_POINT)
+
+
+@register_sensor
+class Position(Sensor):
+    name = "position"
+    entries = "offset", "heading_sin", "heading_cos", "width", "bank"
+
+    def read(self, now: Now) -> Iterable[Lanes]:
+        nose, road, left, right = now.car.ahead, now.car.ground.road, now.width_left, now.width_right
+        offset = (2.0 * now.offset - left + right) / (left + right)
+        sine, cosine = nose.y * road.cos - nose.x * road.sin, nose.x * road.cos + nose.y * road.sin
+        return offset, 4.0 * sine, cosine, _width(now.car, left, right), 4.0 * road.bank
+
+
+@register_sensor
+class RoadAhead(Sensor):
+    name = "road"
+    entries = tuple(f"{name}_{point}" for point in range(ROAD_LOOK.points) for name in _AT_POINT)
+
+    def code(self, rig: Rig) -> Code:
+        return routine_code(_read_road)
+
+    def points(self, view: Viewpoint) -> dict[str, Floats]:
+        track, car = view.track, view.signals
+        ahead = car["distance"] + ROAD_LOOK.distances(view.wheelbase, car["speed"])
+        along = ahead % track.length if track.closed else ahead
+        middle = track.points((track.width_left - track.width_right) / 2)
+        return {"road_points": np.column_stack([np.interp(along, track.distance, axis) for axis in middle.T])}
+
+
+def _width(car: CarState, left: Lanes, right: Lanes) -> Lanes:
+    """A road five wheelbases wide reads zero."""
+    return (left + right) / (2.5 * car.spec.wheelbase) - 2.0
+
+
+@formula
+def _road_point(
+    car: CarState, world: World, columns: Row[Lanes], first: int, point: Point, last: Vec3
+) -> Vec3:
+    """Observe one point on the middle of the road. Returns its direction as x and y, its distance as z."""
+    ahead, along, sample = point.ahead, point.station.along, world.land.samples[point.station.sample]
+    turned, middle = sample.curvature * along, 0.5 * (sample.edge_left - sample.edge_right)
+    cos, sin = sample.cos - sample.sin * turned, sample.sin + sample.cos * turned
+    # Along the chord of the arc. On the tangent, near points would jump at every sample in a bend.
+    x = sample.x - car.anchor.x - car.position.x + 0.5 * (sample.cos + cos) * along - sin * middle
+    y = sample.y - car.anchor.y - car.position.y + 0.5 * (sample.sin + sin) * along + cos * middle
+    bearing = atan2(y * car.ahead.x - x * car.ahead.y, x * car.ahead.x + y * car.ahead.y)
+    # The mean curvature since the last point, so that no bend can hide between two of them.
+    bend = atan2(sin * last.x - cos * last.y, cos * last.x + sin * last.y) / (ahead - last.z)
+    bend = with_sign(sqrt(abs(bend) * 8.0 * car.spec.wheelbase), bend)
+    columns.put(first, (bearing, bend, 4.0 * sample.grade, _width(car, sample.edge_left, sample.edge_right)))
+    return Vec3(cos, sin, ahead)
+
+
+@formula
+def _here(car: CarState) -> Vec3:
+    return Vec3(car.ground.road.cos, car.ground.road.sin, 0.0)
+
+
+@routine
+def _read_road(car: CarState, world: World, episode: Any, numbers: Any, columns: Row[Lanes]) -> None:
+    points, last = new_points().points, _here(car)
+    for number in range(ROAD_LOOK.points):
+        find_point(car, world, ROAD_LOOK, number, points[number])
+    for number in range(ROAD_LOOK.points):
+        last = _road_point(car, world, columns, _POINT_COLUMNS * number, points[number], last)
