@@ -4,7 +4,7 @@ READY := .venv/.installed
 RAY := build/ray
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: setup demo test lint types test-release test-ray bench soak clean
+.PHONY: setup demo test lint types test-release test-ray bench bench-release soak clean
 
 setup: $(READY)
 
@@ -49,6 +49,9 @@ test-ray: $(READY) $(RAY)/installed
 
 bench: $(READY)
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+bench-release: $(READY)
+	$(BIN)/python benchmarks/against_release.py $(ARGS)
 
 soak: $(READY)
 	$(BIN)/python benchmarks/soak.py $(ARGS)
