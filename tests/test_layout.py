@@ -127,7 +127,7 @@ def test_importing_the_package_loads_no_extra_and_no_compiler():
 def test_stepping_an_env_loads_no_extra():
     loaded = loaded_by("import env_support, slipangle.agents; env_support.fingerprint(steps=2)")
     assert "numba" in loaded
-    assert loaded & EXTRAS == set()
+    assert loaded & (EXTRAS | {"pyproj"}) == set()
 
 
 def test_pyproject_lists_every_sub_package():

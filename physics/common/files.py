@@ -1,10 +1,12 @@
 """Users' paths, and reading their files as editors and spreadsheets save them."""
 
-import codecs
+import io
 import os
 from pathlib import Path
 
 from slipangle.physics.common.errors import InputError, shown
+
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def user_path(field: str, name: object, folder: Path = Path()) -> Path:
@@ -45,16 +47,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or Windows-1252, with no byte-order mark and with Unix line ends."""
-    try:
-        text = data.decode(_encoding(data[:2]))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Text from one of `ENCODINGS`, with no byte-order mark and with Unix line ends."""
+    import chardet  # Slow to import.
 
-
-def _encoding(start: bytes) -> str:
-    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-16"
-    # With no mark, UTF-16 shows by the zero byte of its first character.
-    return {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8-sig")
+    found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "cp1252", errors="replace").read()

@@ -17,8 +17,8 @@ MAX_SIDE = 500.0
 """m from the line to an edge."""
 LIKELY_WIDTH = 50.0
 """m up to which an unnamed column may hold widths."""
-EARTH_RADIUS, ECCENTRICITY_SQUARED = 6_378_137.0, 6.69437999014e-3
-"""Of the WGS 84 ellipsoid."""
+WGS_84 = "+a=6378137 +es=6.69437999014e-3"
+"""The ellipsoid as published. PROJ's own has more digits, which would change the last bits of every track."""
 RANGES = {
     "lat": (-90.0, 90.0),
     "lon": (-180.0, 360.0),
@@ -133,11 +133,13 @@ def _between(one: Floats, other: Floats) -> Survey:
 
 def _project(values: Mapping[str, Floats]) -> tuple[Floats, Floats]:
     """m east and north of the first point, on the plane that touches the Earth there."""
+    from pyproj import Transformer  # Slow to import.
+
     lat, lon = np.radians(values["lat"]), np.radians(values["lon"] - values["lon"][0])
-    radius = EARTH_RADIUS / np.sqrt(1.0 - ECCENTRICITY_SQUARED * np.sin(lat) ** 2)
-    outward, up = radius * np.cos(lat) * np.cos(lon), radius * (1.0 - ECCENTRICITY_SQUARED) * np.sin(lat)
-    north = (up - up[0]) * np.cos(lat[0]) - (outward - outward[0]) * np.sin(lat[0])
-    return radius * np.cos(lat) * np.sin(lon), north
+    steps = f"+step +proj=cart +step +proj=topocentric +lon_0=0 +lat_0={lat[0]:.17g}r"
+    to_plane = Transformer.from_pipeline(f"+proj=pipeline {WGS_84} +over {steps}")
+    east, north, _ = to_plane.transform(lon, lat, np.zeros_like(lat), radians=True)
+    return east, north
 
 
 def read_npy(data: bytes) -> Columns:

@@ -192,6 +192,13 @@ def test_degrees_become_metres_east_and_north(load, content):
     assert track.z == pytest.approx(250 * ("gpx" in content))
 
 
+@pytest.mark.parametrize("lon", [(7.0, 7.01), (179.995, -179.995), (359.995, 0.005)])
+def test_a_degree_has_its_published_length_across_any_meridian(load, lon):
+    # WGS 84 at latitude 45: 78,847 m to a degree of longitude, and 111,132 m to one of latitude.
+    track = load(geojson([[lon[0], 45.0], [lon[1], 45.01]]))
+    assert (track.x[-1], track.y[-1]) == pytest.approx((788.47, 1111.32), abs=0.15)
+
+
 @pytest.mark.parametrize("direction", [1, -1])
 def test_a_deepracer_array_is_a_model_scale_track(load, direction):
     rows = np.hstack([ring(3.0), ring(2.6), ring(3.4)])[::direction]
