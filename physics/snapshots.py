@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.archives import read_arrays, reading, write_arrays
-from slipangle.physics.common.errors import InputError, check_rows, shown
+from slipangle.physics.common.errors import InputError, check_integer, check_named, check_rows, shown
 from slipangle.physics.common.files import user_path
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.simd import Blocks
@@ -39,6 +39,15 @@ class Snapshot:
     """What the rows belong to."""
     physics_revision: int = PHYSICS_REVISION
     """The last that changed the results of any of these cars."""
+
+    def __post_init__(self) -> None:
+        check_named("fields", self.fields)
+        check_named("setup", self.setup)
+        check_integer("physics_revision", self.physics_revision, 0)
+        if not all(isinstance(values, np.ndarray) and values.ndim for values in self.fields.values()):
+            raise InputError(f"fields = {shown(self.fields)} must hold arrays, as from get_state()")
+        if MODEL not in self.fields:
+            raise InputError(f"fields has no {MODEL!r}; take them from get_state()")
 
     def __len__(self) -> int:
         return len(self.fields[MODEL])

@@ -1,5 +1,6 @@
 """The program, and the commands that train, evaluate and measure."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -28,6 +29,8 @@ app = typer.Typer(
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command and exit. A user's mistake gets one line on standard error."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may have letters that its encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warner()

@@ -1,24 +1,20 @@
-"""What the public plots share: their axes, colour scales and legends. Users' text is never mathtext."""
+"""What the public plots share: their axes, colour scales and legends."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from slipangle.physics.common.errors import InputError, import_extra, shown
+from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.tracks.track import Floats
 from slipangle.plots.drives import Series
-from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, STYLE, Axes
+from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, STYLE, Axes, library, literal
 
 COLOURS = (BLUE, ORANGE, "#2a9d6f", "#b5449a", "#7a5c3a", "#3bb0c9", "#c9a800", INK)
 MAX_LEVELS = 12
 """A signal with no more whole values than this, such as the gear, gets one colour for each."""
 SIGNED_SHARE = 0.2
 """A signal that goes this share of its reach to both sides of zero gets a scale centred there."""
-
-
-def library(module: str) -> Any:
-    return import_extra(f"matplotlib.{module}", "analysis")
 
 
 def axes_for(given: Any, inches: tuple[float, float], count: int = 1) -> list[Axes]:
@@ -40,11 +36,11 @@ def axes_for(given: Any, inches: tuple[float, float], count: int = 1) -> list[Ax
 
 
 def name_axes(axes: Axes, x: str | None, y: str, title: str | None = None) -> None:
-    axes.set_ylabel(y, parse_math=False)
+    literal(axes.set_ylabel(y))
     if x is not None:
-        axes.set_xlabel(x, parse_math=False)
+        literal(axes.set_xlabel(x))
     if title is not None:
-        axes.set_title(title, loc="left", size="medium", weight="bold", parse_math=False)
+        literal(axes.set_title(title, loc="left", size="medium", weight="bold"))
 
 
 def colour(index: int) -> str:
@@ -57,7 +53,8 @@ def add_legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], **opti
     legend = axes.legend(handles, ["label"] * len(handles), frameon=False, **place | options)
     # Set afterwards, as Matplotlib drops a label that starts with an underscore.
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label[:MAX_TITLE], parse_math=False)
+        text.set_text(label[:MAX_TITLE])
+        literal(text)
 
 
 def coloured_line(axes: Axes, points: Floats, by: Series, width: float) -> None:
@@ -89,4 +86,5 @@ def add_scale(axes: Axes, drawn: Any, by: Series) -> None:
     bar.outline.set_visible(False)
     ink = axes.yaxis.label.get_color()
     bar.ax.tick_params(colors=ink)
-    bar.set_label(by.label, color=ink, parse_math=False)
+    bar.set_label(by.label, color=ink)
+    literal(bar.ax.yaxis.label)

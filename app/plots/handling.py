@@ -4,9 +4,9 @@ import numpy as np
 
 from slipangle.physics.packing.cars import STANDARD_GRAVITY
 from slipangle.physics.tracks.track import Floats
-from slipangle.plots.axes import add_legend, add_scale, axes_for, colour, coloured_line, library, name_axes
+from slipangle.plots.axes import add_legend, add_scale, axes_for, colour, coloured_line, name_axes
 from slipangle.plots.drives import Drive, Drives, column, episode_of, labelled, series
-from slipangle.plots.style import GREY, INK, Axes
+from slipangle.plots.style import GREY, INK, Axes, library
 
 CRAWL = 0.1
 """Below this share of a drive's top speed, the direction of travel says little about a slide."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from slipangle.physics.cars.sheet import RPM
-from slipangle.plots.style import BLUE, GREY, MAX_TITLE, ORANGE, Axes, new_figure
+from slipangle.plots.style import BLUE, GREY, MAX_TITLE, ORANGE, Axes, literal, new_figure
 from slipangle.road_tests.figures import ROWS
 from slipangle.road_tests.rig import KMH, Result, Signals, when
 
@@ -46,7 +46,7 @@ def draw(car: str, result: Result) -> Any:
 
 def _heading(axes: Axes, car: str, result: Result) -> None:
     axes.set_axis_off()
-    axes.text(0, 1, f"Road tests of {car[:MAX_TITLE]}", size=20, weight="bold", va="top")
+    literal(axes.text(0, 1, f"Road tests of {car[:MAX_TITLE]}", size=20, weight="bold", va="top"))
     for place, name in enumerate(HEADLINES):
         x, value = place / len(HEADLINES), ROWS[name].text(result.figures[name]).partition(" (")[0]
         axes.text(x, 0.3, ROWS[name].label, color=GREY)

@@ -9,9 +9,9 @@ from slipangle.envs import RecordedEpisode
 from slipangle.physics import Track
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.tracks.track import Floats
-from slipangle.plots.axes import add_legend, axes_for, colour, coloured_line, library, name_axes
+from slipangle.plots.axes import add_legend, axes_for, colour, coloured_line, name_axes
 from slipangle.plots.drives import Drive, Drives, column, episode_of, labelled, listed, series, stations
-from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes
+from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, library
 
 DISTANCE = "distance along the track (m)"
 MARGIN = 3.0

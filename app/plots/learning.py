@@ -12,9 +12,9 @@ from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import InputError, check_choice, import_extra, shown
 from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.tracks.track import Floats
-from slipangle.plots.axes import add_legend, axes_for, colour, library, name_axes
+from slipangle.plots.axes import add_legend, axes_for, colour, name_axes
 from slipangle.plots.drives import listed, with_unit
-from slipangle.plots.style import Axes
+from slipangle.plots.style import Axes, library
 
 Run = str | os.PathLike[str]
 Runs = Run | Sequence[Run] | Mapping[str, Run | Sequence[Run]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from slipangle.physics import SURFACE_NAMES, Patch, Track
 from slipangle.physics.tracks.track import Floats
-from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, new_figure
+from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, literal, new_figure
 
 PAGE_INCHES = (13.0, 7.5)
 COLOURS = {
@@ -26,7 +26,7 @@ BESIDE = 1e-4
 def draw(track: Track) -> Any:
     figure = new_figure(PAGE_INCHES)
     title = f"{track.name[:MAX_TITLE]}: {track.length:,.0f} m, {'closed' if track.closed else 'open'}"
-    figure.suptitle(title, x=0.01, ha="left", size=20, weight="bold")
+    literal(figure.suptitle(title, x=0.01, ha="left", size=20, weight="bold"))
     profiles = {
         "Curvature (1/m, left is positive)": (track.distance, track.curvature),
         "Width (m)": (track.distance, track.width_left + track.width_right),

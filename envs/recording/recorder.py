@@ -53,6 +53,8 @@ class Recorder:
         import_extra("pyarrow", "analysis")
         from slipangle.envs.recording.journal import Journal
 
+        if not isinstance(overwrite, int | np.integer | np.bool_ | None):
+            raise InputError(f"overwrite = {shown(overwrite)} must be True or False")
         self.path, batch = _checked_path(path), find_batch(env)
         maker = RowMaker(batch, _checked_rows(rows, batch), _checked_signals(signals, batch), _limit_of(env))
         self._listener: _Listener | None = _Listener(maker, Journal(self.path.absolute(), overwrite))
@@ -159,7 +161,7 @@ def _checked_rows(rows: ArrayLike | None, batch: Batch) -> Any:
 
 
 def _checked_signals(signals: Iterable[str] | None, batch: Batch) -> tuple[str, ...]:
-    if not isinstance(signals, Iterable | None):
+    if signals is not None and not np.iterable(signals):
         raise InputError(f"signals = {shown(signals)} must list names of signals")
     known = batch.signal_names
     chosen = known if signals is None else [signals] if isinstance(signals, str) else signals

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from slipangle.physics.cars.car import Car
-from slipangle.physics.common.errors import InputError, blaming, shown, suggestion
+from slipangle.physics.common.errors import InputError, blaming, check_named, legible, shown, suggestion
 from slipangle.physics.common.files import existing_file
 from slipangle.physics.common.settings import read_toml
 
@@ -23,7 +23,7 @@ def reading_car(source: CarSource) -> Iterator[Car]:
         yield source if isinstance(source, Car) else Car(**_inherit(dict(source), Path(), MAX_BASES))
         return
     path = _find("car", source, Path())
-    values = {"name": path.stem} | read_toml(path)
+    values = {"name": legible(path.stem)} | read_toml(path)
     with blaming(path):
         yield Car(**_inherit(values, path.parent, MAX_BASES))
 
@@ -40,8 +40,7 @@ def _find(field: str, source: object, folder: Path) -> Path:
 
 
 def _inherit(values: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
-    if not all(isinstance(key, str) for key in values):
-        raise InputError(f"car has the keys {shown(list(values))}; each must be a name")
+    check_named("car", values)
     if "base" not in values:
         return values
     base = values.pop("base")

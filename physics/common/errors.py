@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import numbers
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 
 class InputError(ValueError):
     """A wrong argument, action or file. The message names the field, the value and what is allowed."""
+
+    def __str__(self) -> str:
+        return legible(super().__str__())
 
 
 class UnknownArgumentError(InputError, TypeError):
@@ -43,6 +47,11 @@ def blaming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from None
 
 
+def legible(text: str) -> str:
+    """With a mark for each byte of a file name that is not text, since libraries and fonts refuse those."""
+    return re.sub("[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
+
+
 def shown(value: object, limit: int = 80) -> str:
     """A value as a message quotes it: on one line, and cut short if it is long."""
     text = " ".join(repr(value.item() if isinstance(value, np.generic) else value).split())
@@ -64,6 +73,12 @@ def check_choice(field: str, value: object, allowed: Iterable[str]) -> str:
     return value
 
 
+def check_named(field: str, value: object) -> None:
+    """That `value` is a dict with names for keys."""
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise InputError(f"{field} = {shown(value)} must be a dict whose keys are names")
+
+
 def check_integer(field: str, value: object, low: int, high: int | None = None) -> int:
     """Return `value` as an int if it is a whole number from `low` to `high`."""
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
@@ -80,7 +95,7 @@ def check_numbers(
     """Return `value` broadcast to `shape`, if it holds finite numbers from `low` to `high`."""
     try:
         array = np.asarray(value, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{field} = {shown(value)} must hold numbers") from None
     try:
         spread = np.broadcast_to(array, shape)
@@ -106,7 +121,10 @@ def check_indices(field: str, value: Any, shape: tuple[int, ...], count: int) ->
 
 def check_rows(rows: Any, count: int) -> NDArray[np.intp]:
     """Row numbers from indices or a mask. None is all `count` of them."""
-    given = np.arange(count) if rows is None else np.asarray(rows)
+    try:
+        given = np.arange(count) if rows is None else np.asarray(rows)
+    except ValueError:
+        raise InputError(f"rows = {shown(rows)} must be row numbers or a mask") from None
     if given.dtype == bool and given.shape == (count,):
         return np.flatnonzero(given)
     return check_indices("rows", given if rows is None else rows, (given.size,), count)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
-from slipangle.physics.common.errors import InputError, shown, suggestion
+from slipangle.physics.common.errors import InputError, check_named, shown, suggestion
 from slipangle.physics.common.files import decode, read_bytes
 
 MAX_TOML_BYTES = 1_000_000
@@ -45,6 +45,7 @@ class Settings(BaseModel):
 
     def replace(self, changes: dict[str, Any]) -> Self:
         """A copy with some values changed, by dotted name: `car.replace({"chassis.mass": 900})`."""
+        check_named("changes", changes)
         values = self.stated()
         for name, value in changes.items():
             for key in reversed(name.split(".")):
@@ -55,6 +56,8 @@ class Settings(BaseModel):
     @classmethod
     def override(cls, base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """Lay `changes` over `base`. Stating one of two alternatives drops the other from `base`."""
+        check_named("base", base)
+        check_named("changes", changes)
         for pair in cls.alternatives:
             for stated, dropped in pair, pair[::-1]:
                 if _value_at(changes, stated) is not None and _value_at(base, dropped) is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.common.archives import pack_arrays, reading, unpack_arrays
-from slipangle.physics.common.errors import InputError, check_numbers, shown
+from slipangle.physics.common.errors import InputError, check_numbers, legible, shown
 from slipangle.physics.common.files import user_path
 from slipangle.physics.common.writing import replacing
 from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
@@ -84,8 +84,8 @@ class Track:
 
     def __post_init__(self) -> None:
         check_flag("closed", self.closed)
-        if not isinstance(self.name, str):
-            raise InputError(f"name = {shown(self.name)} must be a string")
+        _check_texts(self)
+        object.__setattr__(self, "name", legible(self.name))
         object.__setattr__(self, "spacing", check_positive("spacing", self.spacing))
         for field in SAMPLE_FIELDS:
             object.__setattr__(self, field, _frozen_samples(self, field))
@@ -111,9 +111,11 @@ class Track:
 
     def points(self, offset: Floats | float = 0.0) -> Floats:
         """The (samples, 3) positions on the ground at an offset to the left of the reference line."""
-        x = self.x - offset * np.sin(self.heading)
-        y = self.y + offset * np.cos(self.heading)
-        return np.column_stack([x, y, self.z + offset * np.tan(self.bank)])
+        if offset is None or (left := copy_numbers("offset", offset)).shape not in ((), (1,), self.x.shape):
+            raise InputError(f"offset = {shown(offset)} must be one number, or {len(self.x):,}: one a sample")
+        x = self.x - left * np.sin(self.heading)
+        y = self.y + left * np.cos(self.heading)
+        return np.column_stack([x, y, self.z + left * np.tan(self.bank)])
 
     def ground_height(self, distance: ArrayLike, offset: ArrayLike = 0.0) -> Floats:
         """m, the z of the ground with its bank, kerbs and patches. The two arguments broadcast.
@@ -153,7 +155,7 @@ def check_positive(field: str, value: Any) -> float:
 def copy_numbers(field: str, value: Any) -> Floats:
     try:
         return np.array(value, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{field} = {shown(value)} must be an array of numbers") from None
 
 
@@ -229,6 +231,15 @@ def _surface_codes(field: str, values: Floats) -> Codes:
     known = (values >= 0) & (values < len(SURFACE_NAMES)) & (values == np.floor(values))
     _require(field, values, known, f"a position in {SURFACE_NAMES}")
     return values.astype(np.uint8)
+
+
+def _check_texts(track: Track) -> None:
+    if not isinstance(track.name, str):
+        raise InputError(f"name = {shown(track.name)} must be a string")
+    if not isinstance(track.notes, list | tuple) or not all(isinstance(note, str) for note in track.notes):
+        raise InputError(f"notes = {shown(track.notes)} must list strings")
+    if not isinstance(track.file, str | os.PathLike | None):
+        raise InputError(f"file = {shown(track.file)} must be a path or None")
 
 
 def _check_steps(track: Track) -> None:

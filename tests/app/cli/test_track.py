@@ -1,6 +1,8 @@
 """Track files from end to end: the command, envs, configs and the scripted driver."""
 
+import io
 import json
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -48,6 +50,17 @@ def test_the_command_plots_and_keeps_the_name_as_text(capsys, file):
     assert code == 0
     assert out.startswith(file.stem)
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("stem", "encoding", "printed"), [("鈴鹿", "cp1252", r"\u9234\u9e7f"), ("N\udcfcr", "utf-8", "N\ufffdr")]
+)
+def test_any_name_is_printed_and_plotted(capsys, monkeypatch, file, stem, encoding, printed):
+    monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), encoding))
+    file = file.rename(file.with_stem(stem))
+    assert run(capsys, file, "--plot", file.with_suffix(".pdf")) == (0, "", "")
+    console.seek(0)
+    assert console.readline().strip() == printed
 
 
 def test_the_command_plots_patches(capsys, tmp_path):

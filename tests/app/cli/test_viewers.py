@@ -135,6 +135,15 @@ def test_play_waits_for_a_key_races_a_ghost_pauses_and_restarts(script, monkeypa
     assert len(load_recording(session["record"]).episodes) == 2
 
 
+def test_files_whose_names_are_not_text_reach_the_window_and_the_report(capsys, tmp_path):
+    (car := tmp_path / "Coup\udce9.toml").write_text('base = "roadster"')
+    (track := tmp_path / "N\udcfcr.csv").write_text("0,0\n300,0")
+    words = "watch", "racing", "--car", car, "--track", track, "--seconds", 0.1, *SMALL
+    assert run(capsys, *words)["track"] == "N\ufffdr"
+    car.write_text('base = "roadstr"')
+    assert "Coup\ufffd.toml: base = 'roadstr'" in run(capsys, *words)
+
+
 def test_play_claims_no_recording_if_nobody_drove(script, tmp_path):
     script("", "")
     (path := tmp_path / "drive.parquet").write_text("old")

@@ -18,7 +18,7 @@ from slipangle.physics import InputError, Patch
 RADIUS, SPEED = 30.0, 12.0
 LAP = 2 * np.pi * RADIUS
 RAMP = Patch(start=30, length=10, end_height=1.5)
-AWKWARD = r"_$\nosuch{$ 100%"
+AWKWARD = r"_$\nosuch{$ 100% 鈴鹿"
 
 
 @pytest.fixture(autouse=True)
@@ -260,6 +260,16 @@ def test_each_draws_on_the_users_axes_even_with_awkward_text_and_a_diverged_car(
     axes.figure.savefig(io.BytesIO(), dpi=20)
     assert all("(" in label for label in (axes.get_xlabel(), axes.get_ylabel()))
     assert (plt.get_fignums(), dict(plt.rcParams)) == ([], style)
+
+
+def test_a_label_takes_letters_from_any_installed_font_that_has_them(circling, caplog):
+    axes = plots.traces({"\N{MATHEMATICAL BOLD CAPITAL A}": circling, "N\udcfcr": circling}, "speed")
+    axes.figure.savefig(io.BytesIO(), dpi=20)
+    rare, latin = axes.get_legend().get_texts()
+    assert (latin.get_text(), latin.get_fontfamily()) == ("N\ufffdr", ["sans-serif"])
+    assert len(rare.get_fontfamily()) == 2
+    assert not rare.get_fontfamily()[1].startswith("Last Resort")
+    assert not caplog.records
 
 
 def test_wrong_input_is_named_and_opens_no_figure(circling, jumping, tmp_path):
