@@ -17,7 +17,7 @@ from slipangle.physics.parts.assists import (
 )
 from slipangle.physics.parts.bodywork import Contacts, find_contacts, report_contacts
 from slipangle.physics.parts.brakes import apply_brakes, pedal_force
-from slipangle.physics.parts.chassis import meet_air
+from slipangle.physics.parts.chassis import find_runaways, hold_runaways, meet_air
 from slipangle.physics.parts.differential import couple_wheels, drive_wheel
 from slipangle.physics.parts.engine import UNLIMITED, run_engine, run_motor
 from slipangle.physics.parts.flight import charge_jump, control_in_air, has_jump, track_stunt
@@ -107,6 +107,8 @@ def advance(car: CarState, world: World) -> None:
         if any_car(has_rider(car)):
             lean_into_turn(car, world, work)
         accelerate(car, work, world.dt)
+        if find_runaways(car):
+            hold_runaways(car)
         _move_among_contacts(car, world, work, memo, contacts)
         if any_car(car.spec.has_stunts):
             track_stunt(car, world)

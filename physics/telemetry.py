@@ -122,6 +122,7 @@ SIGNALS = {
     "ground_contact": _field("whether the body or a wheel's side touched the ground", "hit_ground"),
     "impact_speed": _field("m/s of the hardest such impact; 0 under `body.impact_threshold`", "impact_speed"),
     "airborne": _field("whether neither wheels nor body touch anything", "airborne"),
+    "blown_up": _field("whether the step could not follow the car, which is held where it was", "blown_up"),
     "jump_charge": _field("0 to 1", "jump_charge"),
     "air_time": _field("s in the present flight; this and the next six need `[stunts]`", "air_time"),
     "air_turned": _field("rad of net roll, pitch and yaw in the present flight", "air_turned"),

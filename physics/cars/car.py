@@ -17,6 +17,8 @@ MAX_CURVE_POINTS = 1000
 MAX_STEER_ANGLE = 75.0
 MAX_TORQUE = 1e5
 INERTIA_SLACK = 1.5
+LEAST_THRESHOLD = 1e-32
+"""A stunt's score divides by its thresholds, and must fit in float32."""
 
 Points = tuple[tuple[float, float], ...]
 
@@ -274,12 +276,12 @@ class Jump(Settings):
 class Stunts(Settings):
     """Turns stunt tracking on. Each measure that reaches its threshold scores its multiple of it."""
 
-    air_time: float = Field(0.5, gt=0, le=1e4, description="s")
-    distance: float = Field(10.0, gt=0, le=1e4, description="m over the ground")
-    height: float = Field(1.0, gt=0, le=1e4, description="m above the take-off")
-    spin: float = Field(150.0, gt=0, le=1e4, description="degrees of net yaw")
-    pitch: float = Field(300.0, gt=0, le=1e4, description="degrees of net pitch")
-    roll: float = Field(300.0, gt=0, le=1e4, description="degrees of net roll")
+    air_time: float = Field(0.5, ge=LEAST_THRESHOLD, le=1e4, description="s")
+    distance: float = Field(10.0, ge=LEAST_THRESHOLD, le=1e4, description="m over the ground")
+    height: float = Field(1.0, ge=LEAST_THRESHOLD, le=1e4, description="m above the take-off")
+    spin: float = Field(150.0, ge=LEAST_THRESHOLD, le=1e4, description="degrees of net yaw")
+    pitch: float = Field(300.0, ge=LEAST_THRESHOLD, le=1e4, description="degrees of net pitch")
+    roll: float = Field(300.0, ge=LEAST_THRESHOLD, le=1e4, description="degrees of net roll")
 
 
 class Steering(Settings):

@@ -9,6 +9,12 @@ MAX_WING_LOADING = 0.05
 """m2 of downforce area per kg: about twelve times that of the `formula` preset."""
 MAX_AIR_ACCELERATION = 100.0
 """rad/s2."""
+USUAL_SAG, MAX_SAG = 0.03, 1000.0
+"""Wheelbases. On longer struts a car blows up in plain driving on level ground."""
+MAX_RIDER_HEIGHT = 10.0
+"""Wheelbases from the ground to a motorcycle's centre of mass. A taller one blows up in its first bend."""
+MAX_INERTIA = 1e34
+"""kg m2. Any more, and the angular momentum can overflow float32."""
 
 
 def require_below(name: str, value: float, limit_name: str, limit: float) -> None:
@@ -20,14 +26,28 @@ def check_limits(sheet: Sheet) -> None:
     _check_springs(sheet)
     _check_inertia(sheet)
     _check_forces(sheet)
+    if sheet.car.lean:
+        highest = MAX_RIDER_HEIGHT * sheet.car.chassis.wheelbase
+        require_below(
+            "chassis.com_height",
+            sheet.shape.com_height,
+            "the limit for a motorcycle of this wheelbase",
+            highest,
+        )
 
 
 def _check_springs(sheet: Sheet) -> None:
+    usual, most = (sag * sheet.car.chassis.wheelbase for sag in (USUAL_SAG, MAX_SAG))
     for index, wheel in enumerate(sheet.wheels):
         if wheel.sag >= sheet.travel:
             raise InputError(
                 f"wheels[{index}] has spring = {wheel.spring:g}, so it rests on its hard stop; with "
                 f"suspension.travel = {sheet.travel:g} it must be above {wheel.load / sheet.travel:.0f}"
+            )
+        if wheel.sag >= most:
+            raise InputError(
+                f"wheels[{index}] has spring = {wheel.spring:g}, so it sags by {wheel.sag:.3g} m; it must be "
+                f"above {wheel.load / most:.3g}, and about {wheel.load / usual:.0f} is usual (N/m)"
             )
 
 
@@ -37,6 +57,8 @@ def _check_inertia(sheet: Sheet) -> None:
     stated = f"chassis.inertia = [{', '.join(f'{value:g}' for value in inertia)}]"
     if min(inertia) < least:
         raise InputError(f"{stated} must each be at least {least:.3g} for this mass and size")
+    if max(inertia) > MAX_INERTIA:
+        raise InputError(f"{stated} must each be at most {MAX_INERTIA:g}")
 
 
 def _check_forces(sheet: Sheet) -> None:

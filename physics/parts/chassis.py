@@ -1,4 +1,4 @@
-"""The chassis: its mass, what the air does to it, and the test for a car that has blown up."""
+"""The chassis: its mass, what the air does to it, and the care of a car that has blown up."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ from slipangle.physics.dynamics.body import BodySpec
 from slipangle.physics.parts.specs import from_car
 from slipangle.physics.simd import (
     NEGLIGIBLE,
+    Block,
     Lanes,
     Mask,
     Vec3,
+    any_car,
     dot,
     formula,
     is_finite,
     maximum,
     minimum,
     norm,
+    where,
 )
 
 if TYPE_CHECKING:
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 AIR_DENSITY = 1.2
 DIVERGED_SPEED = 1000.0
 """m/s and rad/s. No sound simulation gets here."""
+RUNAWAY_SPEED = 10_000.0
+"""m/s and rad/s: more than the longest fall gives, and far from the end of float32."""
 
 
 class Spec(BodySpec):
@@ -45,9 +50,30 @@ class Spec(BodySpec):
     """m forward of the centre of mass."""
 
 
+class State(Block):
+    blown_up: Mask
+    """Since the car was placed."""
+
+
 def has_diverged(car: CarState) -> Mask:
     fastest = maximum(norm(car.velocity), norm(car.omega))
-    return ~((fastest < DIVERGED_SPEED) & is_finite(car.ground.height + car.engine_speed + car.drive_force))
+    sound = (fastest < DIVERGED_SPEED) & is_finite(car.ground.height + car.engine_speed + car.drive_force)
+    return car.blown_up | ~sound
+
+
+@formula
+def find_runaways(car: CarState) -> bool:
+    car.blown_up |= dot(car.velocity, car.velocity) + dot(car.omega, car.omega) > RUNAWAY_SPEED**2
+    return any_car(car.blown_up)
+
+
+@formula
+def hold_runaways(car: CarState) -> None:
+    """Keep a car that has blown up where it is, so that its numbers stay finite."""
+    still = Vec3(0.0, 0.0, 0.0)
+    car.velocity, car.momentum, car.omega, car.acceleration = (
+        where(car.blown_up, still, each) for each in (car.velocity, car.momentum, car.omega, car.acceleration)
+    )
 
 
 @formula

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 PRELOAD = 0.02
 """Share of the car's weight that a half-locked differential passes between its wheels with no drive."""
+LEAST_GIVE = 1e-30
+"""With one wheel far lighter than the rest, the shaft's give can round to zero. The engine divides by it."""
 
 
 class Spec(Block):
@@ -74,8 +76,8 @@ def _split(car: CarState, unlocked: Shaft, locked: Shaft, transfer: Lanes) -> Sp
     spec, factor = car.spec, car.spec.limited_slip
     preload = PRELOAD * spec.mass * spec.gravity / maximum(1.0 - factor, NEGLIGIBLE)
     lock = minimum(factor * (abs(car.drive_force) + preload) / (transfer + NEGLIGIBLE), 1.0)
-    shaft = Shaft(blend(unlocked.speed, locked.speed, lock), blend(unlocked.give, locked.give, lock))
-    return Split(shaft, locked, lock)
+    give = maximum(blend(unlocked.give, locked.give, lock), LEAST_GIVE)
+    return Split(Shaft(blend(unlocked.speed, locked.speed, lock), give), locked, lock)
 
 
 @routine

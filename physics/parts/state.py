@@ -74,6 +74,7 @@ class Controls(Block):
 class CarState(
     assists.State,
     bodywork.State,
+    chassis.State,
     engine.State,
     flight.State,
     gearbox.State,
