@@ -2,11 +2,10 @@
 
 import dataclasses
 import functools
-import hashlib
 import json
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,13 +17,16 @@ from slipangle.physics.common.errors import InputError, check_integer, check_nam
 from slipangle.physics.common.files import user_path
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.simd import Blocks
-from slipangle.physics.tracks.track import CODE_FIELDS, LINE_FIELDS, SECTION_FIELDS, Track
+from slipangle.physics.tracks.identity import Match, TracksKey, digest
 
 PHYSICS_REVISION = 2
 """Goes up with any released change that alters a trajectory. `_revision` says which cars each one altered."""
 KIND = "snapshot"
 MODEL = "model"
 """The field that holds a digest of each row's car."""
+PLACE_FIELDS = {"course.index", "course.first", "course.segments", "sample", "along", "anchor", "road.origin"}
+ROAD_TOLERANCE = 0.25
+"""m. It covers the bow of the road between two samples."""
 RENAMED = {"ground.": ""}
 """The names of fields are a stored format. This maps the start of a path in the kernel to its stored form."""
 
@@ -90,22 +92,23 @@ def _revision(car: Car) -> int:
     return 2 if car.lean else 1
 
 
-def _digest(parts: Iterable[bytes]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part)
-    return digest.hexdigest()[:16]
-
-
-def _track_bytes(track: Track) -> bytes:
-    """To the millimetre, so that the last bits of another machine's trigonometry do not count."""
-    arrays = np.array([getattr(track, name) for name in LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS])
-    patches = json.dumps([patch.stated() for patch in track.patches], sort_keys=True)
-    return bytes(np.rint(arrays * 1000).astype("<i8")) + patches.encode()
-
-
-def tracks_digest(tracks: Iterable[Track]) -> str:
-    return _digest(map(_track_bytes, tracks))
+def _lie_on_tracks(fields: Mapping[str, NDArray[Any]], fleet: Fleet) -> bool:
+    """Whether the road that each row remembers under its car is that of the fleet's track."""
+    indices, firsts = fields["course.index"], fleet.ribbon.courses.view(np.int32)[:, 0]
+    for index in np.unique(indices):
+        if not 0 <= index < len(fleet.tracks):
+            return False
+        track, rows = fleet.tracks[index], indices == index
+        first, segments = fields["course.first"][rows], fields["course.segments"][rows]
+        if (first != firsts[index]).any() or (segments != len(track.x) - 1).any():
+            return False
+        distance = (fields["sample"][rows] - first) * track.spacing + fields["along"][rows]
+        here = np.column_stack([np.interp(distance, track.distance, axis) for axis in track.points().T])
+        theirs = fleet.ribbon.origins[index] + fields["anchor"][rows] + fields["road.origin"][rows]
+        astray = np.linalg.norm(theirs - here, axis=1) > ROAD_TOLERANCE
+        if (astray & (distance >= 0) & (distance <= track.length)).any():
+            return False
+    return True
 
 
 class StateKeeper:
@@ -119,16 +122,19 @@ class StateKeeper:
         self._stores = {"": fleet.cars} | {f"{name}.": each for name, each in (others or {}).items()}
 
     @functools.cached_property
+    def _tracks(self) -> TracksKey:
+        return TracksKey(self._fleet.tracks)
+
+    @functools.cached_property
     def _setup(self) -> dict[str, str]:
         fleet = self._fleet
         rates = f"{1 / fleet.period:g} Hz and {fleet.physics_hz} Hz"
-        tracks = tracks_digest(fleet.tracks)
-        return self._more_setup | {"track": tracks, "control rate and physics rate": rates}
+        return self._more_setup | {"track": self._tracks.text, "control rate and physics rate": rates}
 
     @functools.cached_property
     def _models(self) -> NDArray[np.uint64]:
         sheets = (model.model_dump(exclude_defaults=True, exclude={"name"}) for model in self._fleet.models)
-        digests = [int(_digest([json.dumps(sheet, sort_keys=True).encode()]), 16) for sheet in sheets]
+        digests = [int(digest([json.dumps(sheet, sort_keys=True).encode()]), 16) for sheet in sheets]
         return np.asarray(np.array(digests, np.uint64)[self._fleet.model_index])
 
     @functools.cached_property
@@ -160,6 +166,12 @@ class StateKeeper:
             if not name.startswith(but):
                 blocks.write(path, snapshot.fields.get(name, 0), chosen)
 
+    def _has_same_tracks(self, snapshot: Snapshot) -> bool:
+        match = self._tracks.compare(str(snapshot.setup.get("track", self._tracks.text)))
+        if match is Match.LIKELY:
+            return snapshot.fields.keys() >= PLACE_FIELDS and _lie_on_tracks(snapshot.fields, self._fleet)
+        return match is Match.SAME
+
     def _check(self, snapshot: Snapshot, rows: NDArray[np.intp]) -> None:
         if not isinstance(snapshot, Snapshot):
             raise InputError(f"snapshot = {shown(snapshot)} must be a Snapshot from get_state()")
@@ -168,15 +180,16 @@ class StateKeeper:
                 f"snapshot has {len(snapshot)} rows; expected {len(rows)}, or 1 to copy to them all"
             )
         for name, here in self._setup.items():
-            if (theirs := snapshot.setup.get(name, here)) != here:
-                detail = " or pool of tracks" if name == "track" else f": {theirs}, and here it is {here}"
-                raise InputError(f"snapshot is from another {name}{detail}")
+            if (theirs := snapshot.setup.get(name, here)) != here and name != "track":
+                raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
         if len(differing := rows[snapshot.fields[MODEL] != self._models[rows]]):
             raise InputError(f"snapshot is from another car than that of row {differing[0]}")
         for name in self._places.keys() & snapshot.fields.keys():
             (blocks, path), values = self._places[name], snapshot.fields[name]
             if values.shape[1:] != blocks.slots(path).shape or values.dtype.kind not in "biuf":
                 raise InputError(f"snapshot is damaged: {name} holds {values.dtype} of shape {values.shape}")
+        if not self._has_same_tracks(snapshot):
+            raise InputError("snapshot is from another track or pool of tracks")
         if snapshot.physics_revision not in range(self._revision_of(rows), PHYSICS_REVISION + 1):
             warnings.warn(
                 "the snapshot is from another physics revision, and will not replay exactly", stacklevel=1

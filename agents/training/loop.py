@@ -22,7 +22,7 @@ from slipangle.agents.training.selection import Selection
 from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
-from slipangle.physics.snapshots import tracks_digest
+from slipangle.physics.tracks.identity import Match, TracksKey
 
 RECENT_EPISODES = 200
 """How many training episodes the logged means cover."""
@@ -39,7 +39,7 @@ class Trainer:
             self._learner = stack.enter_context(closing(make_learner(learner_setup(config))))
             self._selection = stack.enter_context(closing(Selection(config)))
             self._resources = stack.pop_all()
-        self._own_tracks = None if config.env["track"] is None else tracks_digest(self._learner.env.tracks)
+        self._own_tracks = None if config.env["track"] is None else TracksKey(self._learner.env.tracks)
 
     def __enter__(self) -> Self:
         return self
@@ -143,12 +143,13 @@ class Trainer:
     def _save_checkpoint(self) -> None:
         if self._status.best is None:
             self._keep(self._policy())
-        self._saver.save(self._status, self._own_tracks, self._learner.state())
+        tracks = self._own_tracks.text if self._own_tracks else None
+        self._saver.save(self._status, tracks, self._learner.state())
         self._saved_at = self._status.seconds
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         config, status, path = self._config, checkpoint.status, self._folder.checkpoint_file
-        if checkpoint.tracks != self._own_tracks:
+        if self._own_tracks and self._own_tracks.compare(str(checkpoint.tracks)) is Match.OTHER:
             raise InputError(
                 f"{path}: was trained on other tracks; a track file of the run has changed since"
             )

@@ -95,9 +95,15 @@ class Track:
         if self.closed:
             _check_seam(self)
 
-    def __reduce__(self) -> tuple[type["Track"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[type["Track"], tuple[Any, ...], dict[str, str | None]]:
         # Pickle and deepcopy make arrays writeable again unless they go through the constructor.
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        values = tuple(getattr(self, field.name) for field in fields(self))
+        return type(self), values, {"_generator": self.generator}
+
+    @property
+    def generator(self) -> str | None:
+        """The generator that made this track, such as "circuit-v0". A changed or saved copy has none."""
+        return vars(self).get("_generator")
 
     @property
     def length(self) -> float:
@@ -137,6 +143,12 @@ class Track:
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
+
+
+def generated_by(generator: str, track: Track) -> Track:
+    """Mark a new track. The mark is no field, so that `dataclasses.replace` drops it."""
+    object.__setattr__(track, "_generator", generator)
+    return track
 
 
 def check_flag(field: str, value: object) -> None:

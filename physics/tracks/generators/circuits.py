@@ -12,7 +12,7 @@ from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, SPACING, Line, Se
 from slipangle.physics.tracks.generators.layouts import SlowBends, draw_layout
 from slipangle.physics.tracks.generators.pools import track_pool, track_stream
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
-from slipangle.physics.tracks.track import Codes, Floats, Track
+from slipangle.physics.tracks.track import Codes, Floats, Track, generated_by
 
 MIN_LENGTH, MAX_LENGTH = 1200.0, 2600.0
 WALL_MARGIN = 1.5
@@ -67,7 +67,8 @@ def generate_circuit(seed: int = 0, index: int = 0, split: str = "train") -> Tra
     runoff, runoff_surface = _draw_runoff(rng, line)
     section = Section(0.5 * _draw_width(rng, line, style), runoff, runoff_surface=runoff_surface, room=room)
     name = f"circuit-{split}-{seed}-{index}"
-    return finish_track(name, line, _draw_hills(rng, line), _draw_bank(rng, line), section)
+    track = finish_track(name, line, _draw_hills(rng, line), _draw_bank(rng, line), section)
+    return generated_by("circuit-v0", track)
 
 
 def circuit_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from slipangle.physics.tracks.finishing import Section
 from slipangle.physics.tracks.generators.pools import Layout, open_road, track_pool, track_stream
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats, Track, generated_by
 
 BENDS = (8, 12)
 RADIUS = (20.0, 50.0)
@@ -27,7 +27,7 @@ def generate_drift_course(seed: int = 0, index: int = 0, split: str = "train") -
     rng = track_stream(seed, index, split)
     layout = Layout(*_draw_bends(rng), MAX_GRADE, MAX_BANK)
     section = Section(0.5 * rng.uniform(*WIDTH), rng.uniform(*RUNOFF))
-    return open_road(f"drift-{split}-{seed}-{index}", rng, layout, section)
+    return generated_by("drift-v0", open_road(f"drift-{split}-{seed}-{index}", rng, layout, section))
 
 
 def drift_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:

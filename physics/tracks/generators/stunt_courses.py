@@ -8,7 +8,7 @@ from numpy.random import Generator
 from slipangle.physics.tracks.finishing import Section
 from slipangle.physics.tracks.generators.pools import Layout, open_road, track_pool, track_stream
 from slipangle.physics.tracks.patches import Patch
-from slipangle.physics.tracks.track import Track
+from slipangle.physics.tracks.track import Track, generated_by
 
 Range = tuple[float, float]
 Size = Callable[[Range], float]
@@ -83,7 +83,8 @@ def generate_stunt_course(seed: int = 0, index: int = 0, split: str = "train") -
     distances, curvatures = np.array(knots).T
     layout = Layout(distances, curvatures, MAX_GRADE, MAX_BANK)
     section = Section(0.5 * size(WIDTH), RUNOFF, kerb=0.0)
-    return open_road(f"stunt-{split}-{seed}-{index}", rng, layout, section).with_patches(*patches)
+    road = open_road(f"stunt-{split}-{seed}-{index}", rng, layout, section)
+    return generated_by("stunt-v0", road.with_patches(*patches))
 
 
 def stunt_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:

@@ -20,6 +20,7 @@ from slipangle import plots
 from slipangle.agents import TrainConfig, evaluate, train
 from slipangle.agents.policies.trained import NetworkPolicy
 from slipangle.agents.training.selection import Selection
+from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
 
 RELEASED = TESTS / "data/release-0.1.0/run"
@@ -334,3 +335,18 @@ def test_training_goes_on_without_its_tensorboard_folder(run):
     (run / "tensorboard").touch()
     with pytest.warns(UserWarning, match="tensorboard.*cannot be written"):
         assert train(TrainConfig(), run, resume=True).finished
+
+
+def test_a_released_run_on_a_generated_track_resumes_where_the_cpu_gives_another_digest(tiny, tmp_path):
+    train(tiny({"env.track": "circuit-7", "steps": 128}), folder := tmp_path / "run")
+    header, arrays = archives.read_arrays(folder / CHECKPOINT, "checkpoint")
+    archives.write_arrays(folder / CHECKPOINT, "checkpoint", header | {"tracks": "0123456789abcdef"}, arrays)
+    assert train(TrainConfig(steps=256), folder, resume=True).finished
+
+
+def test_a_run_whose_track_file_has_changed_is_refused(tiny, tmp_path):
+    ring(30).save(track := tmp_path / "ring.npz")
+    train(tiny({"env.track": [str(track), "circuit-7"], "steps": 128}), folder := tmp_path / "run")
+    ring(31).save(track)
+    with pytest.raises(InputError, match="trained on other tracks"):
+        train(TrainConfig(steps=256), folder, resume=True)
