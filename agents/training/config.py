@@ -118,9 +118,11 @@ def completed(config: TrainConfig) -> TrainConfig:
 
 
 def env_values(task: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """All of an env's arguments as JSON values, with a car file read in."""
-    values: dict[str, Any] = find_task(task).settings(**arguments).model_dump(mode="json")
-    return values
+    """All of an env's arguments as JSON values, with a car file read in and its sensors' defaults stated."""
+    settings = find_task(task).settings(**arguments)
+    values: dict[str, Any] = settings.model_dump(mode="json")
+    sensors = {name: settings.sensor(name).model_dump(mode="json") for name in settings.sensors}
+    return values | {name: own for name, own in sensors.items() if own}
 
 
 def differences(old: TrainConfig, new: TrainConfig) -> Iterator[tuple[str, Any, Any]]:

@@ -10,6 +10,7 @@ from env_support import RACING, TESTS, single
 
 from slipangle.agents import TrainConfig, evaluate, load_policy, make_sb3_env, train
 from slipangle.agents.policies.trained import NetworkPolicy
+from slipangle.agents.training.config import env_values
 from slipangle.physics.common.errors import InputError
 
 NAMES = ["racing", "Racing-v0", RACING]
@@ -56,6 +57,12 @@ def test_a_run_that_lacks_later_env_settings_resumes_with_their_defaults(tmp_pat
     assert train(given, folder, resume=True).steps == 640
     stored = json.loads((folder / "config.json").read_text())
     assert (stored["env_id"], stored["config"]["env"]["action_delay"]) == (RACING, 0)
+
+
+def test_a_sensor_that_was_stored_without_settings_has_its_defaults():
+    stored = {"sensors": ["range_finders"], "range_finders": None}
+    assert env_values(RACING, stored) == env_values(RACING, stored | {"range_finders": {"count": 19}})
+    assert env_values(RACING, stored) != env_values(RACING, stored | {"range_finders": {"count": 5}})
 
 
 @pytest.mark.parametrize("key", ["task", "env_id"])

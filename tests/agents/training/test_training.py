@@ -59,7 +59,7 @@ def test_a_run_stores_every_setting_with_a_format_version(runs):
     stored = json.loads((runs["ppo"] / "config.json").read_text())
     assert stored["format_version"] == 2
     assert stored["config"].keys() == TrainConfig.model_fields.keys()
-    assert stored["config"]["env"].keys() == TASKS["racing"].settings.model_fields.keys() - set(HOOKS)
+    assert stored["config"]["env"].keys() == set(TASKS["racing"].settings.names()) - set(HOOKS)
     assert (stored["config"]["steps"], stored["config"]["minutes"]) == (512, None)
 
 
