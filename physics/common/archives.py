@@ -64,7 +64,7 @@ def is_archive(start: bytes) -> bool:
 def unpack_arrays(data: bytes, kind: str, limit: int) -> tuple[Header, Arrays]:
     """Undo `pack_arrays`, if that gives at most `limit` bytes. Call it inside `reading`."""
     if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limit:
-        raise InputError(f"unpacks to more than the limit of {limit:,} bytes")
+        raise InputError(f"unpacks to more than the limit of {limit:,} bytes, or is damaged")
     return _contents(io.BytesIO(data), kind)
 
 
