@@ -5,19 +5,29 @@ each axle. The steering finds the front's. The rear tyres are sliding, so the th
 sideways to forward by spinning them. The brake holds the speed.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from slipangle.agents.drivers.scripted import Readings, ScriptedDriver
 from slipangle.agents.drivers.speed_plan import Floats, SpeedPlan, make_plan
+from slipangle.physics.packing.cars import PackedCar
+from slipangle.physics.tracks import Track
 
 ANGLE = 0.62
 """rad of slip to aim for in a bend. No loop integrates its error, so the car settles wider than this."""
 FULL_CURVATURE = 0.02
 """1/m. A gentler bend gets less angle."""
+BANKED_CAMBERS, BANKED_SHARE = (0.035, 0.135), 0.7
+"""Between these cambers the angle falls to that share, since on a bank the tail swings wider than asked."""
+SLIDING_USE = (0.4, 0.7)
+"""Shares of the grip that a gentle bend must take for a slide to begin, and to be full."""
+BEND_WINDOW = (-0.4, 0.0, 0.85)
+"""s ahead. A bend is gentle if it is so at each of these, and at the next."""
+NEXT_BEND_LEAD, NEXT_BEND_SPEED = 1.25, 0.75
+"""s ahead, and the share of the present speed that the bend there must allow to be worth a slide now."""
 ANGLE_PER_EXCESS = 0.039
 """rad more for each m/s too fast, since a wider slide sheds speed."""
 EXCESS_RANGE = (-3.0, 5.0)
@@ -39,6 +49,10 @@ COURSE_GAIN = 0.94
 """1/s."""
 BRAKING_EFFORT = 0.4
 """The share of the grip driver's braking that it plans on. A car that is turning sideways has no more."""
+GENTLE_CURVATURES, GENTLE_EFFORT = (0.003, 0.018), 0.05
+"""1/m, and the effort between them: a shallow slide takes so much throttle that the brake sheds no speed."""
+ENTRY_LENGTH = 4.0
+"""m. So near a tighter bend, the road counts as that bend."""
 SPEED_LEAD = 0.61
 """s."""
 BRAKE_GAIN = 0.099
@@ -79,11 +93,16 @@ class Demand(NamedTuple):
     moment: Floats
 
 
+def _share_of_angle(plan: SpeedPlan) -> Floats:
+    """-1 to 1, positive in a left bend."""
+    banking = np.interp(plan.camber * np.sign(plan.curvature), BANKED_CAMBERS, (1, BANKED_SHARE))
+    return np.asarray(np.clip(plan.curvature / FULL_CURVATURE, -1, 1) * banking)
+
+
 class DriftDriver(ScriptedDriver):
     """Tuned for the drifter. Without rear drive, enough lock and a brake of its own, it keeps its grip."""
 
     _signals = (*ScriptedDriver._signals, "vy", "ax", "wheel_speed")
-    _make_plan = staticmethod(partial(make_plan, effort=BRAKING_EFFORT))
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -94,6 +113,17 @@ class DriftDriver(ScriptedDriver):
         rear_driven = ~(self._wheels["drive"] * self._front).any(axis=1)
         has_lock = self._curve("lock", np.full(len(ahead), USUAL_SPEED)) >= ANGLE
         self._can_slide = rear_driven & has_lock & ~self._leans & ("brake" in self._batch.action_names)
+
+    def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
+        if not self._can_slide[self._models == self._batch.fleet.fits.index(fit)].any():
+            return make_plan(track, fit, effort=BRAKING_EFFORT)
+        reach, (least, most) = round(ENTRY_LENGTH / track.spacing), GENTLE_CURVATURES
+        bends = np.pad(abs(track.curvature), reach, "wrap" if track.closed else "edge")
+        tightest = sliding_window_view(bends, 2 * reach + 1).max(axis=1)
+        efforts = BRAKING_EFFORT, GENTLE_EFFORT, GENTLE_EFFORT, BRAKING_EFFORT
+        return make_plan(
+            track, fit, effort=np.interp(tightest, (least / 2, least, most, FULL_CURVATURE), efforts)
+        )
 
     def _channels(self, state: Readings, here: SpeedPlan) -> dict[str, Floats]:
         gripping = super()._channels(state, here)
@@ -111,22 +141,40 @@ class DriftDriver(ScriptedDriver):
         size = (ANGLE + ANGLE_PER_EXCESS * np.clip(excess, *EXCESS_RANGE)) * np.interp(
             speed, SLIDE_SPEEDS, (0, 1)
         )
+        size *= self._worth_sliding(state)
         first, last = (
-            -size * np.clip(self._plan_at(state, seconds * speed).curvature / FULL_CURVATURE, -1, 1)
+            -size * _share_of_angle(self._plan_at(state, seconds * speed))
             for seconds in (ANGLE_LEAD - SWING_TIME / 2, ANGLE_LEAD + SWING_TIME / 2)
         )
         return Slide((first + last) / 2, (last - first) / SWING_TIME)
+
+    def _worth_sliding(self, state: Readings) -> Floats:
+        """0 to 1. A gentle bend that is taken slowly, for the sake of a tighter one, is taken with grip."""
+        speed = state["speed"]
+        bends = [self._plan_at(state, seconds * speed).curvature for seconds in BEND_WINDOW]
+        later = self._plan_at(state, NEXT_BEND_LEAD * speed)
+        tightest = np.abs([*bends, later.curvature * (later.speed > NEXT_BEND_SPEED * speed)]).max(axis=0)
+        pull = self._plan_at(state, ANGLE_LEAD * speed).speed ** 2 * tightest
+        used = pull / (self._spec["across.grip"] * self._spec["gravity"])
+        gentle = np.interp(tightest, (GENTLE_CURVATURES[1], FULL_CURVATURE), (1, 0))
+        return np.asarray(1 - gentle * np.interp(used, SLIDING_USE, (1, 0)))
 
     def _demand(self, state: Readings, here: SpeedPlan, slide: Slide) -> Demand:
         spec, speed, slip = self._spec, state["speed"], state["slip_angle"]
         drift_off = speed * np.sin(state["heading_error"] + slip - here.heading)
         correction = LINE_GAIN * (state["offset"] - here.offset) + COURSE_GAIN * drift_off
-        most = spec["across.grip"] * spec["gravity"]
-        turning = np.clip(
-            speed**2 * self._plan_at(state, LINE_LEAD * speed).curvature - correction, -most, most
+        # A banked road turns the car further than its grip alone could, and leaves the tyres less to do.
+        grip, gravity, camber = spec["across.grip"], spec["gravity"], here.camber
+        right, left = (
+            gravity * (camber + way * grip) / np.maximum(1 - way * grip * camber, LEAST_COSINE)
+            for way in (-1, 1)
         )
+        turning = np.clip(
+            speed**2 * self._plan_at(state, LINE_LEAD * speed).curvature - correction, right, left
+        )
+        by_tyres = (turning - gravity * camber) / np.hypot(1, camber)
         yaw_rate = turning / speed - SWING_FEED * slide.rate - ANGLE_GAIN * (slide.angle - slip)
-        sideways = (turning + state["ax"] * np.sin(slip)) / np.maximum(np.cos(slip), LEAST_COSINE)
+        sideways = (by_tyres + state["ax"] * np.sin(slip)) / np.maximum(np.cos(slip), LEAST_COSINE)
         return Demand(
             spec["mass"] * sideways, spec["inertia"][:, 2] * YAW_GAIN * (yaw_rate - state["yaw_rate"])
         )

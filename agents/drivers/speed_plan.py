@@ -31,6 +31,8 @@ class SpeedPlan(NamedTuple):
     heading: Floats
     """rad from the reference line's."""
     curvature: Floats
+    camber: Floats
+    """Fall per m to the left."""
     speed: Floats
     """The most from which the car can still make every bend ahead."""
 
@@ -61,9 +63,9 @@ def abilities(fit: PackedCar) -> Abilities:
 
 
 def make_plan(
-    track: Track, fit: PackedCar, limit: Floats | float = FASTEST, effort: float = 1.0
+    track: Track, fit: PackedCar, limit: Floats | float = FASTEST, effort: Floats | float = 1.0
 ) -> SpeedPlan:
-    """`limit` is a further speed limit, for the whole track or by sample. `effort` scales the braking."""
+    """`limit` is a further speed limit, and `effort` scales the braking: one for all, or by sample."""
     offset = (track.width_left - track.width_right) / 2
     heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
     stretch = (1 - track.curvature * offset) / np.cos(heading)
@@ -80,7 +82,7 @@ def make_plan(
     climb = chassis.gravity * rate(track, track.z)
     slowing = effort * chassis.gravity * braking
     _brake_backward(squares, cornering, slowing, climb, stretch * track.spacing, track.closed)
-    return SpeedPlan(offset, heading, curvature, np.sqrt(squares))
+    return SpeedPlan(offset, heading, curvature, -np.tan(track.bank), np.sqrt(squares))
 
 
 @kernel

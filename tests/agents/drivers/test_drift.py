@@ -17,6 +17,20 @@ def test_the_scripted_driver_finishes_and_slides_most_of_the_way():
     assert results["score_mean"] == pytest.approx(np.mean([each["score"] for each in results["details"]]))
 
 
+def test_it_finishes_every_built_in_road_without_leaving_it():
+    tracks = ["oval", "club-circuit", "hill-climb", "figure-of-eight", "skid-pad", "drift-course"]
+    for each in evaluate("drift", "scripted", 8 * len(tracks), track=tracks)["details"]:
+        terms = each["reward_terms"]
+        assert (each["end_reason"], terms["off_track"], terms["wall"]) == ("finish", 0, 0), each["track"]
+        assert each["drift_share"] > 0.1, each["track"]
+
+
+def test_it_finishes_nine_race_circuits_in_ten():
+    """They have gentle bends that lead into hairpins, where a slide leaves it no way to slow down."""
+    tracks = [f"circuit-test-0-{index}" for index in range(128)]
+    assert evaluate("drift", "scripted", len(tracks), track=tracks)["success_rate"] >= 0.9
+
+
 @pytest.mark.parametrize("turn", [1, -1])
 def test_it_holds_a_slide_on_opposite_lock_with_the_rear_wheels_spinning(turn):
     env = single(DRIFT, track=ring(35, turn, width=12))
