@@ -49,6 +49,8 @@ class Track:
     number of turns on. Each side runs: road, kerb, run-off, wall. The arrays are read-only.
     """
 
+    __slots__ = ("__dict__", "__weakref__", "_generator")
+
     name: str
     closed: bool
     spacing: float
@@ -95,15 +97,15 @@ class Track:
         if self.closed:
             _check_seam(self)
 
-    def __reduce__(self) -> tuple[type["Track"], tuple[Any, ...], dict[str, str | None]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         # Pickle and deepcopy make arrays writeable again unless they go through the constructor.
         values = tuple(getattr(self, field.name) for field in fields(self))
-        return type(self), values, {"_generator": self.generator}
+        return _rebuilt, (type(self), values, self.generator)
 
     @property
     def generator(self) -> str | None:
         """The generator that made this track, such as "circuit-v0". A changed or saved copy has none."""
-        return vars(self).get("_generator")
+        return getattr(self, "_generator", None)
 
     @property
     def length(self) -> float:
@@ -145,10 +147,14 @@ class Track:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
 
 
-def generated_by(generator: str, track: Track) -> Track:
-    """Mark a new track. The mark is no field, so that `dataclasses.replace` drops it."""
+def generated_by(generator: str | None, track: Track) -> Track:
+    """Mark a new track. The mark is in no field and not in `vars`, so a track made from those lacks it."""
     object.__setattr__(track, "_generator", generator)
     return track
+
+
+def _rebuilt(kind: type[Track], values: tuple[Any, ...], generator: str | None) -> Track:
+    return generated_by(generator, kind(*values))
 
 
 def check_flag(field: str, value: object) -> None:

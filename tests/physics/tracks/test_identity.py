@@ -74,7 +74,7 @@ def test_a_copy_keeps_its_generator_until_it_is_changed(kind):
     assert track.generator == copy.deepcopy(track).generator == f"{kind}-v0"
     assert pickle.loads(pickle.dumps(track)).generator == track.generator
     for changed in dataclasses.replace(track, z=track.z + 1), track.with_patches(Patch(start=5, length=1)):
-        assert changed.generator is None
+        assert changed.generator is type(track)(**vars(track)).generator is None
         assert TracksKey([track]).compare(TracksKey([changed]).text) is Match.OTHER
         assert TracksKey([changed]).compare(TracksKey([track]).text) is Match.OTHER
 
