@@ -10,7 +10,7 @@ import gymnasium
 
 from slipangle.envs import sensors, tasks
 from slipangle.envs.core.task import Task
-from slipangle.physics.common.errors import InputError, check_choice, shown
+from slipangle.physics.common.errors import InputError, shown, suggestion
 
 T = TypeVar("T")
 
@@ -50,12 +50,16 @@ def find_task(name: object, field: str = "task") -> Task:
         module, _, name = name.partition(":")
         _import(module, field)
     known = TASKS | _BY_ID
-    is_short = isinstance(name, str) and name not in known and f"slipangle/{name}" in known
-    return known[check_choice(field, f"slipangle/{name}" if is_short else name, known)]
+    for each in (name, f"slipangle/{name}") if isinstance(name, str) else ():
+        if each in known:
+            return known[each]
+    raise InputError(
+        f"{field} = {shown(name)} is unknown; {suggestion(name, known)}, or MODULE:ID for your own"
+    )
 
 
 def _import(module: str, field: str) -> None:
-    if not all(part.isidentifier() for part in module.split(".")):
+    if module.endswith(".py") or not all(part.isidentifier() for part in module.split(".")):
         raise InputError(f"{field} names the module {shown(module)}; write it as in an import, with no .py")
     try:
         importlib.import_module(module)

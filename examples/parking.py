@@ -66,5 +66,5 @@ register_task(
         "actions": ["throttle", "brake", "steer"],
     },
     max_episode_steps=300,
-    training={"minutes": 1.0, "initial_actions": {"throttle": 0.3, "brake": -0.3}},
+    training={"minutes": 2.0, "initial_actions": {"throttle": 0.3, "brake": -0.3}},
 )

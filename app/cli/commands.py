@@ -134,7 +134,8 @@ def evaluate(
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | results)
     else:
-        console.show_results(f"{policy} on {track or 'unseen tracks'}", results)
+        first, *others = {each["track"] for each in results["details"]}
+        console.show_results(f"{policy} on {track or ('unseen tracks' if others else first)}", results)
 
 
 app.command()(watch)

@@ -81,7 +81,9 @@ def with_unit(name: str, unit: str) -> str:
 
 def stations(episode: RecordedEpisode) -> Floats:
     """m along the track at each state, carrying on past the end of a lap."""
-    start, progress = column(episode, "distance")[0], column(episode, "progress")
+    distance = column(episode, "distance")
+    unwrapped = np.unwrap(distance, period=episode.track.length) if episode.track.closed else distance
+    start, progress = distance[0], column(episode, "progress") if "progress" in episode.table else unwrapped
     if episode.track.closed and start > (1 - BEFORE_THE_LINE) * episode.track.length:
         start -= episode.track.length
     return np.asarray(start + progress - progress[0])

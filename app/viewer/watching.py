@@ -33,16 +33,17 @@ class Drive:
     def __init__(self, task: str, source: str, env: DrivingEnv) -> None:
         self.task, self.env, self._policy = task, env, load_policy(source, env)
         self.info: Info = {}
+        self.limit = math.inf
 
     def scenes(
         self, seed: int, options: Callable[[], RenderOptions], track: int = 0, seconds: float | None = None
     ) -> Iterator[Scene]:
         """The scene after the reset and after each step."""
         env, rate = self.env, self.env.settings.control_hz
-        limit = min(step_limit(self.task, env.tracks[track], rate), (seconds or math.inf) * rate)
+        self.limit = min(step_limit(self.task, env.tracks[track], rate), (seconds or math.inf) * rate)
         observation, self.info = env.reset(seed=start_seed(seed), options={"track": track})
         yield scene_of(env, options())
-        while self.info["episode_steps"] < limit:
+        while self.info["episode_steps"] < self.limit:
             observation, _, terminated, truncated, self.info = env.step(self._policy(observation))
             yield scene_of(env, options())
             if terminated or truncated or recipe_for(self.task).reached_goal(self.info):
@@ -72,7 +73,7 @@ def _film(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgr
     for scene in drive.scenes(viewing.seed, lambda: viewing.options, seconds=viewing.seconds):
         if film:
             film.add(scene)
-        _tell(on_progress, scene)
+        _tell(on_progress, drive, scene)
     return True
 
 
@@ -91,14 +92,15 @@ def _show(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgr
     )
     for seconds in screen.frames():
         screen.show(scene := feed.at(time := time + seconds))
-        _tell(on_progress, scene)
+        _tell(on_progress, drive, scene)
         if feed.ended:
             break
     return feed.ended
 
 
-def _tell(on_progress: OnProgress, scene: Scene) -> None:
-    if "progress" not in scene.signals:
-        return on_progress(0.0, f"{scene.signals['time']:.0f} s")
-    progress, length = float(scene.signals["progress"]), scene.track.length
-    return on_progress(progress / length, f"{progress:,.0f} of {length:,.0f} m")
+def _tell(on_progress: OnProgress, drive: Drive, scene: Scene) -> None:
+    if "progress" in scene.signals:
+        done, whole, unit = scene.signals["progress"], scene.track.length, "m"
+    else:
+        done, whole, unit = scene.signals["time"], drive.limit / drive.env.settings.control_hz, "s"
+    on_progress(float(done) / whole, f"{done:,.0f} of {whole:,.0f} {unit}")

@@ -10,9 +10,10 @@ from env_support import MODES, RACING, SHORT, assert_same, hold, single, straigh
 from gymnasium.spaces import Box, Dict
 from stable_baselines3 import PPO
 
+from slipangle import plots
 from slipangle.agents import TrainConfig, evaluate, load_policy, make_sb3_env, train
 from slipangle.agents.recipes import RECIPES
-from slipangle.envs import registry
+from slipangle.envs import Recorder, load_recording, registry
 from slipangle.envs.core.now import signal_names
 from slipangle.envs.core.settings import SENSORS
 from slipangle.extend import (
@@ -219,6 +220,40 @@ def test_the_scripted_driver_is_evaluated_on_a_task_with_a_route():
     results = evaluate(MINE, "scripted", 2)
     assert (results["success_rate"], results["end_reasons"]) == (1, {"far": 2})
     assert results["progress_mean"] == pytest.approx(50.5, abs=0.5)
+
+
+def test_a_task_with_no_route_is_drawn_recorded_and_plotted_whatever_its_fields_are_called(tmp_path):
+    names = "score", "laps", "lap_clock", "chain", "stunts", "landed_points"
+
+    def judge(self, now):
+        for name in names:
+            setattr(self, name, now.time)
+        return Verdict({})
+
+    task(judge, fields=dict.fromkeys(names, Lanes))
+    env = single(MINE, render_mode="rgb_array")
+    with Recorder(env, tmp_path / "drive.parquet"):
+        env.reset()
+        frames = [env.render() for _ in range(25) if env.step([1, 0, 0, 0])]
+    assert (frames[0] != frames[-1]).any()
+    episode = load_recording(tmp_path / "drive.parquet").episode()
+    assert episode.table["chain"].iloc[-1] == pytest.approx(1.25)
+    assert plots.traces(episode).axes[0].lines[0].get_xdata() == pytest.approx(episode.table["distance"])
+    with pytest.raises(InputError, match="follows no route"):
+        episode.lap()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("Mine-v0", "MODULE:ID for your own"),
+        ("mine.py:Mine-v0", "with no .py"),
+        ("mine:Mine-v0", "not found"),
+    ],
+)
+def test_a_task_that_is_not_found_is_told_how_to_name_its_module(name, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(name, "scripted")
 
 
 def branching(self, now):

@@ -43,6 +43,9 @@ WHOLE_TURN = math.radians(330)
 """A landing this far round counts as a turn."""
 CALL_OUT_SECONDS = 2.2
 
+LAP_SIGNALS, DRIFT_SIGNALS = {"laps", "lap_clock", "lap_time", "best_lap_time"}, {"chain", "drifting"}
+"""A task gets a panel if it has all the signals for it."""
+
 Row = tuple[str, str, Style]
 
 
@@ -50,12 +53,12 @@ def draw_hud(canvas: Canvas, scene: Scene, history: History) -> None:
     signals = scene.signals
     draw_dial(canvas, scene)
     draw_controls(canvas, scene)
-    rows = _lap_rows(signals) if "lap_clock" in signals else _score_rows(signals)
+    rows = _lap_rows(signals) if signals.keys() >= LAP_SIGNALS else _score_rows(signals)
     panel = Panel(canvas, TOP_LEFT, (WIDTH, ROW * len(rows) + PADDING + 2))
     for index, (name, figure, style) in enumerate(rows):
         panel.write(name, (PADDING, ROW * (index + 1) + 2), LABEL)
         panel.write(figure, (WIDTH - PADDING, ROW * (index + 1) + 2), style, RIGHT)
-    if "chain" in signals:
+    if signals.keys() >= DRIFT_SIGNALS:
         _draw_drift(Panel(canvas, TOP_LEFT, (WIDTH, 80), panel.next_inset, face=_drift_face), signals)
     elif "stunts" in signals or signals["jump_charge"] or signals["air_time"]:
         _draw_air(Panel(canvas, TOP_LEFT, (WIDTH, 76), panel.next_inset, face=_air_face), signals)

@@ -37,6 +37,6 @@ class History:
             self.skids.extend(self._last, scene)
             if not self.trail or now - self.trail[-1][0] > TRAIL_INTERVAL:
                 self.trail.append((now, float(after["distance"]), float(after["z"])))
-            if after.get("stunts", 0) > before.get("stunts", 0):
+            if "landed_turned" in after and after.get("stunts", 0) > before.get("stunts", 0):
                 self.landed_at = now
             self._last = scene
