@@ -11,16 +11,17 @@ import gymnasium
 
 __version__ = version("slipangle")
 __all__ = ["__version__"]
+_READ = ("env_id", "max_episode_steps", "word")
 
 
-def _declared_tasks() -> Iterator[dict[str, Any]]:
-    """The literal arguments of each `NAME = Task(...)`. Importing the tasks would load the compiler."""
+def _declared_tasks() -> Iterator[dict[Any, Any]]:
+    """From the source of each `NAME = Task(...)`. Importing the tasks would load the compiler."""
     envs: Any = find_spec("slipangle.envs")
     for path in sorted(Path(envs.origin).parent.glob("tasks/*.py")):
         for statement in ast.parse(path.read_bytes()).body:
             match statement:
                 case ast.Assign(value=ast.Call(func=ast.Name(id="Task"), keywords=keywords)):
-                    yield {str(each.arg): getattr(each.value, "value", None) for each in keywords}
+                    yield {each.arg: ast.literal_eval(each.value) for each in keywords if each.arg in _READ}
 
 
 for _task in _declared_tasks():

@@ -64,10 +64,18 @@ def register_task(
         max_episode_steps: The time limit.
         training: Values of `TrainConfig` that suit the task.
     """
-    names = {"failures": failures, "finishes": finishes, "info": info}
-    tables = {"rewards": rewards, "arguments": arguments, "defaults": defaults}
-    task = own_task(env_id, episode, max_episode_steps, names, tables)
+    task = own_task(
+        env_id,
+        episode,
+        max_episode_steps,
+        failures=failures,
+        finishes=finishes,
+        info=info,
+        rewards=rewards,
+        arguments=arguments,
+        defaults=defaults,
+    )
     recipe = plain_recipe(task, training or {})
-    TrainConfig(minutes=recipe.minutes, **recipe.config)
+    TrainConfig(minutes=recipe.minutes, **recipe.config)  # refuses a mistake now, and not at the first run
     add_task(task)
     add_recipe(recipe)

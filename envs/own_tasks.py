@@ -5,6 +5,7 @@ import typing
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+import numpy as np
 from gymnasium.envs.registration import parse_env_id
 from gymnasium.error import Error
 from pydantic import Field, create_model
@@ -21,7 +22,7 @@ from slipangle.physics.simd import Lanes, Mask
 from slipangle.physics.telemetry import SIGNALS
 
 _KINDS = {Lanes: float, Mask: bool}
-_KERNELS_ENDS = ("diverged", "custom", "time_limit")
+_SHARED_ENDS = ("diverged", "rollover", "crash", "custom", "time_limit")
 _OTHER_SIGNALS = (
     *("progress", "step_progress", "action_delay", "observation", "end_reason", "reward_terms"),
     *("env", "episode", "step", "car_index", "seconds", "track", "track_length"),
@@ -33,30 +34,34 @@ class _OwnSettings(EnvSettings):
     defaults: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, /, **values: Any) -> None:
+        """A sensor's default settings count only while it is in use, and given ones are laid over them."""
         in_use = values.get("sensors", self.defaults.get("sensors", ()))
-        apt = {name: each for name, each in self.defaults.items() if name not in SENSORS or name in in_use}
-        super().__init__(**apt | values | merge(*(_tables(each) for each in (apt, values))))
-
-
-def _tables(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: each for name, each in values.items() if name in SENSORS or name == "rewards"}
+        for name, default in self.defaults.items():
+            if name in SENSORS and name not in in_use:
+                continue
+            is_table = (name in SENSORS or name == "rewards") and isinstance(values.get(name), dict)
+            values[name] = merge(default or {}, values[name]) if is_table else values.get(name, default)
+        super().__init__(**values)
 
 
 def own_task(
     env_id: str,
     episode: type[Episode],
     max_episode_steps: int,
-    names: Mapping[str, Iterable[str]],
-    tables: Mapping[str, Mapping[str, Any] | None],
+    *,
+    failures: Iterable[str],
+    finishes: Iterable[str],
+    info: Iterable[str],
+    **tables: Mapping[str, Any] | None,
 ) -> Task:
-    """`names` and `tables` hold the arguments of `register_task` that are lists and dicts."""
+    """From the arguments of `register_task`."""
     _check_id(env_id)
     fields = _own_fields(episode)
-    failures, finishes, info = (_names(part, names[part]) for part in ("failures", "finishes", "info"))
+    failures, finishes = _names("failures", failures), _names("finishes", finishes)
     for reason in failures + finishes:
-        if reason in _KERNELS_ENDS or (reason in failures and reason in finishes):
+        if reason in _SHARED_ENDS + episode.common_failures or (reason in failures and reason in finishes):
             raise InputError(f"the end reason {reason!r} is taken; choose another name")
-    statistics = {check_choice("info", name, fields): fields.get(name, float) for name in info}
+    statistics = {name: fields[check_choice("info", name, fields)] for name in _names("info", info)}
     return Task(
         env_id=env_id,
         max_episode_steps=check_integer("max_episode_steps", max_episode_steps, 1, NO_LIMIT),
@@ -91,6 +96,8 @@ def _own_fields(episode: Any) -> dict[str, type]:
     shared = typing.get_type_hints(RouteEpisode if issubclass(episode, RouteEpisode) else Episode)
     taken, fields = {*shared, *SIGNALS, *REPORTED, *_OTHER_SIGNALS}, dict[str, type]()
     for owner in reversed([each for each in episode.__mro__ if each not in RouteEpisode.__mro__]):
+        if hidden := sorted(vars(owner).keys() & shared.keys()):
+            raise InputError(f"{owner.__name__}.{hidden[0]} hides a field of every task; choose another name")
         for name in vars(owner).get("__annotations__", ()):
             kind, field = typing.get_type_hints(owner)[name], f"{owner.__name__}.{name}"
             if typing.get_origin(kind) is ClassVar:
@@ -136,7 +143,7 @@ def _settings(
         for name, each in rewards.items()
     }
     terms = _model(env_id, episode, RouteRewards if issubclass(episode, RouteEpisode) else Rewards, weights)
-    own = {name: (Any if each is None else type(each), each) for name, each in arguments.items()}
+    own = {name: _argument(default) for name, default in arguments.items()}
     settings = _model(env_id, episode, _OwnSettings, own | {"rewards": (terms, Field(default_factory=terms))})
     settings.defaults = {
         name: each for name, each in settings(**defaults).stated().items() if name in defaults
@@ -144,9 +151,17 @@ def _settings(
     return typing.cast(type[EnvSettings], settings)
 
 
+def _argument(default: Any) -> tuple[Any, Any]:
+    """Its type and its default. A whole number as the default allows fractions too."""
+    plain = default.tolist() if isinstance(default, np.ndarray | np.generic) else default
+    return {bool: bool, int: int | float, float: float, str: str}.get(type(plain), Any), plain
+
+
 def _model(env_id: str, episode: type, base: Any, fields: dict[str, Any]) -> Any:
     """Kept as an attribute of the user's class, where pickle can find it by name."""
     name = re.sub(r"\W", "_", f"_{base.__name__}_{env_id}")
+    while name in vars(episode):  # envs from an earlier registration still use that one
+        name += "_"
     model = create_model(base.__name__.lstrip("_"), __base__=base, __module__=episode.__module__, **fields)
     model.__qualname__ = f"{episode.__qualname__}.{name}"
     setattr(episode, name, model)

@@ -23,7 +23,8 @@ class Parking(Episode):
     to_go: Lanes
 
     def begin(self, now: Now) -> None:
-        self.bay_x, self.bay_y = now.x + now.random(10.0, 20.0), now.y + now.random(-5.0, 5.0)
+        ahead, left, (sin, cos) = now.random(10.0, 20.0), now.random(-5.0, 5.0), sin_cos(now.yaw)
+        self.bay_x, self.bay_y = now.x + ahead * cos - left * sin, now.y + ahead * sin + left * cos
         self.to_go = self.distance_to_bay(now)
 
     def judge(self, now: Now) -> Verdict:

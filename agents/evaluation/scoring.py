@@ -17,11 +17,11 @@ from slipangle.agents.evaluation.intervals import confidence_intervals
 from slipangle.agents.policies.loading import PolicySource, load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info, Policy, mean
-from slipangle.envs.core.rollouts import MAX_STEPS, TrainedPolicy, rollout
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
 from slipangle.envs.registry import find_task
+from slipangle.envs.rollouts.running import MAX_STEPS, TrainedPolicy, rollout
 from slipangle.physics.common.errors import InputError, check_integer, shown
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.generators.pools import MAX_POOL

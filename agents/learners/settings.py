@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from slipangle.envs.core.perceptron import MAX_WIDTH
+from slipangle.envs.rollouts.perceptron import MAX_WIDTH
 from slipangle.physics.common.settings import Settings
 
 MAX_BUFFER = 20_000_000

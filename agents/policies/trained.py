@@ -12,8 +12,8 @@ from pydantic import Field
 
 from slipangle.agents.recipes import recipe_for
 from slipangle.envs.core.batch import Batch
-from slipangle.envs.core.perceptron import MAX_WIDTH, Layer, Network, act, pack_network
 from slipangle.envs.core.sensor import MAX_OBSERVATIONS
+from slipangle.envs.rollouts.perceptron import MAX_WIDTH, Layer, Network, act, pack_network
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.common.settings import Settings

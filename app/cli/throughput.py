@@ -76,7 +76,7 @@ class Workload:
         ages = random.integers(EPISODE_STEPS, size=envs.num_envs)
         envs.batch.fleet.cars.write("steps", ages)
         if issubclass(envs.batch.task.episode, RouteEpisode):
-            envs.batch.episodes.write("milestone_step", ages)
+            envs.batch.engine.episodes.write("milestone_step", ages)
 
     def from_start(self, envs: Any, repeat: Callable[[], object], steps: int) -> Work:
         """Work that takes `steps` steps each time that the cars of `envs` are put back."""

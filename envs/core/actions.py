@@ -24,7 +24,8 @@ class Wiring(Block):
 
 
 CHANNELS = tuple(Wiring.__annotations__)
-UNUSED = len(CHANNELS)
+MAX_ACTIONS = UNUSED = 8
+"""The most channels in use at once, and the column after them. Snapshots store that many, so it stays."""
 
 
 class Action(Block):

@@ -9,6 +9,7 @@ from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import Block, FormulaError, Ints, Lanes, Mask, Row, Stream, lanes, maximum, ramp
 
 MAX_TERMS = 12
+"""Snapshots store that many totals, so it stays."""
 ROLLOVER_UP = 0.17
 """Vertical part of the up axis, about 80 degrees of tilt, past which a grounded body has rolled over."""
 
@@ -59,7 +60,7 @@ class Episode(Block):
         raise NotImplementedError
 
     def observe(self, now: Now) -> tuple[Lanes, ...]:
-        """The entries of the `task` sensor."""
+        """The entries of a built-in task's `task` sensor. A task of your own registers a `Sensor`."""
         return ()
 
     def common_terms(self, now: Now) -> dict[str, Lanes]:

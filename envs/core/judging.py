@@ -66,7 +66,7 @@ def _judge(rig: Rig, car: CarState, world: World, episode: Episode, rules: Rules
     finishes = (episode.end == task.end_names.index(reason) for reason in task.finishes)
     finished = functools.reduce(operator.or_, finishes, Mask.of(False))
     failed = episode.terminated & ~finished
-    episode.is_success |= (finished if verdict.success is None else verdict.success) & ~failed
+    episode.is_success |= (finished if verdict.success is None else verdict.success) & ~failed & ~diverged
     _pay(task, episode, rules, {"crash": failed, **verdict.terms}, diverged)
 
 
@@ -89,7 +89,7 @@ def _report(rig: Rig, car: CarState, world: World, episode: Episode, columns: Ro
 
 def _checked(task: Task, verdict: Verdict) -> Verdict:
     judge = f"{task.episode.__name__}.judge"
-    _check_names(judge, "terms", {"crash", *verdict.terms}, task.terms, "rewards")
+    _check_names(judge, "terms", ["crash", *verdict.terms], task.terms, "rewards")
     _check_names(judge, "ends", verdict.ends, task.reasons, "failures or finishes")
     for name, value in verdict.terms.items():
         with naming(f"{judge}: terms[{name!r}]"):
@@ -103,10 +103,10 @@ def _checked(task: Task, verdict: Verdict) -> Verdict:
 
 
 def _check_names(judge: str, part: str, given: Collection[str], declared: Collection[str], at: str) -> None:
-    for name in sorted({*given} - {*declared}, key=str)[:1]:
-        raise FormulaError(f"{judge} gives {part}[{name!r}]; add that name to {at} in register_task")
-    for name in sorted({*declared} - {*given})[:1]:
-        raise FormulaError(f"{judge} must give {part}[{name!r}], since register_task lists it in {at}")
+    if extra := [name for name in given if name not in declared]:
+        raise FormulaError(f"{judge} gives {part}[{extra[0]!r}]; add that name to {at} in register_task")
+    if missing := [name for name in declared if name not in given]:
+        raise FormulaError(f"{judge} must give {part}[{missing[0]!r}], since register_task lists it in {at}")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Annotated
 from slipangle.envs.core.actions import Action, clip_action, set_controls
 from slipangle.envs.core.disturbances import add_noise, delay
 from slipangle.envs.core.episode import Episode
-from slipangle.envs.core.rules import Env, StartRequest, run
+from slipangle.envs.core.rules import EnvBlock, StartRequest, run
 from slipangle.envs.core.sensor import MAX_OBSERVATIONS
 from slipangle.envs.core.settings import BOUND
 from slipangle.physics.simd import (
@@ -37,29 +37,29 @@ def has_ended(episode: Episode) -> Mask:
 
 
 @routine
-def start_marked(env: Env, request: StartRequest) -> None:
+def start_marked(env: EnvBlock, request: StartRequest) -> None:
     """Begin a new episode for each car that is marked in `episode.restart`."""
     if any_car(env.episode.restart):
-        run(env.rules.restart, env, env.rules, request)
+        run(env.rules.go_to_start, env, env.rules, request)
         run(env.rules.begin, env)
 
 
 @routine
-def renew(env: Env) -> None:
+def renew(env: EnvBlock) -> None:
     """Begin a new episode for each car whose last one has ended."""
     env.episode.restart = has_ended(env.episode)
     start_marked(env, env.rules.no_request)
 
 
 @formula
-def _act(env: Env, action: Action) -> None:
+def _act(env: EnvBlock, action: Action) -> None:
     before = env.car.controls.steer
     set_controls(env.car, action, env.rules.wiring)
     env.episode.steer_change = env.car.controls.steer - before
 
 
 @routine
-def drive(env: Env) -> None:
+def drive(env: EnvBlock) -> None:
     """One step under `episode.action`. A car whose episode had ended drives too, and then restarts."""
     car, world, episode, rules, queue = env
     episode.restart, action = has_ended(episode), _new_action()
@@ -78,7 +78,7 @@ def count(episode: Episode) -> None:
 
 
 @formula
-def _read_sensor(env: Env, index: int, columns: Row[Lanes]) -> None:
+def _read_sensor(env: EnvBlock, index: int, columns: Row[Lanes]) -> None:
     mount = env.rules.sensors[index]
     run(mount.read, env, mount.numbers[0], columns.rest(mount.first))
 
@@ -89,7 +89,7 @@ def _bounded(value: Lanes) -> Lanes:
 
 
 @routine
-def observe(env: Env, columns: Row[Lanes]) -> None:
+def observe(env: EnvBlock, columns: Row[Lanes]) -> None:
     rules = env.rules
     for index in range(rules.sensor_count):
         _read_sensor(env, index, columns)

@@ -40,10 +40,10 @@ _new_values = scratch(_Values)
 
 
 @kernel
-def _read_array(memory: Blocks[Stores], mounts: Blocks[Mount], out: Matrix, start: int, stop: int) -> None:
+def _read_array(stores: Blocks[Stores], mounts: Blocks[Mount], out: Matrix, start: int, stop: int) -> None:
     values = _new_values().values
     for block in range(start, stop):
-        run(mounts[0].read, env_at(memory[0], block), mounts[0].numbers[0], values)
+        run(mounts[0].read, env_at(stores[0], block), mounts[0].numbers[0], values)
         store_rows(out, block, values)
 
 
@@ -69,12 +69,12 @@ class Observer:
         boxes = {sensor.name: full_range(sensor.shape, sensor.dtype) for sensor, _ in self.arrays}
         self.space = as_space(self._joined(Box(-BOUND, BOUND, (len(self.names),), np.float32), boxes))
 
-    def complete(self, rows: Matrix, memory: Blocks[Stores], threads: int) -> Observations:
-        """The observations of the cars in `memory`, given their rows."""
+    def complete(self, rows: Matrix, stores: Blocks[Stores], threads: int) -> Observations:
+        """The observations of the cars in `stores`, given their rows."""
         arrays = {}
         for sensor, mount in self.arrays:
             values = np.empty((len(rows), math.prod(sensor.shape)), np.float32)
-            run_blocks(_read_array, -(-len(rows) // WIDTH), threads, memory, mount, values)
+            run_blocks(_read_array, -(-len(rows) // WIDTH), threads, stores, mount, values)
             arrays[sensor.name] = tamed(values, sensor.dtype).reshape(len(rows), *sensor.shape)
         return self._joined(rows, arrays)
 

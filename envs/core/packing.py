@@ -13,7 +13,7 @@ from slipangle.envs.core.judging import task_stages
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.rules import Rank, Rules, StartRequest, Stores
 from slipangle.envs.core.settings import EnvSettings
-from slipangle.envs.core.starts import restart
+from slipangle.envs.core.starts import go_to_start
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
@@ -51,7 +51,7 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
         rules.write(path, value)
     for name, code in task_stages(rig).items():
         rules.link(name, code)
-    rules.link("restart", Code(restart, (CarState, World, Episode, Rules, StartRequest)))
+    rules.link("go_to_start", Code(go_to_start, (CarState, World, Episode, Rules, StartRequest)))
     rules.link("ranks", pack_table(Rank, track=ranks))
     pack_changes(rules, settings, len(ranks))
     return rules

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from slipangle.envs.core.task import NUMBERED_ENDS, REPORTED, Task
 from slipangle.physics.simd import Blocks, Readout
 
-REWARD, TERMINATED, TRUNCATED, END, _, TRACK = range(6)
+REWARD, TERMINATED, TRUNCATED, END, TRACK = map(
+    [*REPORTED].index, ("reward", "terminated", "truncated", "end", "track_index")
+)
 
 
 class EndNames(np.ndarray[Any, Any]):
@@ -39,9 +41,13 @@ class Reports:
         self._end_names, self._height = task.end_names, len(fields) + len(task.terms)
         self._reasons = np.array(self._end_names, object)
         self._blank = self._dict([0.0] * self._height)
+        self.forget()
+
+    def forget(self) -> None:
+        """Empty, as before the first reset."""
         self.latest: Readout = np.empty((0, 0))
 
-    def renew(self) -> Readout:
+    def blank(self) -> Readout:
         """A fresh array for the kernel to fill, since infos that were handed out are views of the last."""
         self.latest = np.empty((self._height, self._cars.count))
         return self.latest

@@ -42,7 +42,7 @@ class Mount(Block):
 
 
 class Rules(Block):
-    restart: Stage
+    go_to_start: Stage
     begin: Stage
     judge: Stage
     report: Stage
@@ -85,7 +85,7 @@ class Stores(Block):
     queues: Linked[Queue]
 
 
-class Env(NamedTuple):
+class EnvBlock(NamedTuple):
     """One block of a batch."""
 
     car: CarState
@@ -96,13 +96,13 @@ class Env(NamedTuple):
 
 
 @formula
-def env_at(stores: Stores, block: int) -> Env:
-    return Env(
+def env_at(stores: Stores, block: int) -> EnvBlock:
+    return EnvBlock(
         stores.cars[block], stores.world[0], stores.episodes[block], stores.rules[0], stores.queues[block]
     )
 
 
 @formula
-def run(stage: Stage, env: Env, *others: Block | Row[Lanes]) -> None:
+def run(stage: Stage, env: EnvBlock, *others: Block | Row[Lanes]) -> None:
     """Every stage of a task or a sensor takes the car, the world and the episode first."""
     call(stage, env.car, env.world, env.episode, *others)

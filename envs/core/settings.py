@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_serializer, field_validator, model_validator
 
-from slipangle.envs.core.actions import CHANNELS
+from slipangle.envs.core.actions import CHANNELS, MAX_ACTIONS
 from slipangle.envs.core.disturbances import MAX_DELAY
 from slipangle.envs.render.scene import RenderOptions
 from slipangle.physics.cars.car import Car
@@ -133,7 +133,8 @@ class EnvSettings(Settings):
 
     @classmethod
     def names(cls) -> list[str]:
-        return [*cls.model_fields, *(name for name, sensor in SENSORS.items() if sensor.model_fields)]
+        """The fields, then the sensors that have settings."""
+        return [*cls.model_fields | {name: None for name, sensor in SENSORS.items() if sensor.model_fields}]
 
     @model_validator(mode="before")
     @classmethod
@@ -189,6 +190,7 @@ class EnvSettings(Settings):
         names = _names("actions", value, CHANNELS)
         if "pedal" in names and {"throttle", "brake"} & set(names):
             raise InputError(f"actions = {shown(value)} must have either pedal, or throttle and brake")
+        check_integer("the number of actions", len(names), 1, MAX_ACTIONS)
         return names
 
     @field_validator("sensors", mode="before")

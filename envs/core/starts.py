@@ -134,7 +134,7 @@ def _grant(start: Placement, request: StartRequest) -> None:
 
 
 @routine
-def restart(car: CarState, world: World, episode: Episode, rules: Rules, request: StartRequest) -> None:
+def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, request: StartRequest) -> None:
     """Put the cars that are marked in `episode.restart` at the start of a new episode."""
     start, course = _new_placement(), _new_course()
     _draw_place(episode, world, rules, course, start, request)

@@ -94,7 +94,8 @@ class Display:
         batch, rows = self._batch, np.array([row])
         signals = {name: values[0] for name, values in batch.telemetry(rows=rows).items()}
         track, wheelbase = batch.tracks[signals["track_index"]], batch.fleet.cars.read("spec.wheelbase", rows)
-        return batch.observer.points(Viewpoint(track, float(wheelbase[0]), signals, batch.readings(row)))
+        view = Viewpoint(track, float(wheelbase[0]), signals, batch.engine.readings(row))
+        return batch.engine.observer.points(view)
 
     def _ghosts(self, fleet: Fleet, signals: CarSignals, row: int, most: int) -> tuple[Ghost, ...]:
         others = np.flatnonzero(signals["track_index"] == signals["track_index"][row])

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.observer import Observations
-from slipangle.envs.core.rollouts import Rollout, TrainedPolicy, rollout
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.envs.interfaces.display import Display
+from slipangle.envs.rollouts.running import Rollout, TrainedPolicy, rollout
 from slipangle.physics import Car, Snapshot, Track
 from slipangle.physics.common.errors import InputError, UnknownArgumentError, shown, suggestion
 
@@ -35,7 +35,7 @@ def check_names(task: Task, given: Iterable[str], own: Iterable[str] = ()) -> No
 
 
 def find_batch(env: Any) -> Batch:
-    """The engine behind an env, through any Gymnasium or Stable-Baselines3 wrappers."""
+    """The batch behind an env, through any Gymnasium or Stable-Baselines3 wrappers."""
     batch = getattr(getattr(env, "unwrapped", env), "batch", None)
     if not isinstance(batch, Batch):
         raise InputError(f"env = {shown(env)} must come from gym.make, native gym.make_vec or make_sb3_env")
@@ -45,7 +45,7 @@ def find_batch(env: Any) -> Batch:
 class DrivingInterface:
     batch: Batch
     display: Display
-    """The engine, and its link to the renderer. Neither is part of the public interface."""
+    """Neither of these two is part of the public interface."""
 
     @property
     def settings(self) -> EnvSettings:

@@ -13,6 +13,8 @@ from slipangle.physics.common.errors import InputError, check_named, shown, sugg
 from slipangle.physics.common.files import decode, read_bytes
 
 MAX_TOML_BYTES = 1_000_000
+_SHIPPED = Path(__file__).parents[1]
+"""Our own files are UTF-8, which spares every start the 0.2 s that `decode` takes to load."""
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 
 
@@ -92,7 +94,8 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
-    text = decode(read_bytes(path, MAX_TOML_BYTES))
+    data = read_bytes(path, MAX_TOML_BYTES)
+    text = data.decode() if path.is_relative_to(_SHIPPED) else decode(data)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

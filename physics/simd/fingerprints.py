@@ -21,15 +21,7 @@ import numpy as np
 from slipangle.physics.simd.memory import fields, is_block
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, np.generic, np.dtype)
-_VERSIONED = sys.stdlib_module_names | {
-    "chardet",
-    "llvmlite",
-    "numba",
-    "numpy",
-    "pydantic",
-    "pyproj",
-    "scipy",
-}
+_VERSIONED = sys.stdlib_module_names | {"llvmlite", "numba", "numpy", "pydantic", "scipy"}
 """Their code is known by its name alone."""
 _IMPORT = dis.opmap["IMPORT_NAME"]
 

@@ -6,7 +6,18 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
-from env_support import MODES, RACING, SHORT, assert_same, hold, single, straight, vector, wild_actions
+from env_support import (
+    MODES,
+    RACING,
+    SHORT,
+    assert_same,
+    corrupt,
+    hold,
+    single,
+    straight,
+    vector,
+    wild_actions,
+)
 from gymnasium.spaces import Box, Dict
 from stable_baselines3 import PPO
 
@@ -114,7 +125,7 @@ def test_arguments_weights_and_defaults_reach_the_formulas():
     task(
         lambda self, now: Verdict({"pay": now.settings.wage}),
         rewards={"pay": 2, "steering": -1},
-        arguments={"wage": 3.0},
+        arguments={"wage": 3, "bonus": np.sqrt(2)},
         defaults={"track": "oval", "sensors": ["range_finders"], "range_finders": {"count": 3, "reach": 9}},
     )
 
@@ -125,7 +136,7 @@ def test_arguments_weights_and_defaults_reach_the_formulas():
         return len(observation), reward
 
     assert first_step() == (3, 6 - 0.25)
-    assert first_step(wage=5, rewards={"steering": 0}, range_finders={"reach": 5}) == (3, 10)
+    assert first_step(wage=5.25, rewards={"steering": 0}, range_finders={"reach": 5}) == (3, 10.5)
     assert first_step(sensors=["drivetrain", "last_action"], rewards={"pay": 1}) == (7, 3 - 0.25)
     with pytest.raises(InputError, match="did you mean 'wage'"):
         single(MINE, wages=1)
@@ -188,6 +199,9 @@ def test_dict_observations_reach_a_single_env_sb3_and_the_scripted_driver(tmp_pa
     assert observation in env.observation_space
     assert env.step(load_policy("scripted", env)(observation))[0] in env.observation_space
     assert_same(copy.deepcopy(env).step([1, 0, 0, 0])[0], env.step([1, 0, 0, 0])[0])
+    with pytest.raises(InputError, match="with a shaped sensor, use step"):
+        env.unwrapped.rollout(np.zeros((2, 4)), keep="observation")
+    assert env.unwrapped.rollout(np.zeros((2, 4))).observations["mine"].shape == (1, 2, 3)
     vec_env = make_sb3_env(RACING, 4, max_episode_steps=5, **settings)
     assert PPO("MultiInputPolicy", vec_env, n_steps=8, batch_size=32).learn(32).ep_info_buffer
     with pytest.raises(InputError, match="one row of numbers"):
@@ -254,6 +268,19 @@ def test_a_task_with_no_route_is_drawn_recorded_and_plotted_whatever_its_fields_
 def test_a_task_that_is_not_found_is_told_how_to_name_its_module(name, message):
     with pytest.raises(InputError, match=message):
         evaluate(name, "scripted")
+
+
+def test_a_car_that_has_diverged_has_not_succeeded():
+    task(lambda self, now: Verdict({}, success=~(now.speed > 1)))
+    envs = vector(2, MINE)
+    envs.reset()
+    corrupt(envs)
+    assert envs.step(hold(envs))[4]["is_success"].tolist() == [False, True]
+
+
+def test_a_sensor_that_is_named_as_a_tasks_argument_leaves_that_task_alone():
+    sensor(grid, name="off_track", shape=(2, 3), __annotations__={"size": int}, size=1)
+    assert single(off_track="penalty").unwrapped.settings.off_track == "penalty"
 
 
 def branching(self, now):
@@ -326,6 +353,8 @@ def test_a_mistake_in_a_sensor_is_told_what_to_write(read, members, message):
         ({"fields": (many := {f"field_{n}": Lanes for n in range(33)}), "info": many}, "info lists over 32"),
         ({"info": ["best"]}, "info = 'best' is unknown"),
         ({"failures": ["time_limit"]}, "'time_limit' is taken"),
+        ({"failures": ["crash"]}, "'crash' is taken"),
+        ({"base": type("Generous", (Episode,), {"reward": 10.0})}, "Generous.reward hides a field"),
         ({"finishes": ["at last"]}, "one word"),
         ({"arguments": {"car": "buggy"}}, "use defaults"),
         ({"defaults": {"tracks": "oval"}}, "did you mean 'track'"),

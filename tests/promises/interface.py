@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from slipangle import agents, cli, envs, physics
 
-MODULES = ("", ".physics", ".physics.tracks", ".envs", ".agents", ".plots")
+MODULES = ("", ".physics", ".physics.tracks", ".envs", ".agents", ".plots", ".extend")
 UNLISTED = {"slipangle.cli": "main", "slipangle.road_tests": "road_test"}
 """Released, though in no `__all__`."""
 TINY = "validation_episodes = 2\n[env]\nnum_tracks = 2\n[ppo]\nnum_envs = 8\nn_steps = 16\nbatch_size = 64"

@@ -15,8 +15,10 @@ from slipangle.agents.recipes import RECIPES
 from slipangle.agents.training.config import completed, read_config
 from slipangle.agents.training.schedules import difficulty, reward_weights
 from slipangle.envs import TASKS
-from slipangle.envs.core import batch, rollouts
+from slipangle.envs.core import engine
 from slipangle.envs.core.settings import HOOKS
+from slipangle.envs.registry import BUILT_IN
+from slipangle.envs.rollouts import running
 from slipangle.physics.common.errors import InputError
 
 
@@ -44,7 +46,7 @@ def run(runs, tmp_path):
 
 
 def test_every_task_has_a_recipe_that_is_valid():
-    assert RECIPES.keys() == {task.env_id for task in TASKS.values()}
+    assert RECIPES.keys() == BUILT_IN
     for task, recipe in RECIPES.items():
         assert completed(TrainConfig(task=task)).minutes == recipe.minutes
 
@@ -268,7 +270,7 @@ def test_a_run_whose_track_file_has_changed_is_not_resumed(tiny, tmp_path):
 
 def test_both_kernels_are_ready_before_the_clock_starts(tiny, tmp_path, monkeypatch):
     events = []
-    for module in (batch, rollouts):
+    for module in (engine, running):
 
         def noting(*arguments, module=module, run=module.run_blocks, **options):
             events.append(module)
@@ -276,4 +278,4 @@ def test_both_kernels_are_ready_before_the_clock_starts(tiny, tmp_path, monkeypa
 
         monkeypatch.setattr(module, "run_blocks", noting)
     train(tiny({"steps": 128}), tmp_path, on_progress=lambda _: events.append("started"))
-    assert {*events[: events.index("started")]} == {batch, rollouts}
+    assert {*events[: events.index("started")]} == {engine, running}

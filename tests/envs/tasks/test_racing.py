@@ -86,7 +86,7 @@ def test_lapping_backwards_and_undoing_it_counts_no_lap():
     envs = on_ring(4)
 
     def excuse_wrong_way():
-        envs.batch.episodes.write("milestone", -1e6)
+        envs.batch.engine.episodes.write("milestone", -1e6)
 
     turns, info = circle(envs, [-6] * 800 + [8] * 650, excuse_wrong_way)
     assert (turns.min(axis=0) < -1).all()

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from slipangle.envs.core.actions import checked_actions
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.observer import Observations
-from slipangle.envs.core.perceptron import Network
-from slipangle.envs.core.rollout_kernel import Itinerary, Source, Tally, Tape, roll_out
 from slipangle.envs.core.signals import Array, env_signals
+from slipangle.envs.rollouts.kernel import Itinerary, Source, Tally, Tape, roll_out
+from slipangle.envs.rollouts.perceptron import Network
 from slipangle.physics.common.errors import InputError, check_choice, check_indices, shown
 from slipangle.physics.simd import WIDTH, Blocks, pack_table, run_blocks, run_stoppably
 
@@ -72,10 +72,10 @@ def rollout(
     network, actions = _read_driver(batch, driver)
     plan, tallies = Blocks(Itinerary), Blocks(Tally, batch.num_envs)
     plan.write("autoreset", autoreset)
-    plan.write("goal_slot", -1 if goal is None else batch.episodes.slots(goal))
+    plan.write("goal_slot", -1 if goal is None else batch.engine.episodes.slots(goal))
     plan.link("taped", recording.sources())
     tallies.write("limit", limits)
-    arguments = (batch.memory, plan, network, tallies, (actions, recording.seen, recording.fields))
+    arguments = (batch.engine.stores, plan, network, tallies, (actions, recording.seen, recording.fields))
     stride = batch.threads * max(CALL_STEPS // (WIDTH * (longest + 1)), 1)
     try:
         for first in range(0, len(tallies), stride):
@@ -148,13 +148,15 @@ class _Recording:
     """The tapes for some names. Signals are worked out afterwards, from the fields that they read."""
 
     def __init__(self, batch: Batch, names: Sequence[str], steps: int) -> None:
-        self._batch, self._stores, self._steps = batch, (batch.episodes, batch.fleet.cars), steps
+        self._batch, self._stores, self._steps = batch, (batch.engine.episodes, batch.fleet.cars), steps
         self._columns: dict[tuple[int, str], slice] = {}
         self._sources: list[tuple[int, int]] = []
         signals = self._signals(self._note_field)
         self._names = [check_choice("keep", name, (OBSERVATION, *signals)) for name in names]
+        if OBSERVATION in names and not batch.observes_a_row:
+            raise InputError("keep = 'observation' needs one row of floats; with a shaped sensor, use step")
         self._samples = {name: signals[name][0] for name in sorted({*self._names} - {OBSERVATION})}
-        widths = len(batch.observer.names) * (OBSERVATION in names), len(self._sources)
+        widths = len(batch.engine.observer.names) * (OBSERVATION in names), len(self._sources)
         signal_bytes = max(4 * widths[1], sum(sample.nbytes for sample in self._samples.values()))
         _check_size(f"keep = {shown(names)}", steps * batch.num_envs * (4 * widths[0] + signal_bytes))
         self.seen, self.fields = (np.zeros((steps * (n > 0), batch.num_envs, n), np.float32) for n in widths)

@@ -13,7 +13,7 @@ from slipangle.envs.core.lifecycle import (
     renew,
     start_marked,
 )
-from slipangle.envs.core.rules import Env, StartRequest, Stores, env_at, run
+from slipangle.envs.core.rules import EnvBlock, StartRequest, Stores, env_at, run
 from slipangle.envs.core.task import MAX_STATISTICS, REPORTED
 from slipangle.physics.packing.variants import refit
 from slipangle.physics.simd import (
@@ -63,7 +63,7 @@ _new_report, _new_request = scratch(_Report), scratch(StartRequest)
 
 
 @routine
-def _observe(env: Env, matrix: Matrix, block: int) -> None:
+def _observe(env: EnvBlock, matrix: Matrix, block: int) -> None:
     columns = new_observation().columns
     observe(env, columns)
     store_rows(matrix, block, columns)
@@ -71,16 +71,16 @@ def _observe(env: Env, matrix: Matrix, block: int) -> None:
 
 @kernel
 def step_envs(
-    memory: Blocks[Stores],
-    last_memory: Blocks[Stores],
+    all_stores: Blocks[Stores],
+    finals: Blocks[Stores],
     matrices: tuple[Matrix, Matrix, Matrix, Readout],
     phases: int,
     start: int,
     stop: int,
 ) -> None:
-    """`given` holds the actions, or the requests of a start. `last_memory` keeps what `SameStep` restarts."""
+    """`given` holds the actions, or the requests of a start. `finals` keeps what `SameStep` restarts."""
     given, observations, final_observations, reports = matrices
-    stores, last, request, report = memory[0], last_memory[0], _new_request(), _new_report().columns
+    stores, last, request, report = all_stores[0], finals[0], _new_request(), _new_report().columns
     for block in range(start, stop):
         env = env_at(stores, block)
         prefetch_rows(observations, block)

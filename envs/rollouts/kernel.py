@@ -9,9 +9,9 @@ from slipangle.envs.core.actions import CHANNELS
 from slipangle.envs.core.disturbances import MAX_DELAY
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.lifecycle import count, drive, has_ended, new_observation, observe, renew
-from slipangle.envs.core.perceptron import Network, run_network
-from slipangle.envs.core.rules import Env, Stores, env_at
+from slipangle.envs.core.rules import EnvBlock, Stores, env_at
 from slipangle.envs.core.task import MAX_EPISODE_SLOTS
+from slipangle.envs.rollouts.perceptron import Network, run_network
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts.state import CarState, WheelState
 from slipangle.physics.simd import (
@@ -107,7 +107,7 @@ def _may_go_on(episode: Episode, tally: Tally, plan: Itinerary) -> Mask:
 
 
 @routine
-def _tape_fields(env: Env, plan: Itinerary, columns: Row[Lanes], width: int) -> None:
+def _tape_fields(env: EnvBlock, plan: Itinerary, columns: Row[Lanes], width: int) -> None:
     for column in range(width):
         source = plan.taped[column]
         columns[column] = slots(env.car)[source.slot] if source.of_car else slots(env.episode)[source.slot]
@@ -115,7 +115,7 @@ def _tape_fields(env: Env, plan: Itinerary, columns: Row[Lanes], width: int) -> 
 
 @kernel
 def roll_out(
-    memory: Blocks[Stores],
+    all_stores: Blocks[Stores],
     plans: Blocks[Itinerary],
     networks: Blocks[Network],
     tallies: Blocks[Tally],
@@ -125,7 +125,7 @@ def roll_out(
 ) -> None:
     """Leaves each car just after its last step. One that stops early drives on, and is then put back."""
     actions, seen, fields = tapes
-    stores, plan, network = memory[0], plans[0], networks[0]
+    stores, plan, network = all_stores[0], plans[0], networks[0]
     stash, columns = _new_stash().slots, new_observation().columns
     counts = slot_count(stores.cars), slot_count(stores.episodes), slot_count(stores.queues)
     for block in range(start, stop):

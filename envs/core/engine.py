@@ -1,0 +1,105 @@
+"""The memory of a batch, and the calls of the kernel on it. It checks nothing, and calls no user's code."""
+
+import functools
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.envs.core.disturbances import Queue
+from slipangle.envs.core.kernel import Phase, step_envs
+from slipangle.envs.core.observer import Observer
+from slipangle.envs.core.packing import pack_rules, pack_stores, rank_tracks
+from slipangle.envs.core.reports import Reports
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.core.signals import env_signals
+from slipangle.envs.core.task import Task
+from slipangle.physics.fleet import Fleet
+from slipangle.physics.simd import WIDTH, Blocks, Matrix, entry_point, run_blocks, stream_keys
+from slipangle.physics.snapshots import StateKeeper
+from slipangle.physics.telemetry import Signals
+
+NOTHING, NO_ROWS, _NO_REPORT = np.empty((0, 0), np.float32), np.arange(0), np.empty((0, 0))
+
+
+class Engine:
+    def __init__(
+        self, task: Task, settings: EnvSettings, fleet: Fleet, threads: int, same_step: bool, max_steps: int
+    ) -> None:
+        self._task, self._fleet, self._threads = task, fleet, threads
+        rig, self.ranks = Rig.of(task, settings, fleet.wheel_count), rank_tracks(task, settings, fleet.tracks)
+        self.rules = pack_rules(rig, settings, fleet, self.ranks)
+        self.rules.write("same_step", same_step)
+        self.rules.write("max_steps", max_steps)
+        self.observer, self.reports = Observer(rig, settings, self.rules), Reports(task, fleet.cars)
+        self.episodes, kept = Blocks(task.episode, fleet.count), fleet.count if same_step else 1
+        queues = Blocks(Queue, fleet.count, max(settings.delays[1] * len(settings.actions), 1))
+        self._finals = fleet.cars.like(kept), self.episodes.like(kept)
+        """The blocks in which an episode ended in the last step, as they were before it restarted."""
+        self.stores, self.final_stores = (
+            pack_stores(cars=cars, episodes=episodes, world=fleet.world, rules=self.rules, queues=queues)
+            for cars, episodes in ((fleet.cars, self.episodes), self._finals)
+        )
+        changing = {"task": self.episodes} | ({"queue": queues} if settings.delays[1] else {})
+        self.states = StateKeeper(fleet, changing, **_setup(task, settings, fleet))
+        self._kernel: Callable[..., None] | None = None
+
+    def seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
+        if len(rows):
+            low, high = stream_keys(seeds).T
+            for name, value in (("key_low", low), ("key_high", high), ("draws", 0)):
+                self.episodes.write(f"stream.{name}", value, rows)
+
+    def run(self, phases: int, given: Matrix) -> tuple[Matrix, Matrix]:
+        """Phases that report and observe. Returns the sensors' rows, and those of episodes that restarted."""
+        shape = self._fleet.count, len(self.observer.names)
+        rows, final_rows = np.empty(shape, np.float32), np.empty(shape, np.float32)
+        self._call_kernel(phases, (given, rows, final_rows, self.reports.blank()))
+        return rows, final_rows
+
+    def drive(self, actions: Matrix) -> None:
+        """The first phase of a step alone."""
+        self._call_kernel(int(Phase.DRIVE), (actions, NOTHING, NOTHING, _NO_REPORT))
+
+    def readings(self, row: int) -> NDArray[np.float32]:
+        """The sensors' row of one car."""
+        seen, block = np.empty((self._fleet.count, len(self.observer.names)), np.float32), row // WIDTH
+        self._call_kernel(int(Phase.OBSERVE), (NOTHING, seen, NOTHING, _NO_REPORT), range(block, block + 1))
+        return np.asarray(seen[row])
+
+    def signals(
+        self, final_rows: NDArray[np.intp] = NO_ROWS, action_count: int = 0, rows: Any = None, **others: Any
+    ) -> Signals:
+        """Of all rows, or of an array of `rows`, in which `final_rows` are then positions."""
+
+        def read(now: Blocks[Any], before: Blocks[Any], path: str) -> NDArray[Any]:
+            values = now.read(path, rows)
+            if len(final_rows):
+                values[final_rows] = before.read(path, final_rows if rows is None else rows[final_rows])
+            return values
+
+        car = functools.partial(read, self._fleet.cars, self._finals[0])
+        episode = functools.partial(read, self.episodes, self._finals[1])
+        return env_signals(self._fleet, self._task, car, episode, action_count, **others)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kernel": None}
+
+    def _call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
+        arguments = self.stores, self.final_stores, matrices, phases
+        self._kernel = self._kernel or entry_point(step_envs, *arguments, 0, 0)
+        run_blocks(self._kernel, blocks or len(self.episodes), self._threads, *arguments)
+
+
+def _setup(task: Task, settings: EnvSettings, fleet: Fleet) -> dict[str, str]:
+    """What a snapshot must share with the env that takes it, besides cars, tracks and rates."""
+    ranges = {name: np.asarray(ends, float).tolist() for name, ends in settings.randomize.items()}
+    return {
+        "task": task.env_id,
+        "list of actions": ", ".join(settings.actions),
+        "action_delay": "{} to {} steps".format(*settings.delays),
+        "randomize": f"{json.dumps(ranges, sort_keys=True)} in {fleet.variant_count}",
+    }
