@@ -252,7 +252,7 @@ def test_a_task_with_no_route_is_drawn_recorded_and_plotted_whatever_its_fields_
     assert (frames[0] != frames[-1]).any()
     episode = load_recording(tmp_path / "drive.parquet").episode()
     assert episode.table["chain"].iloc[-1] == pytest.approx(1.25)
-    assert plots.traces(episode).axes[0].lines[0].get_xdata() == pytest.approx(episode.table["distance"])
+    assert plots.traces(episode)[0].lines[0].get_xdata() == pytest.approx(episode.table["distance"])
     with pytest.raises(InputError, match="follows no route"):
         episode.lap()
 

@@ -37,7 +37,8 @@ envs.close()
 
 
 def test_torchrl_steps_a_single_env_and_a_batch():
-    assert run_python(TORCHRL).stdout.splitlines()[-2:] == ["10 63 2", "3 10 63 6"]
+    lines = run_python(TORCHRL).stdout.splitlines()
+    assert [line for line in lines if "[torchrl]" not in line] == ["10 63 2", "3 10 63 6"]
 
 
 def test_sb3s_subprocesses_find_the_id_by_its_module_and_take_a_trained_policy():
