@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import functools
 import graphlib
 import importlib.metadata
 import importlib.util
@@ -28,8 +29,13 @@ def package_of(path):
     return ".".join(["slipangle", *path.parent.parts[path.parts[0] == "app" :]])
 
 
+@functools.cache
 def imports(path):
     """The full name of everything that a module imports, inside functions too."""
+    return [*_imports(path)]
+
+
+def _imports(path):
     for node in ast.walk(ast.parse((ROOT / path).read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
