@@ -2,8 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from slipangle.envs.core.actions import UNUSED
@@ -11,6 +10,7 @@ from slipangle.envs.core.episode import MAX_TERMS, Episode, Verdict
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.rules import Rules
 from slipangle.envs.core.task import DIVERGED, REPORTED, TIME_LIMIT, Task
+from slipangle.physics.common.errors import blaming
 from slipangle.physics.parts.chassis import has_diverged
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
@@ -92,12 +92,12 @@ def _checked(task: Task, verdict: Verdict) -> Verdict:
     _check_names(judge, "terms", ["crash", *verdict.terms], task.terms, "rewards")
     _check_names(judge, "ends", verdict.ends, task.reasons, "failures or finishes")
     for name, value in verdict.terms.items():
-        with naming(f"{judge}: terms[{name!r}]"):
+        with blaming(f"{judge}: terms[{name!r}]", FormulaError):
             lanes(value)
     for name, condition in verdict.ends.items():
-        with naming(f"{judge}: ends[{name!r}]"):
+        with blaming(f"{judge}: ends[{name!r}]", FormulaError):
             Mask.of(condition)
-    with naming(f"{judge}: success"):
+    with blaming(f"{judge}: success", FormulaError):
         Mask.of(verdict.success is None or verdict.success)
     return verdict
 
@@ -107,12 +107,3 @@ def _check_names(judge: str, part: str, given: Collection[str], declared: Collec
         raise FormulaError(f"{judge} gives {part}[{extra[0]!r}]; add that name to {at} in register_task")
     if missing := [name for name in declared if name not in given]:
         raise FormulaError(f"{judge} must give {part}[{missing[0]!r}], since register_task lists it in {at}")
-
-
-@contextmanager
-def naming(value: str) -> Iterator[None]:
-    """Say which value of a formula is of the wrong kind."""
-    try:
-        yield
-    except FormulaError as error:
-        raise FormulaError(f"{value}: {error}") from None

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from slipangle.envs.core.episode import Episode
-from slipangle.envs.core.judging import naming
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.settings import SENSORS, EnvSettings, is_built_in
-from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.common.errors import InputError, blaming, shown
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Block, Blocks, Code, FormulaError, Lanes, Row, Vec3, lanes
@@ -100,7 +99,7 @@ def _read(
     if values.shape != wanted:
         fix = f"nested lists of shape {wanted}" if sensor.shape else f"a list of {wanted[0]}, one per entry"
         raise FormulaError(f"{read} gives {_described(values.shape)}; it must give {fix}")
-    with naming(read):
+    with blaming(read, FormulaError):
         columns.put(0, map(lanes, values.flat))
 
 

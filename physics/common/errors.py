@@ -39,12 +39,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 @contextmanager
-def blaming(source: object) -> Iterator[None]:
-    """Put the name of a file, or of a place in one, before the message of an `InputError`."""
+def blaming(source: object, kind: type[Exception] = InputError) -> Iterator[None]:
+    """Put the name of a file, a place in one or a value before the message of an error of this kind."""
     try:
         yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+    except kind as error:
+        raise kind(f"{source}: {error}") from None
 
 
 def legible(text: str) -> str:
