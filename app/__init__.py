@@ -11,7 +11,7 @@ import gymnasium
 
 __version__ = version("slipangle")
 __all__ = ["__version__"]
-_READ = ("env_id", "max_episode_steps", "word")
+_READ = ("env_id", "max_episode_steps", "word", "reward_threshold")
 
 
 def _declared_tasks() -> Iterator[dict[Any, Any]]:
@@ -29,6 +29,7 @@ for _task in _declared_tasks():
         _task["env_id"],
         entry_point="slipangle.envs:DrivingEnv",
         vector_entry_point="slipangle.envs:DrivingVectorEnv",
+        reward_threshold=_task.get("reward_threshold"),
         max_episode_steps=_task["max_episode_steps"],
         kwargs={"task": _task.get("word", _task["env_id"])},
     )

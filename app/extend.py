@@ -48,6 +48,7 @@ def register_task(
     arguments: Mapping[str, Any] | None = None,
     defaults: Mapping[str, Any] | None = None,
     max_episode_steps: int = 1000,
+    reward_threshold: float | None = None,
     training: Mapping[str, Any] | None = None,
 ) -> None:
     """Give a task an env id, for Gymnasium, `make_sb3_env`, `train`, `evaluate` and the command line.
@@ -62,12 +63,14 @@ def register_task(
         arguments: Env arguments of the task's own, with their defaults. Formulas read `now.settings`.
         defaults: Other values for the arguments of every env, such as `track` and `sensors`.
         max_episode_steps: The time limit.
+        reward_threshold: The mean return at which Gymnasium counts the task as solved.
         training: Values of `TrainConfig` that suit the task.
     """
     task = own_task(
         env_id,
         episode,
         max_episode_steps,
+        reward_threshold,
         failures=failures,
         finishes=finishes,
         info=info,

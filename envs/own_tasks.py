@@ -48,6 +48,7 @@ def own_task(
     env_id: str,
     episode: type[Episode],
     max_episode_steps: int,
+    reward_threshold: float | None,
     *,
     failures: Iterable[str],
     finishes: Iterable[str],
@@ -62,9 +63,12 @@ def own_task(
         if reason in _SHARED_ENDS + episode.common_failures or (reason in failures and reason in finishes):
             raise InputError(f"the end reason {reason!r} is taken; choose another name")
     statistics = {name: fields[check_choice("info", name, fields)] for name in _names("info", info)}
+    if reward_threshold is not None:
+        reward_threshold = float(check_numbers("reward_threshold", reward_threshold, ()))
     return Task(
         env_id=env_id,
         max_episode_steps=check_integer("max_episode_steps", max_episode_steps, 1, NO_LIMIT),
+        reward_threshold=reward_threshold,
         settings=_settings(env_id, episode, **{part: _table(part, each) for part, each in tables.items()}),
         episode=episode,
         courses=TASKS["racing"].courses,

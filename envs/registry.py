@@ -37,6 +37,7 @@ def add_task(task: Task) -> None:
     gymnasium.register(
         task.env_id,
         like.entry_point,
+        reward_threshold=task.reward_threshold,
         max_episode_steps=task.max_episode_steps,
         vector_entry_point=like.vector_entry_point,
         kwargs={"task": task.env_id},

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from slipangle.agents.policies.trained import read_policy
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Policy
+from slipangle.envs.core.discrete import NearestRow
 from slipangle.envs.interfaces.shared import find_batch
 from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, shown, suggestion
@@ -36,7 +37,8 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
     batches = [find_batch(each) for each in members or [env]]
     if source == SCRIPTED:
         driver = recipe_for(batches[0].task.env_id).driver
-        return functools.partial(_drive_each, [*map(driver, members)]) if members else driver(env)
+        drive = functools.partial(_drive_each, [*map(driver, members)]) if members else driver(env)
+        return drive if (rows := batches[0].action_rows) is None else NearestRow(drive, rows)
     policy = read_policy(_policy_file(source, batches[0].task.env_id))
     for batch in batches:
         policy.check_fits(batch)

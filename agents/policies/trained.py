@@ -91,6 +91,8 @@ class NetworkPolicy:
         header, settings = self.header, batch.settings
         if header.action_names != tuple(batch.action_names):
             raise _misfit("actions", header.action_names, tuple(batch.action_names))
+        if batch.action_rows is not None:
+            raise _misfit("discrete", False, batch.action_space)
         if header.control_hz != settings.control_hz:
             raise _misfit("control_hz", f"{header.control_hz:g}", f"{settings.control_hz:g}")
         for sensor in map(settings.sensor, settings.sensors):

@@ -79,6 +79,8 @@ class TrainConfig(Settings):
                 raise InputError(
                     f"env.{name} is code, which a run cannot store; train on make_sb3_env instead"
                 )
+        if env.get("discrete", False) is not False:
+            raise InputError("env.discrete cannot be set: train's learners are continuous; use make_sb3_env")
         track = env.get("track")
         if any(
             isinstance(each, Track | np.ndarray)

@@ -108,7 +108,7 @@ def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> I
     with ExitStack() as stack:
         screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))
         env = stack.enter_context(
-            make_env(task, arguments | patient | {"actions": CHANNELS, "control_hz": FPS})
+            make_env(task, arguments | patient | {"actions": CHANNELS, "discrete": False, "control_hz": FPS})
         )
         rival = _rival(task, ghost, env)
         start_recording(stack, env, viewing)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.parts.state import CarState
@@ -32,12 +33,17 @@ class Action(Block):
     columns: Annotated[Row[Lanes], UNUSED + 1]
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """Of dtype object if they make no array."""
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError):
+        return np.array(None)
+
+
 def checked_actions(actions: Any, shape: tuple[int, ...], names: Sequence[str]) -> Matrix:
     """A copy with one row per action, in the one array type that the kernel is compiled for."""
-    try:
-        given = np.asarray(actions)
-    except (TypeError, ValueError):
-        given = np.array(None)
+    given = as_array(actions)
     if given.dtype.kind not in "fiub":
         raise InputError(f"action = {shown(actions)} must be numbers of shape {shape}: {', '.join(names)}")
     if given.shape != shape:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from slipangle.envs.core.actions import checked_actions
+from slipangle.envs.core.discrete import chosen_rows, default_rows
 from slipangle.envs.core.engine import NO_ROWS, NOTHING, Engine
 from slipangle.envs.core.hooks import ObservationHook, apply_hooks
 from slipangle.envs.core.kernel import Phase
@@ -84,7 +85,8 @@ class Batch:
         shown_as = self._observation_hook or self.engine.observer
         self.observation_space, self.observation_names = shown_as.space, shown_as.names
         self.observes_a_row = shown_as.space.shape == (len(shown_as.names),)
-        self.action_space = Box(-1.0, 1.0, (len(self.action_names),), np.float32)
+        self.action_rows, self.action_space = _actions(task, settings, self.cars)
+        """There are rows only if the space is discrete."""
         self.first_seed = secrets.randbits(63)
         """Stands in until the user gives one."""
         self.engine.seed(np.arange(self.num_envs), range(self.first_seed, self.first_seed + self.num_envs))
@@ -115,10 +117,15 @@ class Batch:
         self.engine.episodes.write("restart", chosen)
         return self._finish_reset(chosen, seeds, requests)
 
-    def step(self, actions: Any, shape: tuple[int, ...] | None = None) -> Step:
-        """Step every row. `shape` is that which the caller's interface expects of the actions."""
-        names = self.action_names
-        checked = checked_actions(actions, shape or (self.num_envs, len(names)), names)
+    def read_actions(self, actions: Any, shape: tuple[int, ...]) -> Matrix:
+        """The channels of each action, from an array of `shape` members of the action space."""
+        if self.action_rows is None:
+            return checked_actions(actions, (*shape, len(self.action_names)), self.action_names)
+        return chosen_rows(self.action_rows, actions, shape)
+
+    def step(self, actions: Any, single: bool = False) -> Step:
+        """Step every row. A `single` env's action has no axis for the rows."""
+        checked = self.read_actions(actions, () if single else (self.num_envs,))
         self.require_reset("step")
         if self.mode is AutoresetMode.DISABLED and np.count_nonzero(self.reports.latest[END]):
             rows = np.flatnonzero(self.reports.latest[END]).tolist()
@@ -127,7 +134,7 @@ class Batch:
             return self._finish_step(_STEP, checked)
         self.engine.drive(checked)
         try:
-            apply_hooks(self.settings, self.engine.episodes, self.engine.signals(NO_ROWS, len(names)))
+            apply_hooks(self.settings, self.engine.episodes, self.engine.signals(NO_ROWS, checked.shape[1]))
         finally:
             step = self._finish_step(_CONCLUDE, checked)
         return step
@@ -240,6 +247,13 @@ def _checked_cars(settings: EnvSettings, num_envs: int) -> tuple[Car, ...]:
         message = "a car with a manual gearbox stays in its first gear; add 'shift' to actions"
         warnings.warn(message, TuningWarning, stacklevel=1)
     return cars
+
+
+def _actions(task: Task, settings: EnvSettings, cars: Sequence[Car]) -> tuple[Matrix | None, Any]:
+    if (rows := settings.discrete) is False:
+        return None, Box(-1.0, 1.0, (len(settings.actions),), np.float32)
+    table = np.array(default_rows(task.moves, settings.actions, cars) if rows is True else rows, np.float32)
+    return table, Discrete(len(table))
 
 
 def _fleet(task: Task, settings: EnvSettings, cars: Sequence[Car], count: int) -> Fleet:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_serializer, field_validator, model_validator
+import numpy as np
+from pydantic import ConfigDict, Field, ValidationInfo, field_serializer, field_validator, model_validator
 
 from slipangle.envs.core.actions import CHANNELS, MAX_ACTIONS
+from slipangle.envs.core.discrete import Rows, checked_rows
 from slipangle.envs.core.disturbances import MAX_DELAY
 from slipangle.envs.render.scene import RenderOptions
 from slipangle.physics.cars.car import Car
@@ -100,6 +102,9 @@ class EnvSettings(Settings):
         "anywhere", description="at rest at a random place, at rest on the line, or moving at a random place"
     )
     actions: tuple[str, ...] = Field(("throttle", "brake", "steer", "jump"), description="channels, in order")
+    discrete: bool | Rows = Field(
+        False, description="whether an action picks a row; or the rows to pick from"
+    )
     sensors: tuple[str, ...] = Field(
         ("motion", "position", "road", "drivetrain", "last_action"), description="observed groups, in order"
     )
@@ -192,6 +197,12 @@ class EnvSettings(Settings):
             raise InputError(f"actions = {shown(value)} must have either pedal, or throttle and brake")
         check_integer("the number of actions", len(names), 1, MAX_ACTIONS)
         return names
+
+    @field_validator("discrete", mode="before")
+    @classmethod
+    def _check_rows(cls, value: Any, info: ValidationInfo) -> bool | Rows:
+        plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        return plain if isinstance(plain, bool) else checked_rows(plain, info.data.get("actions", ()))
 
     @field_validator("sensors", mode="before")
     @classmethod

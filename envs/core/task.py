@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from slipangle.envs.core.discrete import DRIVING, Move
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError
@@ -35,7 +36,7 @@ REPORTED = {
 
 @dataclass(frozen=True)
 class Task:
-    """A built-in one gives its id, limit and word as literals, which `import slipangle` reads unimported."""
+    """A built-in one gives its id, limit, word and threshold as literals, which `import slipangle` reads."""
 
     env_id: str
     max_episode_steps: int
@@ -58,6 +59,10 @@ class Task:
     """The entries of the `task` sensor."""
     word: str = ""
     """The first three tasks also go by a word, which always means version 0."""
+    reward_threshold: float | None = None
+    """The mean return at which Gymnasium counts it as solved."""
+    moves: tuple[Move, ...] = DRIVING
+    """The rows of `discrete=True`, each by channel."""
 
     def __post_init__(self) -> None:
         if len(self.terms) > MAX_TERMS:

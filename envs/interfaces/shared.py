@@ -61,6 +61,11 @@ class DrivingInterface:
         return self.batch.action_names
 
     @property
+    def action_rows(self) -> NDArray[Any] | None:
+        """What each discrete action stands for, by action and channel. None if actions are continuous."""
+        return None if self.batch.action_rows is None else self.batch.action_rows.copy()
+
+    @property
     def cars(self) -> tuple[Car, ...]:
         return self.batch.cars
 
@@ -92,7 +97,7 @@ class DrivingInterface:
         """Take many steps in one call, with exactly the results of as many calls of `step`.
 
         Args:
-            driver: Actions by step, env and channel, or a trained policy from `load_policy`.
+            driver: Actions by step and env, or a trained policy from `load_policy`.
             steps: The most to take, for all rows or by row. By default, as many as there are actions.
             autoreset: Go on into new episodes. Otherwise each row stops where its episode ends.
             keep: What to return of every step: "observation", which is the one acted on; "action", "reward",

@@ -20,7 +20,7 @@ _ONLY_ROW, _only = slice(1), operator.itemgetter(0)
 _FOR_BATCHES = {"num_envs", "threads", "autoreset_mode"}
 
 
-class DrivingEnv(GymnasiumInterface, gymnasium.Env[Observations, Vector]):
+class DrivingEnv(GymnasiumInterface, gymnasium.Env[Observations, Vector | int]):
     """What `gymnasium.make` gives. The step limit is left to Gymnasium's `TimeLimit` wrapper."""
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
@@ -42,8 +42,8 @@ class DrivingEnv(GymnasiumInterface, gymnasium.Env[Observations, Vector]):
         self.display.show()
         return by_part(_only, observations), self.batch.reports.row_infos(_ONLY_ROW)[0]
 
-    def step(self, action: Vector) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        step = self.batch.step(action, self.action_space.shape)
+    def step(self, action: Vector | int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        step = self.batch.step(action, single=True)
         self.display.show()
         outcome = float(step.rewards[0]), bool(step.terminated[0]), bool(step.truncated[0])
         return by_part(_only, step.observations), *outcome, self.batch.reports.row_infos(_ONLY_ROW)[0]

@@ -14,7 +14,6 @@ from slipangle.envs.core.task import Task
 from slipangle.envs.interfaces.shared import RENDER_MODES, GymnasiumInterface, check_names, check_options
 from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, check_choice, check_integer, shown
-from slipangle.physics.simd import Matrix
 
 Info = dict[str, Any]
 
@@ -41,7 +40,7 @@ def _step_limit(task: Task, steps: int | None) -> int:
     return check_integer("max_episode_steps", steps, 1, NO_LIMIT)
 
 
-class DrivingVectorEnv(GymnasiumInterface, VectorEnv[Observations, Matrix, NDArray[Any]]):
+class DrivingVectorEnv(GymnasiumInterface, VectorEnv[Observations, NDArray[Any], NDArray[Any]]):
     """What `gymnasium.make_vec` gives.
 
     Args:
@@ -95,7 +94,7 @@ class DrivingVectorEnv(GymnasiumInterface, VectorEnv[Observations, Matrix, NDArr
         self.display.show()
         return observations, _masked(self.batch.reports.info(), chosen)
 
-    def step(self, actions: Matrix) -> tuple[Observations, NDArray[np.float64], Flags, Flags, Info]:
+    def step(self, actions: NDArray[Any]) -> tuple[Observations, NDArray[np.float64], Flags, Flags, Info]:
         step = self.batch.step(actions)
         if self.batch.mode is AutoresetMode.SAME_STEP and (ended := step.terminated | step.truncated).any():
             final_obs = np.full(self.num_envs, None, object)

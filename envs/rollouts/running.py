@@ -9,7 +9,6 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.envs.core.actions import checked_actions
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.observer import Observations
 from slipangle.envs.core.signals import Array, env_signals
@@ -132,10 +131,10 @@ def _read_driver(batch: Batch, driver: Any) -> tuple[Blocks[Network], Tape]:
     """The network or the actions."""
     if isinstance(driver, TrainedPolicy):
         return driver.network, _NO_TAPE
-    shape = steps, rows, channels = len(driver), batch.num_envs, len(batch.action_names)
-    one_car = rows == 1 and np.asarray(driver[:1], object).ndim == 2
-    actions = checked_actions(driver, (steps, channels) if one_car else shape, batch.action_names)
-    return Blocks(Network), actions.reshape(shape)
+    steps, rows = len(driver), batch.num_envs
+    one_car = rows == 1 and np.asarray(driver[:1], object).ndim == 1 + len(batch.action_space.shape)
+    actions = batch.read_actions(driver, (steps,) if one_car else (steps, rows))
+    return Blocks(Network), actions.reshape(steps, rows, len(batch.action_names))
 
 
 def _check_size(subject: str, size: int) -> None:

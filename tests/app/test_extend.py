@@ -372,3 +372,10 @@ def test_a_task_that_could_not_work_is_refused_and_not_registered(options, messa
 def test_an_id_that_is_taken_or_malformed_is_refused(env_id):
     with pytest.raises(InputError, match="env_id = "):
         register_task(env_id, type("Mine", (Episode,), {"judge": idle}))
+
+
+def test_a_threshold_reaches_gymnasium():
+    task(idle, reward_threshold=np.int64(-3))
+    assert gym.spec(MINE).reward_threshold == -3
+    with pytest.raises(InputError, match="reward_threshold = nan must be a finite number"):
+        task(idle, reward_threshold=math.nan)
