@@ -21,6 +21,7 @@ from slipangle.physics.ground.patches import (
 )
 from slipangle.physics.ground.road import SURFACE_BITS, CourseRow, Sample
 from slipangle.physics.simd import pack_table
+from slipangle.physics.tracks.generators.pools import arithmetic_of
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats, Track, rate
 
@@ -116,16 +117,18 @@ def _patch_columns(track: Track) -> dict[str, Any]:
 
 def _samples(track: Track, origin: Floats) -> dict[str, Any]:
     layers = (track.surface, track.runoff_surface_left, track.runoff_surface_right)
+    maths = arithmetic_of(track)
+    bank = maths.tan(track.bank)
     columns: dict[str, Any] = {
         "x": track.x - origin[0],
         "y": track.y - origin[1],
         "z": track.z - origin[2],
-        "cos": np.cos(track.heading),
-        "sin": np.sin(track.heading),
+        "cos": maths.cos(track.heading),
+        "sin": maths.sin(track.heading),
         "curvature": track.curvature,
         "grade": rate(track, track.z),
-        "bank": np.tan(track.bank),
-        "bank_rate": rate(track, np.tan(track.bank)),
+        "bank": bank,
+        "bank_rate": rate(track, bank),
         "edge_left": track.width_left,
         "edge_right": track.width_right,
         "wall_left": track.width_left + track.runoff_left,

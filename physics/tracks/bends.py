@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.physics.tracks.arithmetic import NATIVE, Arithmetic
 from slipangle.physics.tracks.finishing import SPACING, Line
 from slipangle.physics.tracks.track import Complexes, Floats
 
@@ -45,35 +46,37 @@ def ahead(values: NDArray[Scalar], places: int = 1) -> NDArray[Scalar]:
     return np.concatenate([values[..., places:], values[..., :places]], axis=-1)
 
 
-def corner_turns(corners: Complexes) -> Floats:
+def corner_turns(corners: Complexes, maths: Arithmetic) -> Floats:
     """rad that a polygon turns to the left at each corner."""
     edges = ahead(corners) - corners
-    return np.angle(edges / ahead(edges, -1))
+    return np.asarray(maths.angle(maths.over(edges, ahead(edges, -1))))
 
 
-def round_corners(corners: Complexes, bends: Bends) -> Line | None:
+def round_corners(corners: Complexes, bends: Bends, maths: Arithmetic) -> Line | None:
     """The line that starts at the origin, on the first edge. Bends are tightened until they fit their edges.
 
     Returns None if they do not fit even at their tightest.
     """
     edges = ahead(corners) - corners
-    before, after = _tangent_lengths(bends)
-    radius = _fit_radii(np.abs(edges), before, after, bends)
+    lengths = maths.norm(edges)
+    before, after = _tangent_lengths(bends, maths)
+    radius = _fit_radii(lengths, before, after, bends)
     if radius is None:
         return None
-    straights = np.abs(edges) - radius * after - ahead(radius * before)
-    curvature, spacing = _sample_curvature(bends._replace(radius=radius), straights)
-    return close_line(curvature, spacing, float(np.angle(edges[0])), float(bends.turn.sum()))
+    straights = lengths - radius * after - ahead(radius * before)
+    curvature, spacing = _sample_curvature(bends._replace(radius=radius), straights, maths)
+    return close_line(curvature, spacing, float(maths.angle(edges[0])), float(maths.total(bends.turn)), maths)
 
 
-def _tangent_lengths(bends: Bends) -> tuple[Floats, Floats]:
+def _tangent_lengths(bends: Bends, maths: Arithmetic) -> tuple[Floats, Floats]:
     """How much of the edges before and after its corner each bend takes, per metre of radius."""
     rising, falling = SHAPE_STEPS / bends.entry[:, None], (1.0 - SHAPE_STEPS) / bends.exit[:, None]
     shape = np.minimum(np.minimum(rising, falling), 1.0)
-    turned = (np.cumsum(shape, axis=1) - 0.5 * shape) / shape.sum(axis=1, keepdims=True)
-    chord = np.exp(1j * bends.turn[:, None] * turned).mean(axis=1) * bends.length / bends.radius
-    after = chord.imag / np.sin(bends.turn)
-    return chord.real - after * np.cos(bends.turn), after
+    turned = (np.cumsum(shape, axis=1) - 0.5 * shape) / maths.total(shape)[:, None]
+    mean = maths.total(maths.direction(bends.turn[:, None] * turned)) * (1.0 / len(SHAPE_STEPS))
+    chord = mean * bends.length * (1.0 / bends.radius)
+    after = chord.imag / maths.sin(bends.turn)
+    return chord.real - after * maths.cos(bends.turn), after
 
 
 def _fit_radii(edges: Floats, before: Floats, after: Floats, bends: Bends) -> Floats | None:
@@ -88,7 +91,7 @@ def _fit_radii(edges: Floats, before: Floats, after: Floats, bends: Bends) -> Fl
     return np.asarray(least + extra * np.minimum(granted, ahead(granted, -1)))
 
 
-def _sample_curvature(bends: Bends, straights: Floats) -> tuple[Floats, float]:
+def _sample_curvature(bends: Bends, straights: Floats, maths: Arithmetic) -> tuple[Floats, float]:
     """Curvature at equal steps from the start line, and the step. Straight i follows bend i."""
     length = bends.length
     pieces = np.array([bends.entry * length, (1.0 - bends.entry - bends.exit) * length, bends.exit * length])
@@ -99,31 +102,37 @@ def _sample_curvature(bends: Bends, straights: Floats) -> tuple[Floats, float]:
     first = len(pieces)
     knots = np.append(ends[first:], ends[:first] + lap) - (length[0] + START_SHARE * straights[0])
     segments = STRIDE * round(lap / (STRIDE * SPACING))
-    return np.interp(np.arange(segments + 1) * (lap / segments), knots, ahead(peaks, first)), lap / segments
+    spacing = lap / segments
+    return maths.interp(np.arange(segments + 1) * spacing, knots, ahead(peaks, first)), spacing
 
 
-def trace(curvature: Floats, spacing: float, start_heading: float) -> tuple[Floats, Complexes]:
+def trace(
+    curvature: Floats, spacing: float, start_heading: float, maths: Arithmetic = NATIVE
+) -> tuple[Floats, Complexes]:
     """Heading and position under a curvature that is linear between samples."""
     turn = 0.5 * spacing * (curvature[:-1] + curvature[1:])
     heading = np.concatenate([[start_heading], turn]).cumsum()
     mean_heading = heading[:-1] + spacing * (2.0 * curvature[:-1] + curvature[1:]) / 6.0
-    chords = spacing * (1.0 - turn**2 / 24.0) * np.exp(1j * mean_heading)
+    chords = spacing * (1.0 - turn**2 / 24.0) * maths.direction(mean_heading)
     return heading, np.concatenate([[0.0], chords]).cumsum()
 
 
-def close_line(curvature: Floats, spacing: float, start_heading: float, total_turn: float) -> Line:
+def close_line(
+    curvature: Floats, spacing: float, start_heading: float, total_turn: float, maths: Arithmetic = NATIVE
+) -> Line:
     """The loop from the origin with nearly this curvature.
 
     Sampling leaves a gap at the end of the lap. One step of Newton's method, which alters the bends alone,
     shrinks it to millimetres, and those are spread over the lap.
     """
-    heading, position = trace(curvature, spacing, start_heading)
+    heading, position = trace(curvature, spacing, start_heading, maths)
     # A little more turn at one sample swings the rest of the lap about it.
     swing = 1j * (position[-1] - position)
     effects = np.array([np.ones(len(swing)), swing.real, swing.imag])
     changes = effects * np.abs(curvature)
-    gap = [heading[-1] - start_heading - total_turn, position[-1].real, position[-1].imag]
-    curvature = curvature - np.linalg.solve(spacing * effects @ changes.T, gap) @ changes
-    heading, position = trace(curvature, spacing, start_heading)
+    gap = np.array([heading[-1] - start_heading - total_turn, position[-1].real, position[-1].imag])
+    amounts = maths.solve(maths.matmul(spacing * effects, changes.T), gap)
+    curvature = curvature - maths.matmul(amounts, changes)
+    heading, position = trace(curvature, spacing, start_heading, maths)
     position -= position[-1] * (np.arange(len(position)) / (len(position) - 1))
     return Line(True, spacing, position, heading, curvature)

@@ -39,12 +39,14 @@ GENERATORS: dict[str, Generate] = {
     "stunt": generate_stunt_course,
 }
 GENERATED_NAME = re.compile(
-    rf"(?P<kind>{'|'.join(GENERATORS)})-(?:(?P<split>{'|'.join(SPLITS)})-(?P<seed>[0-9]{{1,30}})-)?"
+    rf"(?P<kind>{'|'.join(GENERATORS)})-(?:v(?P<version>[0-9]{{1,30}})-)?"
+    rf"(?:(?P<split>{'|'.join(SPLITS)})-(?P<seed>[0-9]{{1,30}})-)?"
     r"(?P<index>[0-9]{1,30})"
 )
 EXAMPLE_NAMES = (
     *BUILT_IN,
     *(f"{kind}-0" for kind in GENERATORS),
+    *(f"{kind}-v1-0" for kind in GENERATORS),
     *(f"circuit-{split}-0-0" for split in SPLITS),
 )
 
@@ -62,7 +64,7 @@ def load_track(
 
     Args:
         source: A CSV, GeoJSON, GPX or .npy file of points, or an array of them; a TOML course; a saved
-            track; a `Track`; or a name such as "club-circuit", "circuit-3" or "stunt-test-0-3".
+            track; a `Track`; or a name such as "club-circuit", "circuit-v1-3" or "stunt-test-0-3".
         width: m from edge to edge after scaling, in place of the source's own widths.
         scale: Multiplies every length in the source.
         reverse: Whether to drive the other way.
@@ -138,7 +140,10 @@ def _refuse_options(subject: str, options: Options) -> None:
 def _built_in(name: str) -> Track:
     if parts := GENERATED_NAME.fullmatch(name):
         return GENERATORS[parts["kind"]](
-            int(parts["seed"] or 0), int(parts["index"]), parts["split"] or "train"
+            int(parts["seed"] or 0),
+            int(parts["index"]),
+            parts["split"] or "train",
+            int(parts["version"] or 0),
         )
     return BUILT_IN[name]()
 

@@ -1,27 +1,39 @@
 """Seeded race circuits, and the oval."""
 
-from functools import cache
-from typing import NamedTuple
-
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
+from slipangle.physics.tracks.arithmetic import NATIVE, Arithmetic
 from slipangle.physics.tracks.bends import STRIDE, ahead, close_line, round_corners
+from slipangle.physics.tracks.building import RUNOFF as IMPORTED_RUNOFF
 from slipangle.physics.tracks.finishing import LEFT_AND_RIGHT, SPACING, Line, Section, finish_track
-from slipangle.physics.tracks.generators.layouts import SlowBends, draw_layout
-from slipangle.physics.tracks.generators.pools import track_pool, track_stream
+from slipangle.physics.tracks.generators.circuit_styles import STYLES, Style
+from slipangle.physics.tracks.generators.layouts import draw_layouts
+from slipangle.physics.tracks.generators.pools import Draft, start_draft, track_pool
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
-from slipangle.physics.tracks.track import Codes, Floats, Track, generated_by
+from slipangle.physics.tracks.track import Codes, Floats, Track
 
-MIN_LENGTH, MAX_LENGTH = 1200.0, 2600.0
 WALL_MARGIN = 1.5
 """m that a wall keeps from the midway line to another leg. It covers the error of the coarse search."""
 MAX_ROOM = 40.0
 """m from the line to a wall."""
 HAIRPIN_RADIUS = 11.0
+MAX_CURVATURE_STEP = 0.09
+"""1/m from one sample to the next. It keeps a line well within STEP_TOLERANCE."""
 
 WIDTH_STRETCHES, WIDTH_BLUR = 10, 90.0
+RIPPLE_BLUR, STRAIGHT_RIPPLE, BEND_RIPPLE = (12.0, 30.0), 0.0004, 0.2
+"""m; and the most that curvature ripples, as a standard deviation: in 1/m, and as a share of itself."""
+STILL_SAMPLES = 20
+"""To each side of the start line, where `close_line` needs a straight. More than the blur reaches."""
+EASING = 4.0
+"""m over which a survey blurs the start and end of a bend."""
+RIPPLE_CURVATURE = 0.002
+"""1/m under which a rippled line counts as straight."""
+WANDER, WANDER_BLUR = 0.1, (16.0, 80.0)
+"""The most that an edge strays, as a share of its distance from the line, and over how many m."""
+FLARE, FLARE_RADIUS, FLARE_BLUR = 0.9, 25.0, 70.0
+"""The most that a bend under that radius widens the road, as a share, and over how many m."""
 RUNOFF = (5.0, 11.0)
 SLOW_RADIUS = 45.0
 TRAP_DEPTH, TRAP_BLUR, TRAP_LAG = 12.0, 60.0, 10.0
@@ -42,38 +54,23 @@ OVAL_STRAIGHT, OVAL_TRANSITION, OVAL_END = 200.0, 60.0, 300.0
 OVAL_BANK, OVAL_WIDTH, OVAL_RUNOFF = np.radians(12.0), 15.0, 6.0
 
 
-class Style(NamedTuple):
-    slow_bends: SlowBends
-    width: tuple[float, float]
-    """m, over all circuits of the style."""
-    width_swing: float
-    """The most that it varies on one."""
-    least_room: float
-    """m from the line to a wall."""
+def generate_circuit(seed: int = 0, index: int = 0, split: str = "train", version: int = 0) -> Track:
+    """A closed race circuit. Version 1 spans the range of real ones, with the same bits on every machine."""
+    draft = start_draft("circuit", seed, index, split, version)
+    style = STYLES[version][index % len(STYLES[version])]
+    line, room = _draw_line(draft, style)
+    if not style.landscaped:
+        return draft.finish(
+            line, 0.0, 0.0, Section(_draw_sides(draft, line, style), IMPORTED_RUNOFF, room=room)
+        )
+    runoff, runoff_surface = _draw_runoff(draft, line)
+    section = Section(_draw_sides(draft, line, style), runoff, runoff_surface=runoff_surface, room=room)
+    return draft.finish(line, _draw_hills(draft, line), _draw_bank(draft, line, style), section)
 
 
-FLOWING = Style(SlowBends(np.radians(120.0), (12.0, 20.0), (16.0, 32.0)), (7.5, 15.0), 3.5, 10.0)
-STOP_AND_GO = Style(SlowBends(np.radians(80.0), (7.0, 13.0), (9.0, 20.0)), (7.5, 24.0), 10.0, 4.5)
-"""Its hairpins can be tighter than the road is wide, as on real circuits, so the wall stands at the apex."""
-STYLES = (FLOWING, FLOWING, STOP_AND_GO)
-"""The circuits of a pool take these in turn."""
-
-
-def generate_circuit(seed: int = 0, index: int = 0, split: str = "train") -> Track:
-    """A closed race circuit. Every seed, index and split has a random stream of its own."""
-    rng = track_stream(seed, index, split)
-    style = STYLES[index % len(STYLES)]
-    line, room = _draw_line(rng, style)
-    runoff, runoff_surface = _draw_runoff(rng, line)
-    section = Section(0.5 * _draw_width(rng, line, style), runoff, runoff_surface=runoff_surface, room=room)
-    name = f"circuit-{split}-{seed}-{index}"
-    track = finish_track(name, line, _draw_hills(rng, line), _draw_bank(rng, line), section)
-    return generated_by("circuit-v0", track)
-
-
-def circuit_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:
+def circuit_pool(count: int, seed: int = 0, split: str = "train", version: int = 0) -> tuple[Track, ...]:
     """Circuits 0 to `count` - 1 of a seed and split, up to 8,192. The last few pools are kept and shared."""
-    return track_pool(generate_circuit, count, seed, split)
+    return track_pool(generate_circuit, count, seed, split, version)
 
 
 def oval() -> Track:
@@ -83,38 +80,59 @@ def oval() -> Track:
     from_apex = np.abs(distance % half_lap - 0.5 * half_lap)
     bending = np.clip((0.5 * OVAL_END - from_apex) / OVAL_TRANSITION, 0.0, 1.0)
     line = close_line(bending * np.pi / (OVAL_END - OVAL_TRANSITION), SPACING, 0.0, 2.0 * np.pi)
-    bank = -OVAL_BANK * _blur(line, bending, BANK_BLUR)
+    bank = -OVAL_BANK * _blur(line, bending, BANK_BLUR, NATIVE)
     return finish_track("oval", line, 0.0, bank, Section(0.5 * OVAL_WIDTH, OVAL_RUNOFF))
 
 
-def _draw_line(rng: Generator, style: Style) -> tuple[Line, Floats]:
-    """A line and the room beside it. Most draws succeed and each is independent, so the loop soon ends."""
+def _draw_line(draft: Draft, style: Style) -> tuple[Line, Floats]:
+    """A line and the room beside it. Most draws succeed, so the loop soon ends."""
+    layouts = draw_layouts(draft, style.plan)
     while True:
-        layout = draw_layout(rng, style.slow_bends)
-        line = None if layout is None else round_corners(*layout)
-        if line is not None and MIN_LENGTH <= line.spacing * (len(line.heading) - 1) <= MAX_LENGTH:
-            room = _room(line)
-            if room.min() >= style.least_room:
+        line = round_corners(*next(layouts), draft.maths)
+        if line is not None and style.length[0] <= line.spacing * (len(line.heading) - 1) <= style.length[1]:
+            line = _ripple(draft, line) if style.surveyed else line
+            room = _room(line, draft.maths)
+            if room.min() >= style.least_room and np.abs(np.diff(line.curvature)).max() <= MAX_CURVATURE_STEP:
                 return line, room
 
 
-def _room(line: Line) -> Floats:
+def _ripple(draft: Draft, line: Line) -> Line:
+    """The line moved a little from side to side, as a survey leaves it. Bends become uneven."""
+    rng, maths = draft.rng, draft.maths
+    metres = rng.uniform(*RIPPLE_BLUR)
+    noise = _blur(line, rng.uniform(-1.0, 1.0, len(line.heading)), metres, maths)[:-1]
+    size = rng.uniform(0.0, STRAIGHT_RIPPLE) + rng.uniform(0.0, BEND_RIPPLE) * np.abs(line.curvature)
+    size[:STILL_SAMPLES] = size[-STILL_SAMPLES:] = 0.0
+    spread = np.sqrt(maths.total(_second_difference(noise) ** 2) / len(noise))
+    ripple = _second_difference(noise * _blur(line, size, metres, maths)[:-1]) / spread
+    start, end = line.heading[[0, -1]]
+    curvature = _blur(line, line.curvature, EASING, maths) + np.append(ripple, ripple[0])
+    return close_line(curvature, line.spacing, start, end - start, maths)
+
+
+def _second_difference(loop: Floats) -> Floats:
+    return ahead(loop) - 2.0 * loop + ahead(loop, -1)
+
+
+def _room(line: Line, maths: Arithmetic) -> Floats:
     """Left and right rows of how far a wall can stand from the line and stay clear of all other walls.
 
     That is the radius of the largest circle that touches the line there and holds no other part of it.
     """
-    tightest = _touching_curvatures(line, slice(None, -1, STRIDE))
+    tightest = _touching_curvatures(line, slice(None, -1, STRIDE), maths)
     # Each stretch takes the worse of its two ends.
     coarse = np.maximum(tightest, ahead(tightest))
     tightest = np.concatenate([coarse.repeat(STRIDE, axis=1), coarse[:, :1]], axis=1)
     # The outside of a hairpin sweeps too much ground between those ends, so it is searched at every sample.
     hairpin = np.flatnonzero(np.abs(line.curvature) > 1.0 / HAIRPIN_RADIUS)
     outside = (line.curvature[hairpin] > 0).astype(int)
-    np.maximum.at(tightest, (outside, hairpin), np.choose(outside, _touching_curvatures(line, hairpin)))
+    np.maximum.at(
+        tightest, (outside, hairpin), np.choose(outside, _touching_curvatures(line, hairpin, maths))
+    )
     return 1.0 / np.maximum(tightest, 1.0 / MAX_ROOM) - WALL_MARGIN
 
 
-def _touching_curvatures(line: Line, samples: slice | NDArray[np.intp]) -> Floats:
+def _touching_curvatures(line: Line, samples: slice | NDArray[np.intp], maths: Arithmetic) -> Floats:
     """Left and right rows of the curvature of that circle, against every STRIDE-th sample."""
     position, heading = line.position.astype(np.complex64), line.heading[samples].astype(np.float32)
     # [other sample, this sample]. In place, since fresh arrays of this size cost more than the arithmetic.
@@ -122,49 +140,59 @@ def _touching_curvatures(line: Line, samples: slice | NDArray[np.intp]) -> Float
     squared = dx * dx
     squared += dy * dy
     squared[squared == 0.0] = 1.0
-    dx *= np.sin(heading)
-    dy *= np.cos(heading)
+    dx *= maths.sin(heading).astype(np.float32)
+    dy *= maths.cos(heading).astype(np.float32)
     half_curvature = np.divide(np.subtract(dy, dx, out=dy), squared, out=dy)
     return 2.0 * np.array([half_curvature.max(axis=0), -half_curvature.min(axis=0)], np.float64)
 
 
-def _blur(line: Line, values: Floats, metres: float) -> Floats:
+def _blur(line: Line, values: Floats, metres: float, maths: Arithmetic) -> Floats:
     """Smooth samples round the lap, with a bell that reaches so far each way."""
     reach = round(metres / line.spacing)
     wrapped = np.concatenate([values[-reach - 1 : -1], values[:-1], values[: reach + 1]])
-    return np.correlate(wrapped, _bell(reach))
+    return maths.blur(wrapped, reach)
 
 
-@cache
-def _bell(reach: int) -> Floats:
-    """Weights that fall to zero with no kink, so that even a step blurs into a smooth curve."""
-    weights = (1.0 - (np.arange(-reach, reach + 1) / reach) ** 2) ** 3
-    return np.asarray(weights / weights.sum())
+def _draw_sides(draft: Draft, line: Line, style: Style) -> Floats:
+    """m from the line to the edges: one row for both, or a left and a right one."""
+    half_width = 0.5 * _draw_width(draft, line, style)
+    if not style.surveyed:
+        return half_width
+    rng, maths = draft.rng, draft.maths
+    metres = rng.uniform(*WANDER_BLUR)
+    stretch = np.arange(len(half_width)) // round(metres / line.spacing)
+    strays = rng.uniform(0.0, WANDER) * rng.uniform(-1.0, 1.0, (2, stretch[-1] + 1))
+    wander = np.array([_blur(line, side[stretch], metres, maths) for side in strays])
+    slow = _blur(line, np.where(np.abs(line.curvature) > 1.0 / FLARE_RADIUS, 1.0, 0.0), FLARE_BLUR, maths)
+    flare = FLARE * np.square(rng.random()) * np.minimum(2.0 * slow, 1.0)
+    return np.asarray(half_width * (1.0 + wander + flare))
 
 
-def _draw_width(rng: Generator, line: Line, style: Style) -> Floats:
+def _draw_width(draft: Draft, line: Line, style: Style) -> Floats:
     """A level for each of a few equal stretches of the lap, blended. Most lie near the narrowest."""
-    narrowest, samples = rng.uniform(style.width[0], style.width[1] - style.width_swing), len(line.heading)
-    levels = narrowest + style.width_swing * rng.random(WIDTH_STRETCHES) ** 2
-    return _blur(line, levels[np.arange(samples) * WIDTH_STRETCHES // samples], WIDTH_BLUR)
+    narrowest = draft.rng.uniform(style.width[0], style.width[1] - style.width_swing)
+    levels = narrowest + style.width_swing * draft.rng.random(WIDTH_STRETCHES) ** 2
+    samples = len(line.heading)
+    return _blur(line, levels[np.arange(samples) * WIDTH_STRETCHES // samples], WIDTH_BLUR, draft.maths)
 
 
-def _draw_runoff(rng: Generator, line: Line) -> tuple[Floats, Codes]:
+def _draw_runoff(draft: Draft, line: Line) -> tuple[Floats, Codes]:
     """Left and right rows of run-off and of its surface: grass, and deep gravel outside slow bends."""
     outside_slow = (-LEFT_AND_RIGHT * line.curvature > 1.0 / SLOW_RADIUS).astype(np.float64)
     lagged = ahead(outside_slow, -round(TRAP_LAG / line.spacing))
-    trap = np.array([_blur(line, side, TRAP_BLUR) for side in lagged])
-    runoff = rng.uniform(*RUNOFF, (2, 1)) + TRAP_DEPTH * trap
+    trap = np.array([_blur(line, side, TRAP_BLUR, draft.maths) for side in lagged])
+    runoff = draft.rng.uniform(*RUNOFF, (2, 1)) + TRAP_DEPTH * trap
     return runoff, np.where(trap > TRAP_EDGE, GRAVEL, GRASS).astype(np.uint8)
 
 
-def _draw_hills(rng: Generator, line: Line) -> Floats:
+def _draw_hills(draft: Draft, line: Line) -> Floats:
     """Heights that follow a rolling landscape, so that legs close together lie at much the same level."""
+    rng, maths = draft.rng, draft.maths
     wavelength = rng.uniform(*HILL_WAVELENGTH, (HILL_WAVES, 1))
     direction, shift = 2.0 * np.pi * rng.random((2, HILL_WAVES, 1))
-    across = line.position.real * np.cos(direction) + line.position.imag * np.sin(direction)
+    across = line.position.real * maths.cos(direction) + line.position.imag * maths.sin(direction)
     phase = (across * (2.0 * np.pi / wavelength) + shift).astype(np.float32)
-    z = _blur(line, (wavelength * np.sin(phase)).sum(axis=0), HILL_BLUR)
+    z = _blur(line, (wavelength * maths.sin(phase)).sum(axis=0), HILL_BLUR, maths)
     grade = np.diff(z) / line.spacing
     bending = (ahead(grade) - grade) / line.spacing
     scale = min(
@@ -173,10 +201,12 @@ def _draw_hills(rng: Generator, line: Line) -> Floats:
     return np.asarray(scale * (z - z[0]))
 
 
-def _draw_bank(rng: Generator, line: Line) -> Floats:
+def _draw_bank(draft: Draft, line: Line, style: Style) -> Floats:
     """Lower the inside of some of the longer bends."""
-    direction = np.sign(line.curvature)
+    least_bend = RIPPLE_CURVATURE if style.surveyed else 0.0
+    direction = np.sign(line.curvature) * (np.abs(line.curvature) > least_bend)
     stretch = np.cumsum(np.append(False, direction[1:] != direction[:-1]))
     lengths = np.bincount(stretch) * line.spacing
-    banked = (lengths > BANKED_LENGTH) & (rng.random(len(lengths)) < BANK_CHANCE)
-    return _blur(line, -direction * (banked * rng.uniform(*BANK, len(lengths)))[stretch], BANK_BLUR)
+    banked = (lengths > BANKED_LENGTH) & (draft.rng.random(len(lengths)) < BANK_CHANCE)
+    bank = -direction * (banked * draft.rng.uniform(*BANK, len(lengths)))[stretch]
+    return _blur(line, bank, BANK_BLUR, draft.maths)

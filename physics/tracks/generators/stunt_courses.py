@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.random import Generator
 
 from slipangle.physics.tracks.finishing import Section
-from slipangle.physics.tracks.generators.pools import Layout, open_road, track_pool, track_stream
+from slipangle.physics.tracks.generators.pools import Layout, Range, open_road, start_draft, track_pool
+from slipangle.physics.tracks.generators.streams import Stream
 from slipangle.physics.tracks.patches import Patch
 from slipangle.physics.tracks.track import Track, generated_by
 
-Range = tuple[float, float]
 Size = Callable[[Range], float]
 """Draws from a range that runs from easy to hard."""
 
@@ -70,9 +69,10 @@ OBSTACLES = (_kicker, _tabletop, _gap, _step)
 """A course has each of them, and one more of any kind, in any order."""
 
 
-def generate_stunt_course(seed: int = 0, index: int = 0, split: str = "train") -> Track:
-    """An open course of five obstacles. Every seed, index and split has a random stream of its own."""
-    rng = track_stream(seed, index, split)
+def generate_stunt_course(seed: int = 0, index: int = 0, split: str = "train", version: int = 0) -> Track:
+    """An open course of five obstacles. From version 1 on, its bits are the same on every machine."""
+    draft = start_draft("stunt", seed, index, split, version)
+    rng = draft.rng
     level = rng.random()
 
     def size(bounds: Range) -> float:
@@ -83,13 +83,13 @@ def generate_stunt_course(seed: int = 0, index: int = 0, split: str = "train") -
     distances, curvatures = np.array(knots).T
     layout = Layout(distances, curvatures, MAX_GRADE, MAX_BANK)
     section = Section(0.5 * size(WIDTH), RUNOFF, kerb=0.0)
-    road = open_road(f"stunt-{split}-{seed}-{index}", rng, layout, section)
-    return generated_by("stunt-v0", road.with_patches(*patches))
+    road = open_road(draft, layout, section)
+    return generated_by(draft.generator, road.with_patches(*patches))
 
 
-def stunt_pool(count: int, seed: int = 0, split: str = "train") -> tuple[Track, ...]:
+def stunt_pool(count: int, seed: int = 0, split: str = "train", version: int = 0) -> tuple[Track, ...]:
     """Stunt courses 0 to `count` - 1 of a seed and split, up to 8,192."""
-    return track_pool(generate_stunt_course, count, seed, split)
+    return track_pool(generate_stunt_course, count, seed, split, version)
 
 
 def widest_gap(track: Track) -> float:
@@ -97,7 +97,7 @@ def widest_gap(track: Track) -> float:
     return max((patch.length for patch in track.patches if patch.depth), default=0.0)
 
 
-def _lay_out(rng: Generator, size: Size) -> tuple[list[Patch], list[Range]]:
+def _lay_out(rng: Stream, size: Size) -> tuple[list[Patch], list[Range]]:
     """The patches, and distances with the curvature at each. It is linear between them."""
     kinds = rng.permutation([*range(len(OBSTACLES)), rng.integers(len(OBSTACLES))])
     patches, knots = OBSTACLES[kinds[0]](RUN_UP, size), [(0.0, 0.0)]
