@@ -11,11 +11,12 @@ from slipangle.agents.training.checkpoints import Status
 from slipangle.agents.training.config import TrainConfig
 from slipangle.agents.training.runs import train
 from slipangle.physics.common.errors import import_extra
+from slipangle.physics.lines.line import racing_line
 
 if TYPE_CHECKING:
     from slipangle.agents.learners.sb3_env import DrivingVecEnv
 
-__all__ = ["Status", "TrainConfig", "evaluate", "load_policy", "make_sb3_env", "train"]
+__all__ = ["Status", "TrainConfig", "evaluate", "load_policy", "make_sb3_env", "racing_line", "train"]
 
 
 def make_sb3_env(env_id: str, num_envs: int, seed: int | None = None, **kwargs: Any) -> "DrivingVecEnv":

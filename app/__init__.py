@@ -5,13 +5,25 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+if TYPE_CHECKING:
+    from slipangle.physics import racing_line
+
 __version__ = version("slipangle")
-__all__ = ["__version__"]
+__all__ = ["__version__", "racing_line"]
 _READ = ("env_id", "max_episode_steps", "word", "reward_threshold")
+
+
+def __getattr__(name: str) -> Any:
+    """Importing the physics would load the compiler."""
+    if name != "racing_line":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from slipangle.physics import racing_line
+
+    return racing_line
 
 
 def _declared_tasks() -> Iterator[dict[Any, Any]]:

@@ -2,6 +2,7 @@
 
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, MissingExtraError
+from slipangle.physics.lines.line import RacingLine, racing_line
 from slipangle.physics.packing.checks import TuningWarning, load_car
 from slipangle.physics.simulation import Simulation
 from slipangle.physics.snapshots import Snapshot
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "MissingExtraError",
     "Patch",
+    "RacingLine",
     "Simulation",
     "Snapshot",
     "Track",
@@ -34,4 +36,5 @@ __all__ = [
     "load_track",
     "make_track",
     "proving_ground",
+    "racing_line",
 ]

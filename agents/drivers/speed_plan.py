@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.cars.sheet import com_forward
+from slipangle.physics.lines.envelope import cornering_grip
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.brakes import full_braking
 from slipangle.physics.parts.chassis import AIR_DENSITY
@@ -15,8 +16,6 @@ from slipangle.physics.tracks.surfaces import SURFACES
 from slipangle.physics.tracks.track import rate
 
 Floats = NDArray[np.float64]
-CORNERING_SHARE = 0.97
-"""Of the sideways grip that is left after load transfer."""
 BRAKING_SHARE = 0.83
 TIPPING_SHARE = 0.68
 """Of the sideways acceleration that would lift the inner wheels."""
@@ -47,14 +46,11 @@ class Abilities(NamedTuple):
 def abilities(fit: PackedCar) -> Abilities:
     sheet, car = fit.sheet, fit.sheet.car
     tipping = (np.inf, np.inf) if car.lean else (fit.tipping(), fit.tipping())
-    # The weakest axle sets the limit, and loses grip as load moves outward.
-    grip = sheet.across.peak_grip * min(wheel.grip for wheel in sheet.wheels)
-    grip *= 1 - car.tyres.load_sensitivity * (min(grip / tipping[0], 1.0) if tipping[0] else 1.0) ** 2
     # A tall car must also brake gently, or it locks an inner wheel as it turns in.
     pads = sum(full_braking(sheet, wheel) for wheel in sheet.wheels) / (
         car.chassis.mass * car.chassis.gravity
     )
-    limits = CORNERING_SHARE * grip, BRAKING_SHARE * min(sheet.along.peak_grip, pads)
+    limits = cornering_grip(fit), BRAKING_SHARE * min(sheet.along.peak_grip, pads)
     if car.lean:
         # A rider is held back by the largest lean, and by lifting the rear wheel.
         reach = max(wheel.x for wheel in sheet.wheels) - com_forward(car)

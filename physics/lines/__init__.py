@@ -1,0 +1,1 @@
+"""The quickest line round a track, for a car taken as a point mass."""
