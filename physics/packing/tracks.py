@@ -118,13 +118,13 @@ def _patch_columns(track: Track) -> dict[str, Any]:
 def _samples(track: Track, origin: Floats) -> dict[str, Any]:
     layers = (track.surface, track.runoff_surface_left, track.runoff_surface_right)
     maths = arithmetic_of(track)
-    bank = maths.tan(track.bank)
+    (sine, cosine), bank = maths.sin_cos(track.heading), maths.tan(track.bank)
     columns: dict[str, Any] = {
         "x": track.x - origin[0],
         "y": track.y - origin[1],
         "z": track.z - origin[2],
-        "cos": maths.cos(track.heading),
-        "sin": maths.sin(track.heading),
+        "cos": cosine,
+        "sin": sine,
         "curvature": track.curvature,
         "grade": rate(track, track.z),
         "bank": bank,

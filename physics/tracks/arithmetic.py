@@ -29,8 +29,7 @@ BOXES = 3
 class Arithmetic(NamedTuple):
     """Points in plan are x + iy."""
 
-    sin: Callable[[Any], Any]
-    cos: Callable[[Any], Any]
+    sin_cos: Callable[[Any], tuple[Any, Any]]
     tan: Callable[[Any], Any]
     direction: Callable[[Any], Any]
     """The point at 1 m from the origin, at an angle."""
@@ -56,8 +55,7 @@ def _bell(reach: int) -> Floats:
 
 
 NATIVE = Arithmetic(
-    sin=np.sin,
-    cos=np.cos,
+    sin_cos=lambda angle: (np.sin(angle), np.cos(angle)),
     tan=np.tan,
     direction=lambda angle: np.exp(1j * angle),
     angle=np.angle,
@@ -90,9 +88,9 @@ def _direction(angle: Floats | float) -> Complexes:
     return np.asarray(near * QUADRANTS[quarters.astype(np.int64) & 3])
 
 
-def _tan(angle: Floats) -> Floats:
+def _sin_cos(angle: Floats) -> tuple[Floats, Floats]:
     point = _direction(angle)
-    return point.imag / point.real
+    return point.imag, point.real
 
 
 def _angle(point: Complexes) -> Floats:
@@ -142,9 +140,8 @@ def _blur(values: Floats, reach: int) -> Floats:
 
 
 PORTABLE = Arithmetic(
-    sin=lambda angle: _direction(angle).imag,
-    cos=lambda angle: _direction(angle).real,
-    tan=_tan,
+    sin_cos=_sin_cos,
+    tan=lambda angle: np.divide(*_sin_cos(angle)),
     direction=_direction,
     angle=_angle,
     norm=lambda point: np.sqrt(_squared(point)),

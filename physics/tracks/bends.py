@@ -75,8 +75,9 @@ def _tangent_lengths(bends: Bends, maths: Arithmetic) -> tuple[Floats, Floats]:
     turned = (np.cumsum(shape, axis=1) - 0.5 * shape) / maths.total(shape)[:, None]
     mean = maths.total(maths.direction(bends.turn[:, None] * turned)) * (1.0 / len(SHAPE_STEPS))
     chord = mean * bends.length * (1.0 / bends.radius)
-    after = chord.imag / maths.sin(bends.turn)
-    return chord.real - after * maths.cos(bends.turn), after
+    sine, cosine = maths.sin_cos(bends.turn)
+    after = chord.imag / sine
+    return chord.real - after * cosine, after
 
 
 def _fit_radii(edges: Floats, before: Floats, after: Floats, bends: Bends) -> Floats | None:
@@ -118,12 +119,17 @@ def trace(
 
 
 def close_line(
-    curvature: Floats, spacing: float, start_heading: float, total_turn: float, maths: Arithmetic = NATIVE
+    curvature: Floats,
+    spacing: float,
+    start_heading: float,
+    total_turn: float,
+    maths: Arithmetic = NATIVE,
+    most_gap: float = np.inf,
 ) -> Line:
     """The loop from the origin with nearly this curvature.
 
     Sampling leaves a gap at the end of the lap. One step of Newton's method, which alters the bends alone,
-    shrinks it to millimetres, and those are spread over the lap.
+    shrinks it to millimetres, and those are spread over the lap. It takes another if `most_gap` m remain.
     """
     heading, position = trace(curvature, spacing, start_heading, maths)
     # A little more turn at one sample swings the rest of the lap about it.
@@ -134,5 +140,7 @@ def close_line(
     amounts = maths.solve(maths.matmul(spacing * effects, changes.T), gap)
     curvature = curvature - maths.matmul(amounts, changes)
     heading, position = trace(curvature, spacing, start_heading, maths)
+    if maths.norm(position[-1]) > most_gap:
+        return close_line(curvature, spacing, start_heading, total_turn, maths)
     position -= position[-1] * (np.arange(len(position)) / (len(position) - 1))
     return Line(True, spacing, position, heading, curvature)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slipangle.physics.tracks.generators.details import Chicane, Detail, bus_stop, esses, hook, kink
+from slipangle.physics.tracks.generators.details import Chicane, Detail, bus_stop, esses, hook, kink, loop
 from slipangle.physics.tracks.generators.layouts import Folded, Plan, speedway
 from slipangle.physics.tracks.generators.pools import Range
 
@@ -15,9 +15,11 @@ class Style(NamedTuple):
     """m, over all circuits of the style."""
     width_swing: float
     """The most that it varies on one."""
-    length: Range = (2100.0, 7400.0)
+    length: Range = (2000.0, 7600.0)
     least_room: float = 4.5
     """m from the line to a wall."""
+    open_room: float = 9.0
+    """The same, away from hairpins."""
     landscaped: bool = False
     """Whether it has hills, banking and gravel. If not, it is laid as an imported centre line is."""
     surveyed: bool = True
@@ -32,6 +34,7 @@ FLOWING = Style(
     width_swing=3.5,
     length=(1200.0, 2600.0),
     least_room=10.0,
+    open_room=0.0,
     landscaped=True,
     surveyed=False,
 )
@@ -43,55 +46,59 @@ STOP_AND_GO = FLOWING._replace(
 )
 """Its hairpins can be tighter than the road is wide, as on real circuits, so the wall stands at the apex."""
 
-SLOW_CHICANE = Detail(0.6, 330.0, Chicane((8.0, 22.0), (8.0, 18.0), (0.5, 0.85)))
+SLOW_CHICANE = Detail(0.6, 330.0, Chicane((7.0, 18.0), (8.0, 18.0), (0.5, 0.85)))
 QUICK_CHICANE = Detail(0.4, 300.0, Chicane((20.0, 60.0), (14.0, 30.0), (0.3, 0.75)))
-BUS_STOP, KINK, HOOK = Detail(0.3, 360.0, bus_stop), Detail(0.6, 300.0, kink), Detail(0.7, 190.0, hook)
+BUS_STOP, KINK = Detail(0.25, 360.0, bus_stop), Detail(0.7, 300.0, kink)
+HOOK, LOOP = Detail(0.6, 190.0, hook), Detail(0.4, 380.0, loop)
 
 CLUB = Style(
     Plan(
-        Folded((2500.0, 4500.0), 800.0, (0.4, 1.2)),
-        (QUICK_CHICANE, ESSES, KINK, HOOK, HOOK),
-        hairpin_turn=np.radians(110.0),
-        hairpin_radius=(11.0, 26.0),
-        transition=(0.1, 0.48),
-        sweeper=(0.45, 2.4),
+        Folded((2500.0, 4500.0), 950.0, (0.3, 1.0)),
+        (LOOP, QUICK_CHICANE, ESSES, KINK, HOOK),
+        hairpin_turn=np.radians(100.0),
+        hairpin_radius=(9.0, 24.0),
+        hairpin_chance=(0.1, 0.8),
+        transition=(0.08, 0.75),
+        sweeper=(0.6, 2.4),
         tries=4,
     ),
-    width=(7.5, 15.0),
+    width=(7.5, 14.0),
     width_swing=3.0,
 )
 GRAND_PRIX = Style(
     CLUB.plan._replace(
-        outline=Folded((3900.0, 6400.0), 1050.0, (0.35, 1.1)),
-        details=(SLOW_CHICANE._replace(chance=0.3), BUS_STOP, ESSES, KINK, KINK, HOOK, HOOK, HOOK),
-        hairpin_turn=np.radians(95.0),
-        hairpin_radius=(6.5, 22.0),
+        outline=Folded((3900.0, 6400.0), 1400.0, (0.25, 0.8)),
+        details=(LOOP, SLOW_CHICANE._replace(chance=0.25), BUS_STOP, ESSES, LOOP, KINK, KINK, HOOK, HOOK),
+        hairpin_turn=np.radians(70.0),
+        hairpin_radius=(5.5, 18.0),
+        hairpin_chance=(0.1, 1.0),
     ),
-    width=(9.0, 19.0),
+    width=(8.0, 18.5),
     width_swing=5.0,
 )
 FAST = Style(
     GRAND_PRIX.plan._replace(
-        outline=Folded((4000.0, 8000.0), 1900.0, (0.25, 0.9)),
-        details=(SLOW_CHICANE, SLOW_CHICANE, QUICK_CHICANE, BUS_STOP, KINK, KINK, KINK, HOOK, HOOK),
-        sweeper=(0.55, 3.2),
+        outline=Folded((4200.0, 8000.0), 2200.0, (0.2, 0.7)),
+        details=(KINK, SLOW_CHICANE, SLOW_CHICANE, QUICK_CHICANE, BUS_STOP, KINK, KINK, HOOK, HOOK),
+        hairpin_chance=(0.0, 0.7),
+        sweeper=(0.7, 3.2),
     ),
-    width=(7.3, 14.0),
+    width=(7.5, 12.5),
     width_swing=3.5,
 )
 STREET = Style(
     GRAND_PRIX.plan._replace(
-        outline=Folded((2300.0, 4800.0), 1200.0, (0.2, 0.8)),
+        outline=Folded((2300.0, 4800.0), 1400.0, (0.15, 0.6)),
         details=(SLOW_CHICANE, QUICK_CHICANE, BUS_STOP, KINK, HOOK, HOOK),
-        hairpin_turn=np.radians(70.0),
-        hairpin_radius=(6.0, 18.0),
-        sweeper=(0.2, 2.4),
+        hairpin_radius=(5.5, 15.0),
+        hairpin_chance=(0.3, 1.0),
+        sweeper=(0.3, 2.4),
     ),
     width=(7.5, 22.0),
     width_swing=7.0,
 )
 SPEEDWAY = Style(
-    CLUB.plan._replace(outline=speedway, details=(), hairpin_turn=np.pi, sweeper=(1.0, 7.0)),
+    CLUB.plan._replace(outline=speedway, details=(), hairpin_turn=np.pi, sweeper=(1.0, 8.5)),
     width=(11.0, 19.0),
     width_swing=1.0,
 )

@@ -13,21 +13,24 @@ from slipangle.physics.tracks.generators.pools import Draft, start_draft, track_
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
 from slipangle.physics.tracks.track import Codes, Floats, Track
 
+Singles = NDArray[np.float32]
+SEARCHED_AT_ONCE = 96
 WALL_MARGIN = 1.5
 """m that a wall keeps from the midway line to another leg. It covers the error of the coarse search."""
 MAX_ROOM = 40.0
 """m from the line to a wall."""
-HAIRPIN_RADIUS = 11.0
-MAX_CURVATURE_STEP = 0.09
-"""1/m from one sample to the next. It keeps a line well within STEP_TOLERANCE."""
+HAIRPIN_RADIUS, HAIRPIN_REACH = 11.0, 24.0
+MIN_RADIUS, MAX_CURVATURE_STEP = 5.5, 0.09
+"""m; and 1/m from one sample to the next, which keeps a line well within STEP_TOLERANCE."""
 
 WIDTH_STRETCHES, WIDTH_BLUR = 10, 90.0
-RIPPLE_BLUR, STRAIGHT_RIPPLE, BEND_RIPPLE = (12.0, 30.0), 0.0004, 0.2
+RIPPLE_BLUR, STRAIGHT_RIPPLE, BEND_RIPPLE = (12.0, 50.0), 0.0006, 0.2
 """m; and the most that curvature ripples, as a standard deviation: in 1/m, and as a share of itself."""
-STILL_SAMPLES = 20
+MOST_GAP = 0.2
+STILL_SAMPLES = 28
 """To each side of the start line, where `close_line` needs a straight. More than the blur reaches."""
-EASING = 4.0
-"""m over which a survey blurs the start and end of a bend."""
+EASING, EASING_BLURS = 0.6, (4.0, 56.0)
+"""The most of a bend's curvature that is spread over the greater of those distances, in m."""
 RIPPLE_CURVATURE = 0.002
 """1/m under which a rippled line counts as straight."""
 WANDER, WANDER_BLUR = 0.1, (16.0, 80.0)
@@ -89,25 +92,45 @@ def _draw_line(draft: Draft, style: Style) -> tuple[Line, Floats]:
     layouts = draw_layouts(draft, style.plan)
     while True:
         line = round_corners(*next(layouts), draft.maths)
-        if line is not None and style.length[0] <= line.spacing * (len(line.heading) - 1) <= style.length[1]:
-            line = _ripple(draft, line) if style.surveyed else line
-            room = _room(line, draft.maths)
-            if room.min() >= style.least_room and np.abs(np.diff(line.curvature)).max() <= MAX_CURVATURE_STEP:
-                return line, room
+        if line is None or not style.length[0] <= line.spacing * (len(line.heading) - 1) <= style.length[1]:
+            continue
+        line = _survey(draft, line) if style.surveyed else line
+        if _is_gradual(line) and _is_roomy(line, room := _room(line, draft.maths), style, draft.maths):
+            return line, room
 
 
-def _ripple(draft: Draft, line: Line) -> Line:
-    """The line moved a little from side to side, as a survey leaves it. Bends become uneven."""
+def _is_roomy(line: Line, room: Floats, style: Style, maths: Arithmetic) -> bool:
+    cramped = room.min(axis=0) < style.open_room
+    hairpin = np.where(np.abs(line.curvature) > 1.0 / HAIRPIN_RADIUS, 1.0, 0.0)
+    if cramped.any() and not _blur(line, hairpin, HAIRPIN_REACH, maths)[cramped].all():
+        return False
+    return bool(room.min() >= style.least_room)
+
+
+def _is_gradual(line: Line) -> bool:
+    bending, change = np.abs(line.curvature).max(), np.abs(np.diff(line.curvature)).max()
+    return bool(bending <= 1.0 / MIN_RADIUS and change <= MAX_CURVATURE_STEP)
+
+
+def _survey(draft: Draft, line: Line) -> Line:
+    """The line as a survey of a real road gives it: bends run into each other, and curvature ripples."""
+    easing = EASING * np.square(draft.rng.random())
+    sharp, eased = (_blur(line, line.curvature, metres, draft.maths) for metres in EASING_BLURS)
+    curvature = sharp + easing * (eased - sharp) + _draw_ripple(draft, line)
+    start, end = line.heading[[0, -1]]
+    return close_line(curvature, line.spacing, start, end - start, draft.maths, MOST_GAP)
+
+
+def _draw_ripple(draft: Draft, line: Line) -> Floats:
+    """The curvature that small steps from side to side add. Those leave the rest of the lap where it is."""
     rng, maths = draft.rng, draft.maths
     metres = rng.uniform(*RIPPLE_BLUR)
     noise = _blur(line, rng.uniform(-1.0, 1.0, len(line.heading)), metres, maths)[:-1]
-    size = rng.uniform(0.0, STRAIGHT_RIPPLE) + rng.uniform(0.0, BEND_RIPPLE) * np.abs(line.curvature)
+    size = rng.random() * (rng.uniform(0.0, STRAIGHT_RIPPLE) + BEND_RIPPLE * np.abs(line.curvature))
     size[:STILL_SAMPLES] = size[-STILL_SAMPLES:] = 0.0
     spread = np.sqrt(maths.total(_second_difference(noise) ** 2) / len(noise))
     ripple = _second_difference(noise * _blur(line, size, metres, maths)[:-1]) / spread
-    start, end = line.heading[[0, -1]]
-    curvature = _blur(line, line.curvature, EASING, maths) + np.append(ripple, ripple[0])
-    return close_line(curvature, line.spacing, start, end - start, maths)
+    return np.append(ripple, ripple[0])
 
 
 def _second_difference(loop: Floats) -> Floats:
@@ -134,16 +157,25 @@ def _room(line: Line, maths: Arithmetic) -> Floats:
 
 def _touching_curvatures(line: Line, samples: slice | NDArray[np.intp], maths: Arithmetic) -> Floats:
     """Left and right rows of the curvature of that circle, against every STRIDE-th sample."""
-    position, heading = line.position.astype(np.complex64), line.heading[samples].astype(np.float32)
-    # [other sample, this sample]. In place, since fresh arrays of this size cost more than the arithmetic.
-    dx, dy = (axis[:-1:STRIDE, None] - axis[samples] for axis in (position.real, position.imag))
+    plan = np.array([line.position.real, line.position.imag], np.float32)
+    facing = np.array(maths.sin_cos(line.heading[samples].astype(np.float32)), np.float32)
+    others, these = plan[:, :-1:STRIDE, None], np.vstack([plan[:, samples], facing])
+    # In parts, since large fresh arrays cost more than the arithmetic.
+    starts = range(0, len(plan[0, :-1:STRIDE]), SEARCHED_AT_ONCE)
+    parts = np.array([_extremes(others[:, start : start + SEARCHED_AT_ONCE], these) for start in starts])
+    return 2.0 * parts.max(axis=0).astype(np.float64)
+
+
+def _extremes(others: Singles, these: Singles) -> tuple[Singles, Singles]:
+    """Half of those curvatures, from the x and y of other samples, and the x, y, sine and cosine of these."""
+    dx, dy = others[0] - these[0], others[1] - these[1]
     squared = dx * dx
     squared += dy * dy
     squared[squared == 0.0] = 1.0
-    dx *= maths.sin(heading).astype(np.float32)
-    dy *= maths.cos(heading).astype(np.float32)
+    dx *= these[2]
+    dy *= these[3]
     half_curvature = np.divide(np.subtract(dy, dx, out=dy), squared, out=dy)
-    return 2.0 * np.array([half_curvature.max(axis=0), -half_curvature.min(axis=0)], np.float64)
+    return half_curvature.max(axis=0), -half_curvature.min(axis=0)
 
 
 def _blur(line: Line, values: Floats, metres: float, maths: Arithmetic) -> Floats:
@@ -190,9 +222,10 @@ def _draw_hills(draft: Draft, line: Line) -> Floats:
     rng, maths = draft.rng, draft.maths
     wavelength = rng.uniform(*HILL_WAVELENGTH, (HILL_WAVES, 1))
     direction, shift = 2.0 * np.pi * rng.random((2, HILL_WAVES, 1))
-    across = line.position.real * maths.cos(direction) + line.position.imag * maths.sin(direction)
+    sine, cosine = maths.sin_cos(direction)
+    across = line.position.real * cosine + line.position.imag * sine
     phase = (across * (2.0 * np.pi / wavelength) + shift).astype(np.float32)
-    z = _blur(line, (wavelength * maths.sin(phase)).sum(axis=0), HILL_BLUR, maths)
+    z = _blur(line, (wavelength * maths.sin_cos(phase)[0]).sum(axis=0), HILL_BLUR, maths)
     grade = np.diff(z) / line.spacing
     bending = (ahead(grade) - grade) / line.spacing
     scale = min(

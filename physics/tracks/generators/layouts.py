@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from slipangle.physics.tracks.arithmetic import Arithmetic
 from slipangle.physics.tracks.bends import Bends, ahead, corner_turns
-from slipangle.physics.tracks.generators.details import Detail
+from slipangle.physics.tracks.generators.details import Detail, Edge
 from slipangle.physics.tracks.generators.pools import Draft, Range
 from slipangle.physics.tracks.generators.streams import Stream
 from slipangle.physics.tracks.track import Complexes, Floats
@@ -26,9 +26,11 @@ CLEARANCE = 48.0
 START_EDGE = 270.0
 MIN_TURN_COSINE, MAX_TURN_COSINE = 0.9702957262759965, -0.9510565162951535
 """A corner turns by 14 to 162 degrees."""
-SPEEDWAY_LENGTH, SPEEDWAY_DEPTH, SPEEDWAY_LEAN = (800.0, 1600.0), (400.0, 850.0), (-0.1, 0.15)
+SPEEDWAY_LENGTH, SPEEDWAY_DEPTH, SPEEDWAY_LEAN = (800.0, 1900.0), (400.0, 950.0), (-0.1, 0.15)
 
-HAIRPIN_CHANCE = 0.6
+LONG_EDGE = 900.0
+MAX_TRANSITIONS = 0.96
+"""Share of a bend's length, for its entry and exit together."""
 TURNS = np.radians([15.0, 45.0, 90.0, 160.0])
 TYPICAL_RADII = np.array([170.0, 70.0, 34.0, 26.0])
 """m, for a bend of each of TURNS."""
@@ -41,6 +43,8 @@ class Plan(NamedTuple):
     hairpin_turn: float
     """rad that a corner must turn to become a hairpin."""
     hairpin_radius: Range
+    hairpin_chance: Range = (0.6, 0.6)
+    """At the end of a very short edge, and of a LONG_EDGE."""
     transition: Range = (0.2, 0.45)
     """Share of a bend's length spent on entering it, and on leaving it."""
     sweeper: tuple[float, float] = (0.4, 2.8)
@@ -93,7 +97,7 @@ def _draw_layout(draft: Draft, plan: Plan, corners: Complexes) -> tuple[Complexe
     corners = maths.times(corners, maths.direction(2.0 * np.pi * rng.random()))
     if rng.random() < 0.5:
         corners = corners.conj()
-    return corners, _draw_bends(draft, plan, corner_turns(corners, maths), set_radii)
+    return corners, _draw_bends(draft, plan, corners, set_radii)
 
 
 def _quadrilateral(rng: Stream, depth: Range) -> Complexes:
@@ -162,7 +166,8 @@ def _add_detail(draft: Draft, detail: Detail, corners: Complexes, radii: Floats)
     if not len(long):
         return corners, radii
     edge = int(long[rng.integers(len(long))])
-    detour, detour_radii = detail.draw(rng, float(lengths[edge]))
+    inside = np.sign(maths.times(ahead(edges)[edge], edges[edge].conj()).imag)
+    detour, detour_radii = detail.draw(rng, Edge(float(lengths[edge]), float(inside)))
     added = corners[edge] + maths.times(detour, edges[edge]) * (1.0 / maths.norm(edges[edge]))
     cut = edge + 1
     return (
@@ -171,12 +176,16 @@ def _add_detail(draft: Draft, detail: Detail, corners: Complexes, radii: Floats)
     )
 
 
-def _draw_bends(draft: Draft, plan: Plan, turn: Floats, set_radii: Floats) -> Bends:
+def _draw_bends(draft: Draft, plan: Plan, corners: Complexes, set_radii: Floats) -> Bends:
     """Sharp corners tend to be slow and shallow ones fast. A radius already set, above zero, is kept."""
-    rng, count, (sweeper_chance, sweeper_scale) = draft.rng, len(turn), plan.sweeper
-    radius = draft.maths.interp(np.abs(turn), TURNS, TYPICAL_RADII) * rng.uniform(0.6, 1.6, count)
+    rng, maths, (sweeper_chance, sweeper_scale) = draft.rng, draft.maths, plan.sweeper
+    turn, count = corner_turns(corners, maths), len(corners)
+    radius = maths.interp(np.abs(turn), TURNS, TYPICAL_RADII) * rng.uniform(0.6, 1.6, count)
     radius[rng.random(count) < sweeper_chance] *= sweeper_scale
-    hairpin = (np.abs(turn) > plan.hairpin_turn) & (rng.random(count) < HAIRPIN_CHANCE)
+    approach = maths.norm(corners - ahead(corners, -1))
+    chance = maths.interp(approach, np.array([0.0, LONG_EDGE]), np.array(plan.hairpin_chance))
+    hairpin = (np.abs(turn) > plan.hairpin_turn) & (rng.random(count) < chance)
     radius = np.where(hairpin, rng.uniform(*plan.hairpin_radius, count), radius)
-    entry, leaving = rng.uniform(*plan.transition, (2, count))
+    shares = rng.uniform(*plan.transition, (2, count))
+    entry, leaving = shares / np.maximum((shares[0] + shares[1]) / MAX_TRANSITIONS, 1.0)
     return Bends(turn, np.where(set_radii > 0.0, set_radii, radius), entry, leaving)

@@ -93,4 +93,4 @@ def open_road(draft: Draft, layout: Layout, section: Section) -> Track:
 
 def _draw_wave(draft: Draft, distance: Floats, most: float) -> Floats:
     phase = 2.0 * np.pi * (distance / draft.rng.uniform(*WAVELENGTH) + draft.rng.random())
-    return np.asarray(draft.rng.uniform(0.0, most) * draft.maths.sin(phase))
+    return np.asarray(draft.rng.uniform(0.0, most) * draft.maths.sin_cos(phase)[0])
