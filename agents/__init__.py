@@ -5,6 +5,7 @@ Importing this package needs no extra. Only `train` and `make_sb3_env` need torc
 
 from typing import TYPE_CHECKING, Any
 
+from slipangle.agents.comparison.results import compare
 from slipangle.agents.evaluation.scoring import evaluate
 from slipangle.agents.policies.loading import load_policy
 from slipangle.agents.training.checkpoints import Status
@@ -16,7 +17,16 @@ from slipangle.physics.lines.line import racing_line
 if TYPE_CHECKING:
     from slipangle.agents.learners.sb3_env import DrivingVecEnv
 
-__all__ = ["Status", "TrainConfig", "evaluate", "load_policy", "make_sb3_env", "racing_line", "train"]
+__all__ = [
+    "Status",
+    "TrainConfig",
+    "compare",
+    "evaluate",
+    "load_policy",
+    "make_sb3_env",
+    "racing_line",
+    "train",
+]
 
 
 def make_sb3_env(env_id: str, num_envs: int, seed: int | None = None, **kwargs: Any) -> "DrivingVecEnv":

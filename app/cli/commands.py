@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from slipangle import __version__
+from slipangle.cli.compare import compare
 from slipangle.cli.lab import lab
 from slipangle.cli.options import Car, Json, Policy, Seed, Task, Track, given, print_json
 from slipangle.cli.track import track as describe_track
@@ -138,6 +139,7 @@ def evaluate(
         console.show_results(f"{policy} on {track or ('unseen tracks' if others else first)}", results)
 
 
+app.command()(compare)
 app.command()(watch)
 app.command()(play)
 app.command()(replay)

@@ -118,14 +118,16 @@ def show_results(title: str, results: Figures) -> None:
     endings = ", ".join(f"{count} {reason}" for reason, count in results["end_reasons"].items())
     figures = {name: value for name, value in results.items() if name not in ("details", "intervals")}
     ranges = {name: ends for name, ends in results.get("intervals", {}).items() if ends}
-    notes = {name: f" ({' to '.join(_value(name, end) for end in ends)})" for name, ends in ranges.items()}
+    notes = {name: f" ({' to '.join(value_of(name, end) for end in ends)})" for name, ends in ranges.items()}
     show_figures(title + (", with 95% intervals" if notes else ""), figures | {"end_reasons": endings}, notes)
 
 
 def show_figures(title: str, figures: Figures, notes: dict[str, str] | None = None) -> None:
     table = Table(Column(style="cyan"), Column(), box=None, show_header=False, padding=(0, 0, 0, 2))
     for name, value in figures.items():
-        table.add_row(_label(name), Text.assemble(_value(name, value), ((notes or {}).get(name, ""), "dim")))
+        table.add_row(
+            label_of(name), Text.assemble(value_of(name, value), ((notes or {}).get(name, ""), "dim"))
+        )
     console = _console()
     console.print(title, style="bold", soft_wrap=True)
     console.print(table)
@@ -165,7 +167,7 @@ def _opening_line(status: Status) -> str:
 def _validation_line(status: Status) -> str:
     latest = status.latest or {}
     own = "".join(
-        f", {word} {_value(name, latest[name])}" for name, word in _HEADLINES.items() if latest.get(name)
+        f", {word} {value_of(name, latest[name])}" for name, word in _HEADLINES.items() if latest.get(name)
     )
     mark = ", best so far" if latest == status.best else ""
     figures = f"success {latest['success_rate']:.0%}{own}{mark}"
@@ -181,11 +183,11 @@ def _live_figures(status: Status) -> str:
     return "  ".join(parts)
 
 
-def _label(name: str) -> str:
+def label_of(name: str) -> str:
     return _FORMATS[name][0] if name in _FORMATS else name.replace("_", " ").capitalize()
 
 
-def _value(name: str, value: Any) -> str:
+def value_of(name: str, value: Any) -> str:
     if value is None:
         return "none"
     if name in _FORMATS:

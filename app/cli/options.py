@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 
-def _within_reach(task: str) -> str:
+def within_reach(task: str) -> str:
     """The module of `module:id` may lie in the present folder. Installed ones come first."""
     if ":" in task and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
@@ -16,7 +16,7 @@ def _within_reach(task: str) -> str:
 
 
 _TASK_HELP = "racing, drift, stunt, an env id, or MODULE:ID for a task of your own."
-Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, show_default=False, callback=_within_reach)]
+Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, show_default=False, callback=within_reach)]
 Policy = Annotated[str, Option(metavar="P", help="'scripted', 'pretrained', a run folder or a policy file.")]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
 Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated ones.")]

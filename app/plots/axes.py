@@ -47,13 +47,15 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def add_legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
+def add_legend(
+    axes: Axes, handles: Sequence[Any], labels: Sequence[str], longest: int | None = MAX_TITLE, **options: Any
+) -> None:
     """Above the axes, where it hides nothing."""
     place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0.2}
     legend = axes.legend(handles, ["label"] * len(handles), frameon=False, **place | options)
     # Set afterwards, as Matplotlib drops a label that starts with an underscore.
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label[:MAX_TITLE])
+        text.set_text(label[:longest])
         literal(text)
 
 

@@ -4,21 +4,22 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from slipangle.agents.comparison.curves import Curve, common_span
 from slipangle.agents.training.run_folder import RunFolder
 from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import InputError, check_choice, import_extra, shown
 from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.tracks.track import Floats
-from slipangle.plots.axes import add_legend, axes_for, colour, name_axes
+from slipangle.plots.axes import COLOURS, add_legend, axes_for, colour, name_axes
 from slipangle.plots.drives import listed, with_unit
 from slipangle.plots.style import Axes, library
 
 Run = str | os.PathLike[str]
 Runs = Run | Sequence[Run] | Mapping[str, Run | Sequence[Run]]
-Curve = tuple[Floats, Floats]
 
 HISTORY = "history.csv"
 X_AXES = {"steps": ("steps", 1, "env steps"), "minutes": ("seconds", 60, "training time (minutes)")}
@@ -27,6 +28,15 @@ UNITS = {"_time_": "s", "speed_": "m/s", "progress_": "m", "distance_": "m", "ep
 """By a part of the metric's name."""
 FEW_POINTS = 30
 """A curve with no more than these, such as a validation's, shows each as a dot."""
+DASHES = ("-", "--", ":", "-.")
+"""They tell curves apart once the colours have run out."""
+
+
+class Band(NamedTuple):
+    along: Floats
+    middle: Floats
+    edges: Sequence[Floats]
+    """The lower and the upper, or none."""
 
 
 def learning_curves(
@@ -39,24 +49,30 @@ def learning_curves(
             seeds of one setting, and is drawn as their mean in a band from the least to the greatest.
         metric: A column of the runs' history.csv.
     """
-    name, divisor, x_label = X_AXES[check_choice("x", x, X_AXES)]
+    name = X_AXES[check_choice("x", x, X_AXES)][0]
     groups = [(label, [_read(run, name, metric) for run in seeds]) for label, seeds in _groups(runs)]
     bands = [_band(label, curves) for label, curves in groups]
-    [axes], lines = axes_for(ax, (7.5, 4.2)), []
-    for index, (along, values) in enumerate(bands):
+    [axes] = axes_for(ax, (7.5, 4.2))
+    lines = draw_bands(axes, bands, x, metric)
+    add_legend(axes, lines, [f"{label} ({len(each)} runs)" if each[1:] else label for label, each in groups])
+    return axes
+
+
+def draw_bands(axes: Axes, bands: Sequence[Band], x: str, metric: str) -> list[Any]:
+    """Returns the lines, for a legend."""
+    (_, divisor, x_label), lines = X_AXES[x], []
+    for index, (along, middle, edges) in enumerate(bands):
         along, shade, marker = along / divisor, colour(index), "o" if len(along) <= FEW_POINTS else ""
-        lines += axes.plot(
-            along, values.mean(axis=0), color=shade, linewidth=1.6, marker=marker, markersize=4
-        )
-        if len(values) > 1:
-            axes.fill_between(along, values.min(axis=0), values.max(axis=0), color=shade, alpha=0.2, lw=0)
+        dashes = DASHES[index // len(COLOURS) % len(DASHES)]
+        lines += axes.plot(along, middle, color=shade, ls=dashes, linewidth=1.6, marker=marker, markersize=4)
+        if edges:
+            axes.fill_between(along, *edges, color=shade, alpha=0.2, lw=0)
     if x == "steps":
         axes.xaxis.set_major_formatter(library("ticker").EngFormatter(sep=""))
     axes.set_xlim(left=0)
-    add_legend(axes, lines, [f"{label} ({len(each)} runs)" if each[1:] else label for label, each in groups])
     unit = next((unit for part, unit in UNITS.items() if part in metric), "")
     name_axes(axes, x_label, with_unit(metric.replace("/", ": "), unit))
-    return axes
+    return lines
 
 
 def _groups(runs: Runs) -> list[tuple[str, list[Path]]]:
@@ -95,10 +111,8 @@ def _read(file: Path, along: str, metric: str) -> Curve:
     return places[known], values[known]
 
 
-def _band(label: str, curves: list[Curve]) -> Curve:
-    """Places that all the runs have reached, and each run's values there."""
-    along = np.unique(np.concatenate([places for places, _ in curves]))
-    along = along[np.all([(along >= places[0]) & (along <= places[-1]) for places, _ in curves], axis=0)]
+def _band(label: str, curves: list[Curve]) -> Band:
+    along, values = common_span(curves)
     if not len(along):
         raise InputError(f"the runs of {shown(label)} cover no common span, so they have no mean")
-    return along, np.array([np.interp(along, *curve) for curve in curves])
+    return Band(along, values.mean(axis=0), [values.min(axis=0), values.max(axis=0)] if curves[1:] else [])

@@ -1,8 +1,11 @@
+import functools
+
 import numpy as np
 import pytest
+from scipy import stats
 
 from slipangle.agents import evaluate
-from slipangle.agents.evaluation.intervals import confidence_intervals
+from slipangle.agents.evaluation.intervals import across_runs, confidence_intervals
 
 
 def summary(episodes):
@@ -22,6 +25,22 @@ def test_intervals_are_wilsons_and_that_of_a_normal_mean():
     half = 1.96 * values.std() / np.sqrt(263)
     assert intervals["mean"] == pytest.approx(values.mean() + np.array([-half, half]), abs=0.15 * half)
     assert intervals["lap"] is None
+
+
+def test_the_interquartile_mean_drops_a_quarter_of_the_runs_at_each_end():
+    values = [1000, 3, None, 5, -1000, 4, 9, 2, 8]
+    assert across_runs(values) == across_runs(values[::-1])
+    assert (across_runs(values)["iqm"], across_runs(values)["runs"]) == (5, 8)
+    assert across_runs([7.0]) == {"iqm": 7, "low": None, "high": None, "runs": 1}
+    assert across_runs([None]) == {"iqm": None, "low": None, "high": None, "runs": 0}
+
+
+def test_its_interval_is_scipy_s_percentile_bootstrap():
+    values = np.random.default_rng(1).normal(50, 10, 20)
+    iqm = functools.partial(stats.trim_mean, proportiontocut=0.25)
+    expected = stats.bootstrap([values], iqm, method="percentile", rng=1).confidence_interval
+    ours = across_runs(values.tolist())
+    assert [ours["low"], ours["high"]] == pytest.approx(expected, abs=0.03 * np.ptp(expected))
 
 
 def test_each_figure_of_an_evaluation_lies_in_its_interval():

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import imageio.v3 as imageio
 import pytest
 
-from slipangle.cli import console, main
+from slipangle.cli import console
 
 CONFIG = """
 validation_episodes = 2
@@ -26,19 +26,9 @@ validation_interval = 256
 """
 
 
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    """Runs a command in a folder that holds tiny.toml. Returns the exit code and both outputs."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+@pytest.fixture(autouse=True)
+def _config_file(tmp_path):
     (tmp_path / "tiny.toml").write_text(CONFIG)
-
-    def run(command):
-        with pytest.raises(SystemExit) as stop:
-            main(command.split())
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def as_json(cli, command):
