@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import numpy as np
 from env_support import TESTS
 
 from slipangle.physics.common.settings import merge
@@ -16,7 +15,7 @@ def stored_run(folder, seed=0, curve=((256, 1), (512, 2)), **changes):
     folder.mkdir(parents=True)
     header = json.loads((STORED / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(merge(header, {"config": changes | {"seed": seed}})))
-    lines = [f"{steps},{steps / 100:g},{'' if np.isnan(value) else value}\n" for steps, value in curve]
+    lines = [f"{steps},{steps / 100:g},{value}\n" for steps, value in curve]
     (folder / "history.csv").write_text("".join(["steps,seconds,validation/return_mean\n", *lines]))
     shutil.copy(STORED / "policy.npz", folder)
     return folder
