@@ -76,7 +76,7 @@ def test_tracks():
     check(lambda patch: track.with_patches(patch), "patch")
     check(track.save, "path")
     for generate in tracks.generate_circuit, tracks.generate_drift_course, tracks.generate_stunt_course:
-        check(generate, "seed index split", seed=0)
+        check(generate, "seed index split version", seed=0)
 
 
 @pytest.mark.filterwarnings("ignore:.*another physics revision")

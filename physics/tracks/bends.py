@@ -144,3 +144,10 @@ def close_line(
         return close_line(curvature, spacing, start_heading, total_turn, maths)
     position -= position[-1] * (np.arange(len(position)) / (len(position) - 1))
     return Line(True, spacing, position, heading, curvature)
+
+
+def blur(line: Line, values: Floats, metres: float, maths: Arithmetic) -> Floats:
+    """Smooth samples round the lap, with a bell that reaches so far each way."""
+    reach = round(metres / line.spacing)
+    wrapped = np.concatenate([values[-reach - 1 : -1], values[:-1], values[: reach + 1]])
+    return maths.blur(wrapped, reach)

@@ -1,7 +1,7 @@
 """How a snapshot or a run knows its tracks again, on any machine.
 
-The last digits of a generated track follow the CPU, so it is known by its generator and name. Any other
-track is known by its samples.
+The last digits of a track from a version 0 generator follow the CPU, so a generated track is known by its
+generator and name. Any other track is known by its samples.
 """
 
 import enum

@@ -12,14 +12,14 @@ from slipangle.physics.tracks.generators.pools import Range
 class Style(NamedTuple):
     plan: Plan
     width: Range
-    """m, over all circuits of the style."""
+    """m, over all circuits of the style, before any flare."""
     width_swing: float
     """The most that it varies on one."""
     length: Range = (2000.0, 7600.0)
-    least_room: float = 4.5
+    least_room: float = 9.0
     """m from the line to a wall."""
-    open_room: float = 9.0
-    """The same, away from hairpins."""
+    hairpin_room: float = 4.5
+    """The same, near a hairpin."""
     landscaped: bool = False
     """Whether it has hills, banking and gravel. If not, it is laid as an imported centre line is."""
     surveyed: bool = True
@@ -34,7 +34,7 @@ FLOWING = Style(
     width_swing=3.5,
     length=(1200.0, 2600.0),
     least_room=10.0,
-    open_room=0.0,
+    hairpin_room=10.0,
     landscaped=True,
     surveyed=False,
 )
@@ -43,6 +43,7 @@ STOP_AND_GO = FLOWING._replace(
     width=(7.5, 24.0),
     width_swing=10.0,
     least_room=4.5,
+    hairpin_room=4.5,
 )
 """Its hairpins can be tighter than the road is wide, as on real circuits, so the wall stands at the apex."""
 
@@ -70,7 +71,7 @@ GRAND_PRIX = Style(
         outline=Folded((3900.0, 6400.0), 1400.0, (0.25, 0.8)),
         details=(LOOP, SLOW_CHICANE._replace(chance=0.25), BUS_STOP, ESSES, LOOP, KINK, KINK, HOOK, HOOK),
         hairpin_turn=np.radians(70.0),
-        hairpin_radius=(5.5, 18.0),
+        hairpin_radius=(5.0, 18.0),
         hairpin_chance=(0.1, 1.0),
     ),
     width=(8.0, 18.5),

@@ -166,10 +166,12 @@ def test_pools_past_the_limits_are_refused():
 
 
 @pytest.mark.parametrize("kind", GENERATORS)
-def test_a_generated_track_loads_by_its_own_name(kind):
-    track = GENERATORS[kind](4, 2, "test")
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_generated_track_loads_by_its_own_name(kind, version):
+    track = GENERATORS[kind](4, 2, "test", version)
     assert np.array_equal(load_track(track.name).curvature, track.curvature)
-    assert load_track(f"{kind}-2").name == f"{kind}-train-0-2"
+    assert load_track(f"{kind}-2").name == load_track(f"{kind}-v0-2").name == f"{kind}-train-0-2"
+    assert load_track(f"{kind}-v1-2").name == f"{kind}-v1-train-0-2"
 
 
 @pytest.mark.parametrize("header", ["left_x,left_y,left_z,right_x,right_y,right_z", ""])

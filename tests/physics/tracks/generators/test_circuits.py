@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from circuit_measures import measure
 from scipy.spatial import KDTree
 
 from slipangle.physics.common.errors import InputError
@@ -10,6 +11,11 @@ from slipangle.physics.tracks.surfaces import GRASS, GRAVEL
 @pytest.fixture(scope="module")
 def pool():
     return circuit_pool(120, seed=11)
+
+
+@pytest.fixture(scope="module")
+def wide_pool():
+    return circuit_pool(170, seed=11, version=1)
 
 
 def rate(track, values):
@@ -105,11 +111,64 @@ def test_circuits_are_sound_over_many_seeds(split):
             check(track)
 
 
+def check_version_1(track):
+    check_geometry(track)
+    check_walls_keep_apart(track)
+    assert 2000 <= track.length <= 7600
+    assert (track.width_left + track.width_right).min() > 6.5
+    assert np.abs(track.curvature).max() <= 1 / 5.5
+    assert np.abs(rate(track, track.z)).max() <= 0.08
+    assert np.abs(second_rate(track, track.z)).max() <= 1.001 / 800
+    assert np.abs(track.bank).max() <= np.radians(8.001)
+    assert track.curvature[0] == track.bank[0] == 0.0
+
+
+def test_every_version_1_circuit_is_sound(wide_pool):
+    for track in wide_pool:
+        check_version_1(track)
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("split", SPLITS)
+def test_version_1_circuits_are_sound_over_many_seeds(split):
+    for seed in range(1000):
+        check_version_1(generate_circuit(seed, seed % 17, split, 1))
+
+
+def test_version_1_spans_the_range_of_real_circuits(wide_pool):
+    """From the Norisring to Spa, Shanghai's back straight and hairpin, Austin's first turn, and an oval."""
+    real = {
+        "Length, m": (2300, 7000),
+        "Narrowest road, m": (7.5, 15),
+        "Widest road, m": (12, 27),
+        "Longest straight, m": (400, 1200),
+        "Tightest radius, m": (6.5, 150),
+        "Chicanes": (0, 4),
+        "Longest fast run into a slow bend, m": (0, 1500),
+    }
+    measures = [measure(track) for track in wide_pool]
+    for name, (least, most) in real.items():
+        assert min(each[name] for each in measures) <= least, name
+        assert max(each[name] for each in measures) >= most, name
+
+
+def test_most_version_1_circuits_are_laid_as_an_import_is_and_the_rest_have_hills(wide_pool):
+    flat = [track for track in wide_pool if not track.z.any()]
+    assert len(flat) == 130
+    for track in flat:
+        assert not track.bank.any()
+        assert np.median(track.runoff_left) == pytest.approx(8)
+        assert {*track.runoff_surface_left, *track.runoff_surface_right} == {GRASS}
+    assert sum(np.abs(track.bank).max() > np.radians(3) for track in wide_pool) > 30
+
+
 def test_the_wall_outside_a_hairpin_keeps_clear_of_a_leg_that_passes_its_apex():
     check_walls_keep_apart(generate_circuit(327, 5, "test"))
 
 
-def test_circuits_run_both_ways_equally(pool):
+@pytest.mark.parametrize("fixture", ["pool", "wide_pool"])
+def test_circuits_run_both_ways_equally(request, fixture):
+    pool = request.getfixturevalue(fixture)
     anticlockwise = sum(track.heading[-1] > track.heading[0] for track in pool)
     assert abs(anticlockwise - len(pool) / 2) < 3 * np.sqrt(len(pool)) / 2
 
@@ -159,9 +218,11 @@ def test_a_repeated_pool_is_shared():
     assert circuit_pool(2) is circuit_pool(np.int64(2), seed=0, split="train")
 
 
-def test_seeds_indices_and_splits_never_share_a_circuit():
+def test_seeds_indices_splits_and_versions_never_share_a_circuit():
     keys = [(seed, index, split) for seed in (0, 1, 2**32, 2**64 - 1) for index in (0, 1) for split in SPLITS]
-    assert len({generate_circuit(*key).length for key in keys}) == len(keys)
+    assert len({generate_circuit(*key, version).length for key in keys for version in (0, 1)}) == 2 * len(
+        keys
+    )
 
 
 @pytest.mark.parametrize(
@@ -170,6 +231,8 @@ def test_seeds_indices_and_splits_never_share_a_circuit():
         (generate_circuit, {"seed": -1}, "seed = -1 must be"),
         (generate_circuit, {"index": 1.5}, "index = 1.5 must be"),
         (generate_circuit, {"split": "valid"}, "did you mean 'validation'"),
+        (generate_circuit, {"version": 2}, "version = 2 must be"),
+        (circuit_pool, {"count": 2, "version": [1]}, r"version = \[1\] must be"),
         (circuit_pool, {"count": 0}, "count = 0 must be"),
         (circuit_pool, {"count": 8193}, "from 1 to 8,192"),
         (circuit_pool, {"count": 2, "seed": [1]}, r"seed = \[1\] must be"),

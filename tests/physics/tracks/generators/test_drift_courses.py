@@ -6,9 +6,14 @@ from slipangle.physics.common.errors import InputError
 from slipangle.physics.tracks import SPLITS, drift_pool, generate_drift_course
 
 
+@pytest.fixture(scope="module", params=[0, 1])
+def version(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def pool():
-    return drift_pool(120, seed=11)
+def pool(version):
+    return drift_pool(120, seed=11, version=version)
 
 
 def bends(track):
@@ -48,10 +53,13 @@ def test_no_wall_reaches_another_leg(pool):
             assert (line.query(track.points(offset)[:, :2])[0] > np.abs(offset) - 0.01).all()
 
 
-def test_a_course_depends_on_its_seed_index_and_split_alone(pool):
-    assert np.array_equal(generate_drift_course(11, 7).x, pool[7].x)
+def test_a_course_depends_on_its_seed_index_and_split_alone(pool, version):
+    assert np.array_equal(generate_drift_course(11, 7, version=version).x, pool[7].x)
     courses = [
-        generate_drift_course(seed, index, split) for seed in (0, 1) for index in (0, 1) for split in SPLITS
+        generate_drift_course(seed, index, split, version)
+        for seed in (0, 1)
+        for index in (0, 1)
+        for split in SPLITS
     ]
     assert len({course.x.tobytes() for course in courses}) == len({course.name for course in courses}) == 12
 

@@ -9,8 +9,17 @@ from slipangle.physics import load_track
 from slipangle.physics.tracks import SPLITS, generate_stunt_course, stunt_pool
 from slipangle.physics.tracks.generators.stunt_courses import widest_gap
 
-POOL = stunt_pool(64)
 KINDS = {"/": "kicker", "/-\\": "tabletop", "/_\\": "gap", "-\\": "step"}
+
+
+@pytest.fixture(params=[0, 1])
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def pool(version):
+    return stunt_pool(64, version=version)
 
 
 def shape(patch):
@@ -27,8 +36,8 @@ def obstacles(track):
     return [(KINDS["".join(map(shape, run))], run) for run in runs]
 
 
-def test_every_course_has_five_obstacles_with_each_kind_among_them():
-    orders = [tuple(kind for kind, _ in obstacles(track)) for track in POOL]
+def test_every_course_has_five_obstacles_with_each_kind_among_them(pool):
+    orders = [tuple(kind for kind, _ in obstacles(track)) for track in pool]
     assert all(len(order) == 5 and set(order) == set(KINDS.values()) for order in orders)
     assert len(set(orders)) > 40
 
@@ -45,14 +54,14 @@ def test_every_course_has_five_obstacles_with_each_kind_among_them():
         ("step", 0, lambda top: top.length, 25, 40),
     ],
 )
-def test_sizes_fill_their_ranges(kind, place, measure, low, high):
-    sizes = [measure(run[place]) for track in POOL for name, run in obstacles(track) if name == kind]
+def test_sizes_fill_their_ranges(pool, kind, place, measure, low, high):
+    sizes = [measure(run[place]) for track in pool for name, run in obstacles(track) if name == kind]
     assert low <= min(sizes) < low + 0.2 * (high - low)
     assert high - 0.2 * (high - low) < max(sizes) <= high
 
 
-def test_obstacles_span_the_road_on_a_straight_with_room_before_and_after():
-    for track in POOL:
+def test_obstacles_span_the_road_on_a_straight_with_room_before_and_after(pool):
+    for track in pool:
         assert track.patches[0].start == 80
         for _, run in obstacles(track):
             near = (track.distance > run[0].start - 28) & (track.distance < run[0].start + 88)
@@ -62,14 +71,18 @@ def test_obstacles_span_the_road_on_a_straight_with_room_before_and_after():
         assert all(patch.right < -wall and patch.left > wall for patch in track.patches)
 
 
-def test_courses_with_wider_gaps_are_harder_in_other_ways_too():
-    gaps = [widest_gap(track) for track in POOL]
-    steps = [dict(obstacles(track))["step"][0].start_height for track in POOL]
+def test_courses_with_wider_gaps_are_harder_in_other_ways_too(pool):
+    gaps = [widest_gap(track) for track in pool]
+    steps = [dict(obstacles(track))["step"][0].start_height for track in pool]
     assert np.corrcoef(gaps, steps)[0, 1] > 0.6
-    assert np.corrcoef(gaps, [track.width_left[0] for track in POOL])[0, 1] < -0.6
+    assert np.corrcoef(gaps, [track.width_left[0] for track in pool])[0, 1] < -0.6
 
 
-def test_a_course_depends_on_its_seed_index_and_split_alone():
-    assert generate_stunt_course(0, 5).patches == POOL[5].patches == load_track(POOL[5].name).patches
-    others = [generate_stunt_course(*key) for key in itertools.product((0, 1), (0, 1), SPLITS)]
+def test_a_course_depends_on_its_seed_index_and_split_alone(pool, version):
+    assert (
+        generate_stunt_course(0, 5, version=version).patches
+        == pool[5].patches
+        == load_track(pool[5].name).patches
+    )
+    others = [generate_stunt_course(*key, version) for key in itertools.product((0, 1), (0, 1), SPLITS)]
     assert len({track.length + widest_gap(track) for track in others}) == len(others)
