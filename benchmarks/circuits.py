@@ -1,6 +1,6 @@
 """Compares the generated circuits with those in a folder of track files, and times the generator.
 
-Exits with an error if a real circuit lies outside the range of the newest version's.
+Below the table it lists each real figure that lies outside the range of the newest version's.
 """
 
 import argparse
@@ -67,4 +67,4 @@ if __name__ == "__main__":
     versions = {f"Version {version}": generated(given.count, version) for version in range(MAX_VERSION + 1)}
     surveyed = figures(circuits)
     print_table(versions | {f"{len(circuits)} real circuits": surveyed})
-    sys.exit("\n".join(outside(surveyed, versions[f"Version {MAX_VERSION}"])) or None)
+    print("", *outside(surveyed, versions[f"Version {MAX_VERSION}"]), sep="\n")

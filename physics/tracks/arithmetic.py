@@ -98,7 +98,7 @@ def _angle(point: Complexes) -> Floats:
     for _ in range(HALVINGS):
         x = x + np.sqrt(x * x + y * y)
     angle = 2**HALVINGS * (y / x) * _series(ARCTANGENT, y / x)
-    return np.where(point.real < 0.0, np.copysign(np.pi, y) - angle, angle)
+    return np.asarray(np.where(point.real < 0.0, np.copysign(np.pi, y) - angle, angle))
 
 
 def _squared(point: Complexes) -> Floats:

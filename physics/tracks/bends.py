@@ -104,7 +104,9 @@ def _sample_curvature(bends: Bends, straights: Floats, maths: Arithmetic) -> tup
     knots = np.append(ends[first:], ends[:first] + lap) - (length[0] + START_SHARE * straights[0])
     segments = STRIDE * round(lap / (STRIDE * SPACING))
     spacing = lap / segments
-    return maths.interp(np.arange(segments + 1) * spacing, knots, ahead(peaks, first)), spacing
+    return maths.interp(
+        np.arange(segments + 1, dtype=np.float64) * spacing, knots, ahead(peaks, first)
+    ), spacing
 
 
 def trace(

@@ -1,6 +1,7 @@
 """What may break up a long edge of a circuit's polygon: esses, chicanes, kinks, hooks and loops."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,8 @@ class Detail(NamedTuple):
     draw: Callable[[Stream, Edge], Detour]
 
 
-class Chicane(NamedTuple):
+@dataclass(frozen=True)
+class Chicane:
     """A quick step sideways."""
 
     radius: Range

@@ -4,6 +4,7 @@ Polygons run anticlockwise, and the edge from corner 0 to corner 1 holds the sta
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -53,7 +54,8 @@ class Plan(NamedTuple):
     """Layouts drawn on one outline."""
 
 
-class Folded(NamedTuple):
+@dataclass(frozen=True)
+class Folded:
     """The outline of a road course."""
 
     perimeter: Range

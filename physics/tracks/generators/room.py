@@ -21,7 +21,7 @@ Singles = NDArray[np.float32]
 
 def near_hairpin(line: Line, maths: Arithmetic) -> NDArray[np.bool_]:
     hairpin = np.where(np.abs(line.curvature) > 1.0 / HAIRPIN_RADIUS, 1.0, 0.0)
-    return blur(line, hairpin, HAIRPIN_REACH, maths) != 0.0
+    return blur(line, hairpin, HAIRPIN_REACH, maths).astype(np.bool_)
 
 
 def room_beside(line: Line, maths: Arithmetic) -> Floats:
@@ -49,7 +49,7 @@ def _touching_curvatures(line: Line, samples: slice | NDArray[np.intp], maths: A
     # In parts, since large fresh arrays cost more than the arithmetic.
     starts = range(0, others.shape[1], SEARCHED_AT_ONCE)
     parts = np.array([_extremes(others[:, start : start + SEARCHED_AT_ONCE], these) for start in starts])
-    return 2.0 * parts.max(axis=0).astype(np.float64)
+    return np.asarray(2.0 * parts.max(axis=0), np.float64)
 
 
 def _extremes(others: Singles, these: Singles) -> tuple[Singles, Singles]:

@@ -99,7 +99,7 @@ def widest_gap(track: Track) -> float:
 
 def _lay_out(rng: Stream, size: Size) -> tuple[list[Patch], list[Range]]:
     """The patches, and distances with the curvature at each. It is linear between them."""
-    kinds = rng.permutation([*range(len(OBSTACLES)), rng.integers(len(OBSTACLES))])
+    kinds = rng.permutation([*range(len(OBSTACLES)), int(rng.integers(len(OBSTACLES)))])
     patches, knots = OBSTACLES[kinds[0]](RUN_UP, size), [(0.0, 0.0)]
     foot = RUN_UP
     for kind in kinds[1:]:
