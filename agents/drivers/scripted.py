@@ -1,6 +1,5 @@
 """A driver without learning: it follows the middle of the road at the speed that the car can carry."""
 
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -66,7 +65,6 @@ class ScriptedDriver:
     """Reads the true state of `env`, and ignores the observations but for their shape. It has no memory."""
 
     _signals: tuple[str, ...] = _SIGNALS
-    _make_plan: Callable[[Track, PackedCar], SpeedPlan] = staticmethod(make_plan)
 
     def __init__(self, env: Any) -> None:
         self._batch = batch = find_batch(env)
@@ -80,6 +78,7 @@ class ScriptedDriver:
             name: np.array([fit.wheels[name] for fit in fits])[self._models] for name in fits[0].wheels
         }
         self._beat = np.sqrt(self._spec["wheelbase"] / self._spec["gravity"])
+        self._pedal_lead, self._speed_time = PEDAL_LEAD * self._beat, SPEED_TIME * self._beat
         self._gears = np.array([np.resize(fit.gears, (MAX_GEARS + 1, 2)) for fit in fits])
         self._leans = self._spec["max_lean"] > 0
         self._starts = np.full((len(fits), len(batch.tracks)), -1)
@@ -102,6 +101,9 @@ class ScriptedDriver:
         pedal = self._pedal(state, here)
         channels = {"steer": self._steer(state, here), "pedal": pedal, "shift": self._shift(state)}
         return channels | {"throttle": np.maximum(pedal, 0), "brake": np.maximum(-pedal, 0)}
+
+    def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
+        return make_plan(track, fit)
 
     def _plan_new_tracks(self, tracks: NDArray[Any]) -> None:
         missing = self._starts[self._models, tracks] < 0
@@ -149,7 +151,9 @@ class ScriptedDriver:
             np.arctan(wheelbase * (curvature + gain * missing_yaw)) + understeer + self._countersteer(state)
         )
         # A rider already steers for the bend that the input asks for.
-        angle = np.where(self._leans, np.arctan(wheelbase * curvature), angle)
+        return self._steer_input(state, np.where(self._leans, np.arctan(wheelbase * curvature), angle))
+
+    def _steer_input(self, state: Readings, angle: Floats) -> Floats:
         return np.asarray(np.clip(angle / np.maximum(self._curve("lock", state["speed"]), 1e-6), -1, 1))
 
     def _countersteer(self, state: Readings) -> Floats:
@@ -160,11 +164,11 @@ class ScriptedDriver:
 
     def _wanted_force(self, state: Readings, here: SpeedPlan) -> Floats:
         spec, speed = self._spec, state["vx"]
-        lead = (PEDAL_LEAD * self._beat + self._batch.fleet.period) * np.maximum(speed, 1.0)
+        lead = (self._pedal_lead + self._batch.fleet.period) * np.maximum(speed, 1.0)
         wide = np.abs(state["offset"] - here.offset) / (WIDE_WHEELBASES * spec["wheelbase"]) - 1
         caution = 1 - WIDE_SLOWING * np.clip(wide, 0, 3)
         now, soon = here.speed * caution, self._plan_at(state, lead).speed * caution
-        acceleration = (soon - now) * speed / lead + (now - speed) / (SPEED_TIME * self._beat)
+        acceleration = (soon - now) * speed / lead + (now - speed) / self._speed_time
         uphill = spec["gravity"] * (spec["rolling_resistance"] - np.sin(state["pitch"]))
         return np.asarray(spec["mass"] * (acceleration + uphill) + spec["drag"] * speed**2)
 

@@ -12,7 +12,7 @@ from slipangle.physics.parts.brakes import full_braking
 from slipangle.physics.parts.chassis import AIR_DENSITY
 from slipangle.physics.simd import kernel
 from slipangle.physics.tracks import Track
-from slipangle.physics.tracks.surfaces import SURFACES
+from slipangle.physics.tracks.surfaces import SURFACE_GRIP
 from slipangle.physics.tracks.track import rate
 
 Floats = NDArray[np.float64]
@@ -66,7 +66,7 @@ def make_plan(
     heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
     stretch = (1 - track.curvature * offset) / np.cos(heading)
     curvature = (track.curvature + rate(track, heading)) / stretch
-    chassis, surface = fit.sheet.car.chassis, np.array([kind.grip for kind in SURFACES])[track.surface]
+    chassis, surface = fit.sheet.car.chassis, SURFACE_GRIP[track.surface]
     grip, braking = (limit * surface for limit in abilities(fit))
     inward = -np.sign(curvature) * np.tan(track.bank)
     # Per speed squared: what dips, banking and wings add to the load, and what the bend asks of it.

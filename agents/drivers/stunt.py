@@ -7,6 +7,8 @@ import numpy as np
 from slipangle.agents.drivers.scripted import Readings, ScriptedDriver
 from slipangle.agents.drivers.speed_plan import Floats, SpeedPlan
 from slipangle.agents.drivers.stunt_plan import Leaps, clears, find_leaps, least_radius, make_stunt_plan
+from slipangle.physics.packing.cars import PackedCar
+from slipangle.physics.tracks import Track
 
 CHARGE_MARGIN = 1.6
 """It starts to charge this many charging times before it must fire."""
@@ -19,11 +21,13 @@ class StuntDriver(ScriptedDriver):
     """Takes each obstacle as fast as the road beyond it allows, and tries no tricks."""
 
     _signals = (*ScriptedDriver._signals, "airborne", "roll", "roll_rate", "pitch_rate")
-    _make_plan = staticmethod(make_stunt_plan)
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self._leaps: dict[tuple[int, int], Floats] = {}
+
+    def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
+        return make_stunt_plan(track, fit)
 
     def _channels(self, state: Readings, here: SpeedPlan) -> dict[str, Floats]:
         driving, flying = super()._channels(state, here) | {"jump": self._jump(state)}, self._level(state)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.evaluation.intervals import confidence_intervals
+from slipangle.agents.evaluation.laps import FLYING_LAPS, against_line, by_track, flying_figures, line_figures
 from slipangle.agents.policies.loading import PolicySource, load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info, Policy, mean
@@ -23,9 +24,11 @@ from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
 from slipangle.envs.registry import find_task
 from slipangle.envs.rollouts.running import MAX_STEPS, TrainedPolicy, rollout
+from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, check_integer, shown
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.generators.pools import MAX_POOL
+from slipangle.physics.tracks.track import check_flag
 
 MAX_SEED = 2**32 - 1
 MAX_EPISODES = 4096
@@ -57,34 +60,58 @@ def evaluate(
     episodes: int = DEFAULT_EPISODES,
     seed: int = 0,
     on_progress: Callable[[int], None] | None = None,
+    *,
+    flying: bool = False,
+    line: bool = True,
     **env_kwargs: Any,
 ) -> Figures:
     """Score a policy on generated circuits of the test split, or from varied starts on `track`.
 
     Args:
         task: A task's word or env id, such as "racing" or "Racing-v0".
-        policy: "scripted", "pretrained", a run folder, a policy file, or a function of many observations.
+        policy: "scripted", "expert", "pretrained", a run folder, a policy file, or a function of many
+            observations.
         episodes: How many to run.
         seed: Picks the circuits and the starts, which are then the same for every policy.
         on_progress: Called with the number of finished episodes whenever it grows.
+        flying: Racing only: whether to drive two laps and time the second.
+        line: Racing only: whether to set each lap against `racing_line`, which takes about 20 ms per km.
         **env_kwargs: Arguments of the env, such as `car` and `track`. They override a trained policy's own.
 
     Returns:
         JSON values: `success_rate`, `return_mean`, the task's own figures, `episodes`, the counts of
         `end_reasons`, the 95% confidence `intervals` of the figures, and each episode's record in `details`.
+        If `track` is a list, `tracks` has the figures of each.
     """
     check_callback("on_progress", on_progress)
+    check_flag("flying", flying)
+    check_flag("line", line)
     if "num_envs" in env_kwargs:
         raise InputError("num_envs cannot be set: each episode has a car of its own, so give episodes")
     if env_kwargs.get("max_episode_steps") is not None:
         warnings.warn("max_episode_steps has no effect: the limit follows each track's length", stacklevel=2)
     if isinstance(policy.policy if isinstance(policy, NearestRow) else policy, ScriptedDriver):
-        raise InputError("policy is a scripted driver that reads the state of another env; give 'scripted'")
-    with closing(EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs)) as trial:
+        raise InputError("policy is a scripted driver that reads the state of another env; give its name")
+    with closing(
+        EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs, flying)
+    ) as trial:
         results = trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
-    details = results.pop("details")
-    intervals = confidence_intervals(details, functools.partial(summarise, task))
-    return results | {"intervals": intervals, "details": details}
+    details, figures = results["details"], [functools.partial(summarise, task), *[flying_figures] * flying]
+    if line and (best_time := recipe_for(task).best_time):
+        details, figures = against_line(details, trial.places, best_time), [*figures, line_figures]
+    return _report(details, figures, each_track=isinstance(env_kwargs.get("track"), list | tuple))
+
+
+def _report(
+    details: list[Info], parts: Sequence[Callable[[list[Info]], Figures]], each_track: bool
+) -> Figures:
+    def figures(episodes: list[Info]) -> Figures:
+        return {name: value for part in parts for name, value in part(episodes).items()}
+
+    results = figures(details) | {"intervals": confidence_intervals(details, figures), "details": details}
+    if each_track:
+        results["tracks"] = [{"track": own[0]["track"]} | figures(own) for own in by_track(details)]
+    return results
 
 
 def check_callback(field: str, value: object) -> None:
@@ -120,10 +147,10 @@ def step_limit(task: str, track: Track, control_hz: float) -> int:
     return round((track.length / SLOWEST_SPEED + START_ALLOWANCE) * control_hz)
 
 
-def end_reason(task: str, info: Info) -> str:
+def end_reason(task: str, info: Info, laps: int = 1) -> str:
     """Why an evaluation episode ended, given its last info."""
     recipe = recipe_for(task)
-    if recipe.reached_goal(info):
+    if recipe.reached_goal(info, laps):
         return str(recipe.goal or info["end_reason"] or "success")
     return str(info["end_reason"] or "time_limit")
 
@@ -151,20 +178,33 @@ def summarise(task: str, episodes: list[Info]) -> Figures:
 class EpisodeSet:
     """A fixed set of episodes, one to a car, that any number of policies can be put through."""
 
-    def __init__(self, task: str, episodes: int, seed: int, env_kwargs: dict[str, Any]) -> None:
+    def __init__(
+        self, task: str, episodes: int, seed: int, env_kwargs: dict[str, Any], flying: bool = False
+    ) -> None:
         self._task, self._recipe, self._seed = task, recipe_for(task), seed
+        self._laps = FLYING_LAPS if flying else 1
+        if flying and self._recipe.best_time is None:
+            raise InputError(f"flying = True is for a task with laps, such as racing, and not for {task}")
         arguments = episode_arguments(task, episodes, seed, env_kwargs)
         arguments |= {"autoreset_mode": "SameStep", "max_episode_steps": -1}
         self.envs = cast(DrivingVectorEnv, gym.make_vec(find_task(task).env_id, episodes, **arguments))
         self._track_indices = np.resize(self.envs.batch.tracks_in_use, episodes)
         self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
-        self._limits = np.array(
+        if flying and (opened := [track.name for track in self._tracks if not track.closed]):
+            raise InputError(f"flying = True needs circuits, and track {opened[0]!r} is open")
+        self._limits = self._laps * np.array(
             [step_limit(task, each, self.envs.settings.control_hz) for each in self._tracks]
         )
 
+    @property
+    def places(self) -> list[tuple[Track, Car]]:
+        """The track and the car of each episode."""
+        cars, models = self.envs.batch.cars, self.envs.batch.fleet.model_index
+        return [(track, cars[model]) for track, model in zip(self._tracks, models, strict=True)]
+
     def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
         observations, batch = self._start(), self.envs.batch
-        if not isinstance(policy, TrainedPolicy) or batch.hooks:
+        if not isinstance(policy, TrainedPolicy) or batch.hooks or self._laps > 1:
             return self._results(self._step_through(policy, observations, on_progress))
         rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
         return self._results(batch.reports.row_infos(slice(None)))
@@ -208,13 +248,19 @@ class EpisodeSet:
     def _step(self, actions: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         result = self.envs.batch.step(actions)
         report = self.envs.batch.reports.info()
-        stopped = self._recipe.reached_goal(report) | (report["episode_steps"] >= self._limits)
+        done = self._recipe.reached_goal(report, self._laps)
+        if self._laps > 1 and len(early := np.flatnonzero(report["is_success"] & ~done)):
+            # The timed lap must earn the success again.
+            self.envs.batch.engine.episodes.write("is_success", False, early)
+        stopped = done | (report["episode_steps"] >= self._limits)
         return result.observations, result.terminated | result.truncated | stopped
 
     def _results(self, infos: list[Info]) -> Figures:
         rate = self.envs.settings.control_hz
         details = [
-            timed(info, rate) | {"track": track.name, "end_reason": end_reason(self._task, info)}
+            timed(info, rate) | {"track": track.name, "end_reason": end_reason(self._task, info, self._laps)}
             for info, track in zip(infos, self._tracks, strict=True)
         ]
+        if self._laps > 1:  # Only the last lap is timed, even if the first was quicker.
+            details = [each | {"best_lap_time": each["lap_time"]} for each in details]
         return summarise(self._task, details) | {"details": details}

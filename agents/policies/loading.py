@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from slipangle.physics.common.files import user_path
 
 PolicySource = str | os.PathLike[str]
 
-SCRIPTED, PRETRAINED = "scripted", "pretrained"
+SCRIPTED, EXPERT, PRETRAINED = "scripted", "expert", "pretrained"
+_DRIVERS = (SCRIPTED, EXPERT)
 _SHIPPED = Path(__file__).with_name("pretrained")
 
 
@@ -27,22 +29,32 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
     """A function from the observations of `env` to its actions.
 
     Args:
-        source: "scripted", "pretrained", a run folder or a policy file.
+        source: "scripted", "expert", "pretrained", a run folder or a policy file.
         env: A single env, or any vector env of Gymnasium or Stable-Baselines3, wrapped or not.
 
     Raises:
-        InputError: The policy was trained with other sensors, actions or control rate than `env` has.
+        InputError: The policy was trained with other sensors, actions or control rate than `env` has, or
+            it is "expert" and the task is not racing.
     """
-    members = _members(env, needs_state=_checked(source) == SCRIPTED)
+    members = _members(env, needs_state=_checked(source) in _DRIVERS)
     batches = [find_batch(each) for each in members or [env]]
-    if source == SCRIPTED:
-        driver = recipe_for(batches[0].task.env_id).driver
+    if source in _DRIVERS:
+        driver = _driver(source, batches[0].task.env_id)
         drive = functools.partial(_drive_each, [*map(driver, members)]) if members else driver(env)
         return drive if (rows := batches[0].action_rows) is None else NearestRow(drive, rows)
     policy = read_policy(_policy_file(source, batches[0].task.env_id))
     for batch in batches:
         policy.check_fits(batch)
     return policy
+
+
+def _driver(name: PolicySource, env_id: str) -> Callable[[Any], Policy]:
+    recipe = recipe_for(env_id)
+    if (driver := recipe.expert if name == EXPERT else recipe.driver) is None:
+        raise InputError(
+            f"policy = {EXPERT!r} drives for lap time, which {env_id} is not about; use {SCRIPTED!r}"
+        )
+    return driver
 
 
 def _members(env: Any, needs_state: bool) -> list[Any]:
@@ -66,7 +78,7 @@ def _drive_each(drivers: list[Policy], observations: Any) -> NDArray[Any]:
 
 def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]:
     """The env arguments that a stored policy was trained with; none for any other policy."""
-    if callable(source) or _checked(source) == SCRIPTED:
+    if callable(source) or _checked(source) in _DRIVERS:
         return {}
     header = read_policy(_policy_file(source, task)).header
     if header.env_id != find_task(task).env_id:
@@ -76,7 +88,9 @@ def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]
 
 def _checked(source: object) -> PolicySource:
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"policy = {shown(source)} must be {SCRIPTED!r}, {PRETRAINED!r} or a path")
+        raise InputError(
+            f"policy = {shown(source)} must be {SCRIPTED!r}, {EXPERT!r}, {PRETRAINED!r} or a path"
+        )
     return source
 
 
@@ -85,7 +99,7 @@ def _policy_file(source: PolicySource, task: str) -> Path:
         return _shipped_file(find_task(task).env_id)
     if not (path := user_path("policy", source)).exists():
         name = os.fspath(source)
-        allowed = suggestion(name, [SCRIPTED, PRETRAINED])
+        allowed = suggestion(name, [*_DRIVERS, PRETRAINED])
         raise InputError(f"policy = {shown(name, 200)} is not found; {allowed}, a run folder, a policy file")
     return path
 

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.envs.core.task import Task
+from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.tracks import Track
 
 Info = dict[str, Any]
 Figures = dict[str, Any]
 Policy = Callable[[NDArray[Any]], NDArray[Any]]
+BestTime = Callable[[Track, Car], float]
 
 RELIABILITY_EXPONENT = 4
 """In choosing a checkpoint, one more failure in a hundred episodes outweighs 4% of speed or score."""
@@ -42,10 +45,14 @@ class Recipe:
     """Whether evaluation chooses the starts and the time limit to suit each track, or keeps the env's."""
     carried: tuple[str, ...] = ()
     """Env arguments that a policy takes with it, besides those of its car, sensors and actions."""
+    expert: Callable[[Any], Policy] | None = None
+    """Makes the scripted driver that goes to the limit, if the task has one."""
+    best_time: BestTime | None = None
+    """For a task that counts `laps` and gives their `lap_time`: the time that they are set against."""
 
-    def reached_goal(self, info: Info) -> NDArray[np.bool_]:
+    def reached_goal(self, info: Info, times: int = 1) -> NDArray[np.bool_]:
         """From the info of one car or of a batch."""
-        return np.asarray(info[self.goal_field], bool)
+        return np.asarray(info[self.goal_field] >= times)
 
 
 def plain_recipe(task: Task, config: Mapping[str, Any]) -> Recipe:

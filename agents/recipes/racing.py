@@ -1,7 +1,9 @@
 """How racing is trained and scored."""
 
+from slipangle.agents.drivers.expert import ExpertDriver
 from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.recipes.base import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
+from slipangle.physics.lines.line import solve_line
 
 
 def _lap_figures(episodes: list[Info]) -> Figures:
@@ -44,4 +46,6 @@ RACING = Recipe(
     goal_field="laps",
     figures=_lap_figures,
     score=_lap_score,
+    expert=ExpertDriver,
+    best_time=lambda track, car: solve_line(track, car).lap_time,
 )

@@ -12,6 +12,7 @@ from typer import Option
 from slipangle import __version__
 from slipangle.cli.compare import compare
 from slipangle.cli.lab import lab
+from slipangle.cli.line import line as find_line
 from slipangle.cli.options import Car, Json, Policy, Seed, Task, Track, given, print_json
 from slipangle.cli.track import track as describe_track
 from slipangle.cli.viewers import play, replay, watch
@@ -118,7 +119,12 @@ def evaluate(
     policy: Policy,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to run.")] = 256,
     car: Car = None,
-    track: Track = None,
+    track: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="In place of generated ones; repeat it for several."),
+    ] = None,
+    flying: Annotated[bool, Option("--flying", help="Racing: drive two laps, and time the second.")] = False,
+    line: Annotated[bool, Option(help="Racing: set each lap against the quickest line.")] = True,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -129,14 +135,19 @@ def evaluate(
     with console.Meter("Evaluating") as meter:
 
         def on_progress(done: int) -> None:
-            meter.update(done / episodes, f"{done} of {episodes} episodes")
+            meter.update(
+                done / episodes, f"{done} of {episodes} episodes" if done < episodes else "summing up"
+            )
 
-        results = agents.evaluate(task, policy, episodes, seed, on_progress, **given(car=car, track=track))
+        env = given(car=car, track=track[0] if track and len(track) == 1 else track or None)
+        results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | results)
     else:
         first, *others = {each["track"] for each in results["details"]}
-        console.show_results(f"{policy} on {track or ('unseen tracks' if others else first)}", results)
+        unseen = "unseen tracks" if others else first
+        where = (track[0] if len(track) == 1 else f"{len(track)} tracks") if track else unseen
+        console.show_results(f"{policy} on {where}{', flying laps' if flying else ''}", results)
 
 
 app.command()(compare)
@@ -145,6 +156,7 @@ app.command()(play)
 app.command()(replay)
 app.command()(lab)
 app.command("track")(describe_track)
+app.command("line")(find_line)
 
 
 @app.command()

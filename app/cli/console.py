@@ -28,6 +28,12 @@ _FORMATS = {
     "success_rate": ("Success rate", "{:.1%}"),
     "return_mean": ("Mean return", "{:.1f}"),
     "lap_time_mean": ("Mean lap time", "{:.2f} s"),
+    "lap_rate": ("Laps finished", "{:.1%}"),
+    "line_time_mean": ("The line's lap time", "{:.2f} s"),
+    "line_ratio_mean": ("Lap over the line's", "{:.3f}"),
+    "lap_time": ("Lap time", "{:.2f} s"),
+    "speed_min": ("Lowest speed", "{:.1f} m/s"),
+    "speed_max": ("Highest speed", "{:.1f} m/s"),
     "speed_mean": ("Mean speed", "{:.1f} m/s"),
     "score_mean": ("Mean score", "{:,.1f}"),
     "drift_share": ("Drift share", "{:.1%}"),
@@ -42,6 +48,7 @@ _FORMATS = {
     "elevation_range": ("Range of height", "{:,.1f} m"),
     "radius_min": ("Tightest radius", "{:,.2f} m"),
 }
+_NO_FIGURES = ("details", "intervals", "tracks", "episodes", "end_reasons")
 _HEADLINES = {"lap_time_mean": "lap", "drift_share": "drifting", "trick_rate": "tricks"}
 
 
@@ -115,11 +122,25 @@ def show_training(task: str, out: Path, status: Status) -> None:
 
 
 def show_results(title: str, results: Figures) -> None:
-    endings = ", ".join(f"{count} {reason}" for reason, count in results["end_reasons"].items())
-    figures = {name: value for name, value in results.items() if name not in ("details", "intervals")}
+    figures = {name: value for name, value in results.items() if name not in _NO_FIGURES}
     ranges = {name: ends for name, ends in results.get("intervals", {}).items() if ends}
     notes = {name: f" ({' to '.join(value_of(name, end) for end in ends)})" for name, ends in ranges.items()}
-    show_figures(title + (", with 95% intervals" if notes else ""), figures | {"end_reasons": endings}, notes)
+    show_figures(title + (", with 95% intervals" if notes else ""), figures | _endings(results), notes)
+    if "tracks" in results:
+        _show_tracks(results["tracks"])
+
+
+def _endings(results: Figures) -> Figures:
+    counts = ", ".join(f"{count} {reason}" for reason, count in results["end_reasons"].items())
+    return {"episodes": results["episodes"], "end_reasons": counts}
+
+
+def _show_tracks(tracks: list[Figures]) -> None:
+    names = [name for name in tracks[0] if name not in (*_NO_FIGURES, "return_mean", "speed_mean")]
+    table = Table(*map(label_of, names), box=None, header_style="cyan", padding=(0, 0, 0, 2))
+    for each in tracks:
+        table.add_row(*(Text(value_of(name, each[name])) for name in names))
+    _console().print("", table)
 
 
 def show_figures(title: str, figures: Figures, notes: dict[str, str] | None = None) -> None:

@@ -62,7 +62,7 @@ def _plan(axes: Axes, track: Track) -> None:
         if kind := _kind(patch):
             sides = (np.clip(side, walls[1], walls[0]) for side in (patch.left, patch.right))
             _fill(axes, track, kind, _along(track, patch), *sides)
-    _mark_start(axes, track)
+    mark_start(axes, track)
     axes.set_aspect("equal", adjustable="datalim")
     entries = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     axes.legend(entries.values(), entries.keys(), loc="lower left", bbox_to_anchor=(0, 1), ncols=5)
@@ -101,7 +101,7 @@ def _fill(axes: Axes, track: Track, kind: str, distance: Floats, left: Floats, r
     axes.fill(outline.real, outline.imag, color=COLOURS[kind], linewidth=0, label=kind)
 
 
-def _mark_start(axes: Axes, track: Track) -> None:
+def mark_start(axes: Axes, track: Track) -> None:
     heading = track.heading[0]
     axes.quiver(track.x[0], track.y[0], np.cos(heading), np.sin(heading), color=INK, scale=14, zorder=3)
     axes.plot(track.x[0], track.y[0], "o", color=INK, label="start")

@@ -11,6 +11,7 @@ from slipangle.physics.parts.tyres import MAX_LOAD_LOSS
 
 CORNERING_SHARE = 0.97
 """Of the sideways grip that is left after load transfer."""
+LEAST_STEERING = 1e-3
 SPEED_STEPS = 2048
 TRIED_GRIP = np.linspace(0.0, 8.0, 4001)[1:]
 """g, among which the most that the tyres pass on is looked for."""
@@ -20,8 +21,9 @@ class Envelope(NamedTuple):
     """Forces are per kg of the car. Grip is force over load, on asphalt and under the car's own weight."""
 
     gravity: float
-    beat: float
-    """s, sqrt(wheelbase / gravity): the scale of the car's answer to its steering."""
+    wheelbase: float
+    tightest: float
+    """The curvature at full lock."""
     cornering: float
     braking: float
     traction: float
@@ -42,6 +44,8 @@ class Envelope(NamedTuple):
     """The engine's force in its best gear, at even steps from rest to `top_speed`."""
     inertia: Floats
     """At the same speeds, the mass with what turns in that gear, over the mass."""
+    unloading: float = 0.0
+    """Share of the braking that is given up at the limit of cornering, so that no inner wheel locks."""
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,7 +57,8 @@ def envelope_of(fit: PackedCar) -> Envelope:
     top_speed = spec["max_speed"] / fit.gears[-1, 0]
     return Envelope(
         chassis.gravity,
-        (chassis.wheelbase / chassis.gravity) ** 0.5,
+        chassis.wheelbase,
+        _tightest(fit),
         float(min(cornering_grip(fit), upright)),
         _lengthwise_grip(fit, fit.wheels["brake"], -1.0),
         _lengthwise_grip(fit, fit.wheels["drive"], 1.0),
@@ -76,6 +81,11 @@ def cornering_grip(fit: PackedCar) -> float:
     grip = sheet.across.peak_grip * min(wheel.grip for wheel in sheet.wheels)
     grip *= 1 - car.tyres.load_sensitivity * (min(grip / tipping, 1.0) if tipping else 1.0) ** 2
     return CORNERING_SHARE * grip
+
+
+def _tightest(fit: PackedCar) -> float:
+    steer = np.ptp(fit.wheels["steer"]) * np.tan(fit.curves["lock"].max())
+    return float(max(steer, LEAST_STEERING) / fit.sheet.car.chassis.wheelbase)
 
 
 def _lengthwise_grip(fit: PackedCar, shares: Floats, direction: float) -> float:

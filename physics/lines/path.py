@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.cars.sheet import Sheet
-from slipangle.physics.tracks.surfaces import SURFACE_NAMES, SURFACES
+from slipangle.physics.tracks.surfaces import SURFACE_GRIP, SURFACE_NAMES, SURFACE_ROLLING
 from slipangle.physics.tracks.track import Complexes, Floats, Track
 
 Indices = NDArray[np.intp]
@@ -16,8 +16,9 @@ POINT = np.dtype(
 )
 """A row of a `Road`: curvature in plan, m to the next point and from the last, the sine of the slope, upward
 curvature, the sine of the bank, and the two numbers of its surface."""
-_GRIP, _ROLLING = np.array([(kind.grip, kind.rolling_resistance) for kind in SURFACES]).T
 NEWTON_STEPS = 3
+WALL_GAP, WALL_GAP_SHARE = 0.35, 0.15
+"""A car keeps this many of its widths from a wall, or this share of the room beside it if that is less."""
 
 
 class Path(NamedTuple):
@@ -42,7 +43,7 @@ class Path(NamedTuple):
         road["grade"] = np.sin((slope + last_slope) / 2)
         road["dip"] = 2 * (slope - last_slope) / (step + last_step)
         road["bank"], surface = np.sin(track.bank[samples]), self._surfaces()
-        road["grip"], road["rolling"] = _GRIP[surface], _ROLLING[surface]
+        road["grip"], road["rolling"] = SURFACE_GRIP[surface], SURFACE_ROLLING[surface]
         return road
 
     def _surfaces(self) -> NDArray[np.uint8]:
@@ -67,8 +68,9 @@ class Path(NamedTuple):
         offset = (2 * corner.imag - bend * abs(corner) ** 2) / (1 + abs(seen))
         along = self.samples * track.spacing + corner.real / abs(seen)
         along = along % track.length if track.closed else along
-        left = offset[:, 0] - np.interp(along[:, 0], track.distance, track.width_left)
-        right = -offset[:, 1] - np.interp(along[:, 1], track.distance, track.width_right)
+        widths = usable_widths(track, width)
+        left = offset[:, 0] - np.interp(along[:, 0], track.distance, widths[0])
+        right = -offset[:, 1] - np.interp(along[:, 1], track.distance, widths[1])
         return np.array([left.max(axis=0), right.max(axis=0)])
 
 
@@ -76,6 +78,13 @@ def footprint(sheet: Sheet) -> tuple[float, float]:
     """The length and width of a box round the body and the tyres."""
     length = max(sheet.shape.length, *(2 * (abs(wheel.x) + wheel.radius) for wheel in sheet.wheels))
     return length, max(sheet.shape.width, *(2 * abs(wheel.y) + wheel.width for wheel in sheet.wheels))
+
+
+def usable_widths(track: Track, car_width: float) -> Floats:
+    """(2, samples): m of road to the left and to the right, less what lies too near a wall."""
+    widths = np.array([track.width_left, track.width_right])
+    gap = np.minimum(WALL_GAP * car_width, WALL_GAP_SHARE * (widths.sum(axis=0) - car_width))
+    return np.asarray(widths - np.maximum(gap - [track.runoff_left, track.runoff_right], 0.0))
 
 
 def cross_sections(track: Track, samples: Indices) -> tuple[Complexes, Complexes]:

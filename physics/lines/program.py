@@ -21,6 +21,9 @@ FACETS = np.array([-1.2, -0.7, -0.3, 0.0, 0.3, 0.7, np.pi])[:, None]
 SPEED_NUDGE, BEND_NUDGE = 0.1, 1e-5
 SPEED_CHANGE = 0.7
 """The most by which a squared speed changes in one step, as a share."""
+SLOW_RADIUS = 20.0
+"""Wheelbases. The penalties count a bend of this radius as all of the grip at any speed, or a kink would be
+cheap wherever the car is slow."""
 TOLERANCE = 0.1
 
 
@@ -100,7 +103,8 @@ def _time(
     time, speed, curvature, ahead = durations(road, squares), np.sqrt(squares), road["curvature"], points[2]
     time[ahead == points[1]] = 0.0
     faster = (speed * OWN + speed[ahead] * NEXT) / (speed + speed[ahead])
-    usage, pace = (squares / (car.cornering * car.gravity)) ** 2, car.beat * speed / road["step"]
+    usage = (squares / (car.cornering * car.gravity)) ** 2 + (SLOW_RADIUS * car.wheelbase) ** 2
+    pace = np.sqrt(car.wheelbase / car.gravity) * speed / road["step"]
     sharpening = np.roll(shape.curvature[:, ahead], 1, axis=0) - shape.curvature
     # The weight, the value and the derivatives of each term that is squared.
     terms = [

@@ -16,6 +16,8 @@ from slipangle.physics.simd import inlined, kernel
 
 STANDSTILL = 1e-4
 """(m/s)2, the least that any square falls to."""
+STEERING_LOSS = 0.8
+"""More grip that a bend takes per rad of steering, since the front tyres then pull partly backward."""
 HALVINGS = 18
 LONGEST_STEP = 20.0
 """m over which the forces count as steady."""
@@ -46,6 +48,8 @@ def forces(car: Envelope, point: Any, curvature: Any, square: Any) -> Forces:
         down * upright - left * point["bank"] + square * car.wings,
         left * upright + down * point["bank"],
     )
+    # The last term keeps the line out of bends that are tighter than the car can steer.
+    side *= 1.0 + STEERING_LOSS * car.wheelbase * np.abs(curvature) + (curvature / car.tightest) ** 6
     loss = np.minimum(car.load_sensitivity * (load / car.gravity - 1.0), MAX_LOAD_LOSS)
     grip, speed = load * point["grip"] * (1.0 - loss), np.sqrt(square)
     scrub = side * side / (car.stiffness * np.maximum(grip, np.abs(side) / car.cornering + 1e-9))
@@ -72,6 +76,7 @@ def _gain(car: Envelope, point: np.void, square: float, direction: int) -> float
     spare = math.sqrt(max(at.grip**2 - (at.side / car.cornering) ** 2, 0.0))
     if direction == DRIVING:
         return float(min(car.traction * spare - at.resistance, at.driving))
+    spare *= 1.0 - car.unloading * abs(at.side) / max(car.cornering * at.grip, abs(at.side), 1e-9)
     return float(min(car.braking * spare + at.resistance, at.braking))
 
 

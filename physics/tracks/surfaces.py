@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Surface(NamedTuple):
     name: str
@@ -20,6 +22,7 @@ SURFACES = (
     Surface("ice", 0.1, 0.0),
 )
 SURFACE_NAMES = tuple(surface.name for surface in SURFACES)
+SURFACE_GRIP, SURFACE_ROLLING = np.array([surface[1:] for surface in SURFACES]).T
 ASPHALT, KERB, GRASS, GRAVEL, ICE = range(len(SURFACES))
 KERB_SLOPE = 0.05
 """A kerb is a ridge that rises this steeply from both of its sides."""

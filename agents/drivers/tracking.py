@@ -1,0 +1,53 @@
+"""Steering gains that hold a car on a line: a linear-quadratic regulator on the single-track model."""
+
+import functools
+
+import numpy as np
+
+from slipangle.agents.drivers.speed_plan import Floats
+from slipangle.physics.lines.envelope import envelope_of
+from slipangle.physics.packing.cars import PackedCar
+
+PACES = np.geomspace(1.0, 60.0, 16)
+"""The speeds that have gains, in units of sqrt(wheelbase * gravity)."""
+FRONT_STIFFNESS, REAR_STIFFNESS = 0.8, 0.7
+"""Shares of the tyres' own. They soften near the limit, and under braking the rear softens more."""
+OFFSET, DRIFT, SLIP = 0.15, 0.25, 0.4
+"""Errors that each cost as much as the steering of the tightest bend at that speed: in wheelbases, in units
+of sqrt(wheelbase * gravity) across the line, and in shares of that steering."""
+
+
+@functools.lru_cache(maxsize=256)
+def steering_gains(fit: PackedCar, period: float) -> Floats:
+    """(paces, 4): rad of steering against errors of offset, course, slip angle and yaw rate."""
+    pace = np.sqrt(fit.sheet.car.chassis.wheelbase * fit.sheet.car.chassis.gravity)
+    return np.array([_gains(fit, period, speed) for speed in PACES * pace])
+
+
+def _gains(fit: PackedCar, period: float, speed: float) -> Floats:
+    from scipy.linalg import expm, solve_discrete_are
+
+    car, wheelbase, tyre = envelope_of(fit), fit.sheet.car.chassis.wheelbase, fit.sheet.across
+    load = max(1 + car.wings * speed**2 / car.gravity, 0.1)
+    step = expm(period * _single_track(fit, speed, load))
+    drift, push = step[:4, :4], step[:4, 4:]
+    steering = tyre.peak_slip + wheelbase * tyre.peak_grip * car.gravity * load / speed**2
+    sizes = np.array(
+        [OFFSET * wheelbase, DRIFT * np.sqrt(wheelbase * car.gravity) / speed, SLIP * steering, np.inf]
+    )
+    cost = solve_discrete_are(drift, push, np.diag((steering / sizes) ** 2), np.eye(1))
+    return np.asarray((push.T @ cost @ drift / (1 + push.T @ cost @ push))[0])
+
+
+def _single_track(fit: PackedCar, speed: float, load: float) -> Floats:
+    """The rates of change of the four errors and of a held steering angle, in terms of the same five."""
+    sheet, rates = fit.sheet, np.zeros((5, 5))
+    for wheel in sheet.wheels:
+        arm, share = sheet.from_com(wheel.x, 0, 0)[0], FRONT_STIFFNESS if wheel.x > 0 else REAR_STIFFNESS
+        stiffness = share * sheet.across.stiffness * wheel.grip * wheel.load * load
+        force = stiffness * np.array([0.0, 0.0, -1.0, -arm / speed, wheel.steer])
+        rates[1:3] += force / (sheet.car.chassis.mass * speed)
+        rates[3] += force * arm / sheet.shape.inertia[2]
+    rates[0, 1] = speed
+    rates[2, 3] -= 1.0
+    return rates
