@@ -98,7 +98,10 @@ def test_a_wrong_argument_is_named(arguments, message):
 
 
 def test_the_shipped_racing_policy_finishes_its_laps_and_beats_the_scripted_driver():
-    results, scripted = evaluate("racing", "pretrained", 256), evaluate("racing", "scripted", 32)
+    results, scripted = (
+        evaluate("racing", "pretrained", 256, line=False),
+        evaluate("racing", "scripted", 32, line=False),
+    )
     assert results["success_rate"] >= 0.97
     pairs = zip(results["details"], scripted["details"], strict=False)
     own, other = np.sum([(a["lap_time"], b["lap_time"]) for a, b in pairs if a["is_success"]], axis=0)
