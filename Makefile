@@ -4,7 +4,7 @@ READY := .venv/.installed
 RAY := build/ray
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: setup demo test lint types test-release test-ray bench bench-release soak clean
+.PHONY: setup demo test kernels lint types test-release test-ray bench bench-release soak clean
 
 setup: $(READY)
 
@@ -19,10 +19,17 @@ demo: $(READY)
 	$(BIN)/slipangle eval racing --policy $(DEMO)
 	$(BIN)/slipangle watch racing --policy $(DEMO) --video $(DEMO)/lap.mp4
 
-# The kernels compile once, before the workers start; the workers load them from the cache.
-test: lint types
+# Many tests start Python anew, which is slow without bytecode; and each worker has one core.
+test test-release: export PYTHONDONTWRITEBYTECODE =
+test test-release: export OMP_NUM_THREADS = 1
+
+test: $(READY)
+	$(MAKE) --no-print-directory --jobs 2 kernels lint types
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# They compile once, before the tests' workers start; the workers load them from the cache.
+kernels: $(READY)
 	$(BIN)/python tests/warm_cache.py
-	$(BIN)/pytest --numprocesses 2
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -74,6 +74,11 @@ def test_every_interface_and_snapshots_give_the_same_episodes(folder):
     run_python(INTERFACES, folder)
 
 
+def test_a_command_finds_it_in_the_present_folder(folder):
+    assert slipangle("eval parking:BayParking-v0 --policy scripted --episodes 1")["episodes"] == 1
+
+
+@pytest.mark.release
 def test_it_is_trained_evaluated_and_watched_from_the_command_line(folder):
     (folder / "tiny.toml").write_text(TINY + "\n[env]\ntolerance = 25.0\nbay = { scale = 8.0 }")
     assert slipangle("train parking:BayParking-v0 --out run --config tiny.toml --steps 512")["finished"]

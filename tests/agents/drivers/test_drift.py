@@ -25,6 +25,7 @@ def test_it_finishes_every_built_in_road_without_leaving_it():
         assert each["drift_share"] > 0.1, each["track"]
 
 
+@pytest.mark.release
 def test_it_finishes_nine_race_circuits_in_ten():
     """They have gentle bends that lead into hairpins, where a slide leaves it no way to slow down."""
     tracks = [f"circuit-test-0-{index}" for index in range(128)]

@@ -9,11 +9,19 @@ from slipangle.physics import InputError, make_track
 from slipangle.physics.cars.loading import PRESETS
 from support import ROADSTER, G, car
 
+APART = ("f1tenth", "motorcycle", "truck")
+"""Presets whose wheels or substeps keep them out of the others' batch."""
 
-def lap_times(count, **settings):
-    """One lap on each track of the pool, NaN for a failure; and the env with where each lap began."""
-    envs = gym.make_vec("slipangle/Racing-v0", count, num_tracks=count, max_episode_steps=-1, **settings)
-    observations, _ = envs.reset(seed=0, options={"track": np.arange(count) % len(envs.tracks)})
+
+def lap_times(tracks, rows=None, **settings):
+    """One lap on each track of the pool, NaN for a failure; and the env with where each lap began.
+
+    `rows` has the track and seed of each row.
+    """
+    rows = np.arange(tracks) if rows is None else rows
+    count = len(rows)
+    envs = gym.make_vec("slipangle/Racing-v0", count, num_tracks=tracks, max_episode_steps=-1, **settings)
+    observations, _ = envs.reset(seed=rows.tolist(), options={"track": rows % len(envs.tracks)})
     driver, starts = ScriptedDriver(envs), envs.telemetry()["distance"]
     laps, done = np.full(count, np.nan), np.zeros(count, bool)
     while not done.all():
@@ -28,6 +36,12 @@ def ring(radius, **settings):
     return make_track(radius * np.column_stack([np.cos(angles), np.sin(angles)]), **settings)
 
 
+def lapped(cars):
+    """Whether each car laps each of 8 circuits. One batch takes hardly longer than a single car."""
+    rows = np.arange(8 * len(cars)) // len(cars)
+    return np.isfinite(lap_times(8, rows, car=cars)[0]).reshape(8, len(cars)).T
+
+
 def test_it_laps_unseen_circuits_within_10_percent_of_a_point_mass():
     laps, tracks, starts = lap_times(128, track_split="test")
     ideal = [point_mass_lap(track, ROADSTER, start) for track, start in zip(tracks, starts, strict=True)]
@@ -40,18 +54,14 @@ def test_the_point_mass_laps_a_ring_at_the_limit_of_its_grip():
     assert 0 < point_mass_lap(ring(30), ROADSTER) - 2 * np.pi * 30 / speed < speed / G
 
 
-@pytest.mark.parametrize(
-    "changes",
-    [
+def test_it_plans_for_the_abilities_of_the_car():
+    changes = [
         {"tyres.sideways.peak_grip": 0.6, "tyres.lengthwise.peak_grip": 0.65},
         {"differential.drive": "front", "chassis.front_weight": 0.62},
         {"brakes.torque": 1500, "chassis.mass": 1500},
         {"chassis.com_height": 0.85},
-    ],
-    ids=["slippery tyres", "front drive", "weak brakes", "tall"],
-)
-def test_it_plans_for_the_abilities_of_the_car(changes):
-    assert np.isfinite(lap_times(8, car=car(changes))[0]).all()
+    ]
+    assert lapped([car(each) for each in changes]).tolist() == [[True] * 8] * 4
 
 
 def test_it_catches_the_tail_of_a_nervous_kart():
@@ -92,9 +102,11 @@ def test_it_refuses_an_env_that_it_cannot_drive():
         ScriptedDriver(gym.make("CartPole-v1"))
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_it_laps_with_every_preset(preset):
-    assert np.isfinite(lap_times(8, car=preset)[0]).all()
+@pytest.mark.parametrize(
+    "presets", [[name for name in PRESETS if name not in APART], *map(list, zip(APART))], ids=" ".join
+)
+def test_it_laps_with_every_preset(presets):
+    assert lapped(presets).tolist() == [[True] * 8] * len(presets)
 
 
 def test_it_works_a_manual_gearbox_as_quickly_as_the_automatic():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, SHORT, read_film, single, wild_actions
+from env_support import SHORT, read_film, single, wild_actions
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.monitor import Monitor
@@ -13,10 +13,11 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
     VecVideoRecorder,
 )
+from tiers import every_task
 
 from slipangle.agents import make_sb3_env
 
-pytestmark = pytest.mark.parametrize("env_id", ENV_IDS)
+pytestmark = every_task
 ROWS, LIMIT = 3, 15
 SETTINGS = SHORT | {"max_episode_steps": LIMIT}
 

@@ -89,6 +89,7 @@ def test_a_budget_on_the_command_line_replaces_the_configs(cli, tmp_path):
     assert as_json(cli, "train racing --out run --config timed.toml --steps 256")["steps"] == 256
 
 
+@pytest.mark.release
 def test_a_killed_run_resumes_from_its_checkpoint(cli):
     with endless_trainer() as process:
         assert "another trainer" in cli("train racing --out run --resume")[2]
@@ -114,9 +115,9 @@ def test_sigterm_saves_and_exits_cleanly(cli, tmp_path):
 
 
 def test_watch_shows_the_first_episode_of_eval(cli):
-    results = as_json(cli, "eval racing --policy scripted --episodes 2 --track oval --seed 5")
+    results = as_json(cli, "eval racing --policy scripted --episodes 2 --track skid-pad --seed 5")
     assert {"success_rate", "return_mean", "lap_time_mean", "episodes", "end_reasons"} <= results.keys()
-    code, out, _ = cli("watch racing --track oval --seed 5 --video lap.mp4 --size 160x120")
+    code, out, _ = cli("watch racing --track skid-pad --seed 5 --video lap.mp4 --size 160x120")
     assert code == 0
     assert f"in {results['details'][0]['lap_time']:.2f} s" in out
     assert "Wrote lap.mp4" in out
@@ -134,7 +135,7 @@ def test_bench_reports_both_rates(cli):
 
 
 def test_progress_is_a_bar_on_a_terminal_and_plain_lines_elsewhere(cli, monkeypatch):
-    command = "eval racing --policy scripted --episodes 1 --track oval --json"
+    command = "eval racing --policy scripted --episodes 1 --track skid-pad --json"
     monkeypatch.setattr(console, "LINE_INTERVAL", 0)
     assert cli(command)[2] == "Evaluating 100%: 1 of 1 episodes\n"
     monkeypatch.setenv("FORCE_COLOR", "1")

@@ -2,13 +2,18 @@ import itertools
 
 import numpy as np
 import pytest
+from tiers import case
 
 from slipangle.cli.throughput import EPISODE_STEPS, Workload, median_rates
 
 
 @pytest.mark.parametrize(
     ("task", "signal", "share"),
-    [("racing", "speed", 0.9), ("drift", "drifting", 0.3), ("stunt", "airborne", 0.05)],
+    [
+        ("racing", "speed", 0.9),
+        case("drift", "drifting", 0.3, quick=False),
+        case("stunt", "airborne", 0.05, quick=False),
+    ],
 )
 def test_timed_cars_do_their_task_all_along_the_track(task, signal, share):
     drive = Workload(task, 64, num_tracks=4)

@@ -1,10 +1,12 @@
 """The road tests against closed forms, and the command that shows them."""
 
+import functools
 import json
 import math
 
 import numpy as np
 import pytest
+from tiers import quick_on
 
 from slipangle.cli import main
 from slipangle.physics import load_car
@@ -25,6 +27,7 @@ engine = { torque_curve = [[0, 0.2]], max_rpm = 30000 }
 gearbox = { ratios = [3], final_drive = 3.5 }
 """
 MODEL_TOP_SPEED = 30000 * RPM * 0.05 / (3 * 3.5)
+cached_road_test = functools.cache(road_test)
 
 
 @pytest.fixture
@@ -121,6 +124,12 @@ def test_a_car_that_cannot_drive_has_a_reason_for_each_missing_figure():
     assert {name for name, value in result.figures.items() if value is None} == set(result.notes)
 
 
+@pytest.fixture
+def _model_tested_once(monkeypatch):
+    monkeypatch.setattr("slipangle.road_tests.road_test", cached_road_test)
+
+
+@pytest.mark.usefixtures("_model_tested_once")
 def test_json_is_one_object_with_null_for_what_a_model_car_cannot_do(lab):
     code, out, _ = lab("model.toml --json")
     figures = json.loads(out)
@@ -131,6 +140,7 @@ def test_json_is_one_object_with_null_for_what_a_model_car_cannot_do(lab):
     assert 0.7 < figures["skidpad_g"] < 1.1
 
 
+@pytest.mark.usefixtures("_model_tested_once")
 def test_the_table_and_the_plot_take_any_name_as_plain_text(lab, tmp_path):
     code, out, _ = lab("model.toml --plot new/page.png")
     assert code == 0
@@ -156,7 +166,7 @@ def test_a_mistake_gets_one_line_before_any_driving(lab, tmp_path, monkeypatch, 
     assert cause in error
 
 
-@pytest.mark.parametrize("preset", ["f1tenth", "motorcycle", "truck"])
+@pytest.mark.parametrize("preset", quick_on(["motorcycle"], ["f1tenth", "motorcycle", "truck"]))
 def test_unusual_presets_are_tested_and_plotted(lab, preset, tmp_path):
     code, output, _ = lab(f"{preset} --json --plot page.png")
     assert code == 0

@@ -1,7 +1,5 @@
 """A car's trajectory depends on its seed and its actions, and on nothing else."""
 
-import functools
-
 import numpy as np
 import pytest
 from env_support import (
@@ -16,6 +14,7 @@ from env_support import (
     vector,
     wild_actions,
 )
+from tiers import in_turn, quick_on
 
 STEPS, CARS = 300, 1024
 ACTIONS = wild_actions(STEPS, CARS)
@@ -45,19 +44,9 @@ def drive(cars, env_id=RACING, **settings):
     return np.array(steps), np.array(events)
 
 
-@pytest.fixture(scope="module", params=ENV_IDS)
-def env_id(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def large(env_id):
-    return functools.cache(lambda mode: drive(range(CARS), env_id, autoreset_mode=mode))
-
-
-@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
-def test_a_car_is_the_same_alone_and_in_any_row_of_seven(env_id, large, mode):
-    bits, events = large(mode)
+@pytest.mark.parametrize(("env_id", "mode"), in_turn(["NextStep", "SameStep"]))
+def test_a_car_is_the_same_alone_in_any_row_and_on_two_threads(env_id, mode):
+    bits, events = drive(range(CARS), env_id, autoreset_mode=mode)
     busiest, calmest = events.sum(axis=0).argmax(axis=1), events.sum(axis=(0, 1)).argmin()
     cars = [*busiest, calmest, 0, 511, CARS - 1]
     walls, body, resets = events[..., cars].any(axis=(0, 2))
@@ -70,12 +59,8 @@ def test_a_car_is_the_same_alone_and_in_any_row_of_seven(env_id, large, mode):
     for shift in range(7):
         rows = np.roll(cars, shift)
         assert_same(drive(rows, env_id, autoreset_mode=mode)[0], bits[:, rows])
-
-
-@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
-def test_two_threads_and_another_order_of_rows_change_no_bit(env_id, large, mode):
-    cars = np.random.default_rng(0).permutation(CARS)
-    assert_same(drive(cars, env_id, threads=2, autoreset_mode=mode)[0], large(mode)[0][:, cars])
+    rows = np.random.default_rng(0).permutation(CARS)
+    assert_same(drive(rows, env_id, threads=2, autoreset_mode=mode)[0], bits[:, rows])
 
 
 def test_a_car_is_the_same_beside_cars_of_another_model():
@@ -85,15 +70,21 @@ def test_a_car_is_the_same_beside_cars_of_another_model():
     assert_same(mixed[:, 1:], drive([1], car=heavy)[0])
 
 
-def test_a_reused_env_equals_one_in_a_new_process(env_id):
+@pytest.fixture(scope="module")
+def fresh_fingerprints():
+    code = "from env_support import *; print(*(fingerprint(rough_batch(64, each)) for each in ENV_IDS))"
+    return dict(zip(ENV_IDS, run_python(code).stdout.split(), strict=True))
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_a_reused_env_equals_one_in_a_new_process(env_id, fresh_fingerprints):
     envs = rough_batch(64, env_id)
     envs.reset(seed=99, options={"track": 1})
     for actions in wild_actions(90, 64, seed=1):
         envs.step(actions)
     corrupt(envs, 3)
     envs.step(actions)
-    code = f"from env_support import *; print(fingerprint(rough_batch(64, {env_id!r})))"
-    assert fingerprint(envs) == run_python(code).stdout.strip()
+    assert fingerprint(envs) == fresh_fingerprints[env_id]
 
 
 def test_two_envs_do_not_disturb_each_other():
@@ -114,6 +105,6 @@ def test_two_envs_do_not_disturb_each_other():
         assert_same((kept.step(actions), kept.render()), expected[step])
 
 
-@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize("method", quick_on(["fork", "forkserver"], ["fork", "forkserver", "spawn"]))
 def test_workers_start_after_the_parent_has_stepped_on_threads(method):
     assert run_python(WORKERS.format(method=method)).stdout.split() == [threaded_fingerprint()] * 2

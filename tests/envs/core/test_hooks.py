@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from env_support import (
-    ENV_IDS,
     MODES,
     PERIOD,
     RACING,
@@ -17,6 +16,7 @@ from env_support import (
     vector,
     wild_actions,
 )
+from tiers import every_task
 
 from slipangle.agents import TrainConfig, make_sb3_env
 from slipangle.physics import InputError
@@ -58,7 +58,7 @@ def test_a_sprint_is_scored_alike_through_every_interface(interface):
     assert_same(observation, alone[1])
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@every_task
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_functions_that_change_nothing_change_nothing(env_id, mode):
     hooks = {"reward_fn": lambda signals: signals["reward"], "end_fn": lambda signals: False}

@@ -4,12 +4,13 @@ import warnings
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, assert_same, single, straight, vector, wild_actions
+from env_support import assert_same, single, straight, vector, wild_actions
 from gymnasium.error import ResetNeeded
+from tiers import every_task
 
 from slipangle.physics import InputError
 
-pytestmark = pytest.mark.parametrize("env_id", ENV_IDS)
+pytestmark = every_task
 
 
 def assert_names(error, words):

@@ -5,7 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, assert_same, follow, hold, vector, wild_actions
+from env_support import assert_same, follow, hold, vector, wild_actions
+from tiers import every_task
 
 from slipangle.agents import make_sb3_env
 from slipangle.physics.cars.loading import PRESETS
@@ -62,7 +63,7 @@ def test_a_pickled_snapshot_of_a_wild_moment_replays_in_another_row(moment):
         assert_same([part[18:19] for part in other.step(actions)[:4]], list(envs.step(actions[18:19])[:4]))
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@every_task
 def test_the_sb3_env_makes_no_call_per_running_row(env_id):
     def calls(num_envs):
         env, events = make_sb3_env(env_id, num_envs, seed=0, num_tracks=4), []

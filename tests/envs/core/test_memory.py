@@ -9,8 +9,8 @@ import weakref
 import numpy as np
 import pytest
 from env_support import ENV_IDS, MODES, SHORT, arrays_in, assert_same, single, vector, wild_actions
+from tiers import every_task, in_turn
 
-pytestmark = pytest.mark.parametrize("env_id", ENV_IDS)
 SMALL_FRAMES = {"render_mode": "rgb_array", "render_size": (96, 64)}
 
 
@@ -28,7 +28,7 @@ def calls(envs):
 
 
 @pytest.mark.parametrize("num_envs", [1, 3])
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("env_id", "mode"), in_turn(MODES))
 def test_results_never_change_later_and_may_be_overwritten(env_id, mode, num_envs):
     def make():
         return vector(num_envs, env_id, autoreset_mode=mode, max_episode_steps=12, **SHORT, **SMALL_FRAMES)
@@ -41,6 +41,7 @@ def test_results_never_change_later_and_may_be_overwritten(env_id, mode, num_env
             array[...] = 1
 
 
+@pytest.mark.parametrize("env_id", ENV_IDS)
 @pytest.mark.parametrize(
     "layout", [np.float32, np.float64, np.asfortranarray, lambda a: a.repeat(2, 1)[:, ::2]]
 )
@@ -75,7 +76,7 @@ def growth(action, repeats):
     return sizes[1] - sizes[0]
 
 
-@pytest.mark.parametrize("work", ["step", "reset", "render", "create"])
+@pytest.mark.parametrize(("env_id", "work"), in_turn(["step", "reset", "render", "create"]))
 def test_memory_stays_flat(env_id, work):
     envs = vector(2, env_id, autoreset_mode="SameStep", max_episode_steps=5, **SMALL_FRAMES)
     actions = wild_actions(1, 2)[0]
@@ -102,6 +103,7 @@ def test_memory_stays_flat(env_id, work):
     assert growth(action, repeats) < 20_000
 
 
+@every_task
 def test_a_closed_env_is_freed_with_its_renderer(env_id):
     """A renderer's surfaces are memory that `tracemalloc` cannot see."""
     env = single(env_id, **SMALL_FRAMES)

@@ -4,8 +4,9 @@ import copy
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, SHORT, G, assert_same, hold, single, straight, vector, wild_actions
+from env_support import SHORT, G, assert_same, hold, single, straight, vector, wild_actions
 from scipy import stats
+from tiers import every_task
 
 from slipangle.physics import InputError, load_car
 
@@ -105,7 +106,7 @@ def test_disturbances_leave_tracks_and_starts_as_they_were():
         assert plain.telemetry()["distance"] == pytest.approx(disturbed.telemetry()["distance"], abs=0.05)
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@every_task
 def test_a_disturbed_car_is_the_same_alone_after_a_copy_and_from_a_snapshot(env_id):
     settings = SHORT | EVERYTHING | {"randomize": {"surface.grip": (0.7, 1.1)}}
     envs, alone, other = (vector(count, env_id, **settings) for count in (20, 1, 1))

@@ -2,12 +2,13 @@ import pickle
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, assert_same, single, vector, wild_actions
+from env_support import assert_same, single, vector, wild_actions
+from tiers import every_task
 
 from slipangle.physics import InputError, Simulation, Snapshot
 
 ROWS = 20
-pytestmark = pytest.mark.parametrize("env_id", ENV_IDS)
+pytestmark = every_task
 
 
 def replay(envs, actions):

@@ -6,7 +6,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from env_support import ENV_IDS, MODES, SHORT, assert_same, single, vector, wild_actions
+from env_support import MODES, SHORT, assert_same, single, vector, wild_actions
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
@@ -14,10 +14,11 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers import vector as wrappers
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
+from tiers import every_task
 
 from slipangle.agents import make_sb3_env
 
-pytestmark = pytest.mark.parametrize("env_id", ENV_IDS)
+pytestmark = every_task
 ROWS = 5
 
 

@@ -10,6 +10,7 @@ import torch
 from env_support import ENV_IDS, MODES, SHORT, arrays_in, assert_same, read_film, vector, wild_actions
 from gymnasium.spaces import Box
 from gymnasium.wrappers import vector as wrappers
+from tiers import every_task
 
 from slipangle.envs.core.task import NUMBERED_ENDS
 
@@ -79,7 +80,7 @@ def test_a_wrapper_does_the_same_on_the_native_env_and_on_sync(env_id, name, mod
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@every_task
 def test_episode_statistics_are_those_that_the_env_reports(env_id, mode):
     if mode != "NextStep" and gym.__version__.startswith(("1.2.", "1.3.")):
         pytest.skip("this wrapper miscounts outside NextStep before Gymnasium 1.4")
@@ -93,7 +94,7 @@ def test_episode_statistics_are_those_that_the_env_reports(env_id, mode):
         assert info["episode"]["r"][ended] == pytest.approx(last["episode_return"][ended], abs=1e-4)
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@every_task
 def test_every_array_converts_to_torch_as_the_conversion_wrappers_do_it(env_id):
     for result in drive(vector(ROWS, env_id, **SETTINGS), "NextStep", steps=LIMIT):
         assert all(len(torch.from_dlpack(values)) == ROWS for values in arrays_in(result))
@@ -103,7 +104,7 @@ def test_every_array_converts_to_torch_as_the_conversion_wrappers_do_it(env_id):
     assert "time_limit" in reasons
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@every_task
 def test_record_video_films_the_batch_at_the_control_rate(env_id, tmp_path):
     envs = vector(2, env_id, render_mode="rgb_array", render_size=(96, 64), **SETTINGS)
     envs = wrappers.RecordVideo(

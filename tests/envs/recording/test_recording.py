@@ -24,6 +24,7 @@ from env_support import (
 )
 from recording_support import ROWS, drive, record
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from tiers import NEWEST, case
 
 from slipangle.agents import make_sb3_env
 from slipangle.envs import Recorder, load_recording
@@ -80,7 +81,8 @@ def record_through(interface, env_id, path):
 
 @pytest.mark.parametrize(
     ("env_id", "interface"),
-    [(RACING, interface) for interface in ("single", *MODES)] + [(env_id, "sb3") for env_id in ENV_IDS],
+    [(RACING, interface) for interface in ("single", *MODES)]
+    + [case(env_id, "sb3", quick=env_id in NEWEST) for env_id in ENV_IDS],
 )
 def test_every_interface_records_what_a_single_env_returns(env_id, interface, path, monkeypatch):
     monkeypatch.setattr(recorder_module, "FLUSH_STEPS", 25)

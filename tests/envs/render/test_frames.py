@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 from env_support import ENV_IDS, SHORT, assert_same, corrupt, run_python, single, vector, wild_actions
 from scenes import changed, paintwork
+from tiers import every_task
 
 from slipangle.physics.cars.loading import PRESETS
-
-every_task = pytest.mark.parametrize("env_id", ENV_IDS)
 
 FILM = """
 import numpy as np, env_support

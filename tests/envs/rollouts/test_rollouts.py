@@ -5,8 +5,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, RACING, SHORT, assert_same, single, vector, wild_actions
+from env_support import RACING, SHORT, assert_same, single, vector, wild_actions
 from gymnasium.error import ResetNeeded
+from tiers import every_task
 
 from slipangle.agents import evaluate, load_policy
 from slipangle.agents.policies.trained import NetworkPolicy, PolicyHeader
@@ -58,7 +59,7 @@ def test_the_network_computes_what_numpy_does(activation, output, widths):
     assert_same(policy(observations[20]), policy(observations)[20])
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@every_task
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 @pytest.mark.parametrize("by_policy", [False, True])
 def test_with_autoreset_a_rollout_is_its_steps(env_id, mode, by_policy):

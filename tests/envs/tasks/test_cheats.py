@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 from env_support import ENV_IDS, RACING, follow, hold, ring, straight, vector
+from tiers import NEWEST, case
 
 from slipangle.agents import load_policy
 
@@ -66,7 +67,7 @@ def test_every_task_is_covered():
     assert {env_id for env_id, _ in ARENAS.values()} == set(ENV_IDS)
 
 
-@pytest.mark.parametrize("arena", ARENAS)
+@pytest.mark.parametrize("arena", [case(name, quick=ARENAS[name][0] in NEWEST) for name in ARENAS])
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_cheat_does_worse_than_a_slow_honest_driver_from_every_start(arena, cheat):
     env_id, settings = ARENAS[arena]

@@ -111,7 +111,8 @@ def test_a_car_over_a_gap_falls_freely_and_rests_on_its_floor(probe):
 def test_a_car_that_falls_short_hits_the_far_wall_and_stays_in_the_gap(probe, speed, length, way):
     track, middle = FLAT.with_patches(gap(3, length=length)), 50 + length / 2
     place = {"distance": middle - way * (length / 2 + 4), "heading": np.arccos(way), "speed": speed}
-    states = record(simulate(HIGH, LOSSLESS, {"tyres.probe": probe}, track=track, **place), 5, throttle=0.2)
+    sim = simulate(HIGH, LOSSLESS, {"tyres.probe": probe}, track=track, **place)
+    states = record(sim, 5, "x", "z", "impact_speed", throttle=0.2)
     assert ((states["x"] - middle) * way).max() < length / 2
     assert states["z"][-1] < -0.5
     assert states["impact_speed"].max() > 0.5 * speed

@@ -1,7 +1,10 @@
 """The cache serves a kernel only while all that went into it is unchanged, wherever that was written."""
 
+import subprocess
+import sys
+
 import pytest
-from env_support import run_python
+from env_support import child_environment
 
 FILES = {
     "kernels/drive.py": """
@@ -53,6 +56,20 @@ def pull(store):
     "helpers/constants.py": "GAIN = 3.0",
     "helpers/late.py": "OFFSET = {'x': 0.5}",
 }
+FORKER = """
+import multiprocessing, sys
+import numba, slipangle.physics.simd
+
+def drive():
+    sys.stderr = sys.stdout
+    import kernels.drive
+
+numba.njit(lambda: 0)()
+for _ in sys.stdin:
+    (process := multiprocessing.get_context("fork").Process(target=drive)).start()
+    process.join()
+    print()
+"""
 EDITS = [
     ("helpers/forces.py", "* GAIN +", "* GAIN * 2.0 +", 112.5),
     ("helpers/constants.py", "3.0", "4.00", 116.5),
@@ -72,9 +89,21 @@ def project(tmp_path):
     return tmp_path
 
 
+@pytest.fixture
 def run(project):
-    done = run_python("import kernels.drive", project)
-    return float(done.stdout), "compiling" in done.stderr
+    """Runs the project in a new process. Each is forked from one that has loaded only the compiler."""
+    command, pipes = (
+        [sys.executable, "-P", "-u", "-c", FORKER],
+        dict.fromkeys(["stdin", "stdout"], subprocess.PIPE),
+    )
+    with subprocess.Popen(command, env=child_environment(project), text=True, **pipes) as forker:
+
+        def run():
+            print(file=forker.stdin, flush=True)
+            *notes, result = iter(lambda: forker.stdout.readline().strip(), "")
+            return float(result), "compiling" in "".join(notes)
+
+        yield run
 
 
 def edit(path, old, new):
@@ -82,11 +111,11 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_every_edit_that_reaches_a_kernel_changes_its_result_and_a_comment_does_not(project):
-    assert run(project) == (106.5, True)
+def test_every_edit_that_reaches_a_kernel_changes_its_result_and_a_comment_does_not(project, run):
+    assert run() == (106.5, True)
     edit(project / "helpers/forces.py", "# a comment", "# another comment")
-    assert run(project) == (106.5, False)
+    assert run() == (106.5, False)
     for name, old, new, expected in EDITS:
         edit(project / name, old, new)
-        assert run(project) == (expected, True), name
+        assert run() == (expected, True), name
     assert len(list(project.rglob("*.kernel"))) == 1

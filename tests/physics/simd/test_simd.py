@@ -36,7 +36,12 @@ def evaluate(function, result, *arrays):
     def apply(block):
         block.result = function(*(getattr(block, name) for name in names))
 
-    numba.njit(lambda blocks, count: [apply(blocks[i]) is None for i in range(count)])(blocks, len(blocks))
+    @numba.njit(_nrt=False, no_cfunc_wrapper=True)
+    def run(blocks, count):
+        for index in range(count):
+            apply(blocks[index])
+
+    run(blocks, len(blocks))
     return blocks.read("result")
 
 
