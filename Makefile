@@ -25,7 +25,7 @@ test test-release: export OMP_NUM_THREADS = 1
 
 test: $(READY)
 	$(MAKE) --no-print-directory --jobs 2 kernels lint types
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
 
 # They compile once, before the tests' workers start; the workers load them from the cache.
 kernels: $(READY)

@@ -3,23 +3,24 @@
 from concurrent.futures import ProcessPoolExecutor
 
 import gymnasium as gym
+from env_support import ENV_IDS
 
 from slipangle.agents import load_policy
 from slipangle.envs import TASKS
 from slipangle.physics import Simulation
 
 
-def warm(task):
-    env = gym.make(TASKS[task].env_id, num_tracks=1, render_mode="rgb_array").unwrapped
+def warm(env_id):
+    env = gym.make(env_id, num_tracks=1, render_mode="rgb_array").unwrapped
     env.reset()
-    if task == "racing":
+    if env_id == TASKS["racing"].env_id:
         env.rollout(load_policy("pretrained", env), 1)
         load_policy("pretrained", env)(env.reset()[0])
-    elif task == "stunt":
+    elif env_id == TASKS["stunt"].env_id:
         env.render()
 
 
 if __name__ == "__main__":
     Simulation().step()
     with ProcessPoolExecutor(2) as workers:
-        list(workers.map(warm, TASKS))
+        list(workers.map(warm, ENV_IDS))

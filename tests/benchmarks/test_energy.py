@@ -2,13 +2,14 @@
 
 import energy
 import pytest
+from tiers import quick_on
 
 from slipangle.physics.cars.loading import PRESETS
 
 MOST_GAIN = 1e-3
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", quick_on(["buggy", "f1tenth", "motorcycle", "roadster"], PRESETS))
 def test_no_rhythm_adds_energy(preset):
     found = energy.search(energy.coasting(preset), 3.0, energy.LAWS["rhythm"], generations=3, cars=48)
     assert found.gain < MOST_GAIN

@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from point_mass import point_mass_lap
+from tiers import quick_on
 
 import slipangle  # noqa: F401
 from slipangle.agents.drivers.scripted import ScriptedDriver
@@ -9,8 +10,9 @@ from slipangle.physics import InputError, make_track
 from slipangle.physics.cars.loading import PRESETS
 from support import ROADSTER, G, car
 
-APART = ("f1tenth", "motorcycle", "truck")
+APART = ("motorcycle", "f1tenth", "truck")
 """Presets whose wheels or substeps keep them out of the others' batch."""
+BATCHES = [[name for name in PRESETS if name not in APART], *([name] for name in APART)]
 
 
 def lap_times(tracks, rows=None, **settings):
@@ -102,9 +104,7 @@ def test_it_refuses_an_env_that_it_cannot_drive():
         ScriptedDriver(gym.make("CartPole-v1"))
 
 
-@pytest.mark.parametrize(
-    "presets", [[name for name in PRESETS if name not in APART], *map(list, zip(APART))], ids=" ".join
-)
+@pytest.mark.parametrize("presets", quick_on(BATCHES[:2], BATCHES), ids=" ".join)
 def test_it_laps_with_every_preset(presets):
     assert lapped(presets).tolist() == [[True] * 8] * len(presets)
 

@@ -41,6 +41,7 @@ def test_torchrl_steps_a_single_env_and_a_batch():
     assert [line for line in lines if "[torchrl]" not in line] == ["10 63 2", "3 10 63 6"]
 
 
+@pytest.mark.release
 def test_sb3s_subprocesses_find_the_id_by_its_module_and_take_a_trained_policy():
     assert run_python(SUBPROCESSES).stdout.strip() == "(1, 63)"
 

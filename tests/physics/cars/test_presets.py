@@ -96,10 +96,14 @@ def test_presets_stay_bounded_and_gain_no_energy_from_any_start(check, preset):
 
 
 @pytest.mark.parametrize("check", [check_bounded, check_energy])
-@settings(max_examples=60, suppress_health_check=[HealthCheck.too_slow])
-@given(source=car_files(), seed=st.integers(0, 99), start=st.sampled_from(list(STARTS)))
-def test_random_cars_stay_bounded_and_gain_no_energy(check, source, seed, start):
-    check(source, seed, start)
+@pytest.mark.parametrize("count", [20, pytest.param(60, marks=pytest.mark.release)])
+def test_random_cars_stay_bounded_and_gain_no_energy(check, count):
+    @settings(max_examples=count, suppress_health_check=[HealthCheck.too_slow])
+    @given(source=car_files(), seed=st.integers(0, 99), start=st.sampled_from(list(STARTS)))
+    def check_one(source, seed, start):
+        check(source, seed, start)
+
+    check_one()
 
 
 @pytest.mark.parametrize("preset", PRESETS)

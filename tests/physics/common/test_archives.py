@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 from env_support import ROOT
+from tiers import quick_on
 
 from slipangle.agents.policies.trained import NetworkPolicy
 from slipangle.physics import InputError, Snapshot, load_track
@@ -29,7 +30,7 @@ def outcome(path):
     return repr((header, {name: values.tobytes() for name, values in arrays.items()}))
 
 
-@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("compressed", quick_on([False], [False, True]))
 def test_any_flipped_bit_gives_one_line_or_the_right_data(tmp_path, compressed):
     path = tmp_path / "file.npz"
     data = archives.pack_arrays("policy", {"a": 1}, ARRAYS) if compressed else stored(path)

@@ -79,7 +79,7 @@ def test_a_manual_gearbox_refuses_a_downshift_that_would_over_rev():
 def test_spaced_gears_give_the_launch_torque_and_top_speed_in_equal_steps():
     spacing = {"gearbox.spacing": {"gears": 4, "launch_torque": 1500, "top_speed": 40}, "tyres.inertia": 0.01}
     engine = {"engine.torque_curve": [[1000, 200]], "engine.inertia": 0.01}
-    states = record(simulate(LOSSLESS, spacing, engine), 30, throttle=1)
+    states = record(simulate(LOSSLESS, spacing, engine), 30, "wheel_force_x", "gear", "speed", throttle=1)
     drive = states["wheel_force_x"].sum(axis=1) * RADIUS
     torques = np.array([np.median(drive[(states["gear"] == gear) & (drive > 500)]) for gear in (1, 2, 3, 4)])
     assert torques == pytest.approx(np.geomspace(1500, 200 * 0.88 * 6900 * RPM * RADIUS / 40, 4), rel=0.01)
@@ -87,7 +87,7 @@ def test_spaced_gears_give_the_launch_torque_and_top_speed_in_equal_steps():
 
 
 def test_direct_drive_follows_its_curve_over_road_speed_up_to_its_end():
-    states = record(simulate(MOTOR), 40, throttle=1)
+    states = record(simulate(MOTOR), 40, "speed", throttle=1)
     pulling = (states["speed"] > 1) & (states["speed"] < 29)
     expected = np.interp(states["speed"][pulling], [10, 30], [900, 300]) / RADIUS / (MASS + 0.8 / RADIUS**2)
     assert np.gradient(states["speed"], 1 / 120)[pulling] == pytest.approx(expected, rel=0.01)
