@@ -33,7 +33,7 @@ def compare(
     metric: str | None = None,
     over: str = "steps",
     on_progress: Callable[[int, int], None] | None = None,
-    **env_kwargs: Any,
+    **scoring: Any,
 ) -> Figures:
     """Score the policy of each run as `evaluate` does, and sum up the runs that differ only in their seed.
 
@@ -45,7 +45,7 @@ def compare(
         metric: The column of history.csv that the curves show. By default, "validation/return_mean".
         over: "steps" or "seconds", along which the curves run.
         on_progress: Called with the number of runs that are scored, and the number of all.
-        **env_kwargs: Arguments of the env that scores them, such as `track`.
+        **scoring: Further arguments of `evaluate`, such as `track` and `flying`.
 
     Returns:
         JSON values. Each of `groups` has its `env_id`, `label`, `settings`, `runs`, `figures` and `curve`.
@@ -57,7 +57,7 @@ def compare(
     metric = _checked_metric(metric, members)
     scores = {}
     for done, run in enumerate(members, 1):
-        scores[run] = _score(run, episodes, seed, env_kwargs)
+        scores[run] = _score(run, episodes, seed, scoring)
         if on_progress:
             on_progress(done, len(members))
     summaries = [_summary(group, scores) | {"curve": _curve(group, over, metric)} for group in groups]
@@ -87,12 +87,12 @@ def _checked_metric(metric: str | None, runs: Sequence[StoredRun]) -> str:
     return DEFAULT_METRIC if metric is None else check_choice("metric", metric, sorted(logged))
 
 
-def _score(run: StoredRun, episodes: int, seed: int, env_kwargs: dict[str, Any]) -> Figures:
-    if run.config.env["track"] is not None and env_kwargs.get("track") is None:
+def _score(run: StoredRun, episodes: int, seed: int, scoring: dict[str, Any]) -> Figures:
+    if run.config.env["track"] is not None and scoring.get("track") is None:
         message = "runs that trained on tracks of their own are scored on the task's, unless a track is given"
         warnings.warn(message, stacklevel=1)
     with blaming(run.path):
-        results = evaluate(run.env_id, run.path, episodes, seed, **env_kwargs)
+        results = evaluate(run.env_id, run.path, episodes, seed, **scoring)
     spent = {"steps": run.status.steps, "seconds": run.status.seconds}
     return {name: results[name] for name in results["intervals"]} | spent
 

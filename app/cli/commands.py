@@ -13,7 +13,20 @@ from slipangle import __version__
 from slipangle.cli.compare import compare
 from slipangle.cli.lab import lab
 from slipangle.cli.line import line as find_line
-from slipangle.cli.options import Car, Json, Policy, Seed, Task, Track, given, print_json
+from slipangle.cli.options import (
+    Car,
+    Flying,
+    Json,
+    Line,
+    Policy,
+    Seed,
+    Task,
+    Track,
+    Tracks,
+    given,
+    one_or_many,
+    print_json,
+)
 from slipangle.cli.track import track as describe_track
 from slipangle.cli.viewers import play, replay, watch
 
@@ -119,12 +132,9 @@ def evaluate(
     policy: Policy,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to run.")] = 256,
     car: Car = None,
-    track: Annotated[
-        list[str] | None,
-        Option(metavar="NAME|FILE", help="In place of generated ones; repeat it for several."),
-    ] = None,
-    flying: Annotated[bool, Option("--flying", help="Racing: drive two laps, and time the second.")] = False,
-    line: Annotated[bool, Option(help="Racing: set each lap against the quickest line.")] = True,
+    track: Tracks = None,
+    flying: Flying = False,
+    line: Line = True,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -139,7 +149,7 @@ def evaluate(
                 done / episodes, f"{done} of {episodes} episodes" if done < episodes else "summing up"
             )
 
-        env = given(car=car, track=track[0] if track and len(track) == 1 else track or None)
+        env = given(car=car, track=one_or_many(track))
         results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | results)

@@ -6,7 +6,18 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from slipangle.cli.options import Car, Json, Seed, Track, given, print_json, within_reach
+from slipangle.cli.options import (
+    Car,
+    Flying,
+    Json,
+    Line,
+    Seed,
+    Tracks,
+    given,
+    one_or_many,
+    print_json,
+    within_reach,
+)
 
 
 class Format(StrEnum):
@@ -32,7 +43,9 @@ def compare(
     ] = None,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes score each run.")] = 256,
     car: Car = None,
-    track: Track = None,
+    track: Tracks = None,
+    flying: Flying = False,
+    line: Line = True,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -44,7 +57,8 @@ def compare(
     from slipangle.plots import comparison_page, style
 
     save = style.page(plot, comparison_page.draw) if plot else None
-    options = given(task=task and within_reach(task), metric=metric, car=car, track=track)
+    options = given(task=task and within_reach(task), metric=metric, car=car, track=one_or_many(track))
+    options |= {"flying": flying, "line": line}
     with console.Meter("Scoring") as meter:
 
         def on_progress(done: int, count: int) -> None:

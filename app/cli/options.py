@@ -22,12 +22,21 @@ Policy = Annotated[
 ]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
 Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated ones.")]
+Tracks = Annotated[
+    list[str] | None, Option(metavar="NAME|FILE", help="In place of generated ones; repeat it for several.")
+]
+Flying = Annotated[bool, Option("--flying", help="Racing: drive two laps, and time the second.")]
+Line = Annotated[bool, Option(help="Racing: set each lap against the quickest line.")]
 Seed = Annotated[int, Option(metavar="N", help="Picks the tracks and the starts.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")]
 
 
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
+
+
+def one_or_many(values: list[str] | None) -> str | list[str] | None:
+    return values[0] if values and len(values) == 1 else values or None
 
 
 def print_json(values: dict[str, Any]) -> None:

@@ -70,6 +70,7 @@ def test_it_is_short_and_imports_only_what_is_public():
     assert {line.split()[1] for line in lines if line.startswith(("import", "from"))} == {"slipangle.extend"}
 
 
+@pytest.mark.release
 def test_every_interface_and_snapshots_give_the_same_episodes(folder):
     run_python(INTERFACES, folder)
 

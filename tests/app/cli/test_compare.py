@@ -41,6 +41,14 @@ def test_the_three_formats_agree(cli, runs, tmp_path):
     assert cells(cli(COMMAND)[1])[:5] == ["ppo, gamma=0.995", "2", "0.0% [0.0%, 0.0%]", expected, "none"]
 
 
+def test_it_scores_as_eval_does(cli, runs):
+    options = "--episodes 2 --track oval --track skid-pad --flying --no-line --json"
+    expected = json.loads(cli(f"eval racing --policy runs/b {options}")[1])
+    (run,) = json.loads(cli(f"compare runs/b {options}")[1])["groups"][0]["runs"]
+    assert run.keys() - expected.keys() == {"path", "steps", "seconds"}
+    assert (run["return_mean"], run["lap_rate"]) == (expected["return_mean"], expected["lap_rate"])
+
+
 def test_curves_are_printed_and_drawn(cli, runs):
     lines = cli(f"{COMMAND} --curves --over seconds --format csv")[1].splitlines()
     assert lines[0] == "env_id,group,metric,seconds,iqm,low,high,runs"

@@ -110,7 +110,7 @@ def test_the_scripted_driver_laps_a_file(file):
 
 def test_the_scripted_driver_completes_the_built_in_courses_that_have_no_obstacles():
     names = [path.stem for path in loading.COURSE_FILES if path.stem != "stunt-park"]
-    episodes = evaluate("racing", "scripted", 3 * len(names), track=names)["details"]
+    episodes = evaluate("racing", "scripted", 3 * len(names), track=names, line=False)["details"]
     assert {(each["track"], each["is_success"]) for each in episodes} == {(name, True) for name in names}
 
 
@@ -118,5 +118,5 @@ def test_the_scripted_driver_completes_the_built_in_courses_that_have_no_obstacl
 @pytest.mark.parametrize("car", ["roadster", "f1tenth"])
 def test_the_scripted_driver_completes_the_public_tracks(car):
     paths = [path for path in public_tracks() if (path.parent.name == "f1tenth") == (car == "f1tenth")]
-    episodes = evaluate("racing", "scripted", len(paths), car=car, track=paths)["details"]
+    episodes = evaluate("racing", "scripted", len(paths), car=car, track=paths, line=False)["details"]
     assert [(each["track"], each["end_reason"]) for each in episodes if not each["is_success"]] == []

@@ -180,6 +180,7 @@ def test_the_rolling_road_finds_the_peak_torque_through_spaced_gears():
     )
 
 
+@pytest.mark.release
 @pytest.mark.filterwarnings("default")
 def test_a_manual_car_is_shifted_and_its_mistuning_is_one_line(lab, tmp_path):
     (tmp_path / "manual.toml").write_text(

@@ -120,6 +120,7 @@ def test_without_a_display_it_says_so_in_one_line_and_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.release
 def test_without_a_display_watch_still_records(tmp_path):
     file = tmp_path / "drive.parquet"
     command = [sys.executable, "-m", "slipangle", "watch", "drift", "--seconds", "1", "--record", file]

@@ -127,7 +127,7 @@ def test_bad_actions_are_refused_and_change_nothing():
 
 
 def test_the_scripted_driver_laps_by_the_nearest_rows():
-    assert evaluate(RACING, "scripted", 2, track="oval", discrete=True)["success_rate"] == 1
+    assert evaluate(RACING, "scripted", 2, track="skid-pad", line=False, discrete=True)["success_rate"] == 1
     env = single(discrete=True)
     assert load_policy("scripted", env)(env.reset(seed=0)[0]) in env.action_space
 

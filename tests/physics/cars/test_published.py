@@ -2,13 +2,17 @@
 
 import pytest
 from published import PUBLISHED, TOLERANCE, figures
+from tiers import case
 
 from slipangle.physics import Simulation
 from slipangle.road_tests.rig import MPH
 from support import RPM, run
 
 
-@pytest.mark.parametrize(("preset", "name"), [(car, name) for car in PUBLISHED for name in PUBLISHED[car]])
+@pytest.mark.parametrize(
+    ("preset", "name"),
+    [case(car, name, quick=car == "roadster") for car in PUBLISHED for name in PUBLISHED[car]],
+)
 def test_a_preset_reproduces_the_published_result(preset, name):
     assert figures(preset)[name] == pytest.approx(PUBLISHED[preset][name], rel=TOLERANCE)
 
