@@ -2,6 +2,7 @@
 
 import collections
 import warnings
+import weakref
 from collections.abc import Sequence
 
 from slipangle.agents.recipes.base import BestTime, Figures, Info, mean
@@ -11,6 +12,8 @@ from slipangle.physics.tracks import Track
 
 FLYING_LAPS = 2
 """The first of them only gets the car up to speed."""
+_SOLVED = weakref.WeakKeyDictionary[Track, dict[tuple[BestTime, Car], float]]()
+"""Times by track, for as long as it lives, since many policies are often scored on one pool."""
 
 
 def against_line(details: list[Info], places: Sequence[tuple[Track, Car]], best_time: BestTime) -> list[Info]:
@@ -27,11 +30,12 @@ def against_line(details: list[Info], places: Sequence[tuple[Track, Car]], best_
 
 def _time_or_none(best_time: BestTime, track: Track, car: Car) -> float | None:
     """A car may get round with some wheels off a road that is too narrow for a line."""
+    known = _SOLVED.setdefault(track, {})
     try:
-        return best_time(track, car)
+        known[best_time, car] = known.get((best_time, car)) or best_time(track, car)
     except InputError as error:
         warnings.warn(f"laps go without line_ratio: {error}", stacklevel=1)
-        return None
+    return known.get((best_time, car))
 
 
 def line_figures(episodes: list[Info]) -> Figures:
