@@ -14,6 +14,11 @@ NOT_ROADS = "raceline|cones"
 """Racing lines and cone maps, which are not files of a road."""
 HEADER = "x_m,y_m,w_tr_right_m,w_tr_left_m"
 needs_public_tracks = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public track files are not here")
+TUM_LAPS = {
+    **{"Austin": 172.2, "IMS": 77.3, "Monza": 149.9, "Norisring": 69.8},
+    **{"Shanghai": 166.3, "Spa": 194.5, "Suzuka": 166.7},
+}
+"""s for the roadster, by trajectory-planning-helpers 0.79 on TUMFTM's minimum-curvature lines."""
 
 
 def track_files(folder):

@@ -55,8 +55,11 @@ class RacingLine:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the arrays as the columns of a CSV file."""
+        target = user_path("path", path)
+        if self.track.file and os.path.realpath(target) == os.path.realpath(self.track.file):
+            raise InputError(f"{target} is the track's own file; write the line to another")
         table = np.column_stack([getattr(self, name) for name in COLUMNS])
-        with replacing(user_path("path", path)) as file:
+        with replacing(target) as file:
             np.savetxt(file, table, "%.6f", ",", header=",".join(COLUMNS), comments="")
 
     def __repr__(self) -> str:
@@ -71,7 +74,7 @@ def racing_line(track: TrackSource, car: CarSource = "roadster") -> RacingLine:
         car: A preset, a TOML file, a dict or a `Car`.
 
     Raises:
-        InputError: The car is wider than the road, or cannot get round.
+        InputError: The car does not fit on the road, or cannot get round.
     """
     return solve_line(load_track(track), load_car(car))
 
