@@ -75,7 +75,7 @@ def evaluate(
         seed: Picks the circuits and the starts, which are then the same for every policy.
         on_progress: Called with the number of finished episodes whenever it grows.
         flying: Racing only: whether to drive two laps and time the second.
-        line: Racing only: whether to set each lap against `racing_line`, which takes about 20 ms per km.
+        line: Racing only: whether to set each lap against `racing_line`, at the cost of solving each track.
         **env_kwargs: Arguments of the env, such as `car` and `track`. They override a trained policy's own.
 
     Returns:

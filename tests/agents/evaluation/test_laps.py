@@ -8,6 +8,7 @@ from slipangle.agents import evaluate, load_policy, racing_line
 from slipangle.agents.evaluation.scoring import EpisodeSet
 from slipangle.physics import InputError
 from slipangle.physics.lines import search
+from support import car
 
 QUICK = {"control_hz": 10, "track": ring(30)}
 
@@ -51,8 +52,10 @@ def test_no_line_is_solved_for_validation_for_a_failed_lap_or_when_it_is_not_wan
 
 
 def test_a_road_too_narrow_for_a_line_still_has_its_laps_scored():
-    with pytest.warns(UserWarning, match="laps go without line_ratio: .* does not fit"):
-        results = evaluate("racing", "scripted", 1, track=ring(30, width=1.7), control_hz=10)
+    wide = car({"body.width": 4.5})
+    with pytest.warns(UserWarning, match="laps go without line_ratio: .* does not fit|4.5 m wide") as caught:
+        results = evaluate("racing", "scripted", 1, car=wide, track=ring(30, width=4), control_hz=10)
+    assert "without line_ratio" in str(caught[-1].message)
     assert (results["success_rate"], results["line_ratio_mean"]) == (1, None)
 
 
