@@ -30,6 +30,7 @@ from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.generators.pools import MAX_POOL
 from slipangle.physics.tracks.track import check_flag
 
+Summary = Callable[[list[Info]], Figures]
 MAX_SEED = 2**32 - 1
 MAX_EPISODES = 4096
 """An evaluation holds all of its circuits in memory at once."""
@@ -96,15 +97,14 @@ def evaluate(
         EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs, flying)
     ) as trial:
         results = trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
-    details, figures = results["details"], [functools.partial(summarise, task), *[flying_figures] * flying]
+    details = results["details"]
+    figures: list[Summary] = [functools.partial(summarise, task), *([flying_figures] if flying else [])]
     if line and (best_time := recipe_for(task).best_time):
         details, figures = against_line(details, trial.places, best_time), [*figures, line_figures]
     return _report(details, figures, each_track=isinstance(env_kwargs.get("track"), list | tuple))
 
 
-def _report(
-    details: list[Info], parts: Sequence[Callable[[list[Info]], Figures]], each_track: bool
-) -> Figures:
+def _report(details: list[Info], parts: Sequence[Summary], each_track: bool) -> Figures:
     def figures(episodes: list[Info]) -> Figures:
         return {name: value for part in parts for name, value in part(episodes).items()}
 

@@ -13,7 +13,7 @@ from slipangle.physics.lines.path import Indices, Path, Road, cross_sections
 from slipangle.physics.lines.speeds import durations, forces, quickest_squares
 from slipangle.physics.tracks.track import Floats
 
-NEIGHBOURS = np.array([-1, 0, 1, 2, -1, 0, 1])[:, None]
+NEIGHBOURS, IS_SPEED = np.array([[-1, 0, 1, 2, -1, 0, 1], [0, 0, 0, 0, 1, 1, 1]])[..., None]
 """The points of those seven unknowns: four offsets, then three speeds."""
 LAST, OWN, NEXT = np.eye(7)[4:, :, None]
 FACETS = np.array([-1.2, -0.7, -0.3, 0.0, 0.3, 0.7, np.pi])[:, None]
@@ -49,31 +49,42 @@ class _Shape(NamedTuple):
 
 def better_offsets(path: Path, car: Envelope, bounds: Floats, penalties: Penalties) -> Floats:
     """`bounds` are the least and the most offset of each point."""
-    import piqp
-
     road, count, closed = path.road(), len(path.samples), path.track.closed
     points = np.arange(count) + NEIGHBOURS
     points = points % count if closed else points.clip(0, count - 1)
-    squares, shape, columns = quickest_squares(car, road, closed), _shape(path), 2 * points
-    columns[4:] += 1
-    hessian, gradient = _time(car, road, squares, points, shape, penalties)
-    slopes, slack = _limits(car, road, squares, points, shape)
-    least, most = bounds - path.offset
-    faster = np.minimum(car.top_speed**2 / squares - 1, SPEED_CHANGE)
-    solver = piqp.SparseSolver()
+    squares, shape = quickest_squares(car, road, closed), _shape(path)
+    time, limits = (
+        _time(car, road, squares, points, shape, penalties),
+        _limits(car, road, squares, points, shape),
+    )
+    speeds = np.full(count, -SPEED_CHANGE), np.minimum(car.top_speed**2 / squares - 1, SPEED_CHANGE)
+    box = np.stack([bounds - path.offset, speeds], axis=-1).reshape(2, -1)
+    change = _solve(time, limits, box, 2 * points + IS_SPEED)
+    return np.asarray(np.clip(path.offset + change[::2], *bounds))
+
+
+def _solve(
+    time: tuple[Floats, Floats], limits: tuple[Floats, Floats], box: Floats, columns: Indices
+) -> Floats:
+    """`columns` has the place of each point's seven among all the unknowns, and `box` their bounds."""
+    import piqp
+
+    (hessian, gradient), (slopes, slack), solver = time, limits, piqp.SparseSolver()
     solver.settings.eps_abs = solver.settings.eps_duality_gap_abs = TOLERANCE
     solver.settings.kkt_solver = piqp.KKTSolver.sparse_ldlt_ineq_cond
     solver.settings.preconditioner_iter = 1
+    rows = np.arange(slack.size).reshape(slack.shape, order="F")[:, None]
     solver.setup(
-        _matrix(hessian, columns[:, None], columns, 2 * count),
+        _matrix(hessian, columns[:, None], columns, box.shape[1]),
         np.bincount(columns.ravel(), gradient.ravel()),
-        G=_matrix(slopes, np.arange(slack.size).reshape(-1, count, order="F")[:, None], columns, slack.size),
+        G=_matrix(slopes, rows, columns, slack.size),
         h_u=slack.ravel("F"),
-        x_l=np.column_stack([least, np.full(count, -SPEED_CHANGE)]).ravel(),
-        x_u=np.column_stack([most, faster]).ravel(),
+        x_l=box[0],
+        x_u=box[1],
     )
+    # Even an unfinished solution is a path, whose speeds and room are then worked out afresh.
     solver.solve()
-    return np.asarray(np.clip(path.offset + np.nan_to_num(solver.result.x[::2]), *bounds))
+    return np.asarray(np.nan_to_num(solver.result.x))
 
 
 def _matrix(values: Floats, rows: Indices, columns: Indices, height: int) -> Any:
@@ -107,7 +118,7 @@ def _time(
     pace = np.sqrt(car.wheelbase / car.gravity) * speed / road["step"]
     sharpening = np.roll(shape.curvature[:, ahead], 1, axis=0) - shape.curvature
     # The weight, the value and the derivatives of each term that is squared.
-    terms = [
+    terms: list[tuple[Any, Any, Floats]] = [
         (0.5, 0.0, shape.turn),
         (0.375, 0.0, faster),
         (penalties.bend * usage, curvature, shape.curvature),
@@ -133,7 +144,8 @@ def _limits(
         (last * LAST - squares * OWN) / (2 * road["last_step"]),
     )
     excess, rates = _excess(car, road, *values), 0.0
-    for index, nudge in enumerate((BEND_NUDGE, -SPEED_NUDGE * squares, 1.0, 1.0)):
+    nudges: list[Any] = [BEND_NUDGE, -SPEED_NUDGE * squares, 1.0, 1.0]
+    for index, nudge in enumerate(nudges):
         nudged = values.copy()
         nudged[index] += nudge
         rates += ((_excess(car, road, *nudged) - excess) / nudge)[:, None] * slopes[index]
