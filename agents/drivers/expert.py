@@ -19,8 +19,8 @@ from slipangle.physics.tracks.surfaces import SURFACE_GRIP
 BRAKING_SHARE = 0.92
 UNLOADING_SHARE, MAX_UNLOADING = 0.75, 0.9
 """Braking is eased by this share of the load that a bend takes from the inner wheels, up to the second."""
-DELAY_LOSS = 0.6
-"""Grip that is kept in hand, per squared control period."""
+DELAY_LOSS, SHORT_PERIOD = 0.8, 0.17
+"""Grip that is kept in hand, per unit of the control period beyond the second."""
 JOIN_TIME = 12.0
 PEDAL_LEAD = 0.45
 SPEED_STEPS = 1.5
@@ -58,7 +58,8 @@ class ExpertDriver(ScriptedDriver):
     def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
         """The line, with the speeds from which a real car, not a point mass, can still make every bend."""
         path, ideal, cornering = quickest_path(track, fit), envelope_of(fit), abilities(fit).cornering
-        share = 1 / (1 + DELAY_LOSS * self._batch.fleet.period**2 * ideal.gravity / ideal.wheelbase)
+        period = self._batch.fleet.period * (ideal.gravity / ideal.wheelbase) ** 0.5
+        share = 1 / (1 + DELAY_LOSS * max(period - SHORT_PERIOD, 0.0))
         car = ideal._replace(
             cornering=float(share * cornering),
             braking=share * BRAKING_SHARE * ideal.braking,

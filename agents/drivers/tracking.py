@@ -10,8 +10,8 @@ from slipangle.physics.packing.cars import PackedCar
 
 PACES = np.geomspace(1.0, 60.0, 16)
 """The speeds that have gains, in units of sqrt(wheelbase * gravity)."""
-FRONT_STIFFNESS, REAR_STIFFNESS = 0.8, 0.7
-"""Shares of the tyres' own. They soften near the limit, and under braking the rear softens more."""
+STIFFNESS_SHARE = 0.75
+"""Of the tyres' own, since they soften near the limit."""
 OFFSET, DRIFT, SLIP = 0.15, 0.25, 0.4
 """Errors that each cost as much as the steering of the tightest bend at that speed: in wheelbases, in units
 of sqrt(wheelbase * gravity) across the line, and in shares of that steering."""
@@ -43,8 +43,8 @@ def _single_track(fit: PackedCar, speed: float, load: float) -> Floats:
     """The rates of change of the four errors and of a held steering angle, in terms of the same five."""
     sheet, rates = fit.sheet, np.zeros((5, 5))
     for wheel in sheet.wheels:
-        arm, share = sheet.from_com(wheel.x, 0, 0)[0], FRONT_STIFFNESS if wheel.x > 0 else REAR_STIFFNESS
-        stiffness = share * sheet.across.stiffness * wheel.grip * wheel.load * load
+        arm = sheet.from_com(wheel.x, 0, 0)[0]
+        stiffness = STIFFNESS_SHARE * sheet.across.stiffness * wheel.grip * wheel.load * load
         force = stiffness * np.array([0.0, 0.0, -1.0, -arm / speed, wheel.steer])
         rates[1:3] += force / (sheet.car.chassis.mass * speed)
         rates[3] += force * arm / sheet.shape.inertia[2]
