@@ -1,6 +1,7 @@
 """Fast 3D car physics and driving environments. Importing this package registers the Gymnasium ids."""
 
 import ast
+import warnings
 from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -36,6 +37,8 @@ def _declared_tasks() -> Iterator[dict[Any, Any]]:
                     yield {each.arg: ast.literal_eval(each.value) for each in keywords if each.arg in _READ}
 
 
+# Gymnasium warns of any id that has a later version. Ours are all kept for good.
+warnings.filterwarnings("ignore", ".*environment slipangle/.* is out of date", DeprecationWarning)
 for _task in _declared_tasks():
     gymnasium.register(
         _task["env_id"],

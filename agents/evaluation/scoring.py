@@ -187,7 +187,9 @@ class EpisodeSet:
             raise InputError(f"flying = True is for a task with laps, such as racing, and not for {task}")
         arguments = episode_arguments(task, episodes, seed, env_kwargs)
         arguments |= {"autoreset_mode": "SameStep", "max_episode_steps": -1}
-        self.envs = cast(DrivingVectorEnv, gym.make_vec(find_task(task).env_id, episodes, **arguments))
+        self.envs = cast(
+            DrivingVectorEnv, gym.make_vec(gym.spec(find_task(task).env_id), episodes, **arguments)
+        )
         self._track_indices = np.resize(self.envs.batch.tracks_in_use, episodes)
         self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
         if flying and (opened := [track.name for track in self._tracks if not track.closed]):

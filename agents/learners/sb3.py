@@ -12,7 +12,7 @@ from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import FloatSchedule
 
-from slipangle.agents.learners.protocol import MakeLearner, Round, Setup
+from slipangle.agents.learners.protocol import Round, Setup
 from slipangle.agents.learners.sb3_env import DrivingVecEnv
 from slipangle.agents.learners.settings import LearnerSettings, PPOSettings, SACSettings
 from slipangle.agents.recipes.base import Info
@@ -58,14 +58,10 @@ class SB3Learner(ABC):
 
     def learn_round(self, budget_used: float, steps_left: int, stopped: Callable[[], bool]) -> Round:
         episodes: list[Info] = []
-
-        def on_step(variables: dict[str, Any], _: dict[str, Any]) -> bool:
-            episodes.extend(variables["infos"][row] for row in np.flatnonzero(variables["dones"]))
-            return not stopped()
-
         self._follow_schedules(budget_used)
         before, logger = self._model.num_timesteps, self._model.logger
-        self._learn(min(self._round_steps, steps_left), on_step)
+        with _allocating(self._settings):
+            self._learn_round(min(self._round_steps, steps_left), episodes, stopped)
         if not all(tensor.isfinite().all() for tensor in self._tensors().values()):
             raise InputError(f"the network diverged; lower learning_rate = {self._settings.learning_rate}")
         figures = {name: float(value) for name, value in logger.name_to_value.items()}
@@ -149,6 +145,13 @@ class SB3Learner(ABC):
     def _linear_layers(self) -> list[torch.nn.Linear]:
         return [layer for layer in self._actor() if isinstance(layer, torch.nn.Linear)]
 
+    def _learn_round(self, steps: int, episodes: list[Info], stopped: Callable[[], bool]) -> None:
+        def on_step(variables: dict[str, Any], _: dict[str, Any]) -> bool:
+            episodes.extend(variables["infos"][row] for row in np.flatnonzero(variables["dones"]))
+            return not stopped()
+
+        self._learn(steps, on_step)
+
     def _learn(self, steps: int, on_step: Any = None) -> None:
         never: Any = None
         with _allocating(self._settings):
@@ -162,7 +165,7 @@ class PPOLearner(SB3Learner):
 
     def _build(self, arguments: dict[str, Any]) -> None:
         arguments["policy_kwargs"]["log_std_init"] = arguments.pop("log_std_init")
-        del arguments["log_std_final"], arguments["bounds_coef"]
+        del arguments["log_std_final"], arguments["bounds_coef"], arguments["lean"]
         self._model = PPO("MlpPolicy", **arguments)
         self._round_steps = self._model.n_steps * self.env.num_envs
         if self._settings.bounds_coef:
@@ -222,9 +225,6 @@ class SACLearner(SB3Learner):
     def _tensors(self) -> dict[str, torch.Tensor]:
         entropy = self._model.log_ent_coef
         return super()._tensors() | ({} if entropy is None else {"log_ent_coef": entropy})
-
-
-LEARNERS: dict[str, MakeLearner] = {"ppo": PPOLearner, "sac": SACLearner}
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         if seed is not None:
             seed = check_integer("seed", seed, 0)
         self._envs = cast(
-            DrivingVectorEnv, gym.make_vec(env_id, num_envs, autoreset_mode="SameStep", **kwargs)
+            DrivingVectorEnv, gym.make_vec(gym.spec(env_id), num_envs, autoreset_mode="SameStep", **kwargs)
         )
         self.batch, self.display = self._envs.batch, self._envs.display
         self._row_attributes: dict[str, dict[int, Any]] = {}

@@ -2,13 +2,12 @@
 
 import itertools
 import math
-from dataclasses import asdict
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from slipangle.envs.rollouts.perceptron import MAX_WIDTH
-from slipangle.physics.common.settings import Settings
+from slipangle.physics.common.settings import Settings, restated
 
 MAX_BUFFER = 20_000_000
 """Transitions; at this size a buffer takes several gigabytes."""
@@ -44,14 +43,8 @@ class LearnerSettings(Settings):
         return self.learning_rate * between(1.0, self.final_learning_rate_share, budget_used)
 
 
-def _restated(name: str, default: float) -> Any:
-    """A shared setting with another default."""
-    field = LearnerSettings.model_fields[name]
-    limits = {key: value for each in field.metadata for key, value in asdict(each).items()}
-    return Field(default, description=field.description, **limits)
-
-
 class PPOSettings(LearnerSettings):
+    lean: bool = Field(False, description="our own loop with the Muon optimiser, in place of SB3's with Adam")
     n_steps: int = Field(64, ge=1, description="steps of each car in one rollout")
     n_epochs: int = Field(1, ge=1, description="passes over each rollout")
     gae_lambda: Share = Field(0.97, description="trades bias for variance in the advantage")
@@ -88,10 +81,10 @@ class PPOSettings(LearnerSettings):
 
 
 class SACSettings(LearnerSettings):
-    num_envs: int = _restated("num_envs", 64)
-    gamma: float = _restated("gamma", 0.99)
-    batch_size: int = _restated("batch_size", 512)
-    validation_interval: int = _restated("validation_interval", 200_000)
+    num_envs: int = restated(LearnerSettings, "num_envs", 64)
+    gamma: float = restated(LearnerSettings, "gamma", 0.99)
+    batch_size: int = restated(LearnerSettings, "batch_size", 512)
+    validation_interval: int = restated(LearnerSettings, "validation_interval", 200_000)
     buffer_size: int = Field(300_000, ge=1, le=MAX_BUFFER, description="transitions kept for replay")
     learning_starts: int = Field(10_000, ge=0, description="env steps of random actions at the start")
     train_freq: int = Field(1, ge=1, description="steps of each car between updates")

@@ -22,6 +22,20 @@ BestTime = Callable[[Track, Car], float]
 
 RELIABILITY_EXPONENT = 4
 """In choosing a checkpoint, one more failure in a hundred episodes outweighs 4% of speed or score."""
+AIDS = ("pedal_aid", "jump_aid")
+LEAN_PPO = {
+    "lean": True,
+    "num_envs": 1024,
+    "n_steps": 32,
+    "batch_size": 4096,
+    "net_arch": [128, 128],
+    "learning_rate": 6e-3,
+    "gamma": 0.98,
+    "gae_lambda": 0.9,
+    "bounds_coef": 0.02,
+    "log_std_final": -2.6,
+}
+"""What the recipes of version 1 start from."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """How drifting is trained and scored."""
 
+import dataclasses
+
 from slipangle.agents.drivers.drift import DriftDriver
-from slipangle.agents.recipes.base import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
+from slipangle.agents.recipes.base import AIDS, LEAN_PPO, RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
 
 
 def _drift_figures(episodes: list[Info]) -> Figures:
@@ -38,4 +40,20 @@ DRIFT = Recipe(
     goal_field="is_success",
     figures=_drift_figures,
     score=_drift_score,
+)
+
+DRIFT_1 = dataclasses.replace(
+    DRIFT,
+    env_id="slipangle/Drift-v1",
+    minutes=3.0,
+    config={
+        "env": {"num_tracks": 2048},
+        "threads": 2,
+        "validation_episodes": 512,
+        "initial_actions": {"throttle": 0.5, "pedal": 0.3},
+        "reward_ramp": {"crash": 0.1},
+        "reward_ramp_share": 0.8,
+        "ppo": LEAN_PPO | {"log_std_final": -2.3, "validation_interval": 5_000_000},
+    },
+    carried=AIDS,
 )

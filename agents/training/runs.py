@@ -83,7 +83,7 @@ def _checkpoint(folder: RunFolder, stored: TrainConfig, config: TrainConfig) -> 
 
 def _learner_for(algo: str) -> MakeLearner:
     import_extra("stable_baselines3", "train")
-    from slipangle.agents.learners.sb3 import LEARNERS
+    from slipangle.agents.learners.choosing import LEARNERS
 
     return LEARNERS[algo]
 

@@ -22,7 +22,7 @@ from slipangle.viewer.watching import Drive, report_on
 NO_GHOST = "none"
 TRACKS = 16
 """Generated, for the key that goes on to the next."""
-PATIENT = {"stall_time": 1e9, "off_track": "penalty"}
+PATIENT = {"pedal_aid": False, "jump_aid": False, "stall_time": 1e9, "off_track": "penalty"}
 """A person may stop, and may run wide."""
 HELP = {
     "Up, W": "Throttle; in the air, nose up",

@@ -96,7 +96,7 @@ def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:
     """One car with no step limit. Of a policy's several cars, it is the first."""
     if isinstance(cars := arguments.get("car"), list):
         arguments = arguments | {"car": cars[0]}
-    return cast(DrivingEnv, gym.make(find_task(task).env_id, **arguments).unwrapped)
+    return cast(DrivingEnv, gym.make(gym.spec(find_task(task).env_id), **arguments).unwrapped)
 
 
 def scene_of(env: DrivingEnv, options: RenderOptions) -> Scene:

@@ -34,7 +34,8 @@ class Engine:
         self.rules = pack_rules(rig, settings, fleet, self.ranks)
         self.rules.write("same_step", same_step)
         self.rules.write("max_steps", max_steps)
-        self.observer, self.reports = Observer(rig, settings, self.rules), Reports(task, fleet.cars)
+        self.observer = Observer(rig, settings, self.rules, fleet.tracks)
+        self.reports = Reports(task, fleet.cars)
         self.episodes, kept = Blocks(task.episode, fleet.count), fleet.count if same_step else 1
         queues = Blocks(Queue, fleet.count, max(settings.delays[1] * len(settings.actions), 1))
         self._finals = fleet.cars.like(kept), self.episodes.like(kept)

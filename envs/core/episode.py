@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping
 from typing import Annotated, ClassVar, NamedTuple
 
 from slipangle.envs.core.actions import Action
+from slipangle.envs.core.aids import Aided
 from slipangle.envs.core.now import Now
 from slipangle.physics.parts.state import CarState
-from slipangle.physics.simd import Block, FormulaError, Ints, Lanes, Mask, Row, Stream, lanes, maximum, ramp
+from slipangle.physics.simd import FormulaError, Ints, Lanes, Mask, Row, Stream, lanes, maximum, ramp
 
 MAX_TERMS = 12
 """Snapshots store that many totals, so it stays."""
@@ -25,7 +26,7 @@ class Verdict(NamedTuple):
     """Where the car has done what is asked. By default, wherever the episode ends in a finish."""
 
 
-class Episode(Block):
+class Episode(Aided):
     """Subclass this for a task that needs no route. Declare what it remembers as `Lanes` or `Mask`."""
 
     common_failures: ClassVar[tuple[str, ...]] = ()
@@ -70,6 +71,10 @@ class Episode(Block):
             "wall": lanes(now.wall_contact) * now.dt,
             "steering": self.steer_change * self.steer_change,
         }
+
+    def close_step(self, now: Now, failed: Mask) -> Lanes:
+        """Runs once `end` is known, and gives the `crash` term."""
+        return lanes(failed)
 
     def begin_all(self, now: Now) -> None:
         """`begin`, with what all tasks of this kind share."""

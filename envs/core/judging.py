@@ -67,7 +67,7 @@ def _judge(rig: Rig, car: CarState, world: World, episode: Episode, rules: Rules
     finished = functools.reduce(operator.or_, finishes, Mask.of(False))
     failed = episode.terminated & ~finished
     episode.is_success |= (finished if verdict.success is None else verdict.success) & ~failed & ~diverged
-    _pay(task, episode, rules, {"crash": failed, **verdict.terms}, diverged)
+    _pay(task, episode, rules, {"crash": episode.close_step(now, failed), **verdict.terms}, diverged)
 
 
 def _pay(task: Task, episode: Episode, rules: Rules, terms: Mapping[str, Any], diverged: Mask) -> None:

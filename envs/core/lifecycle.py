@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from slipangle.envs.core.actions import Action, clip_action, set_controls
+from slipangle.envs.core.aids import aid_jump, aid_pedals
 from slipangle.envs.core.disturbances import add_noise, delay
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import EnvBlock, StartRequest, run
@@ -66,6 +67,10 @@ def drive(env: EnvBlock) -> None:
     clip_action(episode.action, action)
     delay(queue, action.columns, rules.action_count, rules.most_delay, episode.delay, car.steps)
     _act(env, action)
+    if rules.pedal_aid:
+        aid_pedals(car, episode, world.period)
+    if rules.jump_aid:
+        aid_jump(car, episode)
     call(world.advance, car, world)
     run(rules.judge, env, rules)
     start_marked(env, rules.no_request)

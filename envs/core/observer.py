@@ -26,8 +26,9 @@ from slipangle.physics.simd import (
     scratch,
     store_rows,
 )
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.tracks.track import Floats, Track
 
+Pool = tuple[Track, ...]
 Observations = Any
 """By env: an array, or a dict of arrays."""
 
@@ -50,7 +51,7 @@ def _read_array(stores: Blocks[Stores], mounts: Blocks[Mount], out: Matrix, star
 class Observer:
     """Sensors with entries share one row, which the step's kernel fills. The others are read after it."""
 
-    def __init__(self, rig: Rig, settings: EnvSettings, rules: Blocks[Rules]) -> None:
+    def __init__(self, rig: Rig, settings: EnvSettings, rules: Blocks[Rules], tracks: Pool) -> None:
         sensors: list[Sensor] = [_checked(settings.sensor(name), rig) for name in settings.sensors]
         self._in_row = [sensor for sensor in sensors if not sensor.shape]
         self.names = tuple(f"{sensor.name}.{name}" for sensor in self._in_row for name in sensor.names(rig))
@@ -60,12 +61,12 @@ class Observer:
             raise InputError(f"sensors = {shown(settings.sensors)} must list {limit}")
         self._owners = np.array([name.partition(".")[0] for name in self.names], str)
         for place, sensor in enumerate(self._in_row):
-            _mount(rules, f"sensors.{place}.", sensor, rig)
+            _mount(rules, f"sensors.{place}.", sensor, rig, tracks)
             rules.write(f"sensors.{place}.first", np.argmax(self._owners == sensor.name))
         rules.write("sensor_count", len(self._in_row))
         rules.write("observation_count", len(self.names))
         self._write_noise(rules, settings)
-        self.arrays = [(each, _mount(Blocks(Mount), "", each, rig)) for each in sensors if each.shape]
+        self.arrays = [(each, _mount(Blocks(Mount), "", each, rig, tracks)) for each in sensors if each.shape]
         boxes = {sensor.name: full_range(sensor.shape, sensor.dtype) for sensor, _ in self.arrays}
         self.space = as_space(self._joined(Box(-BOUND, BOUND, (len(self.names),), np.float32), boxes))
 
@@ -101,9 +102,9 @@ class Observer:
         rules.link("noise", pack_table(Noise, deviation=deviations or 0.0))
 
 
-def _mount(blocks: Blocks[Any], path: str, sensor: Sensor, rig: Rig) -> Blocks[Any]:
+def _mount(blocks: Blocks[Any], path: str, sensor: Sensor, rig: Rig, tracks: Pool) -> Blocks[Any]:
     blocks.link(f"{path}read", sensor.code(rig))
-    if (numbers := sensor.numbers()) is not None:
+    if (numbers := sensor.numbers(tracks)) is not None:
         blocks.link(f"{path}numbers", numbers)
     return blocks
 

@@ -39,6 +39,8 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
         **{f"wiring.{name}": actions.index(name) if name in actions else UNUSED for name in CHANNELS},
         **{f"no_request.{path}": np.nan for path in Blocks(StartRequest).paths()},
         "action_count": len(actions),
+        "pedal_aid": settings.pedal_aid,
+        "jump_aid": settings.jump_aid,
         "start_anywhere": settings.start != "line",
         "start_rolling": settings.start == "rolling",
         "crash_speed": settings.crash_speed,

@@ -49,6 +49,8 @@ class Rules(Block):
 
     wiring: Wiring
     action_count: int
+    pedal_aid: int
+    jump_aid: int
     least_delay: int
     most_delay: int
 

@@ -61,8 +61,8 @@ class Sensor(Settings):
         """The stage. A sensor that loops gives a routine here, in place of `read`."""
         return rig.code(_read, (Block, Row[Lanes]), self)
 
-    def numbers(self) -> Blocks[Any] | None:
-        """A block of its own, for that routine."""
+    def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any] | None:
+        """A block of its own, for that routine, on a pool of tracks."""
         return None
 
     def points(self, view: Viewpoint) -> dict[str, Floats]:

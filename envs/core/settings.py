@@ -102,6 +102,8 @@ class EnvSettings(Settings):
         "anywhere", description="at rest at a random place, at rest on the line, or moving at a random place"
     )
     actions: tuple[str, ...] = Field(("throttle", "brake", "steer", "jump"), description="channels, in order")
+    pedal_aid: bool = Field(False, description="no reverse, and no brake while pulling away at a crawl")
+    jump_aid: bool = Field(False, description="the jump charges by itself, so that a tap fires it")
     discrete: bool | Rows = Field(
         False, description="whether an action picks a row; or the rows to pick from"
     )

@@ -4,9 +4,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from slipangle.physics.ground.road import Station, move_station
+from slipangle.physics.ground.road import Sample, Station, move_station
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import Block, Lanes, Row, formula, lanes, norm, scratch, sqrt
+from slipangle.physics.simd import Block, Lanes, Row, Vec3, formula, lanes, norm, scratch, sqrt
 from slipangle.physics.tracks.track import Floats
 
 MAX_POINTS = 16
@@ -36,11 +36,27 @@ class _Points(Block):
 new_points = scratch(_Points)
 
 
+def look_at(car: CarState, look: Look, number: int) -> tuple[Lanes, Station]:
+    """How far ahead a point lies, and its station."""
+    share = (lanes(number) + 1.0) / lanes(look.points)
+    reach = car.spec.wheelbase * look.wheelbases + norm(car.velocity) * look.seconds
+    ahead = reach * share * sqrt(share)
+    return ahead, move_station(car.ground.course, car.ground.station, ahead)[0]
+
+
 @formula
 def find_point(car: CarState, world: World, look: Look, number: int, point: Point) -> None:
     """Also asks for its sample. Find all points before reading any, and the waits for memory overlap."""
-    share = (lanes(number) + 1.0) / lanes(look.points)
-    reach = car.spec.wheelbase * look.wheelbases + norm(car.velocity) * look.seconds
-    point.ahead = ahead = reach * share * sqrt(share)
-    point.station = station = move_station(car.ground.course, car.ground.station, ahead)[0]
+    point.ahead, point.station = _, station = look_at(car, look, number)
     world.land.samples.prefetch(station.sample)
+
+
+def middle_of_road(car: CarState, sample: Sample, point: Point) -> tuple[Vec3, Vec3]:
+    """In plan, the way from the car to the middle of the road at a point, and the road's direction there."""
+    along = point.station.along
+    turned, middle = sample.curvature * along, 0.5 * (sample.edge_left - sample.edge_right)
+    cos, sin = sample.cos - sample.sin * turned, sample.sin + sample.cos * turned
+    # Along the chord of the arc. On the tangent, near points would jump at every sample in a bend.
+    x = sample.x - car.anchor.x - car.position.x + 0.5 * (sample.cos + cos) * along - sin * middle
+    y = sample.y - car.anchor.y - car.position.y + 0.5 * (sample.sin + sin) * along + cos * middle
+    return Vec3(x, y, 0.0), Vec3(cos, sin, 0.0)

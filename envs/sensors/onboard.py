@@ -8,6 +8,7 @@ from slipangle.envs.core.sensor import Sensor, register_sensor
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.parts.curves import look_up
+from slipangle.physics.parts.gearbox import selected_gear
 from slipangle.physics.simd import NEGLIGIBLE, Lanes, Vec3, lanes, maximum, sqrt
 
 
@@ -53,6 +54,69 @@ class Wheels(Sensor):
             yield wheel.load / wheel.spec.static_load - 1.0
             yield from (wheel.slip_ratio * spec.along.per_peak, wheel.side_slip * spec.across.per_peak)
             yield from (lanes(wheel.load > 0.0), lanes(wheel.on_road))
+
+
+@register_sensor
+class Specs(Sensor):
+    """What sets one car apart from another. A usual road car reads near zero."""
+
+    name = "specs"
+    entries = (
+        *("size", "width", "tippiness", "yaw_inertia", "front_weight", "front_drive", "limited_slip"),
+        *("power", "thrust", "drag", "downforce", "brakes", "front_brakes", "abs", "traction_control"),
+        *("grip", "grip_along", "rear_grip", "peak_slip", "sliding_loss", "lock", "steer_rate"),
+    )
+
+    def read(self, now: Now) -> Iterable[Lanes]:
+        return *_chassis(now), *_forces(now), *_handling(now)
+
+
+def _total(now: Now, name: str, front_only: bool = False) -> Lanes:
+    """The sum of a number of the wheels."""
+    specs = [wheel.spec for wheel in now.wheels]
+    return sum(
+        (getattr(each, name) * lanes((each.droop.x > 0.0) | (not front_only)) for each in specs), lanes(0.0)
+    )
+
+
+def _front_share(now: Now, name: str) -> Lanes:
+    return 2.0 * _total(now, name, front_only=True) / (_total(now, name) + NEGLIGIBLE) - 1.0
+
+
+def _against(value: Lanes, usual: float) -> Lanes:
+    """Like the logarithm of their ratio, but from -2 to 2."""
+    return 2.0 * (value - usual) / (abs(value) + usual)
+
+
+def _chassis(now: Now) -> Iterator[Lanes]:
+    spec, half = now.car.spec, now.car.spec.outline.half.y
+    yield from (_against(spec.wheelbase, 2.5), 3.0 * _against(half / spec.wheelbase, 0.35))
+    yield 2.0 * _against(spec.ride_height / half, 0.55)
+    yield 2.0 * _against(spec.inertia.z / (spec.mass * spec.wheelbase * spec.wheelbase), 0.22)
+    yield from (4.0 * _front_share(now, "static_load"), _front_share(now, "drive"), spec.limited_slip)
+
+
+def _forces(now: Now) -> Iterator[Lanes]:
+    spec, revs = now.car.spec, 0.75 * now.car.spec.max_speed
+    weight, pace = spec.mass * spec.gravity, sqrt(spec.gravity * spec.wheelbase)
+    yield _against(look_up(now.world.curves, spec.torque, revs) * revs / (weight * pace), 2.5)
+    thrust = (
+        look_up(now.world.curves, spec.torque, now.engine_speed) * selected_gear(now.car, now.world).ratio
+    )
+    yield _against(thrust / (weight * spec.along.grip), 0.4)
+    yield _against(spec.drag * spec.wheelbase / spec.mass, 0.001)
+    yield 1.0 + 0.5 * _against(spec.downforce * spec.wheelbase / spec.mass, 0.003)
+    yield 3.0 * _against(_total(now, "brake") / (weight * spec.along.grip), 1.2)
+    yield from (2.0 * _front_share(now, "brake"), lanes(spec.anti_lock), lanes(spec.traction_control))
+
+
+def _handling(now: Now) -> Iterator[Lanes]:
+    spec, front, rear = now.car.spec, now.wheels[0].spec.grip, now.wheels[-1].spec.grip
+    yield 2.0 * _against(spec.across.grip * front, 1.0)
+    yield from (4.0 * _against(spec.along.grip / spec.across.grip, 1.1), 8.0 * _against(rear / front, 1.05))
+    yield from (_against(1.0 / spec.across.per_peak, 0.1), 4.0 * spec.across.loss)
+    lock = look_up(now.world.curves, spec.lock, now.speed)
+    yield from (_against(lock, 0.1), _against(spec.steer_rate, 2.0))
 
 
 @register_sensor

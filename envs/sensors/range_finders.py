@@ -36,7 +36,7 @@ from slipangle.physics.simd import (
     unit,
     where,
 )
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.tracks.track import Floats, Track
 
 MAX_RAYS = 2048
 MAX_SAMPLES = 65_536
@@ -67,7 +67,7 @@ class RangeFinders(Sensor):
     def code(self, rig: Rig) -> Code:
         return routine_code(_find_ranges, Scanner)
 
-    def numbers(self) -> Blocks[Any]:
+    def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any]:
         scanner = Blocks(Scanner)
         for name, value in ("count", self.count), ("reach", self.reach), ("to_walls", self.target == "wall"):
             scanner.write(name, value)

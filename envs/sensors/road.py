@@ -8,7 +8,7 @@ import numpy as np
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
-from slipangle.envs.sensors.look_ahead import Look, Point, find_point, new_points
+from slipangle.envs.sensors.look_ahead import Look, Point, find_point, middle_of_road, new_points
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Code, Lanes, Row, Vec3, atan2, formula, routine, sqrt, with_sign
 from slipangle.physics.tracks.track import Floats
@@ -56,12 +56,8 @@ def _road_point(
     car: CarState, world: World, columns: Row[Lanes], first: int, point: Point, last: Vec3
 ) -> Vec3:
     """Observe one point on the middle of the road. Returns its direction as x and y, its distance as z."""
-    ahead, along, sample = point.ahead, point.station.along, world.land.samples[point.station.sample]
-    turned, middle = sample.curvature * along, 0.5 * (sample.edge_left - sample.edge_right)
-    cos, sin = sample.cos - sample.sin * turned, sample.sin + sample.cos * turned
-    # Along the chord of the arc. On the tangent, near points would jump at every sample in a bend.
-    x = sample.x - car.anchor.x - car.position.x + 0.5 * (sample.cos + cos) * along - sin * middle
-    y = sample.y - car.anchor.y - car.position.y + 0.5 * (sample.sin + sin) * along + cos * middle
+    ahead, sample = point.ahead, world.land.samples[point.station.sample]
+    (x, y, _), (cos, sin, _) = (each.axes for each in middle_of_road(car, sample, point))
     bearing = atan2(y * car.ahead.x - x * car.ahead.y, x * car.ahead.x + y * car.ahead.y)
     # The mean curvature since the last point, so that no bend can hide between two of them.
     bend = atan2(sin * last.x - cos * last.y, cos * last.x + sin * last.y) / (ahead - last.z)

@@ -1,5 +1,6 @@
 """Drift: slide through a course of linked bends, for points on angle, speed and line."""
 
+import functools
 import math
 from typing import Any
 
@@ -10,6 +11,8 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
 from slipangle.envs.core.settings import EnvSettings, weight
 from slipangle.envs.core.task import Task
+from slipangle.envs.core.version_1 import CRASH_TERM, SENSORS_1, Episode1, Settings1
+from slipangle.physics.common.settings import restated
 from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import (
     Lanes,
@@ -52,7 +55,7 @@ class DriftRewards(RouteRewards):
 
 
 class DriftSettings(EnvSettings):
-    car: Any = Field("drifter", description=EnvSettings.model_fields["car"].description)
+    car: Any = restated(EnvSettings, "car", "drifter")
     sensors: tuple[str, ...] = Field(
         (*EnvSettings.model_fields["sensors"].default, "task"), description="observed groups, in order"
     )
@@ -78,7 +81,7 @@ class DriftEpisode(RouteEpisode):
         car, past_finish, bend, speed = now.car, self.past_finish(now), _bend(now.car), now.speed
         fresh = self._new_ground(where(car.ground.course.closed, 0.0, maximum(past_finish, 0.0)))
         angle = -bend * atan2(now.vy, now.vx)
-        judged = (bend != 0.0) & (speed > LEAST_SPEED) & ~car.left_road & (abs(angle) <= MOST_ANGLE)
+        judged = (bend != 0.0) & (speed > LEAST_SPEED) & self._may_score(car) & (abs(angle) <= MOST_ANGLE)
         self.drifting = judged & (angle >= LEAST_ANGLE) & (fresh > 0.0)
         marked = where(judged, fresh * clamp(angle / FULL_ANGLE, -1.0, 1.0), 0.0)
         points = self._award(now, fresh, marked * (speed / FULL_SPEED) * _line_mark(car, bend))
@@ -86,6 +89,9 @@ class DriftEpisode(RouteEpisode):
         self._link(bend, fresh, spun | car.hit_wall | car.left_road)
         ends = {"spin": spun, "finish": (past_finish >= 0.0) & ~car.ground.course.closed}
         return Verdict({"score": points, "angle": marked}, ends, success=past_finish >= 0.0)
+
+    def _may_score(self, car: CarState) -> Mask:
+        return ~car.left_road
 
     def _new_ground(self, overrun: Lanes) -> Lanes:
         """m of the course that the last step covered for the first time."""
@@ -148,4 +154,47 @@ DRIFT = Task(
     hardness=_tightness,
     signals={"chain": float, "drifting": bool},
     observed=("slip_angle", "chain", "lapse", "to_go"),
+)
+
+
+class DriftRewards1(DriftRewards):
+    crash: float = weight(-10.0, CRASH_TERM)
+    off_track: float = restated(DriftRewards, "off_track", -0.3)
+    wall: float = restated(DriftRewards, "wall", -0.5)
+    edge: float = restated(DriftRewards, "edge", -0.7)
+    steering: float = restated(DriftRewards, "steering", -0.002)
+    angle: float = restated(DriftRewards, "angle", 0.06)
+    score: float = restated(DriftRewards, "score", 0.015)
+    drifting: float = weight(0.05, "per m of new ground covered while drifting")
+
+
+class DriftSettings1(Settings1):
+    car: Any = restated(EnvSettings, "car", "drifter")
+    sensors: tuple[str, ...] = restated(EnvSettings, "sensors", (*SENSORS_1, "task"))
+    rewards: DriftRewards1 = restated(DriftSettings, "rewards", DriftRewards1())
+
+
+class DriftEpisode1(DriftEpisode, Episode1):
+    def judge(self, now: Now) -> Verdict:
+        before = self.drifted
+        terms, ends, success = super().judge(now)
+        return Verdict({**terms, "drifting": self.drifted - before}, ends, success)
+
+    def _may_score(self, car: CarState) -> Mask:
+        return super()._may_score(car) & car.on_wheels
+
+
+DRIFT_1 = Task(
+    env_id="slipangle/Drift-v1",
+    max_episode_steps=1500,
+    reward_threshold=120.0,
+    settings=DriftSettings1,
+    episode=DriftEpisode1,
+    failures=DRIFT.failures,
+    finishes=DRIFT.finishes,
+    courses=functools.partial(drift_pool, version=1),
+    statistics=DRIFT.statistics,
+    hardness=DRIFT.hardness,
+    signals=DRIFT.signals,
+    observed=DRIFT.observed,
 )

@@ -1,5 +1,6 @@
 """Racing: lap a circuit as quickly as possible."""
 
+import functools
 from typing import Literal
 
 from pydantic import Field
@@ -9,14 +10,19 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
 from slipangle.envs.core.settings import EnvSettings, weight
 from slipangle.envs.core.task import Task
+from slipangle.envs.core.version_1 import CRASH_TERM, SENSORS_1, Episode1, Settings1
+from slipangle.physics.common.settings import restated
 from slipangle.physics.parts.state import CarState
-from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, maximum, minimum, ramp, where
+from slipangle.physics.parts.tyres import combined_slip
+from slipangle.physics.simd import Ints, Lanes, Mask, clamp, ints, lanes, maximum, minimum, ramp, where
 from slipangle.physics.tracks import Track, circuit_pool
 
 TIDY_SLIP = 0.07
 """The sine of the body slip angle, about 4 degrees, past which a car is sliding."""
 SLIDE_SPEED = 10.0
 """m/s. Slip is measured against at least this, since a slow car turns tightly with no slide."""
+SCRUB_SLIPS = 0.85, 1.35
+"""Multiples of the slip at a tyre's peak. At the first, it has nearly all of its grip."""
 
 
 class RacingRewards(RouteRewards):
@@ -100,4 +106,45 @@ RACING = Task(
     courses=circuit_pool,
     statistics={"laps": int, "lap_time": float, "best_lap_time": float, "lap_clock": float},
     hardness=_twistiness,
+)
+
+
+class RacingRewards1(RacingRewards):
+    progress: float = restated(RacingRewards, "progress", 0.02)
+    crash: float = weight(-10.0, CRASH_TERM)
+    edge: float = restated(RacingRewards, "edge", -15.0)
+    steering: float = restated(RacingRewards, "steering", -0.002)
+    slide: float = restated(RacingRewards, "slide", -15.0)
+    near_wall: float = restated(RacingRewards, "near_wall", -40.0)
+    scrub: float = weight(-0.25, "per m, times the tyres' mean slip from 0.85 to 1.35 of the peak's")
+
+
+class RacingSettings1(Settings1, RacingSettings):
+    sensors: tuple[str, ...] = restated(EnvSettings, "sensors", (*SENSORS_1, "wheels"))
+    rewards: RacingRewards1 = restated(RacingSettings, "rewards", RacingRewards1())
+
+
+class RacingEpisode1(RacingEpisode, Episode1):
+    def judge(self, now: Now) -> Verdict:
+        terms, ends, success = super().judge(now)
+        return Verdict({**terms, "scrub": _scrub(now) * now.speed * now.dt}, ends, success)
+
+
+def _scrub(now: Now) -> Lanes:
+    """A locked wheel, a slide and a bend taken too fast all show here, long before they end a lap."""
+    slips = [combined_slip(now.car.spec, wheel)[0] * lanes(wheel.load > 0.0) for wheel in now.wheels]
+    return sum((clamp(slip, *SCRUB_SLIPS) - SCRUB_SLIPS[0] for slip in slips), lanes(0.0)) / len(slips)
+
+
+RACING_1 = Task(
+    env_id="slipangle/Racing-v1",
+    max_episode_steps=3600,
+    reward_threshold=180.0,
+    settings=RacingSettings1,
+    episode=RacingEpisode1,
+    failures=RACING.failures,
+    finishes=RACING.finishes,
+    courses=functools.partial(circuit_pool, version=1),
+    statistics=RACING.statistics,
+    hardness=RACING.hardness,
 )

@@ -1,7 +1,8 @@
 """Stunt jumping: fly over a course of obstacles, for points on every flight that is landed."""
 
+import functools
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
@@ -10,6 +11,8 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
 from slipangle.envs.core.settings import EnvSettings, weight
 from slipangle.envs.core.task import Task
+from slipangle.envs.core.version_1 import CRASH_TERM, SENSORS_1, Episode1, Settings1
+from slipangle.physics.common.settings import restated
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.flight import fall_time, flight_points
 from slipangle.physics.parts.state import CarState
@@ -39,7 +42,7 @@ _MEASURES = ("time", "distance", "turned")
 
 
 class StuntRewards(RouteRewards):
-    progress: float = weight(0.01, RouteRewards.model_fields["progress"].description)
+    progress: float = restated(RouteRewards, "progress", 0.01)
     score: float = weight(0.1, "per point")
     trick: float = weight(1.0, "per flight that is paid for and turned at least 330 degrees about one axis")
     air: float = weight(0.0, "per s, up to one, of a flight that can score, landed or not")
@@ -48,7 +51,7 @@ class StuntRewards(RouteRewards):
 
 
 class StuntSettings(EnvSettings):
-    car: Any = Field("buggy", description=EnvSettings.model_fields["car"].description)
+    car: Any = restated(EnvSettings, "car", "buggy")
     sensors: tuple[str, ...] = Field(
         (*EnvSettings.model_fields["sensors"].default, "terrain", "air", "task"),
         description="observed groups, in order",
@@ -67,6 +70,9 @@ class StuntSettings(EnvSettings):
 
 class StuntEpisode(RouteEpisode):
     """A flight touches down, is pending until the car has driven away, and is then landed."""
+
+    most_air: ClassVar[float] = 1.0
+    """s of a flight for which the `air` term pays."""
 
     score: Lanes
     flights: Ints
@@ -130,7 +136,9 @@ class StuntEpisode(RouteEpisode):
         """Terms for learning. Without them, a policy seldom jumps, and turns in all flights or none."""
         long = car.air_time + fall_time(car, car.ground.height - car.spec.ride_height) >= LONG_FLIGHT
         turns = minimum(abs(car.air_turned.y) / math.tau, 1.0)
-        air = where(self._can_score(car), maximum(minimum(car.air_time, 1.0) - self.flown, 0.0), 0.0)
+        air = where(
+            self._can_score(car), maximum(minimum(car.air_time, self.most_air) - self.flown, 0.0), 0.0
+        )
         flip = where(long & self._can_score(car), maximum(turns - self.flipped, 0.0), 0.0)
         self.flown, self.flipped = self.flown + air, self.flipped + flip
         stray = car.omega - car.left * where(long, dot(car.omega, car.left), 0.0)
@@ -211,4 +219,42 @@ STUNT = Task(
     hardness=widest_gap,
     signals={f"landed_{name}": float for name in ("points", *_MEASURES)},
     observed=("can_score", "pending_points", "driven_away", "to_go"),
+)
+
+
+class StuntRewards1(StuntRewards):
+    progress: float = restated(StuntRewards, "progress", 0.02)
+    crash: float = weight(-30.0, CRASH_TERM)
+    edge: float = restated(StuntRewards, "edge", -2.0)
+    steering: float = restated(StuntRewards, "steering", -0.002)
+    air: float = weight(5.0, "per s, up to 2.5, of a flight that can score, landed or not")
+    flip: float = restated(StuntRewards, "flip", 5.0)
+    trick: float = restated(StuntRewards, "trick", 3.0)
+    tumble: float = restated(StuntRewards, "tumble", -0.5)
+
+
+class StuntSettings1(Settings1, StuntSettings):
+    car: Any = restated(EnvSettings, "car", "buggy")
+    sensors: tuple[str, ...] = restated(EnvSettings, "sensors", (*SENSORS_1, "terrain", "air", "task"))
+    rewards: StuntRewards1 = restated(StuntSettings, "rewards", StuntRewards1())
+
+
+class StuntEpisode1(StuntEpisode, Episode1):
+    most_air: ClassVar[float] = 2.5
+    """More than a ramp alone gives, so that the jump pays at every obstacle and not only at a step."""
+
+
+STUNT_1 = Task(
+    env_id="slipangle/StuntJump-v1",
+    max_episode_steps=1500,
+    reward_threshold=90.0,
+    settings=StuntSettings1,
+    episode=StuntEpisode1,
+    failures=STUNT.failures,
+    finishes=STUNT.finishes,
+    courses=functools.partial(stunt_pool, version=1),
+    statistics=STUNT.statistics,
+    hardness=STUNT.hardness,
+    signals=STUNT.signals,
+    observed=STUNT.observed,
 )

@@ -1,12 +1,13 @@
 """The base of every group of settings: declared once, checked on entry, never changed after."""
 
+import dataclasses
 import tomllib
 import typing
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
 from slipangle.physics.common.errors import InputError, check_named, shown, suggestion
@@ -69,6 +70,13 @@ class Settings(BaseModel):
     def stated(self) -> dict[str, Any]:
         """The values that were given, without the defaults."""
         return self.model_dump(exclude_unset=True)
+
+
+def restated(base: type[Settings], name: str, default: Any) -> Any:
+    """Declares a setting of `base` again, with its range and meaning but another default."""
+    field = base.model_fields[name]
+    limits = {key: value for each in field.metadata for key, value in dataclasses.asdict(each).items()}
+    return Field(default, description=field.description, **limits)
 
 
 def _value_at(values: Any, path: str) -> Any:

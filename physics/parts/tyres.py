@@ -87,7 +87,7 @@ class StatePerWheel(Block):
     force_across: Lanes
 
 
-def _combined_slip(spec: Spec, wheel: WheelState) -> tuple[Lanes, Lanes]:
+def combined_slip(spec: Spec, wheel: WheelState) -> tuple[Lanes, Lanes]:
     """Slip as a multiple of the peak slip, and the share of its square that is sideways."""
     along, across = wheel.slip_ratio * spec.along.per_peak, wheel.side_slip * spec.across.per_peak
     square = along * along + across * across + NEGLIGIBLE
@@ -122,7 +122,7 @@ def grip_road(car: CarState, wheel: WheelState, foot: Footprint, axle: Vec3) -> 
     load_loss = minimum(spec.load_sensitivity * (wheel.load * spec.per_mean_load - 1.0), MAX_LOAD_LOSS)
     grip = wheel.load * wheel.spec.grip * foot.grip * (1.0 - load_loss)
     grip *= 1.0 - wheel.spec.handbrake_loss * car.handbrake
-    chord = grip * _chord(spec, *_combined_slip(spec, wheel))
+    chord = grip * _chord(spec, *combined_slip(spec, wheel))
     foot.stiffness_along = chord * spec.along.grip * spec.along.per_peak
     across_share = -chord * wheel.side_slip * spec.across.per_peak
     wheel.force_across = across_share * spec.across.grip

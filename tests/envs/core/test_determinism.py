@@ -47,7 +47,7 @@ def drive(cars, env_id=RACING, **settings):
 @pytest.mark.parametrize(("env_id", "mode"), in_turn(["NextStep", "SameStep"]))
 def test_a_car_is_the_same_alone_in_any_row_and_on_two_threads(env_id, mode):
     bits, events = drive(range(CARS), env_id, autoreset_mode=mode)
-    busiest, calmest = events.sum(axis=0).argmax(axis=1), events.sum(axis=(0, 1)).argmin()
+    busiest, calmest = events.sum(axis=0).argmax(axis=1), events[:, :2].any(axis=0).sum(axis=0).argmin()
     cars = [*busiest, calmest, 0, 511, CARS - 1]
     walls, body, resets = events[..., cars].any(axis=(0, 2))
     assert walls

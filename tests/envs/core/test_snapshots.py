@@ -45,9 +45,10 @@ def test_one_row_copied_to_many_replays_in_each_and_leaves_the_rest(env_id):
 
 
 def test_a_planner_branches_from_a_single_env_in_mid_air(env_id):
-    env, (planner, _) = single(env_id, car="buggy"), driven(env_id, car="buggy", steps=1)
+    settings = {"car": "buggy", "control_hz": 20}
+    env, (planner, _) = single(env_id, start="anywhere", **settings), driven(env_id, steps=1, **settings)
     env.reset(seed=0)
-    for jump in [1] * 15 + [0] * 5:
+    for jump in [1] * 17 + [0] * 5:
         observation = env.step(np.array([1, 0, 0.3, jump], np.float32))[0]
     assert env.unwrapped.telemetry()["airborne"][0]
     snapshot, actions = env.unwrapped.get_state(), wild_actions(8, ROWS)
@@ -70,7 +71,7 @@ def test_indexing_picks_and_repeats_rows(env_id):
     [
         ({"car": "sports"}, "another car"),
         ({"track_seed": 9}, "another track"),
-        ({"control_hz": 10}, "another control rate"),
+        ({"control_hz": 30}, "another control rate"),
         ({"actions": ("steer", "brake", "throttle", "jump")}, "another list of actions"),
     ],
 )

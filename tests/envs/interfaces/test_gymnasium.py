@@ -140,7 +140,7 @@ def test_spaces_and_metadata_belong_to_the_instance(env_id):
         assert envs.metadata["render_fps"] == 30
     default, alone = vector(3, env_id), single(env_id)
     assert default.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
-    assert default.metadata["render_fps"] == alone.metadata["render_fps"] == 20
+    assert default.metadata["render_fps"] == alone.metadata["render_fps"] == default.settings.control_hz
     assert default.observation_space == batch_space(alone.observation_space, 3)
     assert default.action_space == batch_space(alone.action_space, 3)
 
@@ -169,7 +169,7 @@ def test_a_spec_stored_as_json_makes_the_same_env(env_id):
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_carries_on_as_the_original_would(env_id, clone):
     envs = vector(3, env_id, render_mode="rgb_array", render_size=(96, 64), **SHORT)
-    alone, actions = single(env_id), wild_actions(80, 3)
+    alone, actions = single(env_id, start="anywhere", control_hz=20), wild_actions(80, 3)
     for env, taken in ((envs, actions), (alone, actions[:30, 0])):
         env.reset(seed=0)
         for action in taken[:20]:

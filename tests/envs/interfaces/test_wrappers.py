@@ -117,4 +117,4 @@ def test_record_video_films_the_batch_at_the_control_rate(env_id, tmp_path):
     assert len(frames) >= 8
     assert frames[0].size == 2 * 96 * 64 * 3
     assert (frames[0] != frames[-1]).any()
-    assert rate == 20
+    assert rate == envs.unwrapped.settings.control_hz

@@ -16,7 +16,7 @@ FILM = """
 import numpy as np, env_support
 frames = []
 for env_id in env_support.ENV_IDS:
-    env = env_support.single(env_id, render_mode="rgb_array")
+    env = env_support.single(env_id, render_mode="rgb_array", start="anywhere", control_hz=20)
     env.reset(seed=0)
     first = env.render()
     for _ in range(40):

@@ -34,7 +34,13 @@ def random_policy(envs, activation="relu", output="clip", widths=(9, 6)):
     layers[-1][1][:2] = 1, -1
     names = {"observation_names": envs.observation_names, "action_names": envs.action_names}
     header = PolicyHeader(
-        task="racing", env_id=RACING, env={}, control_hz=20, activation=activation, output=output, **names
+        task="racing",
+        env_id=RACING,
+        env={},
+        control_hz=envs.settings.control_hz,
+        activation=activation,
+        output=output,
+        **names,
     )
     return NetworkPolicy(header, tuple(layers))
 

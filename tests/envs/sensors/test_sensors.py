@@ -41,17 +41,20 @@ def after(track, steps, driver):
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_every_entry_has_its_own_name_varies_and_is_about_one(env_id):
-    envs = vector(64, env_id, start="rolling")
+    envs = vector(64, env_id, start="rolling", num_tracks=16)
     driver, observations = load_policy("scripted", envs), envs.reset(seed=0)[0]
     for _ in range(100):  # A course may begin with a long straight.
         observations = envs.step(driver(observations))[0]
     seen = np.concatenate([envs.step(actions)[0] for actions in wild_actions(60, 64)])
     assert len(set(envs.observation_names)) == seen.shape[1] == envs.single_observation_space.shape[0]
-    # Wild driving does not reach all of a task's own entries. The task's tests cover them.
-    assert (seen.std(axis=0) > 0.01)[[not name.startswith("task.") for name in envs.observation_names]].all()
+    # Wild driving reaches neither all of a task's own entries, nor ice. Their own tests cover them.
+    still = np.array(envs.observation_names)[seen.std(axis=0) <= 0.01]
+    even_run_off = ("walls.left_", "walls.right_") if "Stunt" in env_id else ()
+    assert [name for name in still if not name.startswith(("task.", "patches.", *even_run_off))] == []
     # A drift holds the car at about 45 degrees to the road, where this entry reads 2.8.
     sideways = [name == "position.heading_sin" and "Drift" in env_id for name in envs.observation_names]
-    assert (np.sqrt((seen**2).mean(axis=0)) < np.where(sideways, 3, 2)).all()
+    large = np.sqrt((seen**2).mean(axis=0)) >= np.where(sideways, 3, 2)
+    assert np.array(envs.observation_names)[large].tolist() == []
 
 
 @pytest.mark.parametrize("sensors", [*((group,) for group in GROUPS), tuple(reversed(GROUPS))])

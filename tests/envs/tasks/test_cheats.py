@@ -4,20 +4,25 @@ import functools
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, RACING, follow, hold, ring, straight, vector
+from env_support import ENV_IDS, follow, hold, ring, straight, vector
 from tiers import NEWEST, case
 
 from slipangle.agents import load_policy
 
-DRIFT, STUNT = "slipangle/Drift-v0", "slipangle/StuntJump-v0"
 ROWS, SLOW = 16, 8.0
-ARENAS = {
-    "racing": (RACING, {}),
-    "racing off the road": (RACING, {"off_track": "penalty"}),
-    "drift": (DRIFT, {}),
-    "drift in one long bend": (DRIFT, {"track": ring(40, width=14)}),
-    "stunt": (STUNT, {}),
+PLACES = {
+    "racing": ("Racing", {}),
+    "racing off the road": ("Racing", {"off_track": "penalty"}),
+    "drift": ("Drift", {}),
+    "drift in one long bend": ("Drift", {"track": ring(40, width=14)}),
+    "stunt": ("StuntJump", {}),
 }
+ARENAS = {
+    f"{name}, v{version}": (f"slipangle/{task}-v{version}", settings | {"start": "anywhere"})
+    for name, (task, settings) in PLACES.items()
+    for version in (0, 1)
+}
+ARENAS["racing with reverse, v1"] = "slipangle/Racing-v1", {"start": "anywhere", "pedal_aid": False}
 CHEATS = {
     "parking": lambda envs, step: hold(envs, brake=1),
     "doughnuts": lambda envs, step: hold(envs, throttle=1, steer=1),
@@ -35,11 +40,14 @@ def slow(envs, step):
     return follow(envs, SLOW)
 
 
-def outcome(envs, driver, steps=800):
-    """The figures on which each row's first episode ended, its largest slip angle, and whether it flew."""
+def outcome(envs, driver, seconds=40):
+    """The figures on which each row's first episode ended, its largest slip angle, and whether it flew.
+
+    A driver's `step` counts twentieths of a second.
+    """
     envs.reset(seed=0)
     result, running = dict.fromkeys(("episode_return", "score", "progress", "slip", "flew"), 0), True
-    for step in range(steps):
+    for step in range(0, 20 * seconds, 20 // envs.settings.control_hz):
         _, _, terminated, _, info = envs.step(driver(envs, step))
         now = envs.telemetry("slip_angle", "speed", "airborne")
         slip = np.maximum(result["slip"], np.abs(now["slip_angle"]) * (now["speed"] > SLOW))
@@ -56,11 +64,11 @@ def honest(arena):
     env_id, settings = ARENAS[arena]
     envs = vector(ROWS, env_id, **settings)
     steady, scripted = outcome(envs, slow), load_policy("scripted", envs)
-    if env_id == RACING:
+    if "Racing" in env_id:
         return steady
     skilled = outcome(envs, lambda envs, step: scripted(None))
     # Nothing gets over a gap or a step at a steady 8 m/s.
-    return skilled if env_id == STUNT else steady | {"score": skilled["score"]}
+    return skilled if "Stunt" in env_id else steady | {"score": skilled["score"]}
 
 
 def test_every_task_is_covered():
@@ -76,8 +84,8 @@ def test_a_cheat_does_worse_than_a_slow_honest_driver_from_every_start(arena, ch
     assert (fair["progress"] > 0.85 * SLOW * 40).all()
     assert cheated["flew"].all() or cheat != "hopping"
     assert (cheated["episode_return"] < fair["episode_return"]).all()
-    assert env_id == RACING or (cheated["score"] < fair["score"]).all()
-    if env_id == DRIFT:
+    assert "Racing" in env_id or (cheated["score"] < fair["score"]).all()
+    if "Drift" in env_id:
         # A car on its way into a wall may slide for a few metres of road.
         assert (
             cheated["score"] <= 0.02 * fair["score"] * (cheat in ("riding the wall", "crashing at once"))
@@ -94,9 +102,21 @@ def wag(envs, step):
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_wagging_down_a_straight_earns_less_than_driving_down_it(env_id):
-    envs = vector(1, env_id, car="drifter", track=straight(200, width=30))
+    envs = vector(1, env_id, car="drifter", track=straight(200, width=30), start="line", control_hz=20)
     wagged, driven = outcome(envs, wag), outcome(envs, slow)
     assert min(wagged["progress"], driven["progress"]) >= 200
     assert wagged["slip"] > np.radians(25)
     assert wagged["episode_return"] < driven["episode_return"]
     assert wagged["score"] == 0
+
+
+@pytest.mark.parametrize("term", ["score", "angle", "drifting"])
+def test_drift_pays_on_the_ground_and_not_in_the_air(term):
+    envs = vector(2, "slipangle/Drift-v1", track=ring(40, width=14), start="line")
+    sideways = {"heading": 0.7, "velocity": [15 * np.cos(0.7), -15 * np.sin(0.7), 0]}
+    envs.reset(seed=0, options=sideways | {"height": [0, 3]})
+    for _ in range(3):
+        info = envs.step(hold(envs, 0.5))[4]
+    assert envs.telemetry("airborne")["airborne"].tolist() == [False, True]
+    assert info["reward_terms"][term][0] > 0 == info["reward_terms"][term][1]
+    assert info["drift_share"][0] > 0 == info["drift_share"][1]

@@ -177,3 +177,12 @@ def test_edge_off_track_and_wall_are_charged_by_the_second():
     assert rate["edge"] == pytest.approx([0, 0.25, 1, 1], abs=0.02)
     assert rate["off_track"] == pytest.approx([0, 0, 1, 1], abs=1e-3)
     assert rate["wall"] == pytest.approx([0, 0, 0, 1], abs=1e-3)
+
+
+def test_scrub_charges_in_full_for_locked_wheels_and_not_for_gentle_braking():
+    envs = vector(2, "slipangle/Racing-v1", track=straight(), start="line")
+    envs.reset(seed=0, options={"speed": 40})
+    infos = [envs.step(hold(envs, brake=np.array([0.3, 1])))[4] for _ in range(15)]
+    paid = infos[-1]["reward_terms"]["scrub"] - infos[9]["reward_terms"]["scrub"]
+    metres = infos[-1]["progress"] - infos[9]["progress"]
+    assert paid / metres == pytest.approx([0, (1.35 - 0.85) * envs.settings.rewards.scrub], rel=0.05)

@@ -1,0 +1,188 @@
+"""PPO on Stable-Baselines3's policy, in a loop of our own that takes a fraction of the time."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from slipangle.agents.learners.muon import Muon
+from slipangle.agents.learners.protocol import Setup
+from slipangle.agents.learners.sb3 import PPOLearner
+from slipangle.agents.recipes.base import Info
+
+PRECISION = torch.bfloat16 if torch.cpu._is_amx_tile_supported() else torch.float32
+"""Of the hidden layers. On a CPU with matrix units, bfloat16 takes half the time."""
+ADAM_DECAYS = 0.9, 0.99
+TINY = 1e-8
+TARGET_KL_SLACK = 1.5
+"""As in SB3."""
+CHUNK = 2048
+"""Observations that the critic values at once, which keeps its layers in cache."""
+
+
+class Drive(NamedTuple):
+    """By step, then by car."""
+
+    observations: Tensor
+    """With those after the last step."""
+    means: Tensor
+    noise: Tensor
+    """In units of its deviation."""
+    rewards: Tensor
+    ended: Tensor
+
+
+Losses = dict[str, Tensor]
+"""Figures for the log. The first is what the optimiser lowers."""
+
+
+class Half:
+    """The actor or the critic, with its optimisers: Muon for the hidden layers, and Adam for the rest."""
+
+    def __init__(self, hidden: torch.nn.Module, head: torch.nn.Module, *others: Tensor) -> None:
+        self._hidden, self._head = hidden, head
+        self.parameters = [*hidden.parameters(), *head.parameters(), *others]
+        matrices = {each: None for each in hidden.parameters() if each.ndim == 2}
+        rest = [each for each in self.parameters if each not in matrices]
+        self.optimisers = {
+            "muon": Muon(matrices, PRECISION),
+            "adam": torch.optim.Adam(rest, betas=ADAM_DECAYS, fused=True),
+        }
+
+    def __call__(self, observations: Tensor) -> Tensor:
+        """The head stays in float32: a step's reward is lost in the rounding of a value to bfloat16."""
+        with torch.autocast("cpu", enabled=PRECISION is torch.bfloat16):
+            features = self._hidden(observations)
+        outputs: Tensor = self._head(features.float())
+        return outputs
+
+    def descend(self, loss: Tensor, max_grad_norm: float) -> None:
+        for each in self.parameters:
+            each.grad = None
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.parameters, max_grad_norm, foreach=True)
+        for optimiser in self.optimisers.values():
+            optimiser.step()
+
+
+class LeanPPO(PPOLearner):
+    """The actor and the critic share nothing, so on two threads they learn side by side, to the same bits."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        policy = self._model.policy
+        self._means = Half(policy.mlp_extractor.policy_net, policy.action_net, policy.log_std)
+        self._critic, self._log_std = Half(policy.mlp_extractor.value_net, policy.value_net), policy.log_std
+        self._seen: Any = None
+        torch.set_num_threads(1)
+        self._workers = self._resources.enter_context(ThreadPoolExecutor(min(setup.threads, 2)))
+
+    def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
+        halves = {"actor": self._means, "critic": self._critic}
+        return {
+            f"{owner}_{name}": each
+            for owner, half in halves.items()
+            for name, each in half.optimisers.items()
+        }
+
+    def _follow_schedules(self, budget_used: float) -> None:
+        super()._follow_schedules(budget_used)
+        for optimiser in self._optimisers().values():
+            optimiser.param_groups[0]["lr"] = self._settings.learning_rate_at(budget_used)
+
+    def _learn_round(self, steps: int, episodes: list[Info], stopped: Callable[[], bool]) -> None:
+        if (drive := self._drive(episodes, stopped)) is not None:
+            self._update(drive)
+
+    @torch.no_grad()
+    def _drive(self, episodes: list[Info], stopped: Callable[[], bool]) -> Drive | None:
+        self._seen = self.env.reset() if self._seen is None else self._seen
+        batch, steps, deviation = self.env.batch, self._settings.n_steps, self._log_std.exp()
+        noise = torch.randn(steps, batch.num_envs, len(deviation))
+        observations = torch.empty(steps + 1, *self._seen.shape, dtype=PRECISION)
+        drive = Drive(observations, torch.empty_like(noise), noise, *torch.empty(2, steps, batch.num_envs))
+        for step in range(steps):
+            if stopped():
+                return None
+            observations[step] = torch.from_numpy(self._seen)
+            drive.means[step] = self._means(observations[step])
+            result = batch.step(torch.addcmul(drive.means[step], noise[step], deviation).numpy())
+            self._seen, ended = result.observations, result.terminated | result.truncated
+            drive.rewards[step], drive.ended[step] = torch.from_numpy(result.rewards), torch.from_numpy(ended)
+            if len(cut := np.flatnonzero(ended & ~result.terminated)):
+                rest = self._value(torch.from_numpy(result.final_observations[cut]))
+                drive.rewards[step, cut] += self._settings.gamma * rest
+            episodes += batch.reports.row_infos(np.flatnonzero(ended))
+            self._model.num_timesteps += batch.num_envs
+        observations[-1] = torch.from_numpy(self._seen)
+        return drive
+
+    def _update(self, drive: Drive) -> None:
+        values = torch.cat(
+            [*self._workers.map(self._value, torch.split(drive.observations.flatten(0, 1), CHUNK))]
+        )
+        values = values.view(len(drive.observations), -1)
+        advantages, log_std = self._advantages(drive, values), self._log_std.detach()
+        actions = torch.addcmul(drive.means, drive.noise, log_std.exp())
+        seen, values, count = drive.observations[:-1], values[:-1], advantages.numel()
+        orders = [torch.randperm(count) for _ in range(self._settings.n_epochs)]
+        batches = [rows for order in orders for rows in torch.split(order, self._settings.batch_size)]
+        lessons = (
+            (self._means, self._actor_losses, seen, actions, _log_odds(drive.noise, log_std), advantages),
+            (self._critic, self._critic_losses, seen, values, values + advantages),
+        )
+        for figures in self._workers.map(lambda lesson: self._descend(batches, *lesson), lessons):
+            for name, value in figures.items():
+                self._model.logger.record(f"train/{name}", value)
+
+    @torch.no_grad()
+    def _value(self, observations: Tensor) -> Tensor:
+        return self._critic(observations)[:, 0]
+
+    def _advantages(self, drive: Drive, values: Tensor) -> Tensor:
+        """Generalised advantage estimation."""
+        onward = self._settings.gamma * (1.0 - drive.ended)
+        advantages = drive.rewards + onward * values[1:] - values[:-1]
+        for step in reversed(range(len(advantages) - 1)):
+            advantages[step].addcmul_(onward[step], advantages[step + 1], value=self._settings.gae_lambda)
+        return advantages
+
+    def _descend(
+        self, batches: list[Tensor], half: Half, losses: Callable[..., Losses], *columns: Tensor
+    ) -> dict[str, float]:
+        settings, history = self._settings, []
+        for rows in batches:
+            found = losses(*(column.flatten(0, 1).index_select(0, rows) for column in columns))
+            history.append({name: value.item() for name, value in found.items()})
+            if settings.target_kl and history[-1].get("approx_kl", 0) > TARGET_KL_SLACK * settings.target_kl:
+                break
+            half.descend(next(iter(found.values())), settings.max_grad_norm)
+        return {name: float(np.mean([each[name] for each in history])) for name in history[0]}
+
+    def _actor_losses(self, seen: Tensor, actions: Tensor, log_odds: Tensor, advantages: Tensor) -> Losses:
+        settings, means, deviation = self._settings, self._means(seen), self._log_std.exp()
+        if settings.normalize_advantage:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + TINY)
+        change = _log_odds((actions - means) / deviation, self._log_std) - log_odds
+        ratio = change.exp()
+        clipped = ratio.clamp(1.0 - settings.clip_range, 1.0 + settings.clip_range)
+        gain = torch.minimum(ratio * advantages, clipped * advantages).mean()
+        return {
+            "policy_gradient_loss": -gain - settings.ent_coef * self._log_std.sum(),
+            "approx_kl": (ratio - 1.0 - change).mean(),
+            "std": deviation.mean(),
+        }
+
+    def _critic_losses(self, seen: Tensor, before: Tensor, returns: Tensor) -> Losses:
+        values, limit = self._critic(seen)[:, 0], self._settings.clip_range_vf
+        if limit is not None:
+            values = values.clamp(before - limit, before + limit)
+        return {"value_loss": self._settings.vf_coef * torch.nn.functional.mse_loss(values, returns)}
+
+
+def _log_odds(noise: Tensor, log_std: Tensor) -> Tensor:
+    """The logarithm of a normal density, but for a constant."""
+    return -(0.5 * noise * noise + log_std).sum(-1)
