@@ -15,9 +15,9 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 demo: $(READY)
-	$(BIN)/slipangle train racing --minutes 3 --out $(DEMO)
-	$(BIN)/slipangle eval racing --policy $(DEMO)
-	$(BIN)/slipangle watch racing --policy $(DEMO) --video $(DEMO)/lap.mp4
+	$(BIN)/slipangle train Racing-v1 --minutes 3 --out $(DEMO)
+	$(BIN)/slipangle eval Racing-v1 --policy $(DEMO)
+	$(BIN)/slipangle watch Racing-v1 --policy $(DEMO) --video $(DEMO)/lap.mp4
 
 # Many tests start Python anew, which is slow without bytecode; and each worker has one core.
 test test-release: export PYTHONDONTWRITEBYTECODE =

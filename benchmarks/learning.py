@@ -1,8 +1,8 @@
-"""Scores each task's scripted driver and shipped policy, and with --seeds trains and scores new policies.
+"""Scores the drivers that come with each task, and with --seeds trains and scores new ones.
 
-    python benchmarks/learning.py [racing drift stunt] [--seeds 0 1 2] [--out DIR] [--circuits FOLDER]
+    python benchmarks/learning.py [ID ...] [--seeds 0 1 2] [--demo] [--out DIR] [--circuits FOLDER]
 
-Prints Markdown tables, and exits with 1 if a shipped policy is under a floor.
+Prints Markdown tables, and exits with 1 if the shipped policy or the mean of the seeds is under a floor.
 """
 
 import argparse
@@ -10,110 +10,107 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from slipangle.agents import evaluate
 
-STEPS = {"racing": 60_000_000, "drift": 20_000_000, "stunt": 40_000_000}
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from track_files import TUM_LAPS
+
+STEPS = {"Racing-v1": 100_000_000, "Drift-v1": 40_000_000, "StuntJump-v1": 40_000_000}
 """The budgets of the shipped policies."""
-EPISODES, STARTS_PER_CIRCUIT = 1024, 32
-FLOORS = {
-    "racing": {"success_rate": 0.97, "lap_gain": 0.03},
-    "drift": {"success_rate": 0.9, "drift_share": 0.5, "speed_mean": 12.0},
-    "stunt": {"success_rate": 0.85, "landing_rate": 0.9, "trick_rate": 0.5},
-}
-CIRCUITS_FLOOR = 0.8
+DEMO_MINUTES, EPISODES, STARTS_PER_CIRCUIT = 3, 1024, 32
 COLUMNS = {
-    "racing": ("success_rate", "lap_time_mean", "lap_gain"),
-    "drift": ("success_rate", "drift_share", "speed_mean", "score_mean"),
-    "stunt": ("success_rate", "landing_rate", "trick_rate", "score_mean"),
+    "Racing-v1": ("success_rate", "speed_mean", "real_laps", "real_worst", "real_over_line", "real_over_tum"),
+    "Drift-v1": ("success_rate", "drift_share", "speed_mean", "score_mean"),
+    "StuntJump-v1": ("success_rate", "landing_rate", "trick_rate", "score_mean"),
 }
+FLOORS = {
+    "Racing-v1": {"real_laps": (0.97, 1), "real_worst": (1e-9, 1), "real_over_tum": (0, 1.05)},
+    "Drift-v1": {"success_rate": (0.98, 1), "drift_share": (0.847, 1)},
+    "StuntJump-v1": {"success_rate": (0.98, 1), "trick_rate": (0.995, 1)},
+}
+DEMO_FLOORS = {"real_laps": (0.9, 1), "real_over_tum": (0, 1.1)}
 
 Results = dict[str, Any]
 
 
-def lap_gain(results: Results, scripted: Results) -> float:
-    """The share by which laps are quicker than the scripted driver's, on the circuits that both finished."""
-    pairs = zip(results["details"], scripted["details"], strict=True)
-    laps = [(a["lap_time"], b["lap_time"]) for a, b in pairs if a["is_success"] and b["is_success"]]
-    return 1 - sum(own for own, _ in laps) / sum(other for _, other in laps) if laps else 0.0
-
-
-def trained(task: str, seed: int, root: Path) -> Path:
+def trained(task: str, seed: int, root: Path, demo: bool) -> Path:
     """A run that is already there is scored as it is."""
-    folder = root / f"{task}-{seed}"
+    folder = root / f"{task}{'-demo' * demo}-{seed}"
     if not folder.exists():
-        options = ["--steps", str(STEPS[task]), "--seed", str(seed), "--out", str(folder)]
-        subprocess.run(
-            [sys.executable, "-m", "slipangle", "train", task, *options], stdout=sys.stderr, check=True
-        )
+        budget = f"--minutes={DEMO_MINUTES}" if demo else f"--steps={STEPS[task]}"
+        command = [
+            sys.executable,
+            "-m",
+            "slipangle",
+            "train",
+            task,
+            budget,
+            f"--seed={seed}",
+            f"--out={folder}",
+        ]
+        subprocess.run(command, stdout=sys.stderr, check=True)
     return folder
 
 
-def print_row(cells: Iterable[str]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
+def on_real_circuits(task: str, source: str | Path, folder: Path) -> Results:
+    """Flying laps: the share of episodes finished, that on the worst circuit, and the mean times."""
+    files = sorted(folder.glob("*.csv"))
+    results = evaluate(task, source, STARTS_PER_CIRCUIT * len(files), flying=True, track=files)
+    laps = [each for each in results["details"] if each["is_success"] and each["track"] in TUM_LAPS]
+    return {
+        "real_laps": results["success_rate"],
+        "real_worst": min(each["success_rate"] for each in results["tracks"]),
+        "real_over_line": results["line_ratio_mean"],
+        "real_over_tum": laps
+        and statistics.fmean(each["lap_time"] / TUM_LAPS[each["track"]] for each in laps),
+    }
 
 
-def figure(name: str, value: float | None) -> str:
-    return "none" if value is None else f"{value:.{1 if name.endswith('_mean') else 3}f}"
+def score(task: str, label: str, source: str | Path, circuits: Path | None) -> Results:
+    results = evaluate(task, source, EPISODES, line=False)
+    if circuits and "real_laps" in COLUMNS[task]:
+        results |= on_real_circuits(task, source, circuits)
+    return print_row(label, {name: results.get(name) or 0.0 for name in COLUMNS[task] if name in results})
 
 
-def print_table(task: str, rows: dict[str, Results], seeds: list[Results]) -> None:
-    names = COLUMNS[task]
-    print_row([task.capitalize(), *(f"`{name}`" for name in names)])
-    print_row(["---"] * (1 + len(names)))
-    for driver, results in rows.items():
-        print_row([driver, *(figure(name, results[name]) for name in names)])
-    if len(seeds) > 1:
-        by_name = {name: [each[name] or 0.0 for each in seeds] for name in names}
-        spreads = (
-            f"{figure(name, statistics.fmean(values))} ± {figure(name, statistics.stdev(values))}"
-            for name, values in by_name.items()
-        )
-        print_row(["Mean ± deviation of the seeds", *spreads])
-    print()
+def print_row(label: str, results: Results) -> Results:
+    cells = (f"{value:.{1 if name.endswith('_mean') else 3}f}" for name, value in results.items())
+    print("|", " | ".join([label, *cells]), "|", flush=True)
+    return results
 
 
-def score_task(task: str, runs: dict[str, Path]) -> list[str]:
-    """Returns the floors that the shipped policy misses."""
-    sources = {"Scripted": "scripted", "Pretrained": "pretrained"} | runs
-    rows = {driver: evaluate(task, source, EPISODES) for driver, source in sources.items()}
-    for results in rows.values() if task == "racing" else ():
-        results["lap_gain"] = lap_gain(results, rows["Scripted"])
-    print_table(task, rows, [rows[driver] for driver in runs])
+def score_task(task: str, runs: list[Path], options: argparse.Namespace) -> list[str]:
+    """Returns the floors that are missed."""
+    print("\n|", " | ".join([task, *COLUMNS[task]]), "|\n" + "|---" * (1 + len(COLUMNS[task])) + "|")
+    held = {name: score(task, f"`{name}`", name, options.circuits) for name in options.drivers}
+    held = {name: (results, FLOORS[task]) for name, results in held.items() if name == "pretrained"}
+    if seeds := [score(task, run.name, run, options.circuits) for run in runs]:
+        means = {name: statistics.fmean(each[name] for each in seeds) for name in seeds[0]}
+        held["the seeds"] = print_row("Mean", means), DEMO_FLOORS if options.demo else FLOORS[task]
     return [
-        f"{task} {name}" for name, floor in FLOORS[task].items() if (rows["Pretrained"][name] or 0) < floor
+        f"{task} {name} of {driver}"
+        for driver, (results, floors) in held.items()
+        for name, (least, most) in floors.items()
+        if not least <= results.get(name, least) <= most
     ]
-
-
-def score_circuits(folder: Path, runs: dict[str, Path]) -> list[str]:
-    files, rates = sorted(folder.glob("*.csv")), {}
-    for driver, source in ({"Pretrained": "pretrained"} | runs).items():
-        rates[driver] = evaluate("racing", source, STARTS_PER_CIRCUIT * len(files), track=files)[
-            "success_rate"
-        ]
-        print(f"{driver} on {len(files)} circuits of {folder.name}: success_rate {rates[driver]:.3f}\n")
-    return [f"racing on {folder.name}"] if rates["Pretrained"] < CIRCUITS_FLOOR else []
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("tasks", nargs="*", default=list(FLOORS))
+    parser.add_argument("tasks", nargs="*", default=list(STEPS))
+    parser.add_argument("--drivers", nargs="*", default=["scripted", "pretrained"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[])
+    parser.add_argument("--demo", action="store_true", help="train for three minutes, as `make demo` does")
     parser.add_argument("--out", type=Path, help="keep the runs in this folder")
-    parser.add_argument(
-        "--circuits", type=Path, help="a folder of real circuits, as CSV files, to race on too"
-    )
+    parser.add_argument("--circuits", type=Path, help="a folder of TUMFTM's circuits, to race on too")
     options, missed = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
         for task in options.tasks:
-            root = options.out or Path(scratch)
-            runs = {f"Seed {seed}": trained(task, seed, root) for seed in options.seeds}
-            missed += score_task(task, runs)
-            if task == "racing" and options.circuits:
-                missed += score_circuits(options.circuits, runs)
+            runs = [trained(task, seed, options.out or Path(scratch), options.demo) for seed in options.seeds]
+            missed += score_task(task, runs, options)
     if missed:
         sys.exit(f"below the floor: {', '.join(missed)}")
 

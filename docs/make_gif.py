@@ -54,7 +54,9 @@ def figure(task: str, car: CarSignals) -> str:
 
 def best_clip(task: str, policy: str) -> list[Scene]:
     """The scenes of the clip, after those of a run-up that lays its skid marks."""
-    drive = Drive(task, policy, make_env(task, episode_arguments(TRACKS, 0, trained_settings(policy, task))))
+    drive = Drive(
+        task, policy, make_env(task, episode_arguments(task, TRACKS, 0, trained_settings(policy, task)))
+    )
     clips = []
     for track in range(TRACKS):
         scenes = list(drive.scenes(0, RenderOptions, track))

@@ -20,7 +20,7 @@ from slipangle.physics.common.files import user_path
 
 PolicySource = str | os.PathLike[str]
 
-SCRIPTED, EXPERT, PRETRAINED = "scripted", "expert", "pretrained"
+SCRIPTED, EXPERT, PRETRAINED, ANY_CAR = "scripted", "expert", "pretrained", "any-car"
 _DRIVERS = (SCRIPTED, EXPERT)
 _SHIPPED = Path(__file__).with_name("pretrained")
 
@@ -29,7 +29,7 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
     """A function from the observations of `env` to its actions.
 
     Args:
-        source: "scripted", "expert", "pretrained", a run folder or a policy file.
+        source: "scripted", "expert", "pretrained", "any-car", a run folder or a policy file.
         env: A single env, or any vector env of Gymnasium or Stable-Baselines3, wrapped or not.
 
     Raises:
@@ -97,9 +97,11 @@ def _checked(source: object) -> PolicySource:
 def _policy_file(source: PolicySource, task: str) -> Path:
     if source == PRETRAINED:
         return _shipped_file(find_task(task).env_id)
+    if source == ANY_CAR:
+        return _SHIPPED / f"{ANY_CAR}.npz"
     if not (path := user_path("policy", source)).exists():
         name = os.fspath(source)
-        allowed = suggestion(name, [*_DRIVERS, PRETRAINED])
+        allowed = suggestion(name, [*_DRIVERS, PRETRAINED, ANY_CAR])
         raise InputError(f"policy = {shown(name, 200)} is not found; {allowed}, a run folder, a policy file")
     return path
 

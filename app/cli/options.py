@@ -18,7 +18,8 @@ def within_reach(task: str) -> str:
 _TASK_HELP = "racing, drift, stunt, an env id, or MODULE:ID for a task of your own."
 Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, show_default=False, callback=within_reach)]
 Policy = Annotated[
-    str, Option(metavar="P", help="'scripted', 'expert', 'pretrained', a run folder or a policy file.")
+    str,
+    Option(metavar="P", help="'scripted', 'expert', 'pretrained', 'any-car', a run folder or a policy file."),
 ]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
 Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated ones.")]

@@ -1,0 +1,54 @@
+"""The drivers that come with version 1. `benchmarks/learning.py` scores them on more tracks."""
+
+import numpy as np
+import pytest
+from tiers import quick_on
+from track_files import TUM_LAPS, needs_public_tracks, public_tracks
+
+from slipangle.agents import evaluate
+from slipangle.agents.recipes import RECIPES
+
+FOUR_WHEELED = ["roadster", "sports", "hatchback", "rally", "drifter", "buggy", "formula", "f1tenth"]
+
+
+@pytest.mark.parametrize("env_id", [each for each in RECIPES if each.endswith("-v1")])
+def test_a_recipe_trains_on_the_envs_own_defaults(env_id):
+    assert RECIPES[env_id].config["env"].keys() == {"num_tracks"}
+
+
+def test_the_racer_finishes_its_laps_near_the_line():
+    assert evaluate("Racing-v1", "pretrained", 64, line=False)["success_rate"] >= 0.97
+    assert evaluate("Racing-v1", "pretrained", 4, flying=True)["line_ratio_mean"] < 1.08
+
+
+@needs_public_tracks
+def test_the_racer_is_within_a_twentieth_of_tums_times():
+    paths = [path for path in public_tracks() if path.stem in TUM_LAPS and "tumftm" in path.parts]
+    results = evaluate("Racing-v1", "pretrained", 56, flying=True, line=False, track=paths)
+    laps = [each["lap_time"] / TUM_LAPS[each["track"]] for each in results["details"] if each["is_success"]]
+    assert results["success_rate"] >= 0.97
+    assert np.mean(laps) <= 1.05
+
+
+@pytest.mark.parametrize("car", quick_on(["hatchback", "formula"], FOUR_WHEELED))
+def test_one_racer_drives_any_car(car):
+    laps = evaluate("Racing-v1", "any-car", 10, flying=True, car=car)["details"]
+    assert sum((each["line_ratio"] or np.inf) <= 1.15 for each in laps) >= 9
+
+
+def test_the_expert_finishes_every_lap():
+    results = evaluate("Racing-v1", "expert", 4, flying=True)
+    assert results["success_rate"] == 1
+    assert results["line_ratio_mean"] < 1.05
+
+
+def test_the_drifter_finishes_and_slides():
+    results = evaluate("Drift-v1", "pretrained", 256)
+    assert results["success_rate"] >= 0.98
+    assert results["drift_share"] >= 0.84
+
+
+def test_the_stunt_driver_finishes_and_flips():
+    results = evaluate("StuntJump-v1", "pretrained", 512)
+    assert results["success_rate"] >= 0.98
+    assert results["trick_rate"] >= 0.99
