@@ -111,7 +111,7 @@ def _widest_radius(track: Track, width_used: float) -> Floats:
         before, here, after = (aside[most + shift :][:count] for shift in (-half, 0, half))
         bulge, length = abs(0.5 * (before + after) - here), half * track.spacing
         np.maximum(curvature, 2.0 * (bulge - width_used * width) / (length * length), out=curvature)
-    return np.reciprocal(curvature, out=curvature)
+    return np.asarray(1.0 / curvature)
 
 
 def _margins(car: CarState, limits: Limits, station: Station) -> list[Lanes]:
