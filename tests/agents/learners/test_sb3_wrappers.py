@@ -79,4 +79,4 @@ def test_the_video_recorder_films_the_batch_at_the_control_rate(env_id, tmp_path
     frames, rate = read_film(tmp_path)
     assert frames.shape == (9, 2 * 64, 96, 3)
     assert (frames[0] != frames[-1]).any()
-    assert rate == 20
+    assert rate == env.get_attr("settings")[0].control_hz

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from env_support import PERIOD, assert_same, follow, hold, ring, rough_batch, straight, vector, wild_actions
 
-from slipangle.physics import make_track
+from slipangle.physics import load_car, make_track
 
 RADIUS = 30.0
 WEIGHTS = {"progress": 0.03, "crash": -5, "off_track": -2, "edge": -0.5, "wall": -2, "steering": -0.005}
@@ -180,9 +180,10 @@ def test_edge_off_track_and_wall_are_charged_by_the_second():
 
 
 def test_scrub_charges_in_full_for_locked_wheels_and_not_for_gentle_braking():
-    envs = vector(2, "slipangle/Racing-v1", track=straight(), start="line")
+    car = load_car("roadster").replace({"brakes.torque": 20_000})
+    envs = vector(2, "slipangle/Racing-v1", car=car, track=straight(), start="line")
     envs.reset(seed=0, options={"speed": 40})
-    infos = [envs.step(hold(envs, brake=np.array([0.3, 1])))[4] for _ in range(15)]
+    infos = [envs.step(hold(envs, brake=np.array([0.05, 1])))[4] for _ in range(15)]
     paid = infos[-1]["reward_terms"]["scrub"] - infos[9]["reward_terms"]["scrub"]
     metres = infos[-1]["progress"] - infos[9]["progress"]
     assert paid / metres == pytest.approx([0, (1.35 - 0.85) * envs.settings.rewards.scrub], rel=0.05)
