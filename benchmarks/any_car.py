@@ -25,7 +25,9 @@ from slipangle.physics.packing.checks import TuningWarning
 
 ENV_ID = RACING_1.env_id
 FOUR_WHEELED = [name for name in PRESETS if name not in ("motorcycle", "truck")]
-TRAINING_SHEETS, TEST_SHEETS, PRESET_COPIES = 400, 24, 14
+TRAINING_SHEETS, TEST_SHEETS = 400, 24
+TRAINING_PRESETS = [*FOUR_WHEELED, "drifter", "drifter"] * 14
+"""The drifter is the only car that oversteers at the limit, which takes more practice."""
 TEST_SEED = 2**32
 SLOWEST_RATIO, FLOOR, STARTS = 1.15, 0.9, 4
 EVEN_PHYSICS_HZ = 240
@@ -91,7 +93,7 @@ def draw_sheets(count: int, seed: int) -> list[Car]:
 
 
 def train_racer(run: Path, steps: int, seed: int, threads: int) -> None:
-    cars = [*FOUR_WHEELED * PRESET_COPIES, *(each.stated() for each in draw_sheets(TRAINING_SHEETS, seed))]
+    cars = [*TRAINING_PRESETS, *(each.stated() for each in draw_sheets(TRAINING_SHEETS, seed))]
     sensors = (*RACING_1.settings().sensors, "specs")
     env = {"car": cars, "sensors": sensors, "physics_hz": EVEN_PHYSICS_HZ}
     ppo = {"net_arch": [192, 192]}
@@ -132,7 +134,7 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     training, scoring = commands.add_parser("train"), commands.add_parser("score")
     training.add_argument("run", type=Path)
-    training.add_argument("--steps", type=int, default=150_000_000)
+    training.add_argument("--steps", type=int, default=100_000_000)
     training.add_argument("--seed", type=int, default=0)
     training.add_argument("--threads", type=int, default=2)
     scoring.add_argument("policy")

@@ -17,8 +17,8 @@ PRECISION = torch.bfloat16 if torch.cpu._is_amx_tile_supported() else torch.floa
 """Of the hidden layers. On a CPU with matrix units, bfloat16 takes half the time."""
 ADAM_DECAYS = 0.9, 0.99
 TINY = 1e-8
-TARGET_KL_SLACK = 1.5
-"""As in SB3."""
+KL_GAIN, KL_CHANGES = 0.15, (0.7, 1.2)
+"""Each update multiplies the actor's rate by this power of its target over its divergence, within these."""
 CHUNK = 2048
 """Observations that the critic values at once, which keeps its layers in cache."""
 
@@ -59,6 +59,10 @@ class Half:
         outputs: Tensor = self._head(features.float())
         return outputs
 
+    def set_rate(self, rate: float) -> None:
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0]["lr"] = rate
+
     def descend(self, loss: Tensor, max_grad_norm: float) -> None:
         for each in self.parameters:
             each.grad = None
@@ -72,6 +76,7 @@ class LeanPPO(PPOLearner):
     """The actor and the critic share nothing, so on two threads they learn side by side, to the same bits."""
 
     def __init__(self, setup: Setup) -> None:
+        self._rate, self._actor_share = setup.settings.learning_rate, torch.ones(())
         super().__init__(setup)
         policy = self._model.policy
         self._means = Half(policy.mlp_extractor.policy_net, policy.action_net, policy.log_std)
@@ -90,8 +95,19 @@ class LeanPPO(PPOLearner):
 
     def _follow_schedules(self, budget_used: float) -> None:
         super()._follow_schedules(budget_used)
-        for optimiser in self._optimisers().values():
-            optimiser.param_groups[0]["lr"] = self._settings.learning_rate_at(budget_used)
+        self._rate = self._settings.learning_rate_at(budget_used)
+        self._critic.set_rate(self._rate)
+        self._means.set_rate(self._rate * self._actor_share.item())
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return super()._tensors() | {"actor_share": self._actor_share}
+
+    def _follow_divergence(self, divergence: float) -> None:
+        """Muon's steps keep their length as the noise shrinks, and unchecked they can wreck a good policy."""
+        if self._settings.target_kl:
+            target = self._settings.target_kl * self._rate / self._settings.learning_rate
+            change = np.clip((target / max(divergence, TINY)) ** KL_GAIN, *KL_CHANGES)
+            self._actor_share.mul_(change).clamp_(max=1.0)
 
     def _learn_round(self, steps: int, episodes: list[Info], stopped: Callable[[], bool]) -> None:
         if (drive := self._drive(episodes, stopped)) is not None:
@@ -134,9 +150,10 @@ class LeanPPO(PPOLearner):
             (self._means, self._actor_losses, seen, actions, _log_odds(drive.noise, log_std), advantages),
             (self._critic, self._critic_losses, seen, values, values + advantages),
         )
-        for figures in self._workers.map(lambda lesson: self._descend(batches, *lesson), lessons):
-            for name, value in figures.items():
-                self._model.logger.record(f"train/{name}", value)
+        actor, critic = self._workers.map(lambda lesson: self._descend(batches, *lesson), lessons)
+        for name, value in (actor | critic).items():
+            self._model.logger.record(f"train/{name}", value)
+        self._follow_divergence(actor["approx_kl"])
 
     @torch.no_grad()
     def _value(self, observations: Tensor) -> Tensor:
@@ -153,13 +170,11 @@ class LeanPPO(PPOLearner):
     def _descend(
         self, batches: list[Tensor], half: Half, losses: Callable[..., Losses], *columns: Tensor
     ) -> dict[str, float]:
-        settings, history = self._settings, []
+        history = []
         for rows in batches:
             found = losses(*(column.flatten(0, 1).index_select(0, rows) for column in columns))
             history.append({name: value.item() for name, value in found.items()})
-            if settings.target_kl and history[-1].get("approx_kl", 0) > TARGET_KL_SLACK * settings.target_kl:
-                break
-            half.descend(next(iter(found.values())), settings.max_grad_norm)
+            half.descend(next(iter(found.values())), self._settings.max_grad_norm)
         return {name: float(np.mean([each[name] for each in history])) for name in history[0]}
 
     def _actor_losses(self, seen: Tensor, actions: Tensor, log_odds: Tensor, advantages: Tensor) -> Losses:

@@ -119,7 +119,7 @@ class SB3Learner(ABC):
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]: ...
 
     def _tensors(self) -> dict[str, torch.Tensor]:
-        """Everything that gradients change, by name."""
+        """Everything that learning changes, by name."""
         return self._model.policy.state_dict()
 
     def _copies(self) -> dict[str, torch.Tensor]:
@@ -154,8 +154,7 @@ class SB3Learner(ABC):
 
     def _learn(self, steps: int, on_step: Any = None) -> None:
         never: Any = None
-        with _allocating(self._settings):
-            self._model.learn(steps, on_step, log_interval=never, reset_num_timesteps=False)
+        self._model.learn(steps, on_step, log_interval=never, reset_num_timesteps=False)
 
 
 class PPOLearner(SB3Learner):
@@ -198,7 +197,8 @@ class SACLearner(SB3Learner):
         """Also refill the replay buffer by driving, which is quicker than storing it at every checkpoint."""
         super().restore(state, steps, seed)
         self._model.gradient_steps = 0
-        self._learn(min(steps, self._model.buffer_size))
+        with _allocating(self._settings):
+            self._learn(min(steps, self._model.buffer_size))
         self._model.gradient_steps, self._model.num_timesteps = self._settings.gradient_steps, steps
 
     def _build(self, arguments: dict[str, Any]) -> None:

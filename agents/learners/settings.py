@@ -55,7 +55,7 @@ class PPOSettings(LearnerSettings):
     bounds_coef: float = Field(0.0, ge=0, description="weight of the square of a mean action's excess over 1")
     vf_coef: float = Field(0.5, ge=0, description="weight of the value loss")
     max_grad_norm: float = Field(10.0, gt=0, description="limit on the gradient's length")
-    target_kl: float | None = Field(None, gt=0, description="divergence at which an update stops early")
+    target_kl: float | None = Field(None, gt=0, description="divergence that an update should stay under")
     log_std_init: float = Field(-0.5, ge=-10, le=2, description="log of the first exploration noise")
     log_std_final: float | None = Field(-1.6, ge=-10, le=2, description="its limit when the budget ends")
 

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.envs.core.task import Task
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.common.settings import merge
 from slipangle.physics.tracks import Track
 
 Info = dict[str, Any]
@@ -22,18 +23,25 @@ BestTime = Callable[[Track, Car], float]
 
 RELIABILITY_EXPONENT = 4
 """In choosing a checkpoint, one more failure in a hundred episodes outweighs 4% of speed or score."""
-AIDS = ("pedal_aid", "jump_aid")
-LEAN_PPO = {
-    "lean": True,
-    "num_envs": 1024,
-    "n_steps": 32,
-    "batch_size": 4096,
-    "net_arch": [128, 128],
-    "learning_rate": 6e-3,
-    "gamma": 0.98,
-    "gae_lambda": 0.9,
-    "bounds_coef": 0.02,
-    "log_std_final": -2.6,
+CONFIG_1 = {
+    "env": {"num_tracks": 2048},
+    "threads": 2,
+    "validation_episodes": 512,
+    "initial_actions": {"throttle": 0.5, "pedal": 0.3},
+    "ppo": {
+        "lean": True,
+        "num_envs": 1024,
+        "n_steps": 32,
+        "batch_size": 4096,
+        "net_arch": [128, 128],
+        "learning_rate": 6e-3,
+        "gamma": 0.98,
+        "gae_lambda": 0.9,
+        "target_kl": 0.015,
+        "bounds_coef": 0.02,
+        "log_std_final": -2.6,
+        "validation_interval": 5_000_000,
+    },
 }
 """What the recipes of version 1 start from."""
 
@@ -67,6 +75,12 @@ class Recipe:
     def reached_goal(self, info: Info, times: int = 1) -> NDArray[np.bool_]:
         """From the info of one car or of a batch."""
         return np.asarray(info[self.goal_field] >= times)
+
+
+def version_1(recipe: Recipe, **config: Any) -> Recipe:
+    """That of the next version of the task, which is scored and scripted alike."""
+    env_id, aids = recipe.env_id.replace("-v0", "-v1"), ("pedal_aid", "jump_aid")
+    return replace(recipe, env_id=env_id, config=merge(CONFIG_1, config), carried=aids)
 
 
 def plain_recipe(task: Task, config: Mapping[str, Any]) -> Recipe:

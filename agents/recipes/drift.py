@@ -1,9 +1,7 @@
 """How drifting is trained and scored."""
 
-import dataclasses
-
 from slipangle.agents.drivers.drift import DriftDriver
-from slipangle.agents.recipes.base import AIDS, LEAN_PPO, RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
+from slipangle.agents.recipes.base import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean, version_1
 
 
 def _drift_figures(episodes: list[Info]) -> Figures:
@@ -42,18 +40,6 @@ DRIFT = Recipe(
     score=_drift_score,
 )
 
-DRIFT_1 = dataclasses.replace(
-    DRIFT,
-    env_id="slipangle/Drift-v1",
-    minutes=3.0,
-    config={
-        "env": {"num_tracks": 2048},
-        "threads": 2,
-        "validation_episodes": 512,
-        "initial_actions": {"throttle": 0.5, "pedal": 0.3},
-        "reward_ramp": {"crash": 0.1},
-        "reward_ramp_share": 0.8,
-        "ppo": LEAN_PPO | {"log_std_final": -2.3, "validation_interval": 5_000_000},
-    },
-    carried=AIDS,
+DRIFT_1 = version_1(
+    DRIFT, reward_ramp={"crash": 0.1}, reward_ramp_share=0.8, ppo={"gamma": 0.99, "log_std_final": -2.3}
 )

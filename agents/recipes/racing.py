@@ -1,10 +1,8 @@
 """How racing is trained and scored."""
 
-import dataclasses
-
 from slipangle.agents.drivers.expert import ExpertDriver
 from slipangle.agents.drivers.scripted import ScriptedDriver
-from slipangle.agents.recipes.base import AIDS, LEAN_PPO, RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
+from slipangle.agents.recipes.base import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean, version_1
 from slipangle.physics.lines.line import solve_line
 
 
@@ -52,24 +50,11 @@ RACING = Recipe(
     best_time=lambda track, car: solve_line(track, car).lap_time,
 )
 
-RACING_1 = dataclasses.replace(
+RACING_1 = version_1(
     RACING,
-    env_id="slipangle/Racing-v1",
-    config={
-        "env": {"num_tracks": 1024},
-        "threads": 2,
-        "max_episode_steps": 1000,
-        "validation_episodes": 256,
-        "initial_actions": {"throttle": 0.5, "pedal": 0.3},
-        "reward_ramp": {
-            "crash": 0.2,
-            "edge": 0.05,
-            "slide": 0.1,
-            "near_wall": 0.1,
-            "steering": 0.1,
-            "scrub": 0.1,
-        },
-        "ppo": LEAN_PPO | {"validation_interval": 25_000_000},
-    },
-    carried=AIDS,
+    env={"num_tracks": 1024},
+    max_episode_steps=1000,
+    validation_episodes=256,
+    reward_ramp={"crash": 0.2, "edge": 0.05, "slide": 0.1, "near_wall": 0.1, "steering": 0.1, "scrub": 0.1},
+    ppo={"validation_interval": 25_000_000},
 )

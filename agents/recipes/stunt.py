@@ -1,9 +1,7 @@
 """How stunt jumping is trained and scored."""
 
-import dataclasses
-
 from slipangle.agents.drivers.stunt import StuntDriver
-from slipangle.agents.recipes.base import AIDS, LEAN_PPO, RELIABILITY_EXPONENT, Figures, Info, Recipe, mean
+from slipangle.agents.recipes.base import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean, version_1
 
 
 def _stunt_figures(episodes: list[Info]) -> Figures:
@@ -50,21 +48,14 @@ STUNT = Recipe(
     score=_stunt_score,
 )
 
-STUNT_1 = dataclasses.replace(
+STUNT_1 = version_1(
     STUNT,
-    env_id="slipangle/StuntJump-v1",
-    config={
-        "env": {"num_tracks": 2048},
-        "threads": 2,
-        "validation_episodes": 512,
-        "initial_actions": {"throttle": 0.5, "pedal": 0.3, "jump": -0.5},
-        "reward_ramp": {
-            "air": [2, 2, 1.5, 1, 1],
-            "flip": [0.5, 2, 6, 6, 3],
-            "crash": [0.2, 0.13, 0.07, 0.2, 0.5],
-            "edge": 0.2,
-        },
-        "ppo": LEAN_PPO | {"ent_coef": 0.004, "validation_interval": 5_000_000},
+    initial_actions={"jump": -0.5},
+    reward_ramp={
+        "air": [2, 2, 1.5, 1, 1],
+        "flip": [0.5, 2, 6, 6, 3],
+        "crash": [0.2, 0.13, 0.07, 0.2, 0.5],
+        "edge": 0.2,
     },
-    carried=AIDS,
+    ppo={"ent_coef": 0.004},
 )

@@ -85,7 +85,7 @@ class Batch:
         shown_as = self._observation_hook or self.engine.observer
         self.observation_space, self.observation_names = shown_as.space, shown_as.names
         self.observes_a_row = shown_as.space.shape == (len(shown_as.names),)
-        self.action_rows, self.action_space = _actions(task, settings, self.cars)
+        self.action_rows, self.action_space = _actions(settings, self.cars)
         """There are rows only if the space is discrete."""
         self.first_seed = secrets.randbits(63)
         """Stands in until the user gives one."""
@@ -249,10 +249,10 @@ def _checked_cars(settings: EnvSettings, num_envs: int) -> tuple[Car, ...]:
     return cars
 
 
-def _actions(task: Task, settings: EnvSettings, cars: Sequence[Car]) -> tuple[Matrix | None, Any]:
+def _actions(settings: EnvSettings, cars: Sequence[Car]) -> tuple[Matrix | None, Any]:
     if (rows := settings.discrete) is False:
         return None, Box(-1.0, 1.0, (len(settings.actions),), np.float32)
-    table = np.array(default_rows(task.moves, settings.actions, cars) if rows is True else rows, np.float32)
+    table = np.array(default_rows(settings.actions, cars) if rows is True else rows, np.float32)
     return table, Discrete(len(table))
 
 

@@ -21,7 +21,7 @@ FINE_STEER = 0.25
 FIRM_BRAKE = 0.7
 """Full brake would lock the wheels of a car without ABS."""
 _COARSE, _STEERS = (0.0, 1.0, -1.0), (0.0, FINE_STEER, -FINE_STEER, 1.0, -1.0)
-DRIVING: tuple[Move, ...] = tuple(
+_DRIVING: tuple[Move, ...] = tuple(
     {**pedal, "steer": steer} for pedal in ({}, {"throttle": 1.0}, {"brake": FIRM_BRAKE}) for steer in _STEERS
 )
 _FURTHER: dict[str, list[Move]] = {
@@ -49,11 +49,10 @@ def _checked_row(field: str, row: Any, names: Sequence[str]) -> tuple[float, ...
     return tuple(check_numbers(field, values, values.shape, -1.0, 1.0).tolist())
 
 
-def default_rows(moves: Sequence[Move], names: Sequence[str], cars: Sequence[Car]) -> Rows:
-    """A task's moves, then some for each channel that they leave idle, with no row twice."""
-    idle = [name for name in _useful(names, cars) if not any(move.get(name) for move in moves)]
-    further = [move for name in idle for move in _FURTHER.get(name, ())]
-    return tuple(dict.fromkeys(_laid_out(move, names) for move in (*moves, *further)))
+def default_rows(names: Sequence[str], cars: Sequence[Car]) -> Rows:
+    """The pedals and steering, then some moves for each further channel, with no row twice."""
+    further = [move for name in _useful(names, cars) for move in _FURTHER.get(name, ())]
+    return tuple(dict.fromkeys(_laid_out(move, names) for move in (*_DRIVING, *further)))
 
 
 def _useful(names: Sequence[str], cars: Sequence[Car]) -> Iterator[str]:

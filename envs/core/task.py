@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from slipangle.envs.core.discrete import DRIVING, Move
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError
@@ -61,8 +60,6 @@ class Task:
     """The first three tasks also go by a word, which always means version 0."""
     reward_threshold: float | None = None
     """The mean return at which Gymnasium counts it as solved."""
-    moves: tuple[Move, ...] = DRIVING
-    """The rows of `discrete=True`, each by channel."""
 
     def __post_init__(self) -> None:
         if len(self.terms) > MAX_TERMS:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor, routine_code
-from slipangle.envs.sensors.look_ahead import Look, look_at
+from slipangle.envs.sensors.look_ahead import Look, look_at, reach
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
@@ -24,7 +24,6 @@ from slipangle.physics.simd import (
     formula,
     lanes,
     maximum,
-    norm,
     pack_table,
     ramp,
     routine,
@@ -124,10 +123,8 @@ def _chart(track: Track) -> Floats:
 
 def _covered(track: Track, patch: Patch, cuts: Floats) -> tuple[NDArray[np.intp], ...]:
     """The samples and thirds that a patch reaches into."""
-    count, (first, last) = (
-        len(track.x) - 1,
-        np.array([patch.start, patch.start + patch.length]) // track.spacing,
-    )
+    count = len(track.x) - 1
+    first, last = patch.start // track.spacing, (patch.start + patch.length) // track.spacing
     rows = np.arange(first, min(last, first + count) + 1, dtype=np.intp)
     rows = rows % count if track.closed else rows[rows <= count]
     places, thirds = np.nonzero((cuts[rows, :-1] < patch.left) & (cuts[rows, 1:] > patch.right))
@@ -150,11 +147,11 @@ def _sight(car: CarState, chart: Chart, columns: Row[Lanes]) -> None:
     first, sample = chart.firsts[here.course.index].first, here.sample - here.course.first
     last = here.course.segments - where(here.course.closed, 1, 0)
     row = where(first > 0, first + len(THIRDS) * clamp(sample, 0, last), 0)
-    reach = PATCH_LOOK.wheelbases * wheelbase + PATCH_LOOK.seconds * norm(car.velocity)
+    furthest = reach(car, PATCH_LOOK)
     for third in range(len(THIRDS)):
         coming = chart.rows[row + third]
         obstacle, slippery = (
-            2.0 - 2.0 * sqrt(ramp((each - here.along) / reach))
+            2.0 - 2.0 * sqrt(ramp((each - here.along) / furthest))
             for each in (coming.to_obstacle, coming.to_slippery)
         )
         height = with_sign(sqrt(abs(coming.height) / wheelbase), coming.height) * lanes(obstacle > 0.0)

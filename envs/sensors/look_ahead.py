@@ -36,11 +36,14 @@ class _Points(Block):
 new_points = scratch(_Points)
 
 
+def reach(car: CarState, look: Look) -> Lanes:
+    return car.spec.wheelbase * look.wheelbases + norm(car.velocity) * look.seconds
+
+
 def look_at(car: CarState, look: Look, number: int) -> tuple[Lanes, Station]:
     """How far ahead a point lies, and its station."""
     share = (lanes(number) + 1.0) / lanes(look.points)
-    reach = car.spec.wheelbase * look.wheelbases + norm(car.velocity) * look.seconds
-    ahead = reach * share * sqrt(share)
+    ahead = reach(car, look) * share * sqrt(share)
     return ahead, move_station(car.ground.course, car.ground.station, ahead)[0]
 
 

@@ -165,7 +165,7 @@ class DriftRewards1(DriftRewards):
     steering: float = restated(DriftRewards, "steering", -0.002)
     angle: float = restated(DriftRewards, "angle", 0.06)
     score: float = restated(DriftRewards, "score", 0.015)
-    drifting: float = weight(0.05, "per m of new ground covered while drifting")
+    drifting: float = weight(0.2, "per m of new ground covered while drifting")
 
 
 class DriftSettings1(Settings1):

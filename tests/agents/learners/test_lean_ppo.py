@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from env_support import ring
@@ -38,6 +39,16 @@ def test_one_thread_and_two_learn_the_same_bits(tiny, tmp_path):
     for threads in 1, 2:
         train(tiny(LEAN | {"threads": threads}), tmp_path / str(threads))
     assert read_policy(tmp_path / "1").has_weights_of(read_policy(tmp_path / "2"))
+
+
+def test_the_actor_slows_until_its_updates_are_under_the_target(tiny, tmp_path):
+    train(
+        tiny(LEAN | {"steps": 4096, "ppo.learning_rate": 0.05, "ppo.n_epochs": 2, "ppo.target_kl": 1e-3}),
+        tmp_path,
+    )
+    divergence = pd.read_csv(tmp_path / "history.csv")["train/approx_kl"].dropna()
+    assert divergence.iloc[0] > 0.01
+    assert divergence.iloc[len(divergence) // 2 :].median() < 1e-3
 
 
 def test_a_run_resumes_with_its_optimisers_and_opens_in_sb3(tiny, tmp_path):

@@ -28,9 +28,9 @@ def picks(*shape, count=15):
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_every_task_has_a_few_rows_that_use_each_control_of_its_car(env_id):
-    settings = (task := find_task(env_id)).settings()
+    settings = find_task(env_id).settings()
     car = load_car(settings.car)
-    rows = np.array(default_rows(task.moves, settings.actions, [car]))
+    rows = np.array(default_rows(settings.actions, [car]))
     used = {name for name, column in zip(settings.actions, rows.T, strict=True) if column.any()}
     assert used == {"throttle", "brake", "steer"} | ({"jump"} if car.jump else set())
     assert 5 <= len(rows) == len(np.unique(rows, axis=0)) <= 32
@@ -47,11 +47,6 @@ def test_the_default_rows_follow_the_channels():
     ]
     assert single(discrete=True, actions="throttle").unwrapped.action_rows.tolist() == [[0], [1]]
     assert single().unwrapped.action_rows is None
-
-
-def test_a_task_s_own_moves_gain_rows_only_for_the_channels_that_they_leave_idle():
-    moves, names = [{"brake": 0.5}, {"throttle": 1, "jump": 1}], ("pedal", "jump", "shift")
-    assert default_rows(moves, names, [load_car("buggy")]) == ((-0.5, 0, 0), (1, 1, 0), (0, 0, 1), (0, 0, -1))
 
 
 @pytest.mark.parametrize("mode", MODES[:2])
