@@ -5,6 +5,7 @@ python docs/make_gif.py [--policy P] [--out FILE]
 
 import argparse
 import io
+import itertools
 import math
 import sys
 from pathlib import Path
@@ -25,7 +26,7 @@ from slipangle.envs.render.raster.canvas import Canvas
 from slipangle.envs.render.raster.faces import CHANNEL_PLACES
 from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import CarSignals, RenderOptions, Scene
-from slipangle.viewer.viewing import make_env
+from slipangle.viewer.viewing import leading_to, make_env
 from slipangle.viewer.watching import Drive
 
 PANEL, GUTTER, SUPERSAMPLING = (296, 248), 3, 2
@@ -36,6 +37,7 @@ COLOURS, TOLERANCE, MOST_BYTES = 144, 4, 3_000_000
 """A changing pixel stays as it was until a channel is out by more than the tolerance, which packs better."""
 TITLE, FIGURE, CARD_HEIGHT, CARD_PADDING = (38, palette.TEXT), (38, palette.GOLD), 44, 14
 
+ENV_IDS = {"racing": "Racing-v1", "drift": "Drift-v1", "stunt": "StuntJump-v1"}
 LIVELINESS = {
     "racing": lambda car: abs(car["steer"]) * car["speed"] ** 2,
     "drift": lambda car: abs(car["slip_angle"]) * car["speed"] * car["drifting"],
@@ -54,12 +56,12 @@ def figure(task: str, car: CarSignals) -> str:
 
 def best_clip(task: str, policy: str) -> list[Scene]:
     """The scenes of the clip, after those of a run-up that lays its skid marks."""
-    drive = Drive(
-        task, policy, make_env(task, episode_arguments(task, TRACKS, 0, trained_settings(policy, task)))
-    )
-    clips = []
+    env_id = ENV_IDS[task]
+    env = make_env(env_id, episode_arguments(env_id, TRACKS, 0, trained_settings(policy, env_id)))
+    drive, parts, clips = Drive(env_id, policy, env), FPS // env.settings.control_hz, []
     for track in range(TRACKS):
-        scenes = list(drive.scenes(0, RenderOptions, track))
+        steps = itertools.pairwise(drive.scenes(0, RenderOptions, track))
+        scenes = [scene for step in steps for scene in leading_to(*step, parts)]
         liveliness = [LIVELINESS[task](scene.signals) for scene in scenes[RUN_UP:]]
         if len(liveliness) >= FRAMES:
             totals = np.convolve(liveliness, np.hanning(FRAMES) ** 0.3, "valid")

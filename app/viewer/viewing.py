@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import gymnasium as gym
+import numpy as np
 from pydantic import Field
 
 from slipangle.envs import Recorder
@@ -23,7 +24,7 @@ from slipangle.physics.common.settings import Settings
 
 FRAME_SIZE, GIF_FRAME_SIZE = (1280, 720), (640, 360)
 """A lap at full size would make a GIF of hundreds of megabytes."""
-FASTEST_GIF = 25
+SLOWEST_FILM, FASTEST_GIF = 20, 25
 """Frames per second."""
 USE_VIDEO = "write a file with --video FILE"
 
@@ -54,10 +55,18 @@ class Film:
     def __init__(self, stack: ExitStack, viewing: Viewing, rate: int) -> None:
         assert viewing.video is not None
         self.renderer = Renderer(viewing.frame_size, viewing.options)
+        self._before: Scene | None = None
+        self._parts = math.ceil(SLOWEST_FILM / rate)
+        rate *= self._parts
         self._every, self._count = math.ceil(rate / FASTEST_GIF) if viewing.is_gif else 1, 0
         self._writer = stack.enter_context(VideoWriter(viewing.video, rate / self._every))
 
     def add(self, scene: Scene) -> None:
+        for each in leading_to(self._before, scene, self._parts) if self._before else [scene]:
+            self._draw(each)
+        self._before = scene
+
+    def _draw(self, scene: Scene) -> None:
         if self._count % self._every:
             self.renderer.follow(scene)
         else:
@@ -90,6 +99,12 @@ def scene_at(before: Scene, after: Scene, time: float) -> Scene:
     return dataclasses.replace(
         after, signals=between(before.signals, after.signals, (time - start) / (end - start))
     )
+
+
+def leading_to(before: Scene, after: Scene, parts: int) -> list[Scene]:
+    """A step cut into even parts, as the scene at the end of each."""
+    times = np.linspace(before.signals["time"], after.signals["time"], parts + 1)
+    return [scene_at(before, after, time) for time in times[1:]]
 
 
 def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:

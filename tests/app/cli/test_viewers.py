@@ -45,6 +45,13 @@ def test_a_replay_exports_what_was_watched_from_any_moment(capsys, filmed, tmp_p
     assert errors[0] < 0.5 < errors[1]
 
 
+def test_a_video_of_ten_steps_a_second_has_a_frame_between_each_two(capsys, tmp_path):
+    run(capsys, "watch", "Drift-v1", "--seconds", 2, "--video", tmp_path / "drive.gif", *SMALL)
+    frames = imageio.imread(tmp_path / "drive.gif")
+    assert len(frames) == len(np.unique(frames, axis=0)) == 41
+    assert imageio.immeta(tmp_path / "drive.gif")["duration"] == 50
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
