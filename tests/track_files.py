@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
+from slipangle.physics.tracks.formats.reading import read_points
 from slipangle.physics.tracks.formats.survey import to_survey
-from slipangle.physics.tracks.loading import _read
 
 PUBLIC = Path(__file__).parents[2] / "shared" / "tracks"
 NOT_ROADS = "raceline|cones"
@@ -33,7 +34,7 @@ def public_tracks():
 
 
 def polyline_length(path, closed):
-    points = to_survey(_read(path.read_bytes())).points[:, :2]
+    points = to_survey(read_points(path.read_bytes(), path, None), []).points[:, :2]
     return np.hypot(*np.diff(np.vstack([points, points[: int(closed)]]), axis=0).T).sum()
 
 
@@ -50,3 +51,19 @@ def table(header, *columns):
 
 
 RING_CSV = table(HEADER, ring(), 4.0, 6.0)
+
+
+def degrees(points):
+    """Latitude and longitude, by the published lengths of a degree at 45 degrees north."""
+    return points[:, 1::-1] / [111_132, 78_847] + [45.0, 7.0]
+
+
+def exact_table(header, *columns):
+    return "\n".join([header, *(",".join(map(str, row)) for row in np.column_stack(columns).tolist())])
+
+
+def distance_from(truth, points):
+    """m from each point to a track's line."""
+    along = np.arange(0, truth.length, truth.spacing / 20)
+    line = np.column_stack([np.interp(along, truth.distance, each) for each in (truth.x, truth.y)])
+    return KDTree(line).query(points[:, :2])[0]

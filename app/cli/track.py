@@ -20,6 +20,12 @@ def track(
     width: Annotated[float | None, Option(metavar="M", help="Road width, in place of the file's.")] = None,
     scale: Annotated[float, Option(metavar="S", help="Multiplies every length in the file.")] = 1.0,
     reverse: Annotated[bool, Option("--reverse", help="Drive the file the other way.")] = False,
+    closed: Annotated[
+        bool | None,
+        Option("--closed/--open", help="Whether the end joins the start.", show_default="the points decide"),
+    ] = None,
+    runoff: Annotated[float | None, Option(metavar="M", help="From each edge to its wall.")] = None,
+    columns: Annotated[str | None, Option(metavar="NAMES", help="For a table, such as x,y,speed.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, in SI units.")] = False,
 ) -> None:
     """Check and describe a track, and list what loading it repaired."""
@@ -27,7 +33,9 @@ def track(
     from slipangle.physics import load_track
     from slipangle.plots import style, track_page
 
-    loaded = load_track(source, width=width, scale=scale, reverse=reverse)
+    loaded = load_track(
+        source, width=width, scale=scale, reverse=reverse, closed=closed, runoff=runoff, columns=columns
+    )
     figures = describe(loaded)
     if plot:
         style.page(plot, track_page.draw)(loaded)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from slipangle.physics import SURFACE_NAMES, Patch, Track
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.tracks.track import CONE_COLOURS, Floats
 from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, literal, new_figure
 
 PAGE_INCHES = (13.0, 7.5)
@@ -19,6 +19,7 @@ COLOURS = {
     "ramp or step": BLUE,
     "gap": "#c22f3e",
 }
+CONES = {"blue": BLUE, "yellow": "#f5d020", "orange": ORANGE, "big_orange": ORANGE, "unknown": "white"}
 BESIDE = 1e-4
 """m to each side of a patch's end at which the height is drawn, so that its face stands upright."""
 
@@ -62,6 +63,9 @@ def _plan(axes: Axes, track: Track) -> None:
         if kind := _kind(patch):
             sides = (np.clip(side, walls[1], walls[0]) for side in (patch.left, patch.right))
             _fill(axes, track, kind, _along(track, patch), *sides)
+    if len(track.cones):
+        colours = [CONES[CONE_COLOURS[int(kind)]] for kind in track.cones[:, 2]]
+        axes.scatter(*track.cones[:, :2].T, 16, colours, edgecolors=INK, linewidths=0.3, label="cone")
     mark_start(axes, track)
     axes.set_aspect("equal", adjustable="datalim")
     entries = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}

@@ -16,6 +16,7 @@ from slipangle.envs.render.scene import RenderOptions, Scene
 from slipangle.envs.render.world.camera import CAMERAS
 from slipangle.envs.render.world.car import add_car, add_ghosts, brake_glow
 from slipangle.envs.render.world.car_model import model_of
+from slipangle.envs.render.world.cones import cone_mesh
 from slipangle.envs.render.world.history import History
 from slipangle.envs.render.world.scenery import Scenery
 from slipangle.envs.render.world.sections import DrawnTrack
@@ -34,6 +35,7 @@ class Setting:
     def __init__(self, track: Track) -> None:
         self.ribbon = DrawnTrack(track)
         self.ground, self.scenery = TrackMesh(self.ribbon), Scenery(self.ribbon)
+        self.cones = cone_mesh(track) if len(track.cones) else None
         self.minimap, self.side_view = Minimap(self.ribbon), SideView(self.ribbon)
         self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)
 
@@ -85,6 +87,8 @@ class Renderer:
         stage.begin(camera)
         setting.scenery.add_to(stage)
         setting.ground.add_to(stage, scene)
+        if setting.cones:
+            stage.add_mesh(setting.cones)
         stage.add(history.skids.marks, ON_GROUND)
         add_car(stage, setting.ground, scene, car)
         add_ghosts(stage, scene)

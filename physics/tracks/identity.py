@@ -7,12 +7,19 @@ generator and name. Any other track is known by its samples.
 import enum
 import hashlib
 import json
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from slipangle.physics.tracks.track import SAMPLE_FIELDS, Track
+
+FIRST_REPAIRS = re.compile(
+    r"Dropped \S+ (repeated|jittering)|Kept the first|Rounded|Smoothed the (centre|heights)"
+    r"|Narrowed|Took the width.*given$"
+)
+"""A file with only these notes reads as it did in release 0.1.0."""
 
 
 class Match(enum.Enum):
@@ -40,25 +47,30 @@ def _identity(track: Track) -> bytes:
     return f"{track.generator} {track.name},".encode() if track.generator else _samples(track)
 
 
+def _reads_anew(track: Track) -> bool:
+    return track.file is not None and not all(map(FIRST_REPAIRS.match, track.notes))
+
+
 class TracksKey:
     """`text` is what to store: a digest of the samples, which a saved copy shares, and one of identities."""
 
     def __init__(self, tracks: Sequence[Track]) -> None:
         self._samples, self._identities = digest(map(_samples, tracks)), digest(map(_identity, tracks))
-        self._generated = [track.generator is not None for track in tracks]
+        self._generated = all(track.generator for track in tracks)
+        self._may_differ = any(track.generator or _reads_anew(track) for track in tracks)
         self.text = f"{self._samples} {self._identities}"
 
     def compare(self, stored: str) -> Match:
         samples, _, identities = stored.partition(" ")
         if samples == self._samples:
             return Match.SAME
-        if identities or not any(self._generated):
+        if identities or not self._may_differ:
             return Match.LIKELY if identities == self._identities else Match.OTHER
         # Release 0.1.0 stored the first digest alone.
-        if not all(self._generated):
+        if not self._generated:
             warnings.warn(
                 "the tracks differ from those stored by release 0.1.0: either a track file has changed, or "
-                "this CPU rounds the generated tracks differently",
+                "it is now read better, or this CPU rounds the generated tracks differently",
                 stacklevel=1,
             )
         return Match.LIKELY

@@ -15,11 +15,10 @@ from slipangle.physics.common.archives import is_archive
 from slipangle.physics.common.errors import InputError, blaming, shown, suggestion
 from slipangle.physics.common.files import decode, existing_file, read_bytes, read_start
 from slipangle.physics.tracks.building import proving_ground
+from slipangle.physics.tracks.formats.arrays import read_array
 from slipangle.physics.tracks.formats.course_laying import load_course
 from slipangle.physics.tracks.formats.importing import Options, import_track
-from slipangle.physics.tracks.formats.maps import read_geojson, read_gpx
-from slipangle.physics.tracks.formats.survey import Columns, read_array, read_npy
-from slipangle.physics.tracks.formats.tables import read_table
+from slipangle.physics.tracks.formats.reading import read_points
 from slipangle.physics.tracks.generators.circuits import generate_circuit, oval
 from slipangle.physics.tracks.generators.drift_courses import generate_drift_course
 from slipangle.physics.tracks.generators.pools import MAX_POOL, MAX_POOL_SAMPLES, SPLITS, Generate
@@ -27,7 +26,7 @@ from slipangle.physics.tracks.generators.stunt_courses import generate_stunt_cou
 from slipangle.physics.tracks.track import MAX_SAVED_BYTES, Track, track_from_bytes
 
 TrackSource = str | os.PathLike[str] | Track | NDArray[Any]
-MAX_FILE_BYTES, START_BYTES = 20_000_000, 4096
+MAX_FILE_BYTES, START_BYTES = 100_000_000, 4096
 SECTION_HEADER = re.compile(r"^\[\[section\]\]", re.MULTILINE)
 COURSE_FILES = sorted(Path(__file__).with_name("built_in").glob("*.toml"))
 BUILT_IN: dict[str, Callable[[], Track]] = {"proving-ground": proving_ground, "oval": oval} | {
@@ -59,22 +58,34 @@ def load_track(
     reverse: bool = False,
     closed: bool | None = None,
     surface: str | None = None,
+    runoff: float | None = None,
+    columns: str | Sequence[str] | None = None,
 ) -> Track:
     """Load a track. The options apply to points, and `Track.notes` lists what was repaired.
 
     Args:
-        source: A CSV, GeoJSON, GPX or .npy file of points, or an array of them; a TOML course; a saved
-            track; a `Track`; or a name such as "club-circuit", "circuit-v1-3" or "stunt-test-0-3".
+        source: A file of points, edges or cones, or an array of points; a TOML course; a saved track; a
+            `Track`; or a name such as "club-circuit", "circuit-v1-3" or "stunt-test-0-3".
         width: m from edge to edge after scaling, in place of the source's own widths.
         scale: Multiplies every length in the source.
         reverse: Whether to drive the other way.
         closed: Whether the end joins the start. By default the points decide.
         surface: What the road is made of. The default is asphalt.
+        runoff: m from each edge to its wall, after scaling. The default is 8, or less on a narrow road.
+        columns: Names for the columns of a table or an array, such as "x,y,speed", in place of any header.
 
     Raises:
         InputError: The source is unknown, broken, ambiguous or too large.
     """
-    options = Options(width=width, scale=scale, reverse=reverse, closed=closed, surface=surface)
+    options = Options(
+        width=width,
+        scale=scale,
+        reverse=reverse,
+        closed=closed,
+        surface=surface,
+        runoff=runoff,
+        columns=columns,
+    )
     return _load("track", source, options)
 
 
@@ -108,14 +119,13 @@ def _load(field: str, source: object, options: Options) -> Track:
         return source if isinstance(source, Track) else _built_in(str(source))
     if isinstance(source, np.ndarray):
         with blaming(field):
-            return import_track("track", read_array(source), options)
+            return import_track("track", read_array(source, options.columns), options)
     path = _find(field, source)
     track = _from_file(path, options)
     return track if options.altered else replace(track, file=str(path.absolute()))
 
 
 def _from_file(path: Path, options: Options) -> Track:
-    """The content tells the format, since files come as .txt, .json and .xml too."""
     start = read_start(path, START_BYTES)
     if is_archive(start):
         track = track_from_bytes(read_bytes(path, MAX_SAVED_BYTES), path)
@@ -126,15 +136,13 @@ def _from_file(path: Path, options: Options) -> Track:
         return load_course(path)
     data = read_bytes(path, MAX_FILE_BYTES)
     with blaming(path):
-        return import_track(path.stem, _read(data), options)
+        return import_track(path.stem, read_points(data, path, options.columns), options)
 
 
 def _refuse_options(subject: str, options: Options) -> None:
     if options.altered:
-        raise InputError(
-            f"{subject} takes no width, scale, reverse, closed or surface; they apply to files and arrays "
-            "of points"
-        )
+        names = ", ".join(Options.model_fields)
+        raise InputError(f"{subject} takes no {names}; they apply to files and arrays of points")
 
 
 def _built_in(name: str) -> Track:
@@ -160,11 +168,3 @@ def _find(field: str, source: object) -> Path:
         f"{field} = {shown(os.fspath(source), 300)} is neither a file nor a built-in track; "
         f"{suggestion(source, EXAMPLE_NAMES)}, with any whole numbers in place of the zeros"
     )
-
-
-def _read(data: bytes) -> Columns:
-    if data.startswith(np.lib.format.MAGIC_PREFIX):
-        return read_npy(data)
-    text = decode(data)
-    reader = {"{": read_geojson, "<": read_gpx}.get(text.lstrip()[:1])
-    return reader(text.lstrip()) if reader else read_table(text)

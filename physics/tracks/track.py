@@ -1,5 +1,6 @@
 """A track: a ribbon of road along a reference line, then kerbs, run-off and walls."""
 
+import dataclasses
 import math
 import os
 from dataclasses import dataclass, fields, replace
@@ -35,6 +36,9 @@ LINE_FIELDS = ("x", "y", "z", "heading", "curvature", "bank")
 SECTION_FIELDS = tuple(f"{part}_{side}" for part in ("width", "kerb", "runoff") for side, _ in SIDES)
 CODE_FIELDS = ("surface", "runoff_surface_left", "runoff_surface_right")
 SAMPLE_FIELDS = LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS
+CONE_COLOURS = ("blue", "yellow", "orange", "big_orange", "unknown")
+MAX_CONES = 4000
+NO_CONES = np.empty((0, 3))
 KIND, SUFFIX = "track", ".npz"
 MAX_SAVED_BYTES = 64_000_000
 """Unpacked. It holds the most samples and patches that a track may have."""
@@ -83,6 +87,8 @@ class Track:
     """What was assumed or repaired on loading."""
     file: str | None = None
     """The absolute path from which `load_track`, with no options, gives this track."""
+    cones: Floats = dataclasses.field(default_factory=NO_CONES.copy)
+    """A row for each: x, y and the position of its colour in `CONE_COLOURS`. Cars pass through them."""
 
     def __post_init__(self) -> None:
         check_flag("closed", self.closed)
@@ -94,6 +100,7 @@ class Track:
         _check_steps(self)
         _check_sections(self)
         object.__setattr__(self, "patches", _checked_patches(self))
+        object.__setattr__(self, "cones", _frozen_cones(self.cones))
         if self.closed:
             _check_seam(self)
 
@@ -299,6 +306,19 @@ def _checked_patches(track: Track) -> tuple[Patch, ...]:
     return tuple(patches)
 
 
+def _frozen_cones(given: Any) -> Floats:
+    cones = copy_numbers("cones", given)
+    is_table = cones.ndim == 2 and cones.shape[1] == 3 and len(cones) <= MAX_CONES
+    if not is_table or (
+        len(cones) and not (np.isfinite(cones).all() and {*cones[:, 2]} <= {*range(len(CONE_COLOURS))})
+    ):
+        raise InputError(
+            f"cones = {shown(given)} must be up to {MAX_CONES:,} rows of x, y and a colour from 0 to 4"
+        )
+    cones.flags.writeable = False
+    return cones
+
+
 def _check_seam(track: Track) -> None:
     for field in LINE_FIELDS + SECTION_FIELDS:
         values = getattr(track, field)
@@ -320,7 +340,8 @@ def track_to_bytes(track: Track) -> bytes:
         "patches": [patch.model_dump(exclude_defaults=True) for patch in track.patches],
         "notes": track.notes,
     }
-    return pack_arrays(KIND, header, {field: getattr(track, field) for field in SAMPLE_FIELDS})
+    names = (*SAMPLE_FIELDS, "cones") if len(track.cones) else SAMPLE_FIELDS
+    return pack_arrays(KIND, header, {field: getattr(track, field) for field in names})
 
 
 def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
@@ -330,7 +351,9 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
         patches, notes = [Patch(**patch) for patch in header["patches"]], map(str, header["notes"])
         values = {field: header[field] for field in ("name", "closed", "spacing")}
         values |= {field: arrays[field] for field in SAMPLE_FIELDS}
-        return Track(**values, patches=tuple(patches), notes=tuple(notes))
+        return Track(
+            **values, patches=tuple(patches), notes=tuple(notes), cones=arrays.get("cones", NO_CONES)
+        )
 
 
 def save_track(track: Track, path: str | os.PathLike[str]) -> None:

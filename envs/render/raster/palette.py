@@ -21,6 +21,8 @@ CONIFER = (44, 112, 78)
 BROADLEAF = (96, 158, 62)
 AUTUMN = (204, 168, 62)
 TRUNK = (112, 82, 58)
+CONE = {"blue": (40, 100, 245), "yellow": (255, 220, 30), "unknown": (225, 225, 225)}
+CONE |= dict.fromkeys(("orange", "big_orange"), (255, 120, 20))
 PAINT = (240, 242, 240)
 SURFACE: dict[int, Colour] = {
     surfaces.ASPHALT: (88, 93, 104),

@@ -57,7 +57,7 @@ MOUNTAIN_HEIGHTS = (0.085, 0.04)
 """Tangents of the angle above the horizon, for the far range and the near one."""
 
 
-def _turned(outline: Outline, sides: int) -> Floats:
+def turned(outline: Outline, sides: int) -> Floats:
     """The faces that an outline sweeps about the z axis."""
     ring = circle(sides)[np.arange(sides + 1) % sides]
     points = [[(x * radius, y * radius, z) for radius, z in outline] for x, y in ring]
@@ -140,7 +140,7 @@ class Trees:
         leaves = np.where(kinds[:, None] < 0.5, leaves, palette.CONIFER) * random.uniform(
             0.88, 1.12, (count, 1)
         )
-        trunks = lit(self._feet + self._heights * _turned(TRUNK, 3), palette.TRUNK)
+        trunks = lit(self._feet + self._heights * turned(TRUNK, 3), palette.TRUNK)
         self._fine = self._mesh(self._crowns(CROWNS, 6, leaves), trunks)
         self._coarse = self._mesh(self._crowns(FAR_CROWNS, 4, leaves))._replace(boxes=self._fine.boxes)
         self._shadows = self._mesh(
@@ -153,7 +153,7 @@ class Trees:
         stage.add_mesh(self._coarse, 1.0, (self._far, np.inf))
 
     def _crowns(self, outlines: tuple[Outline, Outline], sides: int, leaves: Floats) -> Faces:
-        shapes = np.array([_turned(outline, sides) for outline in outlines])
+        shapes = np.array([turned(outline, sides) for outline in outlines])
         colours = packed(light_on(normals(shapes))[self._kinds] ** LEAF_CONTRAST * leaves[:, None])
         return Faces((self._feet + self._heights * shapes[self._kinds]).reshape(-1, 4, 3), colours.ravel())
 

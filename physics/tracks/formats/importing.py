@@ -1,10 +1,11 @@
 """From the columns of a file or array to a Track, with a note of every repair."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.common.settings import Settings
@@ -17,6 +18,10 @@ from slipangle.physics.tracks.building import (
     trace_line,
 )
 from slipangle.physics.tracks.finishing import KERB_WIDTH, SPACING, Section, finish_track, model_scale
+from slipangle.physics.tracks.formats.columns import MAX_SIDE, Columns, tally
+from slipangle.physics.tracks.formats.heights import steady_heights
+from slipangle.physics.tracks.formats.outings import one_lap, wild_fixes
+from slipangle.physics.tracks.formats.overlaps import clear_width
 from slipangle.physics.tracks.formats.polylines import (
     first_lap,
     first_reversal,
@@ -27,7 +32,7 @@ from slipangle.physics.tracks.formats.polylines import (
     steady,
 )
 from slipangle.physics.tracks.formats.smoothing import STEP, smooth
-from slipangle.physics.tracks.formats.survey import MAX_SIDE, Columns, to_survey
+from slipangle.physics.tracks.formats.survey import Survey, to_survey
 from slipangle.physics.tracks.track import MAX_BANK, Complexes, Floats, Track
 
 MIN_LENGTH, MAX_LENGTH = 2.0, 100_000.0
@@ -47,6 +52,18 @@ class Options(Settings):
     reverse: bool = Field(False, description="whether to drive the other way")
     closed: bool | None = Field(None, description="whether the end joins the start")
     surface: str | None = Field(None, description="what the road is made of")
+    runoff: float | None = Field(
+        None, ge=0, le=MAX_SIDE, description="m from each edge to its wall, after scaling"
+    )
+    columns: str | None = Field(
+        None, max_length=10_000, description="names for a table's columns, with commas"
+    )
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _join(cls, names: object) -> object:
+        is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+        return ",".join(cast(list[str], names)) if is_list else names
 
     @property
     def altered(self) -> bool:
@@ -55,99 +72,131 @@ class Options(Settings):
 
 def import_track(name: str, columns: Columns, options: Options) -> Track:
     notes = list(columns.notes)
-    table = _table(columns, options, notes)
-    width = float(np.median(table[:, 3] + table[:, 4]))
-    size = _size(_length(table), width)
-    table, closed = _route(table, columns, options.closed, size, notes)
+    survey = to_survey(columns, notes)
+    table, is_outing = _one_pass(_table(survey, options), survey.from_degrees, options.closed, notes)
+    width, size = _measures(table)
+    table, closed = _route(table, columns.item, options.closed, size, survey.from_degrees, notes)
+    if survey.sides is None and options.width is None:
+        table[:, 3:5] = 0.5 * (clear := clear_width(table, closed, width))
+        cause = "none is given" if clear == width else "none is given and a wider road would overlap itself"
+        notes.append(f"Took the width as {clear:.3g} m, since {cause}")
+        width, size = clear, min(size, clear)
+    if survey.from_degrees:
+        table[:, 2] = options.scale * steady_heights(table / options.scale, closed, is_outing, notes)
     if options.reverse:
         table = np.roll(table[::-1], int(closed), axis=0)[:, [0, 1, 2, 4, 3, 5]] * [1, 1, 1, 1, 1, -1]
     table, corners = round_sharp_corners(table, closed, size)
-    _tally(notes, "Rounded", corners, "sharp corner")
+    tally(notes, "Rounded", corners, "sharp corner")
     table, shift, lift = smooth(table, closed, size)
     if shift > NOTED * width:
         notes.append(f"Smoothed the centre line, which moved by at most {shift:.2g} m")
     if lift > NOTED * width:
         notes.append(f"Smoothed the heights by at most {lift:.2g} m")
-    track = _lay(name, table, closed, width, options.surface or "asphalt", notes)
-    return replace(track, notes=tuple(notes))
+    section = _section(model_scale(width), options, columns.is_walled, is_paved=len(survey.cones) > 0)
+    track = _lay(name, table, closed, width, section, notes)
+    return replace(track, notes=tuple(notes), cones=survey.cones * [options.scale, options.scale, 1.0])
 
 
 def _length(table: Floats) -> float:
     return float(np.abs(np.diff(in_plan(table))).sum())
 
 
-def _table(columns: Columns, options: Options, notes: list[str]) -> Floats:
-    """The scaled points, each with its widths to the left and right and its bank."""
-    points, sides, bank = to_survey(columns)
-    points = points * options.scale
-    if not MIN_LENGTH <= (length := _length(points)) <= MAX_LENGTH:
-        raise InputError(
-            f"is {length:,.6g} m long, and must be from {MIN_LENGTH:g} to {MAX_LENGTH:,.0f} m; give a scale "
-            "if it is not in metres, or name columns of degrees lat and lon"
-        )
-    width = options.width
-    if width is None and sides is not None:
-        return np.column_stack([points, options.scale * sides, bank])
-    if width is None:
-        width = min(ROAD_WIDTH * min(options.scale, 1.0), length / MIN_WIDTHS)
-        notes.append(f"Took the width as {width:.3g} m, since none is given")
-    return np.column_stack([points, np.full((len(bank), 2), 0.5 * width), bank])
+def _table(survey: Survey, options: Options) -> Floats:
+    """The scaled points, each with its widths to the left and right, its bank and its number in the file."""
+    points = survey.points * options.scale
+    if (length := _length(points)) < MIN_LENGTH:
+        raise _wrong_length(length)
+    if options.width is None and survey.sides is not None:
+        sides = options.scale * survey.sides
+    else:
+        width = options.width or min(ROAD_WIDTH * min(options.scale, 1.0), length / MIN_WIDTHS)
+        sides = np.full((len(points), 2), 0.5 * width)
+    return np.column_stack([points, sides, survey.bank, survey.rows])
 
 
-def _size(length: float, width: float) -> float:
-    """The length that sets what counts as noise."""
+def _wrong_length(length: float) -> InputError:
+    return InputError(
+        f"is {length:,.6g} m long, and must be from {MIN_LENGTH:g} to {MAX_LENGTH:,.0f} m; give a scale if "
+        'it is not in metres, or name columns of degrees lat and lon, as with columns="lat,lon"'
+    )
+
+
+def _one_pass(
+    table: Floats, from_degrees: bool, closed: bool | None, notes: list[str]
+) -> tuple[Floats, bool]:
+    """One lap if it is a whole outing, and whether it is."""
+    size = _measures(table)[1]
+    tame = table[~wild_fixes(table, size)]
+    lap = None if closed is False else one_lap(tame, size, not from_degrees, notes)
+    # In a plain list of points, one far out is a slip of the hand, which gets a message.
+    if from_degrees or lap is not None:
+        tally(notes, "Dropped", len(table) - len(tame), "wild point")
+        table = tame if lap is None else lap
+    length, width = _length(table), _measures(table)[0]
+    if not MIN_LENGTH <= length <= MAX_LENGTH:
+        raise _wrong_length(length)
     if length > MAX_WIDTHS * width:
         raise InputError(
             f"is {length:,.0f} m long and {width:.3g} m wide; it may be at most {MAX_WIDTHS:,} widths long"
         )
-    return min(width, MAX_SIZE, length / MIN_SIZES)
+    return table, lap is not None
+
+
+def _measures(table: Floats) -> tuple[float, float]:
+    """The usual width, and the size: the length that sets what counts as noise."""
+    width = float(np.median(table[:, 3] + table[:, 4]))
+    return width, min(width, MAX_SIZE, _length(table) / MIN_SIZES)
 
 
 def _thin(plan: Complexes, size: float, notes: list[str]) -> NDArray[np.intp]:
     """The points that tell something new about the road."""
     apart = spaced(plan, STEP * size)
     kept = apart[steady(plan[apart], size)]
+    kept = kept[spaced(plan[kept], SAME_POINT)]
     repeats = int(np.sum(np.abs(np.diff(plan)) <= SAME_POINT))
-    _tally(notes, "Dropped", repeats, "repeated point")
-    _tally(notes, "Dropped", len(apart) - len(kept), "jittering point")
+    tally(notes, "Dropped", repeats, "repeated point")
+    tally(notes, "Dropped", len(apart) - len(kept), "jittering point")
     return kept
 
 
-def _tally(notes: list[str], verb: str, count: int, thing: str) -> None:
-    if count:
-        notes.append(f"{verb} {count:,} {thing}{'s' * (count > 1)}")
-
-
 def _route(
-    table: Floats, columns: Columns, closed: bool | None, size: float, notes: list[str]
+    table: Floats, item: str, closed: bool | None, size: float, from_degrees: bool, notes: list[str]
 ) -> tuple[Floats, bool]:
     """The rows of one pass along the road, and whether that is a loop."""
-    plan = in_plan(table)
-    lap = len(table) if closed is False else first_lap(table[:, :3], size)
+    # A receiver's heights drift too much to tell a lap from a spiral.
+    plan, points = in_plan(table), table[:, :3] * [1, 1, not from_degrees]
+    lap = len(table) if closed is False else first_lap(points, size)
     if lap < len(table) and _length(table[lap:]) + abs(plan[-1] - plan[0]) > STEP * size:
-        notes.append(f"Kept the first lap, which ends at {columns.item} {columns.rows[lap - 1]}")
+        notes.append(f"Kept the first lap, which ends at {item} {table[lap - 1, -1]:.0f}")
     kept = _thin(plan[:lap], size, notes)
     if len(kept) < 2 + bool(closed):
         raise InputError(f"has {len(kept)} points that lie apart; a track needs 2, and a closed one 3")
     if closed is None:
-        closed = lap < len(table) or is_loop(plan[kept], table[-1, 2] - table[0, 2], size)
+        closed = lap < len(table) or is_loop(plan[kept], points[-1, 2] - points[0, 2], size)
     if abs(plan[kept[-1]] - plan[0]) <= STEP * size and closed:
         kept = kept[:-1]
     elif not closed:
         kept[-1] = lap - 1
     if (stray := first_reversal(plan[kept], closed, size)) is not None:
         raise InputError(
-            f"{columns.item} {columns.rows[kept[stray]]}: the line doubles back here; check this point, "
+            f"{item} {table[kept[stray], -1]:.0f}: the line doubles back here; check this point, "
             "and that the points are in driving order"
         )
-    return table[kept], closed
+    return table[kept, :-1], closed
 
 
-def _lay(name: str, table: Floats, closed: bool, width: float, surface: str, notes: list[str]) -> Track:
-    share = model_scale(width)
-    line, z, (left, right, bank) = trace_line(table[:, :3], table[:, 3:], closed, None, share * SPACING)
-    sides = np.array([left, right])
-    section = Section(sides, share * RUNOFF, share * KERB_WIDTH, surface=surface_code("surface", surface))
+def _section(share: float, options: Options, is_walled: bool, is_paved: bool) -> Section:
+    """All but the widths. Cones stand on one wide pavement, with no kerbs."""
+    runoff = share * RUNOFF * (not is_walled) if options.runoff is None else options.runoff
+    surface = surface_code("surface", options.surface or "asphalt")
+    section = Section(0.0, runoff, share * KERB_WIDTH, surface=surface)
+    return section._replace(kerb=0.0, runoff_surface=surface) if is_paved else section
+
+
+def _lay(name: str, table: Floats, closed: bool, width: float, section: Section, notes: list[str]) -> Track:
+    spacing = model_scale(width) * SPACING
+    line, z, (left, right, bank) = trace_line(table[:, :3], table[:, 3:], closed, None, spacing)
+    section = section._replace(half_width=(sides := np.array([left, right])))
     track = finish_track(name, line, z, np.clip(bank, -MAX_BANK, MAX_BANK), section)
     lost = (sides - [track.width_left, track.width_right]).max(axis=0)
     if lost.max() > NOTED * width:

@@ -56,7 +56,7 @@ def steady(plan: Complexes, width: float) -> NDArray[np.intp]:
     """The points left once the short steps backwards are gone, which a receiver makes while it stands."""
     kept = np.arange(len(plan))
     for _ in range(JITTER_PASSES):
-        turn, shorter = _corners(plan[kept], closed=False)
+        turn, shorter = corners(plan[kept], closed=False)
         jitter = (turn > JITTER_TURN) & (shorter <= JITTER_STEP * width)
         if not jitter.any():
             break
@@ -66,14 +66,14 @@ def steady(plan: Complexes, width: float) -> NDArray[np.intp]:
 
 def first_reversal(plan: Complexes, closed: bool, width: float) -> int | None:
     """The first point at which the line doubles back by more than jitter."""
-    turn, shorter = _corners(plan, closed)
+    turn, shorter = corners(plan, closed)
     back = (turn > REVERSAL) & (shorter > JITTER_STEP * width)
     return int(back.argmax()) if back.any() else None
 
 
 def round_sharp_corners(table: Floats, closed: bool, width: float) -> tuple[Floats, int]:
     """Rows that start with x and y, with an arc for each sharp corner between long steps; and how many."""
-    turn, shorter = _corners(in_plan(table), closed)
+    turn, shorter = corners(in_plan(table), closed)
     sharp = np.flatnonzero((turn > SHARP_TURN) & (shorter > width))
     pieces = np.split(table, np.column_stack([sharp, sharp + 1]).ravel())
     for place, corner in enumerate(sharp):
@@ -90,7 +90,12 @@ def in_plan(table: Floats) -> Complexes:
     return np.asarray(table[:, 0] + 1j * table[:, 1])
 
 
-def _corners(plan: Complexes, closed: bool) -> tuple[Floats, Floats]:
+def distances(table: Floats) -> Floats:
+    """m in plan from the first row to each."""
+    return np.append(0.0, np.abs(np.diff(in_plan(table))).cumsum())
+
+
+def corners(plan: Complexes, closed: bool) -> tuple[Floats, Floats]:
     """rad that the line turns at each point, either way, and the shorter of the steps that meet there."""
     before, after = plan - np.roll(plan, 1), np.roll(plan, -1) - plan
     turn = np.abs(np.angle(after * before.conj()))

@@ -42,7 +42,7 @@ def smooth(table: Floats, closed: bool, size: float) -> Smoothed:
     z, sides, bank = (_denoise(part, closed, PROFILE_REACH) for part in np.split(even[:, 2:], [1, 3], axis=1))
     shift = _sideways(plan, even[:, :2], closed)[:, None]
     # Unfiltered, the shift would move the noise from the line to its edges.
-    kept = _filter(shift, closed, PROFILE_REACH)
+    kept = filtered(shift, closed, PROFILE_REACH / STEP)
     sides = np.maximum(sides + kept * [-1.0, 1.0], MIN_SIDE * size)
     smoothed = np.hstack([plan, z + kept * np.tan(bank), sides, bank])
     return Smoothed(smoothed, float(np.abs(shift).max()), float(np.abs(z[:, 0] - even[:, 2]).max()))
@@ -69,8 +69,11 @@ def _split_straights(table: Floats, closed: bool, size: float) -> Floats:
     return table
 
 
-def _filter(values: Floats, closed: bool, reach: float) -> Floats:
-    """Whittaker's smoother on third differences, which leaves straights and steady bends where they are."""
+def filtered(values: Floats, closed: bool, reach: float) -> Floats:
+    """Whittaker's smoother on third differences, which leaves straights and steady bends where they are.
+
+    `reach` is in rows.
+    """
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
@@ -80,7 +83,7 @@ def _filter(values: Floats, closed: bool, reach: float) -> Floats:
     rows = np.repeat(np.arange(count if closed else count - 3), 4)
     places = (rows + np.resize(np.arange(4), len(rows))) % count
     third = sparse.csc_matrix((np.resize([-1.0, 3.0, -3.0, 1.0], len(rows)), (rows, places)))
-    weighted = (reach / STEP) ** 6 * third.T
+    weighted = reach**6 * third.T
     system = splu((sparse.identity(count) + weighted @ third).tocsc())
     # Solving for what is removed keeps the precision at map coordinates.
     return np.asarray(values - system.solve(weighted @ (third @ values)))
@@ -88,16 +91,16 @@ def _filter(values: Floats, closed: bool, reach: float) -> Floats:
 
 def _denoise(values: Floats, closed: bool, reach: float, weaving: float = np.inf) -> Floats:
     """The values filtered over `reach`, or further if they are noisy."""
-    filtered = [_filter(values, closed, reach * 2**widening) for widening in range(WIDENINGS + 1)]
-    removed = [np.linalg.norm(each - values) for each in filtered]
-    bending = [np.linalg.norm(np.diff(each, 2, axis=0), axis=1).sum() for each in filtered]
+    tried = [filtered(values, closed, reach * 2**widening / STEP) for widening in range(WIDENINGS + 1)]
+    removed = [np.linalg.norm(each - values) for each in tried]
+    bending = [np.linalg.norm(np.diff(each, 2, axis=0), axis=1).sum() for each in tried]
     for level in range(WIDENINGS):
         if (
             removed[level + 1] > NOISE_GROWTH * removed[level]
             and bending[level] / weaving <= bending[level + 1]
         ):
-            return filtered[level]
-    return filtered[-1]
+            return tried[level]
+    return tried[-1]
 
 
 def _sideways(plan: Floats, original: Floats, closed: bool) -> Floats:

@@ -1,81 +1,57 @@
-"""Track tables in text, as people and spreadsheets save them."""
+"""From the rows of a table to its columns: headers, units, repeated columns and the labels of cones."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from slipangle.physics.common.errors import InputError, shown
-from slipangle.physics.tracks.formats.headers import Heading, fits_unit, read_heading
-from slipangle.physics.tracks.formats.survey import (
-    GEOMETRIES,
-    MAX_POINTS,
-    Columns,
-    check_count,
-    could_be_widths,
-    name_columns,
+from slipangle.physics.tracks.formats.cells import MISSING, SAMPLE_LINES, Row, is_number, numbers, split_table
+from slipangle.physics.tracks.formats.columns import Columns, may_be_missing, tally
+from slipangle.physics.tracks.formats.cones import BLUE, NO_CONE, YELLOW, cone_colour
+from slipangle.physics.tracks.formats.headers import (
+    GEOMETRY_NAMES,
+    Heading,
+    fits_unit,
+    given_titles,
+    read_heading,
+    read_titles,
 )
+from slipangle.physics.tracks.formats.unnamed import name_columns, offer
 from slipangle.physics.tracks.track import Floats
 
-Row = tuple[int, list[str]]
-"""A line's number and its cells."""
-
-DELIMITERS = ";\t,| "
-SAMPLE_LINES = 200
-"""The delimiter and the header are looked for in this many lines that are not blank."""
 MAX_LINE = 10_000
-PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "})
-GROUPING = {".": ",' ", ",": ".' "}
-"""What may set thousands apart, by decimal mark."""
-NUMBERS = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+MAX_SUBTITLES = 4
+"""Rows of text below the units, in which loggers name each column's source."""
+PLACEHOLDER = re.compile(r"((v|var|x|col|column|field|unnamed:)[ _]?\d+)?", re.IGNORECASE)
+"""What R, MATLAB and spreadsheets call a column with no name."""
+SAME_VALUE = 0.05
+"""Of its range. Two columns of one name that differ by less say the same."""
+SIDE_WORDS = re.compile("blue|yellow|left|right", re.IGNORECASE)
+
+
+class Source(NamedTuple):
+    delimiter: str
+    item: str
+    """What messages call a row."""
+
+
+def read_table(text: str, names: str | None) -> Columns:
+    return read_rows(*split_table(text), names, "row")
+
+
+def read_rows(rows: list[Row], delimiter: str, names: str | None, item: str) -> Columns:
+    source = Source(delimiter, item)
+    header = next((place for place, row in enumerate(rows[:SAMPLE_LINES]) if read_titles(row[1])), None)
+    if header is None:
+        return _unnamed(rows, names, source)
+    (number, titles), rows = (
+        rows[header],
+        [row for row in _data(rows[header + 1 :]) if row[1] != rows[header][1]],
     )
-    for mark, groups in GROUPING.items()
-}
-
-
-def read_table(text: str) -> Columns:
-    numbered = enumerate(io.StringIO(text), 1)
-    filled = ((number, line.rstrip("\n").translate(PLAIN)) for number, line in numbered if line.strip())
-    lines = list(islice(filled, MAX_POINTS + SAMPLE_LINES + 1))
-    check_count(len(lines), SAMPLE_LINES)
-    if "\0" in text or max(len(line) for _, line in lines) > MAX_LINE:
-        raise InputError("is not a track file; CSV, GeoJSON, GPX, .npy, TOML and saved tracks are read")
-    delimiter = max(DELIMITERS, key=lambda each: _fit(lines[:SAMPLE_LINES], each))
-    rows = list(_split(lines, delimiter))
-    for place, (_, cells) in enumerate(rows[:SAMPLE_LINES]):
-        names = {heading.name for cell in cells if (heading := read_heading(cell))}
-        if any(names >= geometry for geometry in GEOMETRIES):
-            return _named(rows[place], _data(rows[place + 1 :]), delimiter)
-    return _unnamed(rows, delimiter)
-
-
-def _split(lines: list[tuple[int, str]], delimiter: str) -> Iterator[Row]:
-    """The rows that hold anything, less the empty cells at their ends."""
-    for number, line in lines:
-        # One line at a time, so that a stray quote cannot swallow the rows below it.
-        text = line.strip().replace("# ", "#", 1) if delimiter == " " else line
-        cells = [
-            cell.strip() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-        ]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield number, cells
-
-
-def _is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in NUMBERS.values())
-
-
-def _fit(lines: list[tuple[int, str]], delimiter: str) -> tuple[int, float]:
-    """How many lines the delimiter cuts into two or more numbers, and the share of cells that are numbers."""
-    found = [[_is_number(cell) for cell in cells if cell] for _, cells in _split(lines, delimiter)]
-    return sum(sum(row) >= 2 for row in found), sum(map(sum, found)) / max(sum(map(len, found)), 1)
+    count, titles = len(titles), _with_units(rows, titles)
+    return _named((number, titles if names is None else given_titles(names, count)), rows, count, source)
 
 
 def _data(rows: list[Row]) -> list[Row]:
@@ -83,92 +59,135 @@ def _data(rows: list[Row]) -> list[Row]:
     return [row for row in rows if not re.match(r"#(?!N/A|[A-Z/0]+[!?])", row[1][0])]
 
 
-def _named(header: Row, rows: list[Row], delimiter: str) -> Columns:
-    (number, titles), rows = header, [row for row in rows if row[1] != header[1]]
-    units = _take_units(rows, titles)
-    used: dict[int, Heading] = {}
-    for place, title in enumerate(titles):
-        if heading := read_heading(f"{title} {units.get(place, '')}"):
-            if heading.name in (other.name for other in used.values()):
-                raise InputError(f"row {number}: {shown(title)} is a second column for {heading.name}")
-            used[place] = heading
-    table = _numbers(rows, {place: heading.name for place, heading in used.items()}, len(titles), delimiter)
-    values = {name: unit * column for (name, unit), column in zip(used.values(), table.T, strict=True)}
-    unused = [shown(title) for place, title in enumerate(titles) if title and place not in used]
-    notes = (f"Ignored the columns {', '.join(unused)}",) if unused else ()
-    return Columns(values, np.array([number for number, _ in rows]), notes=notes)
-
-
-def _take_units(rows: list[Row], titles: list[str]) -> dict[int, str]:
-    """Remove the row of units that data loggers write below the header, and return them by column."""
+def _with_units(rows: list[Row], titles: list[str]) -> list[str]:
+    """Remove the rows of text that data loggers write below the header, and add their units to the titles."""
     cells = dict(enumerate(rows[0][1])) if rows else {}
-    ours = [(title, cells.get(place, "")) for place, title in enumerate(titles) if read_heading(title)]
-    if (
-        not cells
-        or any(map(_is_number, cells.values()))
-        or not all(fits_unit(title, cell) for title, cell in ours)
-    ):
-        return {}
-    del rows[0]
-    return cells
+    ours = [(titles[place], cells.get(place, "")) for place in read_titles(titles)]
+    if not cells or any(map(is_number, cells.values())) or not all(fits_unit(*each) for each in ours):
+        return titles
+    for _ in range(1 + MAX_SUBTITLES):
+        if rows and not any(map(is_number, rows[0][1])):
+            del rows[0]
+    return [
+        f"{title} {cells.get(place, '')}" if read_heading(title) else title
+        for place, title in enumerate(titles)
+    ]
 
 
-def _unnamed(rows: list[Row], delimiter: str) -> Columns:
-    numeric = [sum(map(_is_number, cells)) for _, cells in rows[:SAMPLE_LINES]]
+def _named(header: Row, rows: list[Row], count: int, source: Source) -> Columns:
+    titles, notes = header[1], list[str]()
+    _check_lengths(rows, count, source)
+    used = read_titles(titles)
+    names = {place: heading.name for place, heading in used.items()}
+    filled = [row for row in rows if any(_cell(row, place).lower() not in MISSING for place in used)]
+    tally(notes, "Dropped", len(rows) - len(filled), source.item, " with no position")
+    optional = [place for place, name in names.items() if may_be_missing(name, names.values())]
+    values = _distinct(header, used, numbers(filled, names, optional, *source), notes)
+    if any(name == "lat" and unit != 1.0 for name, unit in used.values()):
+        notes.append("Read lat and lon as radians")
+    labels = _labels(titles, filled, used)
+    if unused := [
+        shown(title.strip()) for place, title in enumerate(titles) if title and place not in {*used, *labels}
+    ]:
+        notes.append(f"Ignored the columns {', '.join(unused)}")
+    values |= dict(labels.values())
+    return Columns(values, np.array([number for number, _ in filled]), source.item, tuple(notes))
+
+
+def _cell(row: Row, place: int) -> str:
+    return row[1][place] if place < len(row[1]) else ""
+
+
+def _check_lengths(rows: list[Row], count: int, source: Source) -> None:
+    for number, cells in rows:
+        if len(cells) > count:
+            hint = "; with decimal commas, separate the columns by semicolons" * (source.delimiter == ",")
+            raise InputError(
+                f"{source.item} {number}: has {len(cells)} cells where {count} are expected{hint}"
+            )
+
+
+def _distinct(header: Row, used: dict[int, Heading], table: Floats, notes: list[str]) -> dict[str, Floats]:
+    """Of two columns for one thing, the first counts. Two altitudes may differ, as two receivers' do."""
+    values: dict[str, Floats] = {}
+    for (place, (name, unit)), column in zip(used.items(), table.T, strict=True):
+        if name not in values or np.isnan(values[name]).all():
+            values[name] = unit * column
+            continue
+        first, title = values[name], shown(header[1][place].strip())
+        differs = abs(first - unit * column) > SAME_VALUE * (np.nanmax(first) - np.nanmin(first)) + 1e-9
+        if name != "altitude" and differs.mean() > 0.5:
+            raise InputError(
+                f"row {header[0]}: {title} is a second column for {name}, with other values; rename one, or "
+                "name all of them in order with columns= (--columns)"
+            )
+        notes.append(f"Ignored {title}, a second column for {name}")
+    return values
+
+
+def _labels(
+    titles: Sequence[str], rows: list[Row], used: dict[int, Heading]
+) -> dict[int, tuple[str, Floats]]:
+    """By its place, the column that tells cones or edges apart, if there is one: its name and its codes."""
+    for place in range(max(len(titles), len(rows[0][1]))):
+        if place in used or not SIDE_WORDS.search("".join({_cell(row, place) for row in rows})):
+            continue
+        labels = [_cell(row, place) for row in rows]
+        codes = {label: cone_colour(label) for label in {*labels}}
+        if {BLUE, YELLOW} <= {*codes.values()} and np.mean([codes[each] != NO_CONE for each in labels]) > 0.5:
+            are_cones = re.search("blue|cone", " ".join([*codes, *titles]), re.IGNORECASE)
+            return {
+                place: ("cone" if are_cones else "edge", np.array([codes[each] for each in labels], float))
+            }
+    if any(re.search("cone.?(type|colou?r|class)", title, re.IGNORECASE) for title in titles):
+        raise InputError("is a cone map that lacks blue or yellow cones; write each cone's colour as a word")
+    return {}
+
+
+def _unnamed(rows: list[Row], names: str | None, source: Source) -> Columns:
+    numeric = [sum(map(is_number, cells)) for _, cells in rows[:SAMPLE_LINES]]
     if max(numeric, default=0) < 2:
         raise InputError("has no rows of two or more numbers; a track table needs at least x and y")
     first = next(place for place, count in enumerate(numeric) if count >= 2)
-    count = len(rows[first][1])
-    if first and len(rows[first - 1][1]) == count:
-        number, cells = rows[first - 1]
+    above, rows = rows[first - 1] if first else (0, []), _data(rows[first:])
+    if _is_pandas_header(rows):
+        above, rows = (rows[0][0], ["" if not cell else f"column {cell}" for cell in rows[0][1]]), rows[1:]
+    count = len(rows[0][1]) if rows else 0
+    has_index = len(above[1]) == count > 2 and not above[1][0]
+    if names is not None:
+        titles = given_titles(names, count)
+        return _named((0, [""] * (has_index and len(titles) < count) + titles), rows, count, source)
+    _check_lengths(rows, count, source)
+    places = [place for place in range(has_index, count) if is_number(rows[0][1][place])]
+    if "cone" in dict(_labels((), rows, {}).values()):
+        found: Sequence[str] = "x", "y"
+    else:
+        table = numbers(
+            rows, {place: f"column {place + 1}" for place in range(has_index, count)}, (), *source
+        )
+        found = _guess(table, above if len(above[1]) == count else None, rows[0][0], source)
+    titles = [dict(zip(places, found, strict=False)).get(place, "") for place in range(count)]
+    columns = _named((0, [title if read_heading(title) else "" for title in titles]), rows, count, source)
+    return columns._replace(
+        notes=(f"Read the columns, which have no header, as {', '.join(found)}", *columns.notes)
+    )
+
+
+def _guess(table: Floats, header: Row | None, first_row: int, source: Source) -> tuple[str, ...]:
+    if header and not all(map(PLACEHOLDER.fullmatch, header[1])):
         raise InputError(
-            f"row {number}: {shown(cells)} is neither numbers nor a header that names x and y, lat and lon, "
-            "or left_x, left_y, right_x and right_y"
+            f"row {header[0]}: {shown(header[1])} is neither numbers nor a header that names "
+            f"{GEOMETRY_NAMES}; {offer(table)}"
         )
-    rows = _data(rows[first:])
-    table = _numbers(rows, {place: f"column {place + 1}" for place in range(count)}, count, delimiter)
-    if count == 3 and could_be_widths(table[:, 2]):
-        raise InputError(
-            f"row {rows[0][0]}: column 3 may be height or width; add the header x,y,z or x,y,width"
-        )
-    names = name_columns(table)
-    note = f"Read the columns, which have no header, as {', '.join(names)}"
-    return Columns(dict(zip(names, table.T, strict=True)), np.array([row[0] for row in rows]), notes=(note,))
+    try:
+        return name_columns(table, asks_of_three=True)
+    except InputError as error:
+        raise InputError(f"{source.item} {first_row}: {error}") from None
 
 
-def _numbers(rows: list[Row], used: dict[int, str], count: int, delimiter: str) -> Floats:
-    """The used columns of rows that have at most `count` cells."""
-    check_count(len(rows))
-    for number, cells in rows:
-        if len(cells) > count:
-            hint = "; with decimal commas, separate the columns by semicolons" if delimiter == "," else ""
-            raise InputError(f"row {number}: has {len(cells)} cells where {count} are expected{hint}")
-    texts = [cells[place] if place < len(cells) else "" for _, cells in rows for place in used]
-    mark, wrong, cause = _decimal_mark(texts, delimiter)
-    if cause:
-        row, column = divmod(wrong, len(used))
-        raise InputError(f"row {rows[row][0]}: {list(used.values())[column]} = {shown(texts[wrong])} {cause}")
-    plain = str.maketrans(mark, ".", GROUPING[mark])
-    return np.array([float(text.translate(plain)) for text in texts]).reshape(len(rows), -1)
-
-
-def _decimal_mark(texts: list[str], delimiter: str) -> tuple[str, int, str]:
-    """The one mark that reads every cell; or else the cell in the way, and why."""
-    misfit = {
-        mark: next((place for place, text in enumerate(texts) if not pattern.fullmatch(text)), len(texts))
-        for mark, pattern in NUMBERS.items()
-    }
-    mark = max(misfit, key=misfit.__getitem__)
-    if (place := misfit[mark]) < len(texts):
-        mixed = _is_number(texts[place])
-        return mark, place, "has another decimal mark than the rows above" if mixed else "must be a number"
-    commas = [place for place, text in enumerate(texts) if "," in text]
-    if misfit["."] != misfit[","] or not commas:
-        return mark, 0, ""
-    if delimiter == "," or any("." in text for text in texts):
-        return (
-            mark,
-            commas[0],
-            "may have a decimal or a thousands comma; save it with no thousands separators",
-        )
-    return ",", 0, ""
+def _is_pandas_header(rows: list[Row]) -> bool:
+    """pandas numbers its columns from 0, after a blank over any index. Unlike points, they are whole."""
+    cells = rows[0][1]
+    if [cell for cell in cells if cell] != [str(number) for number in range(len(cells) - (not cells[0]))]:
+        return False
+    return not cells[0] or (len(rows) > 2 and all(re.search("[.,]", cell) for cell in rows[1][1]))

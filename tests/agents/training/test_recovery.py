@@ -344,6 +344,20 @@ def test_a_released_run_on_a_generated_track_resumes_where_the_cpu_gives_another
     assert train(TrainConfig(steps=256), folder, resume=True).finished
 
 
+def test_a_released_run_resumes_on_a_file_that_now_reads_differently_and_on_no_other(tiny, tmp_path):
+    points = ring(30).points()
+    np.savetxt(track := tmp_path / "ring.csv", points[:, [0, 2, 1]], delimiter=",", header="x,y,z")
+    train(tiny({"env.track": str(track), "steps": 128}), folder := tmp_path / "run")
+    header, arrays = archives.read_arrays(folder / CHECKPOINT, "checkpoint")
+    archives.write_arrays(folder / CHECKPOINT, "checkpoint", header | {"tracks": "0123456789abcdef"}, arrays)
+    shutil.copytree(folder, tmp_path / "copy")
+    with pytest.warns(UserWarning, match="now read better"):
+        assert train(TrainConfig(steps=256), folder, resume=True).finished
+    np.savetxt(track, points, delimiter=",", header="x,y,z")
+    with pytest.raises(InputError, match="trained on other tracks"):
+        train(TrainConfig(steps=256), tmp_path / "copy", resume=True)
+
+
 def test_a_run_whose_track_file_has_changed_is_refused(tiny, tmp_path):
     ring(30).save(track := tmp_path / "ring.npz")
     train(tiny({"env.track": [str(track), "circuit-7"], "steps": 128}), folder := tmp_path / "run")

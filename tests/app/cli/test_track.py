@@ -30,6 +30,15 @@ def run(capsys, *arguments):
     return stop.value.code, *capsys.readouterr()
 
 
+def test_the_command_names_columns_opens_a_loop_and_places_the_walls(capsys, file, tmp_path):
+    words = "--open", "--runoff", 0, "--columns", "y,x", "--save", tmp_path / "saved.npz"
+    assert not json.loads(run(capsys, file, "--json", *words)[1])["closed"]
+    saved = loading.load_track(tmp_path / "saved.npz")
+    assert (saved.y[0], saved.runoff_left.max()) == pytest.approx((100, 0), abs=0.01)
+    file.write_text(RING_CSV.rsplit("\n", 9)[0])
+    assert json.loads(run(capsys, file, "--json", "--closed")[1])["closed"]
+
+
 def test_the_command_describes_a_file(capsys, file):
     figures = json.loads(run(capsys, file, "--json", "--scale", 2, "--width", 9, "--reverse")[1])
     assert (figures.pop("track"), figures.pop("closed"), figures.pop("repairs")) == (file.stem, True, [])

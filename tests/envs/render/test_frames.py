@@ -1,5 +1,6 @@
 """Frames of a running env."""
 
+import dataclasses
 import gc
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from env_support import ENV_IDS, SHORT, assert_same, corrupt, run_python, single
 from scenes import changed, paintwork
 from tiers import every_task
 
+from slipangle.physics import load_track
 from slipangle.physics.cars.loading import PRESETS
 
 FILM = """
@@ -33,6 +35,18 @@ def test_with_no_display_frames_show_the_car_and_change_as_it_moves(tmp_path):
     for first, last in np.load(path):
         assert all(len(paintwork(frame[180:360, 200:400])[0]) > 200 for frame in (first, last))
         assert (first != last).any(axis=-1).mean() > 0.02
+
+
+def test_cones_are_drawn_in_their_colours():
+    road, frames = load_track("skid-pad"), []
+    cones = np.column_stack([road.points(3.0)[:, :2], np.zeros(len(road.x))])
+    for track in road, dataclasses.replace(road, cones=cones):
+        env = single(track=track, start="line", render_mode="rgb_array")
+        env.reset(seed=0)
+        frames.append(env.render().astype(int))
+    red, green, blue = frames[1][(frames[0] != frames[1]).any(axis=-1)].T
+    assert len(blue) > 100
+    assert np.median(blue / np.maximum(red, green)) > 2  # Far ones fade into the haze.
 
 
 @every_task

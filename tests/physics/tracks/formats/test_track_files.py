@@ -8,7 +8,7 @@ import pytest
 from track_files import HEADER, RING_CSV, needs_public_tracks, polyline_length, public_tracks, ring, table
 
 from slipangle.physics import InputError, Patch, load_track, make_track
-from slipangle.physics.tracks.formats.survey import MAX_POINTS
+from slipangle.physics.tracks.formats.columns import MAX_POINTS
 from slipangle.physics.tracks.loading import GENERATORS, MAX_FILE_BYTES, load_tracks
 from slipangle.physics.tracks.surfaces import ICE
 
@@ -16,16 +16,6 @@ LAP = 2 * np.pi * 100
 LINES = RING_CSV.splitlines()
 # Published lengths of a degree of longitude and of latitude at 45 degrees north.
 DEGREES = ring() / [78_847, 111_132] + [7.0, 45.0]
-
-
-@pytest.fixture
-def load(tmp_path):
-    def write_and_load(content, **options):
-        path = tmp_path / "ring.txt"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_track(path, **options)
-
-    return write_and_load
 
 
 def each_line(change):
@@ -133,7 +123,7 @@ BROKEN = [
     (geojson([[7, 45], [8, 45]], [[7, 46], [8, 46]]), "holds 2 LineStrings"),
     (geojson([[7, 45], [7]]), r"point 2: \[7\] must be numbers"),
     (geojson([[7, 45], [7, 95]]), "point 2: lat = 95"),
-    (geojson([[7, 45], [8, 45]], crs="EPSG:3857"), "crs = "),
+    (geojson([[7, 45], [8, 45]], crs="EPSG:1"), "crs = "),
     ("<gpx>", "not valid XML"),
     ("<gpx/>", "holds 0 GPX"),
     (npy(np.array([{}, {}])), "pickled"),
