@@ -18,7 +18,7 @@ from slipangle.agents import evaluate
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from track_files import TUM_LAPS
 
-STEPS = {"Racing-v1": 100_000_000, "Drift-v1": 40_000_000, "StuntJump-v1": 40_000_000}
+STEPS = {"Racing-v1": 40_000_000, "Drift-v1": 25_000_000, "StuntJump-v1": 40_000_000}
 """The budgets of the shipped policies."""
 DEMO_MINUTES, EPISODES, STARTS_PER_CIRCUIT = 3, 1024, 32
 COLUMNS = {

@@ -187,7 +187,7 @@ class DriftEpisode1(DriftEpisode, Episode1):
 DRIFT_1 = Task(
     env_id="slipangle/Drift-v1",
     max_episode_steps=1500,
-    reward_threshold=120.0,
+    reward_threshold=230.0,
     settings=DriftSettings1,
     episode=DriftEpisode1,
     failures=DRIFT.failures,

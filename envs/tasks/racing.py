@@ -139,7 +139,7 @@ def _scrub(now: Now) -> Lanes:
 RACING_1 = Task(
     env_id="slipangle/Racing-v1",
     max_episode_steps=3600,
-    reward_threshold=180.0,
+    reward_threshold=210.0,
     settings=RacingSettings1,
     episode=RacingEpisode1,
     failures=RACING.failures,

@@ -247,7 +247,7 @@ class StuntEpisode1(StuntEpisode, Episode1):
 STUNT_1 = Task(
     env_id="slipangle/StuntJump-v1",
     max_episode_steps=1500,
-    reward_threshold=90.0,
+    reward_threshold=95.0,
     settings=StuntSettings1,
     episode=StuntEpisode1,
     failures=STUNT.failures,

@@ -43,12 +43,12 @@ def test_the_expert_finishes_every_lap():
 
 
 def test_the_drifter_finishes_and_slides():
-    results = evaluate("Drift-v1", "pretrained", 256)
+    results = evaluate("Drift-v1", "pretrained", 1024)
     assert results["success_rate"] >= 0.98
-    assert results["drift_share"] >= 0.84
+    assert results["drift_share"] >= 0.847
 
 
 def test_the_stunt_driver_finishes_and_flips():
-    results = evaluate("StuntJump-v1", "pretrained", 512)
+    results = evaluate("StuntJump-v1", "pretrained", 1024)
     assert results["success_rate"] >= 0.98
-    assert results["trick_rate"] >= 0.99
+    assert results["trick_rate"] >= 0.995
