@@ -68,9 +68,7 @@ def _has_fix(lat: Floats, lon: Floats) -> NDArray[np.bool_]:
     east = (east - np.median(east[told])) * np.cos(np.radians(usual))
     away = np.hypot(lat - usual, east)
     # At the origin of a simulator's world, a fix of zeros lies among the others.
-    return np.less_equal(away, np.where(told, FURTHEST_FIX, 2 * min(away[told].max(), RADIAN_ORIGIN))).astype(
-        bool
-    )
+    return np.asarray(away <= np.where(told, FURTHEST_FIX, 2 * min(away[told].max(), RADIAN_ORIGIN)))
 
 
 def _with_position(columns: Columns, known: NDArray[np.bool_], notes: list[str]) -> Columns:

@@ -164,7 +164,7 @@ def _joined(pieces: list[Floats]) -> list[Floats]:
 def _rough_metres(points: Floats, origin: Floats) -> Floats:
     away = np.nan_to_num(points[..., :2].clip(-360, 360) - origin[..., :2].clip(-360, 360))
     away[..., 0] *= np.cos(np.radians(np.nan_to_num(origin[..., 1].clip(-90, 90))))
-    return METRES_PER_DEGREE * away
+    return np.asarray(METRES_PER_DEGREE * away)
 
 
 def _apart(one: Floats, other: Floats) -> Floats:
