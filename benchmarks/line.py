@@ -42,7 +42,7 @@ def drive(car: str, tracks: list[Track], env: dict[str, object], starts: int) ->
     if not (tracks := [track for track in tracks if has_line(track, car)]):
         return True
     results = evaluate(
-        policy="expert", episodes=starts * len(tracks), track=tracks, car=car, flying=True, **env
+        policy="expert", episodes=starts * len(tracks), track=tracks, car=car, flying=True, line=True, **env
     )
     ratios = [each["line_ratio"] for each in results["details"] if each["line_ratio"]] or [float("nan")]
     cells = f"{results['lap_rate']:.1%} | {sum(ratios) / len(ratios):.3f} | {max(ratios):.3f}"

@@ -84,7 +84,9 @@ def _label(group: Group) -> str:
 
 
 def _brief(value: Any) -> str:
-    """A long path keeps its end, which names the file."""
+    """A car goes by its name. A long path keeps its end, which names the file."""
+    if isinstance(value, dict) and value.get("name"):
+        value = value["name"]
     if isinstance(value, str):
         return value if len(value) <= MAX_VALUE else f"...{value[3 - MAX_VALUE :]}"
     text = json.dumps(value, ensure_ascii=False)

@@ -63,7 +63,7 @@ def evaluate(
     on_progress: Callable[[int], None] | None = None,
     *,
     flying: bool = False,
-    line: bool = True,
+    line: bool | None = None,
     **env_kwargs: Any,
 ) -> Figures:
     """Score a policy on generated circuits of the test split, or from varied starts on `track`.
@@ -77,6 +77,7 @@ def evaluate(
         on_progress: Called with the number of finished episodes whenever it grows.
         flying: Racing only: whether to drive two laps and time the second.
         line: Racing only: whether to set each lap against `racing_line`, at the cost of solving each track.
+            By default it is, from version 1 on.
         **env_kwargs: Arguments of the env, such as `car` and `track`. They override a trained policy's own.
 
     Returns:
@@ -86,7 +87,7 @@ def evaluate(
     """
     check_callback("on_progress", on_progress)
     check_flag("flying", flying)
-    check_flag("line", line)
+    check_flag("line", line := not find_task(task).env_id.endswith("-v0") if line is None else line)
     if "num_envs" in env_kwargs:
         raise InputError("num_envs cannot be set: each episode has a car of its own, so give episodes")
     if env_kwargs.get("max_episode_steps") is not None:
@@ -97,6 +98,11 @@ def evaluate(
         EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs, flying)
     ) as trial:
         results = trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
+    if (
+        isinstance(tracks := env_kwargs.get("track"), list | tuple)
+        and len(trial.envs.batch.tracks_in_use) > episodes
+    ):
+        warnings.warn(f"episodes = {episodes} leaves out some of the {len(tracks)} tracks", stacklevel=2)
     details = results["details"]
     figures: list[Summary] = [functools.partial(summarise, task), *([flying_figures] if flying else [])]
     if line and (best_time := recipe_for(task).best_time):
@@ -175,6 +181,12 @@ def summarise(task: str, episodes: list[Info]) -> Figures:
     }
 
 
+def _dealt(tracks: NDArray[Any], cars: int, episodes: int) -> NDArray[Any]:
+    """Tracks take turns, as cars do, and skip one whenever the pairs would repeat before all have met."""
+    rows, count = np.arange(episodes), len(tracks)
+    return np.take(tracks, (rows + rows // math.lcm(count, cars) % math.gcd(count, cars)) % count)
+
+
 class EpisodeSet:
     """A fixed set of episodes, one to a car, that any number of policies can be put through."""
 
@@ -190,7 +202,7 @@ class EpisodeSet:
         self.envs = cast(
             DrivingVectorEnv, gym.make_vec(gym.spec(find_task(task).env_id), episodes, **arguments)
         )
-        self._track_indices = np.resize(self.envs.batch.tracks_in_use, episodes)
+        self._track_indices = _dealt(self.envs.batch.tracks_in_use, len(self.envs.batch.cars), episodes)
         self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
         if flying and (opened := [track.name for track in self._tracks if not track.closed]):
             raise InputError(f"flying = True needs circuits, and track {opened[0]!r} is open")

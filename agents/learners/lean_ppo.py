@@ -13,7 +13,7 @@ from slipangle.agents.learners.protocol import Setup
 from slipangle.agents.learners.sb3 import PPOLearner
 from slipangle.agents.recipes.base import Info
 
-PRECISION = torch.bfloat16 if torch.cpu._is_amx_tile_supported() else torch.float32
+PRECISION = torch.bfloat16 if getattr(torch.cpu, "_is_amx_tile_supported", bool)() else torch.float32
 """Of the hidden layers. On a CPU with matrix units, bfloat16 takes half the time."""
 ADAM_DECAYS = 0.9, 0.99
 TINY = 1e-8

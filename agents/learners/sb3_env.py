@@ -1,6 +1,5 @@
-"""The batch as a Stable-Baselines3 `VecEnv`. Beyond an empty info each, only finished rows cost Python."""
+"""The batch as a Stable-Baselines3 `VecEnv`. Beyond a small info each, only finished rows cost Python."""
 
-import itertools
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
@@ -67,7 +66,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         result = self.batch.step(self._actions)
         dones = result.terminated | result.truncated
-        infos: list[dict[str, Any]] = [{} for _ in itertools.repeat(None, self.num_envs)]
+        infos = self.batch.reports.cost_infos()
         if len(rows := np.flatnonzero(dones)):
             seconds = round(time.monotonic() - self._made_at, 6)
             for row, info in zip(rows.tolist(), self.batch.reports.row_infos(rows), strict=True):

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from slipangle.agents.recipes import recipe_for
+from slipangle.agents.recipes.base import AIDS
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.sensor import MAX_OBSERVATIONS
 from slipangle.envs.rollouts.perceptron import MAX_WIDTH, Layer, Network, act, pack_network
@@ -35,7 +36,7 @@ _FIRST_IDS = {
 
 def driver_settings(task: str, env: dict[str, Any]) -> dict[str, Any]:
     """Those of an env's arguments that a policy takes with it to `eval` and `watch`."""
-    names = *DRIVER_SETTINGS, *env["sensors"], *recipe_for(task).carried
+    names = *DRIVER_SETTINGS, *env["sensors"], *recipe_for(task).carried, *filter(env.get, AIDS)
     return {name: value for name, value in env.items() if name in names}
 
 
@@ -95,6 +96,9 @@ class NetworkPolicy:
             raise _misfit("discrete", False, batch.action_space)
         if header.control_hz != settings.control_hz:
             raise _misfit("control_hz", f"{header.control_hz:g}", f"{settings.control_hz:g}")
+        for aid in AIDS:
+            if (is_on := header.env.get(aid, False)) != getattr(settings, aid):
+                raise _misfit(aid, is_on, not is_on)
         for sensor in map(settings.sensor, settings.sensors):
             if (learned := type(sensor)(**header.env.get(sensor.name) or {})) != sensor:
                 raise _misfit(sensor.name, learned.model_dump(), sensor.model_dump())

@@ -23,6 +23,7 @@ BestTime = Callable[[Track, Car], float]
 
 RELIABILITY_EXPONENT = 4
 """In choosing a checkpoint, one more failure in a hundred episodes outweighs 4% of speed or score."""
+AIDS = ("pedal_aid", "jump_aid")
 CONFIG_1 = {
     "env": {"num_tracks": 2048},
     "threads": 2,
@@ -79,8 +80,8 @@ class Recipe:
 
 def version_1(recipe: Recipe, **config: Any) -> Recipe:
     """That of the next version of the task, which is scored and scripted alike."""
-    env_id, aids = recipe.env_id.replace("-v0", "-v1"), ("pedal_aid", "jump_aid")
-    return replace(recipe, env_id=env_id, config=merge(CONFIG_1, config), carried=aids)
+    env_id = recipe.env_id.replace("-v0", "-v1")
+    return replace(recipe, env_id=env_id, config=merge(CONFIG_1, config), carried=AIDS)
 
 
 def plain_recipe(task: Task, config: Mapping[str, Any]) -> Recipe:

@@ -138,6 +138,7 @@ def _endings(results: Figures) -> Figures:
 def _show_tracks(tracks: list[Figures]) -> None:
     names = [name for name in tracks[0] if name not in (*_NO_FIGURES, "return_mean", "speed_mean")]
     table = Table(*map(label_of, names), box=None, header_style="cyan", padding=(0, 0, 0, 2))
+    table.columns[0].overflow = "fold"
     for each in tracks:
         table.add_row(*(Text(value_of(name, each[name])) for name in names))
     _console().print("", table)

@@ -17,9 +17,11 @@ def line(
 ) -> None:
     """Find the quickest line round a track, with its speeds and lap time."""
     from slipangle.cli import console
-    from slipangle.physics import racing_line
+    from slipangle.physics import InputError, racing_line
     from slipangle.plots import line_page, style
 
+    if out and out.resolve() in (Path(car).resolve(), plot and plot.resolve()):
+        raise InputError(f"--out {out} is also the car's file or the plot; write the line to another")
     draw = style.page(plot, line_page.draw) if plot else None
     found = racing_line(track, car)
     if out:

@@ -1,5 +1,6 @@
 """Reads the kernel's report, one column per car, into `info` dicts."""
 
+import itertools
 import operator
 from typing import Any
 
@@ -69,6 +70,12 @@ class Reports:
     def row_infos(self, rows: Any) -> list[dict[str, Any]]:
         """One dict of plain Python values for each of some rows."""
         return [self._dict(values) for values in self.latest[:, rows].T.tolist()]
+
+    def cost_infos(self) -> list[dict[str, Any]]:
+        """For each row, a dict of just what safe-RL learners read at every step. Empty with no `cost`."""
+        if "cost" not in self._names:
+            return [{} for _ in itertools.repeat(None, self._cars.count)]
+        return [{"cost": cost} for cost in self.latest[END + 1 + self._names.index("cost")].tolist()]
 
     def start_infos(self, rows: NDArray[np.intp]) -> list[dict[str, Any]]:
         """`row_infos` of rows that have just been reset, at a fraction of the cost."""

@@ -88,11 +88,12 @@ def _solve(
 
 
 def _matrix(values: Floats, rows: Indices, columns: Indices, height: int) -> Any:
-    from scipy.sparse import csc_matrix
+    from scipy.sparse import coo_matrix
 
     used = values != 0
     rows, picked = (np.broadcast_to(each, used.shape)[used] for each in (rows, columns))
-    return csc_matrix((values[used], (rows, picked)), (height, 2 * columns.shape[1]))
+    # Given these directly, SciPy 1.13.0's csc_matrix keeps repeated entries, on which PIQP crashes.
+    return coo_matrix((values[used], (rows, picked)), (height, 2 * columns.shape[1])).tocsc()
 
 
 def _shape(path: Path) -> _Shape:

@@ -61,11 +61,23 @@ def train_and_evaluate():
     assert "100.0%" in command("eval racing --policy pretrained --episodes 2 --track oval")
 
 
+def train_version_1_and_compare():
+    command("train Racing-v1 --config tiny.toml --steps 128 --out lean")
+    assert "line_ratio" in command("compare lean --episodes 1 --track oval --json")
+
+
 def load_a_surveyed_track():
     angle = np.linspace(0, 2 * np.pi, 60, endpoint=False)
     points = pd.DataFrame({"latitude": np.sin(angle), "longitude": np.cos(angle)}) * 0.001
     Path("ring.csv").write_text("# Nürburg, Südschleife\n" + points.to_csv(index=False), "cp1252")
     assert abs(json.loads(command("track ring.csv --json"))["length"] - 2 * np.pi * 111) < 5
+
+
+def load_a_map():
+    radius = np.hypot(*np.mgrid[-50:50, -50:50])
+    imageio.imwrite("map.png", np.where(abs(radius - 35) < 10, 254, 0).astype(np.uint8))
+    Path("map.yaml").write_text("image: map.png\nresolution: 0.1\n")
+    assert abs(json.loads(command("track map.yaml --json"))["length"] - 2 * np.pi * 3.5) < 0.5
 
 
 def drive():
@@ -98,7 +110,9 @@ def film_and_plot():
 if __name__ == "__main__":
     read_the_command_line()
     train_and_evaluate()
+    train_version_1_and_compare()
     load_a_surveyed_track()
+    load_a_map()
     drive()
     film_and_plot()
     print("done")

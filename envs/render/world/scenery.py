@@ -79,6 +79,13 @@ def _mountains() -> Faces:
 MOUNTAINS = _mountains()
 
 
+def _level_and_gap(places: Floats, road: Floats, unit: float) -> Floats:
+    """The height of the road near each place, and the distance to it."""
+    gaps = np.linalg.norm(places[:, None] - road[:, :2], axis=-1)
+    weights = (gaps + FIELD_SIZE * unit / 4) ** -4.0
+    return np.array([weights @ road[:, 2] / weights.sum(axis=-1), gaps.min(axis=-1)])
+
+
 class Scenery:
     def __init__(self, ribbon: DrawnTrack) -> None:
         self._ribbon, random = ribbon, np.random.default_rng(0)
@@ -105,11 +112,10 @@ class Scenery:
         counts = np.minimum((high - low) / (FIELD_SIZE * ribbon.unit), MOST_FIELDS).astype(np.int64)
         axes = (np.linspace(low[axis], high[axis], counts[axis]) for axis in (0, 1))
         places = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        every = max(len(whole.centre) // 200, 1)
-        gaps = np.linalg.norm(places[:, :, None] - whole.centre[::every, :2], axis=-1)
-        weights = (gaps + FIELD_SIZE * ribbon.unit / 4) ** -4.0
-        level = weights @ whole.centre[::every, 2] / weights.sum(axis=-1)
-        wild = np.clip((gaps.min(axis=-1) - np.abs(whole.walls).max()) / HILL_CLEARANCE, 0, ribbon.unit)
+        road = whole.centre[:: max(len(whole.centre) // 200, 1)]
+        # Row by row, since the allocator would hold on to the tens of megabytes that all of them take.
+        level, gap = np.stack([_level_and_gap(row, road, ribbon.unit) for row in places], axis=1)
+        wild = np.clip((gap - np.abs(whole.walls).max()) / HILL_CLEARANCE, 0, ribbon.unit)
         return np.dstack([places, level + wild * HILL_HEIGHT * random.uniform(-0.5, 1, level.shape)])
 
     def _tree_spots(self, random: Generator) -> Floats:

@@ -13,7 +13,7 @@ ALIKE = ["roadster", "sports", "hatchback", "drifter", "rally", "buggy", "formul
 
 
 def ratios(episodes, **settings):
-    results = evaluate("racing", "expert", episodes, **settings)
+    results = evaluate("racing", "expert", episodes, line=True, **settings)
     assert results["end_reasons"] == {"lap": episodes}
     return np.array([each["line_ratio"] for each in results["details"]])
 

@@ -80,8 +80,13 @@ def test_results_are_fresh_writable_and_never_change_later(env):
         observations, rewards, dones, infos = env.step(action)
         assert (observations.dtype, rewards.dtype, dones.dtype) == (np.float32, np.float32, bool)
         assert len({id(info) for info in infos}) == CARS
-        assert [bool(info) for info in infos] == dones.tolist()
-        arrays = [observations, rewards, dones, *(info["terminal_observation"] for info in infos if info)]
+        assert ["episode" in info for info in infos] == dones.tolist()
+        arrays = [
+            observations,
+            rewards,
+            dones,
+            *(info["terminal_observation"] for info in infos if "episode" in info),
+        ]
         kept += [(array, array.copy()) for array in arrays]
     for array, copy in kept:
         assert array.flags.writeable
@@ -221,3 +226,13 @@ def test_sb3_learns_and_evaluates_through_its_own_wrappers(env):
 def test_a_wrong_argument_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         make_sb3_env(**{"env_id": ENV_ID, "num_envs": 2} | arguments)
+
+
+def test_every_step_of_version_1_tells_its_cost_and_version_0_nothing():
+    env, old = (make_sb3_env(f"Racing-v{version}", 2, seed=0, track="oval") for version in (1, 0))
+    env.reset(), old.reset()
+    actions, total = np.tile(np.float32([1, -1, 0.3, 0]), (2, 1)), 0.0
+    assert old.step(actions)[3] == [{}, {}]
+    while "episode" not in (info := env.step(actions)[3][0]):
+        total += info["cost"]
+    assert total + info["cost"] == info["episode_cost"] > 1

@@ -6,7 +6,9 @@ from tiers import quick_on
 from track_files import TUM_LAPS, needs_public_tracks, public_tracks
 
 from slipangle.agents import evaluate
+from slipangle.agents.policies.trained import driver_settings
 from slipangle.agents.recipes import RECIPES
+from slipangle.physics import InputError
 
 FOUR_WHEELED = ["roadster", "sports", "hatchback", "rally", "drifter", "buggy", "formula", "f1tenth"]
 
@@ -52,3 +54,10 @@ def test_the_stunt_driver_finishes_and_flips():
     results = evaluate("StuntJump-v1", "pretrained", 1024)
     assert results["success_rate"] >= 0.98
     assert results["trick_rate"] >= 0.995
+
+
+def test_a_policy_carries_its_aids_and_refuses_an_env_with_others():
+    assert "jump_aid" not in driver_settings("stunt", {"sensors": [], "jump_aid": False})
+    assert driver_settings("stunt", {"sensors": [], "jump_aid": True})["jump_aid"]
+    with pytest.raises(InputError, match="needs jump_aid = True, but the env has False"):
+        evaluate("StuntJump-v1", "pretrained", 1, jump_aid=False)

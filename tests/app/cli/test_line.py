@@ -51,3 +51,11 @@ def test_eval_shows_flying_laps_track_by_track(slipangle, file):
     assert all(
         text in out for text in ("2 tracks, flying laps", "Lap over the line's", file.stem, "skid-pad")
     )
+
+
+def test_the_line_is_not_written_over_its_car(capsys, tmp_path):
+    (path := tmp_path / "car.toml").write_text("mine")
+    with pytest.raises(SystemExit):
+        main(["line", "oval", "--car", str(path), "--out", str(path)])
+    assert "also the car's file" in capsys.readouterr().err
+    assert path.read_text() == "mine"

@@ -142,5 +142,5 @@ def test_the_physics_rate_suits_a_control_rate_that_is_given_alone(env_id, contr
 def test_a_road_that_is_barely_wider_than_the_car_gets_a_hint(env_id):
     with pytest.warns(UserWarning, match=r"1.7 m wide, and the road of .* only 2 m; .* such as 'f1tenth'"):
         single(env_id, track=straight(width=2), car="roadster")
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=UserWarning):
         single(env_id, track=straight(width=2), car="f1tenth")
