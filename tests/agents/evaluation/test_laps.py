@@ -45,7 +45,7 @@ def test_a_flying_lap_is_the_second_and_saves_the_time_of_pulling_away():
 
 
 def test_a_failure_in_the_timed_lap_is_no_success():
-    trial = EpisodeSet("racing", 1, 0, QUICK, flying=True)
+    trial = EpisodeSet("racing", 1, 0, {"control_hz": 10, "track": ring(30)}, flying=True)
     driver = load_policy("scripted", trial.envs)
     results = trial.run(lambda seen: driver(seen) * (trial.envs.telemetry("time")["time"] < 17))
     assert (results["success_rate"], results["lap_time_mean"], results["details"][0]["laps"]) == (0, None, 1)
