@@ -97,7 +97,9 @@ class NetworkPolicy:
         if header.control_hz != settings.control_hz:
             raise _misfit("control_hz", f"{header.control_hz:g}", f"{settings.control_hz:g}")
         for aid in AIDS:
-            if (is_on := header.env.get(aid, False)) != getattr(settings, aid):
+            if (is_on := header.env.get(aid, type(settings).model_fields[aid].default)) != getattr(
+                settings, aid
+            ):
                 raise _misfit(aid, is_on, not is_on)
         for sensor in map(settings.sensor, settings.sensors):
             if (learned := type(sensor)(**header.env.get(sensor.name) or {})) != sensor:

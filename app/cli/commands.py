@@ -145,7 +145,7 @@ def evaluate(
     with console.Meter("Evaluating") as meter:
 
         def on_progress(done: int) -> None:
-            meter.update(done / episodes, f"{done} of {episodes} episodes" if done < episodes else "scoring")
+            meter.update(done / episodes, f"{done} of {episodes} episodes")
 
         env = given(car=car, track=one_or_many(track))
         results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
