@@ -18,8 +18,8 @@ from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
 from slipangle.physics.parts.gearbox import Gear
 from slipangle.physics.placing import Placement, place
-from slipangle.physics.simd import Blocks, Code, Quad, pack_quads, pack_table
-from slipangle.physics.step import advance
+from slipangle.physics.simd import SLOT_BYTES, Blocks, Code, Quad, pack_quads, pack_table
+from slipangle.physics.step import FETCHES, advance
 from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
@@ -99,12 +99,13 @@ class Fleet:
         world.write("substeps", self.substeps)
         world.write("period", self.period)
         world.write("wheel_count", self.wheel_count)
+        world.write("fetched_slots", -(-self.cars.stride // (SLOT_BYTES * FETCHES * self.substeps)))
         world.write("most_gears", max(len(fit.sheet.gearbox.ratios) for fit in fits))
         for name in ("samples", "courses", "patches"):
             world.link(f"land.{name}", getattr(self.ribbon, name))
         x, y, z = self.ribbon.origins.T
         world.link("land.origins", pack_table(Origin, x=x, y=y, z=z))
-        world.link("advance", Code(advance, (state.CarState, state.World)))
+        world.link("advance", Code(advance, (state.CarState, state.World, state.CarState)))
         world.link("place", Code(place, (state.CarState, state.World, Placement)))
         world.write("land.has_obstacles", any(track.patches for track in self.tracks))
         ratio, down = np.concatenate([fit.gears for fit in fits]).T

@@ -18,7 +18,7 @@ from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fl
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places
-from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, call, kernel, prefetch_block, run_blocks
+from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, call, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
@@ -39,9 +39,8 @@ def place_cars(
 @kernel
 def step_cars(cars: Blocks[CarState], world: Blocks[World], steps: int, start: int, stop: int) -> None:
     for index in range(start, stop):
-        prefetch_block(cars, index + 1, stop)
         for _ in range(steps):
-            call(world[0].advance, cars[index], world[0])
+            call(world[0].advance, cars[index], world[0], cars[min(index + 1, stop - 1)])
 
 
 class Simulation:

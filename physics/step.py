@@ -27,7 +27,21 @@ from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.parts.steering import axle_direction, commanded_angle, turn_steering
 from slipangle.physics.parts.suspension import carry_load, probe_wheels
 from slipangle.physics.parts.tyres import free_wheel, grip_road, push_chassis
-from slipangle.physics.simd import Lanes, Mask, Row, any_car, formula, lanes, routine, scratch, where
+from slipangle.physics.simd import (
+    Lanes,
+    Mask,
+    Row,
+    any_car,
+    formula,
+    lanes,
+    prefetch_part,
+    routine,
+    scratch,
+    where,
+)
+
+FETCHES = 4
+"""Parts of the upcoming block that each substep asks for."""
 
 _new_work, _new_contacts = scratch(Work), scratch(Contacts)
 
@@ -91,17 +105,26 @@ def _move_among_contacts(car: CarState, world: World, work: Work, memo: Any, fou
 
 
 @routine
-def advance(car: CarState, world: World) -> None:
-    """Drive one control step under `car.controls`."""
+def advance(car: CarState, world: World, upcoming: CarState) -> None:
+    """Drive one control step under `car.controls`, and meanwhile fetch the block that the caller takes next.
+
+    Asking for all of it at once would stall: a CPU waits for only a few lines at a time.
+    """
     work, memo, contacts = _new_work(), car.ground.new_memo(), _new_contacts().found
+    part = 0 if is_same(car, upcoming) else world.fetched_slots
     _begin_step(car)
     pull_handbrake(car)
-    for _ in range(world.substeps):
+    for fetch in range(0, FETCHES * world.substeps, FETCHES):
+        prefetch_part(upcoming, fetch, part)
         if any_car(has_jump(car)):
             charge_jump(car, world)
         meet_air(car, world, work)
         car.left_road |= ~probe_wheels(car, world, work, memo)
-        _drive_wheels(car, world, work, _load_wheels(car, world, work))
+        prefetch_part(upcoming, fetch + 1, part)
+        traction = _load_wheels(car, world, work)
+        prefetch_part(upcoming, fetch + 2, part)
+        _drive_wheels(car, world, work, traction)
+        prefetch_part(upcoming, fetch + 3, part)
         if any_car(car.spec.has_air_control):
             control_in_air(car, work)
         if any_car(has_rider(car)):

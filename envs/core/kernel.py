@@ -85,7 +85,6 @@ def step_envs(
         env = env_at(stores, block)
         prefetch_rows(observations, block)
         prefetch_readout(reports, block)
-        prefetch_block(stores.cars, block + 1, stop)
         prefetch_block(stores.episodes, block + 1, stop)
         if phases & _START:
             load_rows(given, block, slots(request))
@@ -93,7 +92,7 @@ def step_envs(
             start_marked(env, request)
         if phases & _DRIVE:
             load_rows(given, block, env.episode.action.columns)
-            drive(env)
+            drive(env, stores.cars[min(block + 1, stop - 1)])
         if phases & _COUNT:
             count(env.episode)
         if phases & (_START | _SETTLE):

@@ -9,6 +9,7 @@ from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import EnvBlock, StartRequest, run
 from slipangle.envs.core.sensor import MAX_OBSERVATIONS
 from slipangle.envs.core.settings import BOUND
+from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import (
     Block,
     Lanes,
@@ -60,7 +61,7 @@ def _act(env: EnvBlock, action: Action) -> None:
 
 
 @routine
-def drive(env: EnvBlock) -> None:
+def drive(env: EnvBlock, upcoming: CarState) -> None:
     """One step under `episode.action`. A car whose episode had ended drives too, and then restarts."""
     car, world, episode, rules, queue = env
     episode.restart, action = has_ended(episode), _new_action()
@@ -71,7 +72,7 @@ def drive(env: EnvBlock) -> None:
         aid_pedals(car, episode, world.period)
     if rules.jump_aid:
         aid_jump(car, episode)
-    call(world.advance, car, world)
+    call(world.advance, car, world, upcoming)
     run(rules.judge, env, rules)
     start_marked(env, rules.no_request)
 

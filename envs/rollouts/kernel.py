@@ -146,7 +146,7 @@ def roll_out(
                 run_network(network, columns, episode.action.columns, env.rules.action_count)
             else:
                 load_rows(actions[step], block, episode.action.columns)
-            drive(env)
+            drive(env, env.car)
             count(episode)
             _tally(episode, tally, running)
             if len(fields):

@@ -111,6 +111,8 @@ class World(Block):
     period: Lanes
     """s of one control step."""
     wheel_count: int
+    fetched_slots: int
+    """Of a block of cars, in each part that a step fetches."""
     most_gears: int
     land: RibbonLand
     curves: Table[CurvePoint]

@@ -36,7 +36,17 @@ from slipangle.physics.simd.functions import (
     where,
     with_sign,
 )
-from slipangle.physics.simd.memory import Block, Linked, Quad, Row, Stage, Table, fields, slot_total
+from slipangle.physics.simd.memory import (
+    SLOT_BYTES,
+    Block,
+    Linked,
+    Quad,
+    Row,
+    Stage,
+    Table,
+    fields,
+    slot_total,
+)
 from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys, threefry
 from slipangle.physics.simd.stages import Code, call
 from slipangle.physics.simd.storage import Blocks, pack_quads, pack_table
@@ -47,6 +57,7 @@ from slipangle.physics.simd.transfer import (
     copy_block,
     load_rows,
     prefetch_block,
+    prefetch_part,
     prefetch_readout,
     prefetch_rows,
     scratch,
@@ -61,6 +72,7 @@ from slipangle.physics.simd.values import WIDTH, FormulaError, Ints, Lanes, Mask
 __all__ = [
     "MAX_THREADS",
     "NEGLIGIBLE",
+    "SLOT_BYTES",
     "WIDTH",
     "Block",
     "Blocks",
@@ -110,6 +122,7 @@ __all__ = [
     "pack_quads",
     "pack_table",
     "prefetch_block",
+    "prefetch_part",
     "prefetch_readout",
     "prefetch_rows",
     "ramp",

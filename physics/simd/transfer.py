@@ -94,10 +94,17 @@ def prefetch_readout(readout: Readout, block: int) -> None:
 
 
 @routine
+def prefetch_part(block: Block, part: int, length: int) -> None:
+    """One of the parts of `length` slots into which a block is cut."""
+    for slot in range(part * length, (part + 1) * length):
+        _prefetch_slot(block, slot)
+
+
+@routine
 def prefetch_block(blocks: Blocks[B] | Linked[B], block: int, stop: int) -> None:
     """The CPU cannot foresee a step's reads by itself, since they jump about within the block."""
-    for slot in range(slot_count(blocks) if block < stop else 0):
-        _prefetch_slot(blocks[block], slot)
+    if block < stop:
+        prefetch_part(blocks[block], 0, slot_count(blocks))
 
 
 @routine

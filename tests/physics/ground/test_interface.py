@@ -39,7 +39,7 @@ class YardCar(CarState):
 @kernel
 def drive(cars, worlds, steps):
     for _ in range(steps):
-        advance(cars[0], worlds[0])
+        advance(cars[0], worlds[0], cars[0])
 
 
 def test_a_car_drives_on_a_plane_as_on_a_flat_ribbon_until_it_meets_a_wall():
