@@ -39,8 +39,8 @@ def place_cars(
 @kernel
 def step_cars(cars: Blocks[CarState], world: Blocks[World], steps: int, start: int, stop: int) -> None:
     for index in range(start, stop):
-        for _ in range(steps):
-            call(world[0].advance, cars[index], world[0], cars[min(index + 1, stop - 1)])
+        for step in range(1, steps + 1):
+            call(world[0].advance, cars[index], world[0], cars[min(index + (step == steps), stop - 1)])
 
 
 class Simulation:

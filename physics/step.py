@@ -33,6 +33,7 @@ from slipangle.physics.simd import (
     Row,
     any_car,
     formula,
+    is_same,
     lanes,
     prefetch_part,
     routine,

@@ -13,7 +13,7 @@ from slipangle.physics.simd.compiling import routine
 from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Linked, Row, prefetch, slot_total
 from slipangle.physics.simd.quads import QUAD, write_quads
 from slipangle.physics.simd.storage import Blocks
-from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Index, Ints, Lanes, builder
+from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Flag, Index, Ints, Lanes, builder
 
 B = TypeVar("B", bound=Block)
 CACHE_LINE = 64
@@ -38,6 +38,12 @@ def scratch(kind: type[B]) -> Callable[[], B]:
 def copy_block(target: Blocks[B] | Linked[B], source: Blocks[B] | Linked[B], block: int) -> None:
     """Copy one whole block, its open-ended row included."""
     cgutils.raw_memcpy(builder(), target[block].code, source[block].code, source.stride, 1)
+
+
+@formula
+def is_same(one: Block, other: Block) -> bool:
+    """Whether they lie in one place."""
+    return cast(bool, Flag(builder().icmp_unsigned("==", one.code, other.code)))
 
 
 @formula
