@@ -9,6 +9,7 @@ from typing import Any
 from slipangle.agents.recipes import add_recipe
 from slipangle.agents.recipes.base import plain_recipe
 from slipangle.agents.training.config import TrainConfig
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.episode import Episode, Verdict
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode
@@ -18,6 +19,7 @@ from slipangle.envs.registry import add_task
 from slipangle.physics.simd import Lanes, Mask, atan2, clamp, maximum, minimum, sin_cos, sqrt, where
 
 __all__ = [
+    "Entry",
     "Episode",
     "Lanes",
     "Mask",

@@ -30,6 +30,7 @@ ENV_SIGNALS = """An env has these too, and the signals of [its task](environment
 | `episode_steps` | steps since the episode began |
 | `is_success` | whether the episode has done what the task asks |
 | `action_delay` | steps by which this episode's actions arrive late |
+| `observation_delay` | steps by which its observations do |
 | Each name in `randomize` | what this episode drew, in the setting's unit |"""
 
 

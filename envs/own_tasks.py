@@ -24,8 +24,8 @@ from slipangle.physics.telemetry import SIGNALS
 _KINDS = {Lanes: float, Mask: bool}
 _SHARED_ENDS = ("diverged", "rollover", "crash", "custom", "time_limit")
 _OTHER_SIGNALS = (
-    *("progress", "step_progress", "action_delay", "observation", "end_reason", "reward_terms"),
-    *("env", "episode", "step", "car_index", "seconds", "track", "track_length"),
+    *("progress", "step_progress", "action_delay", "observation_delay", "observation", "end_reason"),
+    *("reward_terms", "env", "episode", "step", "car_index", "seconds", "track", "track_length"),
 )
 """Those of an env, and the further keys of an info, a recording and an evaluated episode."""
 

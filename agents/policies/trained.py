@@ -26,6 +26,8 @@ POLICY_FILE, CHECKPOINT_FILE = "policy.npz", "checkpoint.npz"
 """In a run's folder."""
 RESTORE_ADVICE = "`slipangle train --resume` restores it from the checkpoint"
 DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
+CONDITIONS = ("action_delay", "observation_delay", "observation_noise", "pushes", "randomize")
+"""What a policy learned to cope with. It records them, but does not take them to `eval`."""
 _FIRST_IDS = {
     "racing": "slipangle/Racing-v0",
     "drift": "slipangle/Drift-v0",
@@ -60,6 +62,7 @@ class PolicyHeader(Settings):
     activation: Literal["tanh", "relu"] = Field(description="the function after each hidden layer")
     output: Literal["clip", "tanh"] = Field(description="the function after the last layer")
     steps: int | None = Field(None, ge=0, description="env steps of training behind it, if they are known")
+    conditions: dict[str, Any] | None = Field(None, description="the disturbances in training, if known")
 
 
 @dataclass(frozen=True, eq=False)

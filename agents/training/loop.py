@@ -11,7 +11,7 @@ import numpy as np
 
 from slipangle.agents.evaluation.scoring import summarise, timed
 from slipangle.agents.learners.protocol import MakeLearner, Setup
-from slipangle.agents.policies.trained import NetworkPolicy, PolicyHeader, driver_settings
+from slipangle.agents.policies.trained import CONDITIONS, NetworkPolicy, PolicyHeader, driver_settings
 from slipangle.agents.recipes.base import Figures, Info
 from slipangle.agents.training.checkpoints import Checkpoint, Status
 from slipangle.agents.training.config import TrainConfig
@@ -134,6 +134,7 @@ class Trainer:
             activation=config.learner.activation,
             output=self._learner.output,
             steps=self._status.steps,
+            conditions={name: config.env[name] for name in CONDITIONS},
         )
         return NetworkPolicy(header, self._learner.layers())
 

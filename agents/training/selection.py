@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slipangle.agents.evaluation.scoring import MAX_SEED, EpisodeSet
-from slipangle.agents.policies.trained import NetworkPolicy, driver_settings
+from slipangle.agents.policies.trained import CONDITIONS, NetworkPolicy, driver_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures
 from slipangle.agents.training.checkpoints import Checkpoint
@@ -15,15 +15,7 @@ from slipangle.physics.common.errors import InputError, blaming
 
 VALIDATION_SEED = MAX_SEED
 """On a run's own tracks, this keeps the starts apart from those that `eval` uses by default."""
-VALIDATED_AS_TRAINED = (
-    "track",
-    "track_seed",
-    "difficulty",
-    "randomize",
-    "num_variants",
-    "action_delay",
-    "observation_noise",
-)
+VALIDATED_AS_TRAINED = ("track", "track_seed", "difficulty", "num_variants", *CONDITIONS)
 
 
 class Choice(NamedTuple):

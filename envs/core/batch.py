@@ -20,7 +20,6 @@ from slipangle.envs.core.kernel import Phase
 from slipangle.envs.core.observer import Observations, by_part
 from slipangle.envs.core.packing import count_in_use, pack_changes
 from slipangle.envs.core.reports import END, REWARD, TERMINATED, TRUNCATED
-from slipangle.envs.core.rules import Stores
 from slipangle.envs.core.settings import HOOKS, EnvSettings
 from slipangle.envs.core.start_options import NO_REQUEST, requests_from
 from slipangle.envs.core.task import Task
@@ -28,7 +27,7 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_rows, shown
 from slipangle.physics.fleet import MAX_CARS, Fleet
 from slipangle.physics.packing.checks import TuningWarning, load_cars
-from slipangle.physics.simd import MAX_THREADS, Blocks, Matrix
+from slipangle.physics.simd import MAX_THREADS, Matrix
 from slipangle.physics.snapshots import Snapshot
 from slipangle.physics.tracks import load_tracks
 
@@ -188,7 +187,7 @@ class Batch:
         if self.settings.observation_fn is None:
             return None
         self.engine.episodes.write("restart", True)
-        seen = self._sensed(self.engine.run(_BEGIN, NO_REQUEST)[0], self.engine.stores)
+        seen = self._sensed(self.engine.run(_BEGIN, NO_REQUEST)[0])
         self.reports.forget()
         signals = self.engine.signals(NO_ROWS, len(self.action_names), observation=lambda: seen)
         return ObservationHook(self.settings.observation_fn, self.num_envs, signals)
@@ -198,7 +197,7 @@ class Batch:
         self._restarted = self._restarted & ~chosen
         for listener in self.listeners:
             listener.on_reset(self, chosen, seeds)
-        return self._through_hook(self._sensed(rows, self.engine.stores), NO_ROWS)
+        return self._through_hook(self._sensed(rows), NO_ROWS)
 
     def _finish_step(self, phases: int, actions: Matrix) -> Step:
         rows, final_rows = self.engine.run(phases, actions)
@@ -217,14 +216,16 @@ class Batch:
 
     def _with_whole_observations(self, step: Step) -> Step:
         """In place of the kernel's rows."""
-        seen, final = self._sensed(step.observations, self.engine.stores), None
-        if len(ended := np.flatnonzero(self._restarted)):
-            last = self._sensed(step.final_observations, self.engine.final_stores)
+        ended, final = np.flatnonzero(self._restarted), None
+        last = self._sensed(step.final_observations, final=True) if len(ended) else None
+        seen = self._sensed(step.observations)
+        if len(ended):
             final = self._through_hook(by_part(functools.partial(_overlaid, ended), seen, last), ended)
         return step._replace(observations=self._through_hook(seen, NO_ROWS), final_observations=final)
 
-    def _sensed(self, rows: Matrix, stores: Blocks[Stores]) -> Observations:
-        return self.engine.observer.complete(rows, stores, self.threads)
+    def _sensed(self, rows: Matrix, final: bool = False) -> Observations:
+        stores = self.engine.final_stores if final else self.engine.stores
+        return self.engine.observer.complete(rows, stores, self.threads, final)
 
     def _through_hook(self, seen: Observations, final_rows: NDArray[np.intp]) -> Observations:
         if self._observation_hook is None:

@@ -34,7 +34,7 @@ class Engine:
         self.rules = pack_rules(rig, settings, fleet, self.ranks)
         self.rules.write("same_step", same_step)
         self.rules.write("max_steps", max_steps)
-        self.observer = Observer(rig, settings, self.rules, fleet.tracks)
+        self.observer = Observer(rig, settings, self.rules, fleet)
         self.reports = Reports(task, fleet.cars)
         self.episodes, kept = Blocks(task.episode, fleet.count), fleet.count if same_step else 1
         queues = Blocks(Queue, fleet.count, max(settings.delays[1] * len(settings.actions), 1))
@@ -44,8 +44,11 @@ class Engine:
             pack_stores(cars=cars, episodes=episodes, world=fleet.world, rules=self.rules, queues=queues)
             for cars, episodes in ((fleet.cars, self.episodes), self._finals)
         )
-        changing = {"task": self.episodes} | ({"queue": queues} if settings.delays[1] else {})
-        self.states = StateKeeper(fleet, changing, **_setup(task, settings, fleet))
+        changing: dict[str, Blocks[Any]] = {"task": self.episodes} | (
+            {"queue": queues} if settings.delays[1] else {}
+        )
+        changing |= {f"history.{name}": each for name, each in self.observer.histories.items()}
+        self.states = StateKeeper(fleet, changing, **_setup(task, settings, fleet, self.observer))
         self._kernel: Callable[..., None] | None = None
 
     def seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
@@ -95,12 +98,15 @@ class Engine:
         run_blocks(self._kernel, blocks or len(self.episodes), self._threads, *arguments)
 
 
-def _setup(task: Task, settings: EnvSettings, fleet: Fleet) -> dict[str, str]:
+def _setup(task: Task, settings: EnvSettings, fleet: Fleet, observer: Observer) -> dict[str, str]:
     """What a snapshot must share with the env that takes it, besides cars, tracks and rates."""
     ranges = {name: np.asarray(ends, float).tolist() for name, ends in settings.randomize.items()}
+    ages = settings.lags[1] + 1
+    late = "".join(f", {each.open_length // ages} of {name}" for name, each in observer.histories.items())
     return {
         "task": task.env_id,
         "list of actions": ", ".join(settings.actions),
         "action_delay": "{} to {} steps".format(*settings.delays),
+        "observation_delay": "{} to {} steps".format(*settings.lags) + late,
         "randomize": f"{json.dumps(ranges, sort_keys=True)} in {fleet.variant_count}",
     }

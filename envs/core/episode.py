@@ -41,7 +41,7 @@ class Episode(Aided):
     variant: Ints
     """Which variant of its model the car is."""
     delay: Ints
-    """Steps by which actions arrive late."""
+    """Steps by which actions and observations arrive late, as `both_delays` joins them."""
     action: Action
     steer_change: Lanes
     totals: Annotated[Row[Lanes], MAX_TERMS]

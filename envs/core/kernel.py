@@ -65,7 +65,7 @@ _new_report, _new_request = scratch(_Report), scratch(StartRequest)
 @routine
 def _observe(env: EnvBlock, matrix: Matrix, block: int) -> None:
     columns = new_observation().columns
-    observe(env, columns)
+    observe(env, columns, everyone())
     store_rows(matrix, block, columns)
 
 

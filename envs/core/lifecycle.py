@@ -4,11 +4,11 @@ from typing import Annotated
 
 from slipangle.envs.core.actions import Action, clip_action, set_controls
 from slipangle.envs.core.aids import aid_jump, aid_pedals
-from slipangle.envs.core.disturbances import add_noise, delay
+from slipangle.envs.core.disturbances import Lookup, action_delay, add_noise, delay, observation_delay
+from slipangle.envs.core.entries import BOUND
 from slipangle.envs.core.episode import Episode
-from slipangle.envs.core.rules import EnvBlock, StartRequest, run
-from slipangle.envs.core.sensor import MAX_OBSERVATIONS
-from slipangle.envs.core.settings import BOUND
+from slipangle.envs.core.rules import EnvBlock, Mount, StartRequest, run
+from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS
 from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import (
     Block,
@@ -30,7 +30,12 @@ class Observation(Block):
     columns: Annotated[Row[Lanes], MAX_OBSERVATIONS]
 
 
-new_observation, _new_action = scratch(Observation), scratch(Action)
+class _Array(Block):
+    values: Annotated[Row[Lanes], MAX_ARRAY]
+
+
+new_observation, new_array = scratch(Observation), scratch(_Array)
+_new_action, _new_lookup = scratch(Action), scratch(Lookup)
 
 
 @formula
@@ -63,15 +68,17 @@ def _act(env: EnvBlock, action: Action) -> None:
 @routine
 def drive(env: EnvBlock, upcoming: CarState) -> None:
     """One step under `episode.action`. A car whose episode had ended drives too, and then restarts."""
-    car, world, episode, rules, queue = env
+    car, world, episode, rules, queue, _ = env
     episode.restart, action = has_ended(episode), _new_action()
     clip_action(episode.action, action)
-    delay(queue, action.columns, rules.action_count, rules.most_delay, episode.delay, car.steps)
+    delay(queue, action.columns, rules.action_count, rules.most_delay, action_delay(episode.delay), car.steps)
     _act(env, action)
     if rules.pedal_aid:
         aid_pedals(car, episode, world.period)
     if rules.jump_aid:
         aid_jump(car, episode)
+    if rules.pushed:
+        call(rules.push, car, episode.stream)
     call(world.advance, car, world, upcoming)
     run(rules.judge, env, rules)
     start_marked(env, rules.no_request)
@@ -84,9 +91,25 @@ def count(episode: Episode) -> None:
 
 
 @formula
-def _read_sensor(env: EnvBlock, index: int, columns: Row[Lanes]) -> None:
-    mount = env.rules.sensors[index]
+def _read(env: EnvBlock, mount: Mount, columns: Row[Lanes]) -> None:
     run(mount.read, env, mount.numbers[0], columns.rest(mount.first))
+
+
+@formula
+def _hold_back(env: EnvBlock, mount: Mount, columns: Row[Lanes], kept: Mask) -> None:
+    lookup = _new_lookup()
+    lookup.steps, lookup.late, lookup.kept = env.car.steps, observation_delay(env.episode.delay), kept
+    call(env.rules.hold_back, mount.lag, mount.histories[env.block], lookup, columns.rest(mount.first))
+
+
+@routine
+def read_sensors(env: EnvBlock, first: int, stop: int, columns: Row[Lanes], kept: Mask) -> None:
+    """Late sensors must be read after every step. They remember it for the `kept` cars alone."""
+    for index in range(first, stop):
+        mount = env.rules.sensors[index]
+        _read(env, mount, columns)
+        if env.rules.most_lag and mount.lag.ages:
+            _hold_back(env, mount, columns, kept)
 
 
 @formula
@@ -95,10 +118,9 @@ def _bounded(value: Lanes) -> Lanes:
 
 
 @routine
-def observe(env: EnvBlock, columns: Row[Lanes]) -> None:
+def observe(env: EnvBlock, columns: Row[Lanes], kept: Mask) -> None:
     rules = env.rules
-    for index in range(rules.sensor_count):
-        _read_sensor(env, index, columns)
+    read_sensors(env, 0, rules.sensor_count, columns, kept)
     if rules.noisy:
         add_noise(columns, rules.observation_count, rules.noise, env.episode.stream, env.car.steps)
     for index in range(rules.observation_count):

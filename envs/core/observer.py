@@ -1,29 +1,32 @@
 """Mounts an env's sensors, and makes its observations from what they read."""
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Space
 from numpy.typing import NDArray
 
-from slipangle.envs.core.disturbances import Noise
+from slipangle.envs.core.disturbances import History, Lag, Lookup, Noise, hold_back
+from slipangle.envs.core.entries import BOUND
+from slipangle.envs.core.lifecycle import new_array, read_sensors
 from slipangle.envs.core.rig import Rig
-from slipangle.envs.core.rules import MAX_SENSORS, Mount, Rules, Stores, env_at, run
+from slipangle.envs.core.rules import MAX_SENSORS, Rules, Stores, env_at
 from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS, STATE, Sensor, Viewpoint
-from slipangle.envs.core.settings import BOUND, EnvSettings
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.fleet import Fleet
 from slipangle.physics.simd import (
     WIDTH,
-    Block,
     Blocks,
+    Code,
     Lanes,
     Matrix,
     Row,
+    everyone,
     kernel,
     pack_table,
     run_blocks,
-    scratch,
     store_rows,
 )
 from slipangle.physics.tracks.track import Floats, Track
@@ -31,51 +34,56 @@ from slipangle.physics.tracks.track import Floats, Track
 Pool = tuple[Track, ...]
 Observations = Any
 """By env: an array, or a dict of arrays."""
-
-
-class _Values(Block):
-    values: Annotated[Row[Lanes], MAX_ARRAY]
-
-
-_new_values = scratch(_Values)
+OWN_ACTION = "last_action"
+"""A driver knows what it did, at once and exactly."""
 
 
 @kernel
-def _read_array(stores: Blocks[Stores], mounts: Blocks[Mount], out: Matrix, start: int, stop: int) -> None:
-    values = _new_values().values
+def _read_array(stores: Blocks[Stores], place: int, final: bool, out: Matrix, start: int, stop: int) -> None:
+    values, kept = new_array().values, ~everyone() if final else everyone()
     for block in range(start, stop):
-        run(mounts[0].read, env_at(stores[0], block), mounts[0].numbers[0], values)
+        read_sensors(env_at(stores[0], block), place, place + 1, values, kept)
         store_rows(out, block, values)
 
 
 class Observer:
     """Sensors with entries share one row, which the step's kernel fills. The others are read after it."""
 
-    def __init__(self, rig: Rig, settings: EnvSettings, rules: Blocks[Rules], tracks: Pool) -> None:
+    def __init__(self, rig: Rig, settings: EnvSettings, rules: Blocks[Rules], fleet: Fleet) -> None:
         sensors: list[Sensor] = [_checked(settings.sensor(name), rig) for name in settings.sensors]
         self._in_row = [sensor for sensor in sensors if not sensor.shape]
         self.names = tuple(f"{sensor.name}.{name}" for sensor in self._in_row for name in sensor.names(rig))
         """Of the row."""
-        if len(self.names) > MAX_OBSERVATIONS or len(self._in_row) > MAX_SENSORS:
+        if len(self.names) > MAX_OBSERVATIONS or len(sensors) > MAX_SENSORS:
             limit = f"at most {MAX_SENSORS} sensors, with {MAX_OBSERVATIONS:,} entries in all"
             raise InputError(f"sensors = {shown(settings.sensors)} must list {limit}")
         self._owners = np.array([name.partition(".")[0] for name in self.names], str)
-        for place, sensor in enumerate(self._in_row):
-            _mount(rules, f"sensors.{place}.", sensor, rig, tracks)
-            rules.write(f"sensors.{place}.first", np.argmax(self._owners == sensor.name))
+        self.arrays = [sensor for sensor in sensors if sensor.shape]
+        self.histories: dict[str, Blocks[History]] = {}
+        """Of each sensor that is late."""
+        for place, sensor in enumerate(self._in_row + self.arrays):
+            _mount(rules, f"sensors.{place}.", sensor, rig, fleet.tracks)
+            if not sensor.shape:
+                rules.write(f"sensors.{place}.first", np.argmax(self._owners == sensor.name))
+            if settings.lags[1] and sensor.name != OWN_ACTION:
+                lag = len(sensor.names(rig)) or math.prod(sensor.shape), settings.lags[1] + 1
+                self.histories[sensor.name] = _history(rules, f"sensors.{place}.", *lag, fleet.count)
         rules.write("sensor_count", len(self._in_row))
+        rules.write("mount_count", len(sensors))
         rules.write("observation_count", len(self.names))
         self._write_noise(rules, settings)
-        self.arrays = [(each, _mount(Blocks(Mount), "", each, rig, tracks)) for each in sensors if each.shape]
-        boxes = {sensor.name: full_range(sensor.shape, sensor.dtype) for sensor, _ in self.arrays}
+        boxes = {sensor.name: full_range(sensor.shape, sensor.dtype) for sensor in self.arrays}
         self.space = as_space(self._joined(Box(-BOUND, BOUND, (len(self.names),), np.float32), boxes))
 
-    def complete(self, rows: Matrix, stores: Blocks[Stores], threads: int) -> Observations:
-        """The observations of the cars in `stores`, given their rows."""
+    def complete(self, rows: Matrix, stores: Blocks[Stores], threads: int, final: bool) -> Observations:
+        """The observations of the cars in `stores`, given their rows.
+
+        Read `final` ones first: the start of the next episode clears what late sensors remember.
+        """
         arrays = {}
-        for sensor, mount in self.arrays:
+        for place, sensor in enumerate(self.arrays, len(self._in_row)):
             values = np.empty((len(rows), math.prod(sensor.shape)), np.float32)
-            run_blocks(_read_array, -(-len(rows) // WIDTH), threads, stores, mount, values)
+            run_blocks(_read_array, -(-len(rows) // WIDTH), threads, stores, place, final, values)
             arrays[sensor.name] = tamed(values, sensor.dtype).reshape(len(rows), *sensor.shape)
         return self._joined(rows, arrays)
 
@@ -92,9 +100,7 @@ class Observer:
 
     def _write_noise(self, rules: Blocks[Rules], settings: EnvSettings) -> None:
         noise = settings.observation_noise
-        by_sensor = (
-            noise if isinstance(noise, dict) else dict.fromkeys({*self._owners} - {"last_action"}, noise)
-        )
+        by_sensor = noise if isinstance(noise, dict) else dict.fromkeys({*self._owners} - {OWN_ACTION}, noise)
         for name in sorted(by_sensor.keys() - {*self._owners}):
             raise InputError(f"observation_noise cannot reach {name!r}, an array; draw now.random() in it")
         deviations = [by_sensor.get(owner, 0.0) for owner in self._owners]
@@ -102,11 +108,19 @@ class Observer:
         rules.link("noise", pack_table(Noise, deviation=deviations or 0.0))
 
 
-def _mount(blocks: Blocks[Any], path: str, sensor: Sensor, rig: Rig, tracks: Pool) -> Blocks[Any]:
-    blocks.link(f"{path}read", sensor.code(rig))
+def _mount(rules: Blocks[Rules], path: str, sensor: Sensor, rig: Rig, tracks: Pool) -> None:
+    rules.link(f"{path}read", sensor.code(rig))
     if (numbers := sensor.numbers(tracks)) is not None:
-        blocks.link(f"{path}numbers", numbers)
-    return blocks
+        rules.link(f"{path}numbers", numbers)
+
+
+def _history(rules: Blocks[Rules], path: str, width: int, ages: int, count: int) -> Blocks[History]:
+    """Make the sensor at `path` a late one."""
+    rules.link("hold_back", Code(hold_back, (Lag, History, Lookup, Row[Lanes])))
+    rules.write(f"{path}lag.width", width)
+    rules.write(f"{path}lag.ages", ages)
+    rules.link(f"{path}histories", histories := Blocks(History, count, width * ages))
+    return histories
 
 
 def _checked(sensor: Sensor, rig: Rig) -> Sensor:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.core.actions import CHANNELS, UNUSED
+from slipangle.envs.core.disturbances import push
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.envs.core.judging import task_stages
 from slipangle.envs.core.rig import Rig
@@ -17,7 +18,7 @@ from slipangle.envs.core.starts import go_to_start
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import Blocks, Code, pack_table
+from slipangle.physics.simd import Blocks, Code, Stream, pack_table
 from slipangle.physics.tracks import Track
 
 
@@ -48,12 +49,17 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
         "variant_count": fleet.variant_count,
         "least_delay": settings.delays[0],
         "most_delay": settings.delays[1],
+        "least_lag": settings.lags[0],
+        "most_lag": settings.lags[1],
+        "pushed": settings.pushes is not None,
     }
     for path, value in values.items():
         rules.write(path, value)
     for name, code in task_stages(rig).items():
         rules.link(name, code)
     rules.link("go_to_start", Code(go_to_start, (CarState, World, Episode, Rules, StartRequest)))
+    if settings.pushes is not None:
+        rules.link("push", Code(push, (CarState, Stream), (settings.pushes, settings.control_hz)))
     rules.link("ranks", pack_table(Rank, track=ranks))
     pack_changes(rules, settings, len(ranks))
     return rules

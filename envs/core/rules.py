@@ -3,7 +3,7 @@
 from typing import Annotated, NamedTuple
 
 from slipangle.envs.core.actions import Wiring
-from slipangle.envs.core.disturbances import Noise, Queue
+from slipangle.envs.core.disturbances import History, Lag, Noise, Queue
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Block, Ints, Lanes, Linked, Row, Stage, Table, Vec3, call, formula
@@ -39,6 +39,8 @@ class Mount(Block):
     """Its own, for `read`."""
     first: int
     """Its first column in the observation."""
+    lag: Lag
+    histories: Linked[History]
 
 
 class Rules(Block):
@@ -53,6 +55,12 @@ class Rules(Block):
     jump_aid: int
     least_delay: int
     most_delay: int
+    least_lag: int
+    most_lag: int
+    """Those two are the delay of observations."""
+    hold_back: Stage
+    pushed: int
+    push: Stage
 
     same_step: int
     max_steps: Ints
@@ -70,6 +78,8 @@ class Rules(Block):
     no_request: StartRequest
 
     sensor_count: int
+    """Of the row. Those with a shape follow them in `sensors`."""
+    mount_count: int
     observation_count: int
     noisy: int
     noise: Table[Noise]
@@ -95,13 +105,13 @@ class EnvBlock(NamedTuple):
     episode: Episode
     rules: Rules
     queue: Queue
+    block: int
 
 
 @formula
 def env_at(stores: Stores, block: int) -> EnvBlock:
-    return EnvBlock(
-        stores.cars[block], stores.world[0], stores.episodes[block], stores.rules[0], stores.queues[block]
-    )
+    car, episode, queue = stores.cars[block], stores.episodes[block], stores.queues[block]
+    return EnvBlock(car, stores.world[0], episode, stores.rules[0], queue, block)
 
 
 @formula

@@ -7,10 +7,13 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from slipangle.envs.core.entries import Nominal, described
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.settings import SENSORS, EnvSettings, is_built_in
+from slipangle.envs.core.task import Task
+from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, blaming, shown
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.parts.state import CarState, World
@@ -43,7 +46,7 @@ class Sensor(Settings):
 
     name: ClassVar[str]
     entries: ClassVar[tuple[str, ...]] = ()
-    """The names of its values in the row of float32, which are clipped to -5..5."""
+    """The names of its values in the row of float32, which are clipped to -5..5. `Entry` adds a unit."""
     shape: ClassVar[tuple[int, ...]] = ()
     """In place of `entries`: the sensor is an array of its own, and the observation a dict."""
     dtype: ClassVar[DTypeLike] = np.float32
@@ -84,6 +87,14 @@ def register_sensor(sensor: S) -> S:
         raise InputError(f"{sensor.__name__}.name = {name!r} is taken; choose another")
     SENSORS[name] = sensor
     return sensor
+
+
+def row_scales(task: Task, settings: EnvSettings, car: Car) -> list[dict[str, Any]]:
+    """Each entry of the sensors' row, `described` for a car."""
+    nominal = Nominal(car)
+    rig = Rig.of(task, settings, len(nominal.fit.sheet.wheels))
+    sensors = map(settings.sensor, settings.sensors)
+    return [described(entry, nominal, f"{each.name}.") for each in sensors for entry in each.names(rig)]
 
 
 def routine_code(function: Any, numbers: type[Block] = Block) -> Code:

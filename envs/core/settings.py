@@ -8,7 +8,8 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_serializer, field_
 
 from slipangle.envs.core.actions import CHANNELS, MAX_ACTIONS
 from slipangle.envs.core.discrete import Rows, checked_rows
-from slipangle.envs.core.disturbances import MAX_DELAY
+from slipangle.envs.core.disturbances import MAX_DELAY, Pushes
+from slipangle.envs.core.entries import BOUND
 from slipangle.envs.render.scene import RenderOptions
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import PRESETS
@@ -31,8 +32,6 @@ from slipangle.physics.tracks.loading import is_track_name
 MIN_FRAME, MAX_FRAME = 64, 4096
 MAX_WEIGHT = 1e9
 HOOKS = ("reward_fn", "end_fn", "success_fn", "observation_fn")
-BOUND = 5.0
-"""Every entry of a sensor is clipped to this size."""
 SENSORS: dict[str, Any] = {}
 """Each subclass of `Sensor` that `register_sensor` has been given, by its name."""
 
@@ -72,6 +71,10 @@ def _sensor(name: str, values: Any) -> Any:
         return SENSORS[name](**values)
     except InputError as error:
         raise InputError(f"{name}.{error}") from None
+
+
+def _ends(delay: int | tuple[int, int]) -> tuple[int, int]:
+    return delay if isinstance(delay, tuple) else (delay, delay)
 
 
 def _stored(value: Any) -> Any:
@@ -117,6 +120,8 @@ class EnvSettings(Settings):
         1024, ge=1, le=MAX_VARIANTS, description="randomised cars to draw from, per model"
     )
     action_delay: int | tuple[int, int] = Field(0, description="steps, or (least, most) to draw from")
+    observation_delay: int | tuple[int, int] = Field(0, description="steps, or (least, most) to draw from")
+    pushes: Pushes | None = Field(None, description="random shoves of the car")
     observation_noise: float | dict[str, float] = Field(0.0, description="deviation, or one by sensor group")
     reward_fn: Hook | None = Field(None, exclude=True, description="gives the reward from the signals")
     end_fn: Hook | None = Field(None, exclude=True, description="gives which episodes end from the signals")
@@ -216,13 +221,22 @@ class EnvSettings(Settings):
     def _check_ranges(cls, value: Any) -> dict[str, tuple[Any, Any]]:
         return {} if value is None else checked_ranges(value)
 
-    @field_validator("action_delay", mode="before")
+    @field_validator("action_delay", "observation_delay", mode="before")
     @classmethod
-    def _check_delay(cls, value: Any) -> int | tuple[int, int]:
+    def _check_delay(cls, value: Any, info: ValidationInfo) -> int | tuple[int, int]:
         if not (isinstance(value, list | tuple) and len(value) == 2):
-            return check_integer("action_delay", value, 0, MAX_DELAY)
-        least = check_integer("action_delay[0]", value[0], 0, MAX_DELAY)
-        return least, check_integer("action_delay[1]", value[1], least, MAX_DELAY)
+            return check_integer(f"{info.field_name}", value, 0, MAX_DELAY)
+        least = check_integer(f"{info.field_name}[0]", value[0], 0, MAX_DELAY)
+        return least, check_integer(f"{info.field_name}[1]", value[1], least, MAX_DELAY)
+
+    @model_validator(mode="after")
+    def _check_pushes(self) -> Self:
+        if self.pushes and not (self.pushes.speed or self.pushes.yaw_rate):
+            raise InputError("pushes must have a speed in m/s or a yaw_rate in rad/s; for none, leave it out")
+        if self.pushes and self.pushes.frequency > self.control_hz:
+            most = f"at most control_hz = {self.control_hz}, which is a push in every step"
+            raise InputError(f"pushes.frequency = {self.pushes.frequency:g} must be {most}")
+        return self
 
     @field_validator("observation_noise", mode="before")
     @classmethod
@@ -257,8 +271,13 @@ class EnvSettings(Settings):
 
     @property
     def delays(self) -> tuple[int, int]:
-        """The least and the most."""
-        return self.action_delay if isinstance(self.action_delay, tuple) else (self.action_delay,) * 2
+        """The least and the most delay of actions."""
+        return _ends(self.action_delay)
+
+    @property
+    def lags(self) -> tuple[int, int]:
+        """The least and the most delay of observations."""
+        return _ends(self.observation_delay)
 
     def stated(self) -> dict[str, Any]:
         return super().stated() | {

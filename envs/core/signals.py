@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.core.disturbances import action_delay, observation_delay
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.telemetry import Signals
@@ -32,10 +33,11 @@ def env_signals(
         **{name: (episode, name, kind) for name, kind in kinds.items()},
         **{name: (episode, path, float) for name, path in task.episode.common_signals.items()},
         "episode_steps": (car, "steps", int),
-        "action_delay": (episode, "delay", int),
     }
     readers: dict[str, Callable[[], Any]] = {
         **{name: functools.partial(typed, *field) for name, field in fields.items()},
+        "action_delay": lambda: action_delay(typed(episode, "delay", int)),
+        "observation_delay": lambda: observation_delay(typed(episode, "delay", int)),
         **{name: functools.partial(drawn, name) for name in fleet.drawn},
     }
     if action_count:

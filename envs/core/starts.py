@@ -1,6 +1,6 @@
 """Where an episode starts: draws a track, a place on it and a speed from each car's own random stream."""
 
-from slipangle.envs.core.disturbances import CONDITIONS_BRANCH
+from slipangle.envs.core.disturbances import CONDITIONS_BRANCH, both_delays
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import Rules, StartRequest
 from slipangle.physics.ground.obstacles import relief_at, site_ahead
@@ -48,6 +48,10 @@ _new_placement, _new_course = scratch(Placement), scratch(Course)
 
 def _one_of(count: Ints, share: Lanes) -> Ints:
     return minimum(ints(share * lanes(count)), count - 1)
+
+
+def _between(least: int, most: int, bits: Ints) -> Ints:
+    return ints(least) + _one_of(ints(most) - ints(least) + 1, fraction(bits))
 
 
 def _asked(value: Lanes, usual: Lanes) -> Lanes:
@@ -119,10 +123,11 @@ def _set_rolling(
 
 @formula
 def _draw_conditions(episode: Episode, rules: Rules, chosen: Mask) -> None:
-    variant, delay = map(fraction, side_key(episode.stream, CONDITIONS_BRANCH))
-    least, most = ints(rules.least_delay), ints(rules.most_delay)
-    episode.variant = where(chosen, _one_of(rules.variant_count, variant), episode.variant)
-    episode.delay = where(episode.restart, least + _one_of(most - least + 1, delay), episode.delay)
+    variant, delays = side_key(episode.stream, CONDITIONS_BRANCH)
+    of_actions = _between(rules.least_delay, rules.most_delay, delays)
+    of_readings = _between(rules.least_lag, rules.most_lag, delays << 16)  # the bits that decide nothing else
+    episode.variant = where(chosen, _one_of(rules.variant_count, fraction(variant)), episode.variant)
+    episode.delay = where(episode.restart, both_delays(of_actions, of_readings), episode.delay)
 
 
 @formula

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.observer import Observations
+from slipangle.envs.core.sensor import row_scales
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.envs.interfaces.display import Display
@@ -55,6 +56,14 @@ class DrivingInterface:
     @property
     def observation_names(self) -> tuple[str, ...]:
         return self.batch.observation_names
+
+    @property
+    def observation_scales(self) -> list[dict[str, Any]]:
+        """For each entry of the sensors' row and the first car: entry = (reading - offset) / scale.
+
+        Each has its `name`, `meaning`, `unit`, `scale` and `offset`, and the `low` and `high` of the reading.
+        """
+        return row_scales(self.batch.task, self.settings, self.cars[0])
 
     @property
     def action_names(self) -> tuple[str, ...]:

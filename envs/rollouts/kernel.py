@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 from slipangle.envs.core.actions import CHANNELS
 from slipangle.envs.core.disturbances import MAX_DELAY
 from slipangle.envs.core.episode import Episode
-from slipangle.envs.core.lifecycle import count, drive, has_ended, new_observation, observe, renew
+from slipangle.envs.core.lifecycle import (
+    count,
+    drive,
+    has_ended,
+    new_array,
+    new_observation,
+    observe,
+    read_sensors,
+    renew,
+)
 from slipangle.envs.core.rules import EnvBlock, Stores, env_at
 from slipangle.envs.core.task import MAX_EPISODE_SLOTS
 from slipangle.envs.rollouts.perceptron import Network, run_network
@@ -126,7 +135,7 @@ def roll_out(
     """Leaves each car just after its last step. One that stops early drives on, and is then put back."""
     actions, seen, fields = tapes
     stores, plan, network = all_stores[0], plans[0], networks[0]
-    stash, columns = _new_stash().slots, new_observation().columns
+    stash, columns, array = _new_stash().slots, new_observation().columns, new_array().values
     counts = slot_count(stores.cars), slot_count(stores.episodes), slot_count(stores.queues)
     for block in range(start, stop):
         env, tally = env_at(stores, block), tallies[block]
@@ -138,8 +147,10 @@ def roll_out(
                 stashed = ~running
             if env.rules.same_step:
                 renew(env)
-            if network.depth or len(seen):
-                observe(env, columns)
+            if network.depth or len(seen) or env.rules.most_lag:
+                observe(env, columns, running)
+            if env.rules.most_lag:
+                read_sensors(env, env.rules.sensor_count, env.rules.mount_count, array, running)
             if len(seen):
                 store_rows(seen[step], block, columns)
             if network.depth:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor, routine_code
@@ -40,12 +41,23 @@ PATCH_LOOK = Look(points=1, wheelbases=20.0, seconds=4.0)
 THIRDS = ("right", "middle", "left")
 FAR = 1e9
 """m, the distance to what never comes."""
+_NEARNESS = f"1 - the root of (distance / ({PATCH_LOOK.wheelbases:g} wheelbases + {PATCH_LOOK.seconds:g} s))"
+_IN_THIRD = (
+    Entry("obstacle", f"{_NEARNESS}, of the next step, ramp or gap", scale=0.5, span=(0, 2)),
+    Entry("height", "root of its height, negative for a gap", "m^0.5", lambda car: car.wheelbase**0.5),
+    Entry("slippery", f"{_NEARNESS}, of the next ground that is not asphalt", scale=0.5, span=(0, 2)),
+    Entry("loss", "the share of asphalt's grip that it lacks"),
+)
 
 
 @register_sensor
 class Walls(Sensor):
     name = "walls"
-    entries = tuple(f"{side}{point}" for point in ("", "_0", "_1") for side in ("left", "right"))
+    entries = tuple(
+        Entry(f"{side}{point}", "w / (w + the gap to the wall), where w is the car's width", span=(0, 1))
+        for point in ("", "_0", "_1")
+        for side in ("left", "right")
+    )
 
     def read(self, now: Now) -> Iterator[Lanes]:
         car, road, half = now.car, now.car.ground.road, now.car.spec.outline.half.y
@@ -82,7 +94,7 @@ class Chart(Block):
 @register_sensor
 class Patches(Sensor):
     name = "patches"
-    entries = tuple(f"{name}_{at}" for at in THIRDS for name in ("obstacle", "height", "slippery", "loss"))
+    entries = tuple(entry.at(third) for third in THIRDS for entry in _IN_THIRD)
 
     def code(self, rig: Rig) -> Code:
         return routine_code(_read_patches, Chart)

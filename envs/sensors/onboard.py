@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from slipangle.envs.core.entries import Entry, Nominal
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor
@@ -12,12 +13,26 @@ from slipangle.physics.parts.gearbox import selected_gear
 from slipangle.physics.simd import NEGLIGIBLE, Lanes, Vec3, lanes, maximum, sqrt
 
 
+def turning_rates(paces: float) -> Iterator[Entry]:
+    """With a scale of so many times the car's pace over its wheelbase."""
+    for name, axis in zip(("roll_rate", "pitch_rate", "yaw_rate"), "xyz", strict=True):
+        meaning = f"rate about the car's {axis} axis"
+        yield Entry(name, meaning, "rad/s", lambda car: paces * car.pace / car.wheelbase)
+
+
 @register_sensor
 class Motion(Sensor):
     name = "motion"
     entries = (
-        *("vx", "vy", "vz", "roll_rate", "pitch_rate", "yaw_rate"),
-        *("ax", "ay", "nose_up", "left_up", "steer"),
+        Entry("vx", "velocity forward", "m/s", lambda car: 6.0 * car.pace),
+        Entry("vy", "velocity to the left", "m/s", lambda car: car.pace),
+        Entry("vz", "velocity along the car's z axis", "m/s", lambda car: car.pace),
+        *turning_rates(0.5),
+        Entry("ax", "accelerometer, forward", "m/s2", lambda car: car.gravity),
+        Entry("ay", "accelerometer, to the left", "m/s2", lambda car: car.gravity),
+        Entry("nose_up", "vertical part of the car's x axis", scale=0.25),
+        Entry("left_up", "vertical part of the car's y axis", scale=0.25),
+        Entry("steer", "steering angle to the left, over the lock at this speed"),
     )
 
     def read(self, now: Now) -> Iterable[Lanes]:
@@ -33,7 +48,11 @@ class Motion(Sensor):
 @register_sensor
 class Drivetrain(Sensor):
     name = "drivetrain"
-    entries = "revs", "gear", "throttle"
+    entries = (
+        Entry("revs", "engine speed", "rad/s", lambda car: car.fit.spec["max_speed"]),
+        Entry("gear", "gear, with reverse as -1", scale=lambda car: car.fit.spec["top_gear"]),
+        Entry("throttle", "how far the engine's throttle is open", span=(0, 1)),
+    )
 
     def read(self, now: Now) -> Iterable[Lanes]:
         spec = now.car.spec
@@ -45,8 +64,7 @@ class Wheels(Sensor):
     name = "wheels"
 
     def names(self, rig: Rig) -> tuple[str, ...]:
-        each = "load", "slip_ratio", "slip_angle", "contact", "on_road"
-        return tuple(f"{name}_{wheel}" for wheel in range(rig.wheels) for name in each)
+        return tuple(entry.at(wheel) for wheel in range(rig.wheels) for entry in _wheel_entries(wheel))
 
     def read(self, now: Now) -> Iterator[Lanes]:
         spec = now.car.spec
@@ -56,15 +74,29 @@ class Wheels(Sensor):
             yield from (lanes(wheel.load > 0.0), lanes(wheel.on_road))
 
 
+def _wheel_entries(wheel: int) -> Iterator[Entry]:
+    def at_rest(car: Nominal) -> float:
+        return car.fit.sheet.wheels[wheel].load
+
+    yield Entry("load", "load on the tyre", "N", at_rest, offset=at_rest)
+    yield Entry("slip_ratio", "slip ratio", scale=lambda car: car.fit.sheet.along.peak_slip)
+    yield Entry("slip_angle", "tangent of the slip angle", scale=lambda car: car.fit.sheet.across.peak_slip)
+    yield Entry("contact", "1 if the tyre carries load", span=(0, 1))
+    yield Entry("on_road", "1 if it is over the road", span=(0, 1))
+
+
 @register_sensor
 class Specs(Sensor):
     """What sets one car apart from another. A usual road car reads near zero."""
 
     name = "specs"
-    entries = (
-        *("size", "width", "tippiness", "yaw_inertia", "front_weight", "front_drive", "limited_slip"),
-        *("power", "thrust", "drag", "downforce", "brakes", "front_brakes", "abs", "traction_control"),
-        *("grip", "grip_along", "rear_grip", "peak_slip", "sliding_loss", "lock", "steer_rate"),
+    entries = tuple(
+        Entry(name, f"an index of the car's {name.replace('_', ' ')}, near 0 for a road car")
+        for name in (
+            *("size", "width", "tippiness", "yaw_inertia", "front_weight", "front_drive", "limited_slip"),
+            *("power", "thrust", "drag", "downforce", "brakes", "front_brakes", "abs", "traction_control"),
+            *("grip", "grip_along", "rear_grip", "peak_slip", "sliding_loss", "lock", "steer_rate"),
+        )
     )
 
     def read(self, now: Now) -> Iterable[Lanes]:
@@ -124,7 +156,7 @@ class LastAction(Sensor):
     name = "last_action"
 
     def names(self, rig: Rig) -> tuple[str, ...]:
-        return rig.actions
+        return tuple(Entry(name, "the last action; 0 at the start", span=(-1, 1)) for name in rig.actions)
 
     def read(self, now: Now) -> Iterable[Lanes]:
         return now.action

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor, routine_code
 from slipangle.envs.sensors.look_ahead import Look, Point, find_point, middle_of_road, new_points
@@ -48,15 +49,16 @@ WALL_BERTH = 2.0
 KEEN_MARGIN, KEEN_STEER = 0.2, 0.5
 MOST_FROM_WINGS = 0.75
 """The share of its grip that a car is taken to owe to downforce, at most."""
+_MARGIN = f"2m / ({KEEN_MARGIN} + |m|), where m = (safe speed - speed) / (safe speed + speed)"
+_STEER = f"2s / ({KEEN_STEER} + |s|), where s is the steer action for an arc just inside that edge"
+_MARGINS = tuple(Entry(way, _MARGIN, span=(-2, 2)) for way in WIDTH_USED)
+_AT_POINT = *_MARGINS, *(Entry(side, _STEER, span=(-2, 2)) for side in ("left", "right"))
 
 
 @register_sensor
 class Pace(Sensor):
     name = "pace"
-    entries = (
-        *WIDTH_USED,
-        *(f"{name}_{n}" for n in range(PACE_LOOK.points) for name in (*WIDTH_USED, "left", "right")),
-    )
+    entries = *_MARGINS, *(entry.at(point) for point in range(PACE_LOOK.points) for entry in _AT_POINT)
 
     def code(self, rig: Rig) -> Code:
         return routine_code(_read_pace, Limits)

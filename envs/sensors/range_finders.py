@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
 from slipangle.physics.ground.road import Sample, Station, move_station
@@ -62,7 +63,8 @@ class RangeFinders(Sensor):
         return np.radians(np.linspace(-0.5, 0.5, self.count) * self.field_of_view)
 
     def names(self, rig: Rig) -> tuple[str, ...]:
-        return tuple(f"ray_{ray}" for ray in range(self.count))
+        entry = Entry("ray", "range, from the rightmost ray to the leftmost", "m", self.reach, span=(0, 1))
+        return tuple(map(entry.at, range(self.count)))
 
     def code(self, rig: Rig) -> Code:
         return routine_code(_find_ranges, Scanner)

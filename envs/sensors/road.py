@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
@@ -14,14 +15,26 @@ from slipangle.physics.simd import Code, Lanes, Row, Vec3, atan2, formula, routi
 from slipangle.physics.tracks.track import Floats
 
 ROAD_LOOK = Look(points=10, wheelbases=15.0, seconds=3.5)
-_AT_POINT = ("bearing", "bend", "rise", "width")
+_WIDTH = Entry("width", "road width", "m", lambda car: 2.5 * car.wheelbase, lambda car: 5.0 * car.wheelbase)
+_AT_POINT = (
+    Entry("bearing", "from the nose to the point, positive left", "rad"),
+    Entry("bend", "root of the mean curvature, positive left", "m^-0.5", lambda c: (8 * c.wheelbase) ** -0.5),
+    Entry("rise", "grade of the road", scale=0.25),
+    _WIDTH,
+)
 _POINT_COLUMNS = len(_AT_POINT)
 
 
 @register_sensor
 class Position(Sensor):
     name = "position"
-    entries = "offset", "heading_sin", "heading_cos", "width", "bank"
+    entries = (
+        Entry("offset", "distance to the left of the road's middle, over half its width"),
+        Entry("heading_sin", "sine of the angle from the road's heading to the car's", scale=0.25),
+        Entry("heading_cos", "cosine of that angle"),
+        _WIDTH,
+        Entry("bank", "slope across the road, positive with the left edge higher", scale=0.25),
+    )
 
     def read(self, now: Now) -> Iterable[Lanes]:
         nose, road, left, right = now.car.ahead, now.car.ground.road, now.width_left, now.width_right
@@ -33,7 +46,7 @@ class Position(Sensor):
 @register_sensor
 class RoadAhead(Sensor):
     name = "road"
-    entries = tuple(f"{name}_{point}" for point in range(ROAD_LOOK.points) for name in _AT_POINT)
+    entries = tuple(entry.at(point) for point in range(ROAD_LOOK.points) for entry in _AT_POINT)
 
     def code(self, rig: Rig) -> Code:
         return routine_code(_read_road)

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
 from slipangle.envs.sensors.look_ahead import Look, find_point, new_points
+from slipangle.envs.sensors.onboard import turning_rates
 from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.ground.obstacles import relief_at, site_at
 from slipangle.physics.ground.patches import Site, first_patch
@@ -18,12 +20,13 @@ from slipangle.physics.simd import Code, Lanes, Row, formula, lanes, maximum, ro
 from slipangle.physics.tracks.track import Floats, Track
 
 TERRAIN_LOOK = Look(points=16, wheelbases=4.0, seconds=3.0)
+_HEIGHT = Entry("height", "ground at the point, above the road under the car", "m", lambda car: car.wheelbase)
 
 
 @register_sensor
 class Terrain(Sensor):
     name = "terrain"
-    entries = tuple(f"height_{point}" for point in range(TERRAIN_LOOK.points))
+    entries = tuple(map(_HEIGHT.at, range(TERRAIN_LOOK.points)))
 
     def code(self, rig: Rig) -> Code:
         return routine_code(_read_terrain)
@@ -37,9 +40,18 @@ class Terrain(Sensor):
 class Air(Sensor):
     name = "air"
     entries = (
-        *("jump_charge", "airborne", "time", "height", "clearance", "climb", "fall_time"),
-        *("tilt_ahead", "tilt_left", "upright", "roll_rate", "pitch_rate", "yaw_rate"),
-        *("rolled", "pitched", "yawed"),
+        Entry("jump_charge", "share of a full charge", span=(0, 1)),
+        Entry("airborne", "1 in the air", span=(0, 1)),
+        Entry("time", "of this flight so far", "s", lambda car: 2.0 * car.wheelbase / car.pace),
+        Entry("height", "air over the bare road", "m", lambda car: 2.0 * car.wheelbase),
+        Entry("clearance", "air over any ramp or gap beneath", "m", lambda car: 2.0 * car.wheelbase),
+        Entry("climb", "vertical velocity", "m/s", lambda car: car.pace),
+        Entry("fall_time", "until the car is down", "s", lambda car: 2.0 * car.wheelbase / car.pace),
+        Entry("tilt_ahead", "the car's z axis, along the road"),
+        Entry("tilt_left", "the car's z axis, across the road"),
+        Entry("upright", "the car's z axis, upward"),
+        *turning_rates(2.0),
+        *(Entry(name, "net turn in this flight", "rad", np.pi) for name in ("rolled", "pitched", "yawed")),
     )
 
     def code(self, rig: Rig) -> Code:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.episode import Verdict, over_edge
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
@@ -153,7 +154,12 @@ DRIFT = Task(
     statistics={"score": float, "drift_share": float},
     hardness=_tightness,
     signals={"chain": float, "drifting": bool},
-    observed=("slip_angle", "chain", "lapse", "to_go"),
+    observed=(
+        Entry("slip_angle", f"body slip, fading out under {SPIN_SPEED:g} m/s", "rad", FULL_ANGLE),
+        Entry("chain", "the chain of slides", scale=MAX_CHAIN),
+        Entry("lapse", "bend since the chain's last slide", "m", LAPSE_METRES),
+        Entry("to_go", f"d / (d + {FINISH_METRES:g}) with d m left, or 1 on a circuit", span=(0, 1)),
+    ),
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
+from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.episode import Verdict
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
@@ -218,7 +219,12 @@ STUNT = Task(
     statistics={"score": float, "flights": int, "landings": int, "tricks": int, "stunts": int},
     hardness=widest_gap,
     signals={f"landed_{name}": float for name in ("points", *_MEASURES)},
-    observed=("can_score", "pending_points", "driven_away", "to_go"),
+    observed=(
+        Entry("can_score", "0 on old ground or at an obstacle that has paid", span=(0, 1)),
+        Entry("pending_points", "points of a flight that is not yet landed", scale=10.0),
+        Entry("driven_away", "time on the wheels since that flight", "s", AWAY_SECONDS, span=(0, 1)),
+        Entry("to_go", "distance to the finish", "m", 1000.0),
+    ),
 )
 
 
