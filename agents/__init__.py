@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from slipangle.agents.comparison.results import compare
 from slipangle.agents.evaluation.scoring import evaluate
+from slipangle.agents.exporting.export import export_policy
 from slipangle.agents.policies.loading import load_policy
 from slipangle.agents.training.checkpoints import Status
 from slipangle.agents.training.config import TrainConfig
@@ -22,6 +23,7 @@ __all__ = [
     "TrainConfig",
     "compare",
     "evaluate",
+    "export_policy",
     "load_policy",
     "make_sb3_env",
     "racing_line",

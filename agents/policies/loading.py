@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.agents.policies.trained import read_policy
+from slipangle.agents.policies.trained import NetworkPolicy, read_policy
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Policy
 from slipangle.envs.core.discrete import NearestRow
@@ -80,10 +80,20 @@ def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]
     """The env arguments that a stored policy was trained with; none for any other policy."""
     if callable(source) or _checked(source) in _DRIVERS:
         return {}
-    header = read_policy(_policy_file(source, task)).header
-    if header.env_id != find_task(task).env_id:
-        raise InputError(f"policy = {shown(os.fspath(source), 200)} was trained on {header.task}, not {task}")
-    return header.env
+    return stored_policy(source, task).header.env
+
+
+def stored_policy(source: PolicySource, task: str | None) -> NetworkPolicy:
+    """A trained policy, which must be one of `task` if that is given."""
+    if _checked(source) in _DRIVERS:
+        raise InputError(f"policy = {source!r} is a program that reads the true state; give a trained policy")
+    if task is None and source == PRETRAINED:
+        raise InputError(f"policy = {PRETRAINED!r} needs its task, such as --task Racing-v1")
+    policy = read_policy(_policy_file(source, task or ""))
+    if task is not None and policy.header.env_id != find_task(task).env_id:
+        name = shown(os.fspath(source), 200)
+        raise InputError(f"policy = {name} was trained on {policy.header.task}, not {task}")
+    return policy
 
 
 def _checked(source: object) -> PolicySource:

@@ -11,6 +11,7 @@ from typer import Option
 
 from slipangle import __version__
 from slipangle.cli.compare import compare
+from slipangle.cli.export import export
 from slipangle.cli.lab import lab
 from slipangle.cli.line import line as find_line
 from slipangle.cli.options import (
@@ -159,6 +160,7 @@ def evaluate(
 
 
 app.command()(compare)
+app.command()(export)
 app.command()(watch)
 app.command()(play)
 app.command()(replay)

@@ -9,7 +9,7 @@ from slipangle.physics import load_car
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_EXAMPLES = ("simulation", "cars", "recordings", "plots", "experiments", "racing-line")
+WITH_EXAMPLES = ("simulation", "cars", "recordings", "plots", "experiments", "racing-line", "export")
 
 
 def blocks(page, language):
