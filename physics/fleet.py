@@ -17,6 +17,8 @@ from slipangle.physics.packing.variants import MAX_VARIANTS, Ranges, Variants, v
 from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
 from slipangle.physics.parts.gearbox import Gear
+from slipangle.physics.parts.handling import has_handling
+from slipangle.physics.parts.servo import follow_commands
 from slipangle.physics.placing import Placement, place
 from slipangle.physics.simd import SLOT_BYTES, Blocks, Code, Quad, pack_quads, pack_table
 from slipangle.physics.step import FETCHES, advance
@@ -38,7 +40,8 @@ def physics_rate(control_hz: int) -> int:
 class Fleet:
     """`count` cars that take the given models in turn, on a pool of tracks.
 
-    With `ranges`, each model has `variant_count` variants, of which `refit` makes a car one.
+    With `ranges`, each model has `variant_count` variants, of which `refit` makes a car one. Only with
+    `servo` can the cars be told to `follow`.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class Fleet:
         rates: tuple[int, int],
         ranges: Ranges = (),
         variant_count: int = 1,
+        servo: bool = False,
     ) -> None:
         physics_hz, control_hz = rates
         if physics_hz % control_hz:
@@ -68,9 +72,12 @@ class Fleet:
         cuts = _check_alike([each.fits for each in families], 1 / physics_hz)
         self.substeps = cuts * physics_hz // control_hz
         self.dt = self.period / self.substeps
-        self.cars = Blocks(state.CarState, count, self.wheel_count)
-        self.world = Blocks(state.World)
         fits = [fit for each in families for fit in each.fits]
+        self.has_handling = any(has_handling(fit.sheet) for fit in fits)
+        self.kind = state.HandlingCar if self.has_handling else state.CarState
+        """What the physics is compiled for."""
+        layout = state.ServoCar if servo and not self.has_handling else self.kind
+        self.cars, self.world = Blocks(layout, count, self.wheel_count), Blocks(state.World)
         self._write_world(fits)
         specs = self._specs(fits)
         for path, by_fit in specs.items():
@@ -80,6 +87,17 @@ class Fleet:
         if ranges:
             self._link_variants(specs, len(fits))
         self._check_room()
+        self._follows = False, False
+
+    def follow(self, speed: bool, steer_angle: bool) -> None:
+        """Choose which of `servo.command` the cars follow, in place of their pedals and their steer."""
+        if (speed, steer_angle) != self._follows:
+            self.world.link(
+                "follow_commands", Code(follow_commands, (state.ServoCar, state.World, state.Work))
+            )
+            self.world.write("holds_speed", speed)
+            self.world.write("holds_angle", steer_angle)
+            self._follows = speed, steer_angle
 
     def _check_room(self) -> None:
         widths = 2 * self.cars.read("spec.outline.half")[:, 1]
@@ -105,8 +123,8 @@ class Fleet:
             world.link(f"land.{name}", getattr(self.ribbon, name))
         x, y, z = self.ribbon.origins.T
         world.link("land.origins", pack_table(Origin, x=x, y=y, z=z))
-        world.link("advance", Code(advance, (state.CarState, state.World, state.CarState)))
-        world.link("place", Code(place, (state.CarState, state.World, Placement)))
+        world.link("advance", Code(advance, (self.kind, state.World, state.CarState)))
+        world.link("place", Code(place, (self.kind, state.World, Placement)))
         world.write("land.has_obstacles", any(track.patches for track in self.tracks))
         ratio, down = np.concatenate([fit.gears for fit in fits]).T
         world.link(
@@ -118,6 +136,10 @@ class Fleet:
         gears = np.array([len(fit.gears) for fit in fits])
         values: dict[str, Any] = {f"spec.{name}": [fit.spec[name] for fit in fits] for name in fits[0].spec}
         values |= {f"wheels.spec.{name}": [fit.wheels[name] for fit in fits] for name in fits[0].wheels}
+        if issubclass(self.cars.kind, state.ServoCar):
+            values |= {path: [fit.servo[path] for fit in fits] for path in fits[0].servo}
+        if self.has_handling:
+            values |= {path: [fit.handling[path] for fit in fits] for path in fits[0].handling}
         values["spec.creep_speed"] = [CREEP_MARGIN * fit.tyre_rate * self.dt for fit in fits]
         values["spec.first_gear_row"] = np.cumsum(gears) - gears
         values["spec.first_variant"] = np.arange(len(fits)) // self.variant_count * self.variant_count

@@ -178,6 +178,7 @@ def place(car: CarState, world: World, placement: Placement) -> None:
     chosen, work, kept = placement.chosen, _new_work(), _new_wheels().wheels
     memo = car.ground.new_memo()
     _pose(_new_car(), car, world, placement)
+    car.release(car, world, chosen)
     for _ in range(world.most_gears):
         _shift_up(car, world, chosen)
     for index in range(world.wheel_count):

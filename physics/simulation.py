@@ -18,7 +18,7 @@ from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fl
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places
-from slipangle.physics.simd import MAX_THREADS, WIDTH, Blocks, call, kernel, run_blocks
+from slipangle.physics.simd import MAX_THREADS, NEGLIGIBLE, WIDTH, Blocks, call, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
@@ -26,6 +26,7 @@ from slipangle.physics.tracks.loading import TrackSource
 
 CALL_STEPS = 500_000
 """Physics steps per thread in one call of the kernel. Ctrl-C is heard between calls."""
+REPLACED = {"speed": ("throttle", "brake"), "steer_angle": ("steer",)}
 
 
 @kernel
@@ -74,7 +75,7 @@ class Simulation:
         physics_hz = physics_rate(control_hz) if physics_hz is None else physics_hz
         physics_hz = check_integer("physics_hz", physics_hz, MIN_PHYSICS_HZ, MAX_PHYSICS_HZ)
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
-        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, (physics_hz, control_hz))
+        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, (physics_hz, control_hz), servo=True)
         self._states = StateKeeper(self._fleet)
         self.place()
 
@@ -136,6 +137,8 @@ class Simulation:
         brake: ArrayLike = 0.0,
         steer: ArrayLike = 0.0,
         *,
+        speed: ArrayLike | None = None,
+        steer_angle: ArrayLike | None = None,
         handbrake: ArrayLike = 0.0,
         jump: ArrayLike = 0.0,
         roll: ArrayLike = 0.0,
@@ -148,6 +151,8 @@ class Simulation:
             throttle: Up to 1. Below zero it reverses once the car has stopped, and coasts until then.
             brake: 0 to 1.
             steer: -1 to 1, positive left, as a share of `steering.max_angle` at this speed.
+            speed: m/s, negative in reverse, which a controller follows in place of `throttle` and `brake`.
+            steer_angle: rad at the road wheels, in place of `steer`, up to the full lock at any speed.
             handbrake: 0 to 1.
             jump: 0 to 1. It charges above zero, and fires at zero.
             roll: -1 to 1, in the air; positive lifts the left side.
@@ -158,6 +163,7 @@ class Simulation:
         given = {"throttle": throttle, "brake": brake, "steer": steer, "handbrake": handbrake}
         given |= {"jump": jump, "roll": roll, "shift": shift}
         controls = {name: check_numbers(name, value, (self.num_cars,)) for name, value in given.items()}
+        self._command(controls, speed=speed, steer_angle=steer_angle)
         for name, value in controls.items():
             self._fleet.cars.write(
                 f"controls.{name}", np.clip(value, 0 if name in ("brake", "handbrake", "jump") else -1, 1)
@@ -197,6 +203,23 @@ class Simulation:
     def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> None:
         """Put all cars, or `rows`, in a state from like cars, tracks and rates. One row serves them all."""
         self._states.restore(snapshot, rows)
+
+    def _command(self, controls: dict[str, NDArray[Any]], **given: ArrayLike | None) -> None:
+        """Hand the servo what is given. `controls` then show a steering angle as a share of the lock."""
+        cars, shape = self._fleet.cars, (self.num_cars,)
+        commands = {
+            name: check_numbers(name, each, shape) for name, each in given.items() if each is not None
+        }
+        for name in commands:
+            for other in REPLACED[name]:
+                if controls[other].any():
+                    raise InputError(f"{name} stands in place of {other}; give one or the other")
+        self._fleet.follow("speed" in commands, "steer_angle" in commands)
+        for name, value in commands.items():
+            cars.write(f"servo.command.{name}", np.clip(value, -MAX_SPEED, MAX_SPEED))
+        if "steer_angle" in commands:
+            lock = np.maximum(cars.read("servo.spec.lock"), NEGLIGIBLE)
+            controls["steer"] = np.clip(commands["steer_angle"], -lock, lock) / lock
 
     def _advance(self, steps: int) -> None:
         """All cars take a few steps before any takes more, so an interrupt finds them at one time."""

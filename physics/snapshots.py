@@ -143,7 +143,7 @@ class StateKeeper:
             prefix + _stored_name(path): (blocks, path)
             for prefix, blocks in self._stores.items()
             for path in blocks.paths()
-            if "spec" not in path.split(".")
+            if not {"spec", "command"} & {*path.split(".")}
         }
 
     @functools.cached_property

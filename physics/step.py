@@ -10,7 +10,9 @@ from slipangle.physics.dynamics.body import accelerate, move
 from slipangle.physics.dynamics.contact import Contact, aim_to_rebound, aim_to_touch, solve
 from slipangle.physics.parts.assists import (
     anti_lock,
+    has_anti_lock,
     has_tilt_limit,
+    has_traction_control,
     limit_tilt,
     pull_handbrake,
     traction_speed,
@@ -23,15 +25,17 @@ from slipangle.physics.parts.engine import UNLIMITED, run_engine, run_motor
 from slipangle.physics.parts.flight import charge_jump, control_in_air, has_jump, track_stunt
 from slipangle.physics.parts.gearbox import change_gear
 from slipangle.physics.parts.rider import has_rider, lean_into_turn, steer_to_balance
+from slipangle.physics.parts.servo import uses_servo
 from slipangle.physics.parts.state import CarState, Work, World
-from slipangle.physics.parts.steering import axle_direction, commanded_angle, turn_steering
-from slipangle.physics.parts.suspension import carry_load, probe_wheels
-from slipangle.physics.parts.tyres import free_wheel, grip_road, push_chassis
+from slipangle.physics.parts.steering import commanded_angle
+from slipangle.physics.parts.suspension import probe_wheels
+from slipangle.physics.parts.tyres import free_wheel, grip_road, push_chassis, store_slip
 from slipangle.physics.simd import (
     Lanes,
     Mask,
     Row,
     any_car,
+    call,
     formula,
     is_same,
     lanes,
@@ -57,24 +61,24 @@ def _begin_step(car: CarState) -> None:
 @routine
 def _load_wheels(car: CarState, world: World, work: Work) -> Lanes:
     """Find each wheel's load, grip and braking. Returns the shaft speed that traction control allows."""
-    angle = commanded_angle(car, world)
+    angle = work.wanted_angle
     if any_car(has_rider(car)):
-        angle = steer_to_balance(car, world, angle)
-    steering, load, traction = turn_steering(car, world, angle), lanes(0.0), lanes(0.0)
+        angle = steer_to_balance(car, world, work)
+    steering, load, traction = car.steer(car, world, angle), lanes(0.0), lanes(0.0)
     for index in range(world.wheel_count):
-        wheel, foot = car.wheels[index], work.footprints[index]
-        carry_load(car, world, work, wheel, foot)
-        grip_road(car, wheel, foot, axle_direction(car, wheel, steering))
+        wheel, foot, tyre = car.wheels[index], work.footprints[index], car.tyre(car, world, index)
+        car.meet_road(car, world, work, index, steering)
+        grip_road(car, tyre, wheel, foot)
         free_wheel(world, wheel, foot)
         pads = pedal_force(car, wheel)
-        if any_car(car.spec.anti_lock):
-            pads = anti_lock(car, wheel, foot, pads)
-        if any_car(car.spec.traction_control):
-            traction += traction_speed(car, wheel, foot)
+        if any_car(has_anti_lock(car, world)):
+            pads = anti_lock(car, world, tyre, wheel, foot, pads)
+        if any_car(has_traction_control(car, world)):
+            traction += traction_speed(car, tyre, wheel, foot)
         apply_brakes(car, wheel, foot, pads)
         load += wheel.load
     car.on_wheels = load > 0.0
-    return where(car.spec.traction_control, traction, UNLIMITED)
+    return where(has_traction_control(car, world), traction, UNLIMITED)
 
 
 @routine
@@ -86,6 +90,7 @@ def _drive_wheels(car: CarState, world: World, work: Work, traction: Lanes) -> N
     for index in range(world.wheel_count):
         wheel, foot = car.wheels[index], work.footprints[index]
         push_chassis(car, world, work, wheel, foot, drive_wheel(car, wheel, foot, split))
+        store_slip(car.tyre(car, world, index), wheel)
 
 
 @routine
@@ -122,6 +127,9 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
         meet_air(car, world, work)
         car.left_road |= ~probe_wheels(car, world, work, memo)
         prefetch_part(upcoming, fetch + 1, part)
+        work.wanted_angle = commanded_angle(car, world)
+        if uses_servo(world):
+            call(world.follow_commands, car, world, work)
         traction = _load_wheels(car, world, work)
         prefetch_part(upcoming, fetch + 2, part)
         _drive_wheels(car, world, work, traction)

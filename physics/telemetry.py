@@ -49,15 +49,20 @@ def _heading_error(read: _Reader) -> Array:
 
 
 def _wheel_steer(read: _Reader) -> Array:
-    tangent = np.tan(read("steer_angle"))[:, None]
+    flex = read("handling.flex") if read.fleet.has_handling else 0.0
+    tangent = np.tan(read("steer_angle") - flex)[:, None]
     from_middle = read("wheels.spec.droop")[..., 1] - read("spec.body.centre")[:, 1:2]
     pivot = 1 - from_middle * tangent * (read("spec.ackermann") / read("spec.wheelbase"))[:, None]
     return np.asarray(np.arctan2(read("wheels.spec.steer") * tangent, np.maximum(pivot, MIN_PIVOT)))
 
 
 def _wheel_slip(read: _Reader) -> Array:
-    along = read("wheels.slip_ratio") * read("spec.along.per_peak")[:, None]
-    return np.asarray(np.hypot(along, read("wheels.side_slip") * read("spec.across.per_peak")[:, None]))
+    tyres, slips = "handling.wheels.spec" if read.fleet.has_handling else "spec", ("slip_ratio", "side_slip")
+    along, across = (
+        read(f"wheels.{slip}").T * read(f"{tyres}.{way}.per_peak").T
+        for slip, way in zip(slips, ("along", "across"), strict=True)
+    )
+    return np.asarray(np.hypot(along, across).T)
 
 
 class Signal(NamedTuple):
@@ -115,7 +120,9 @@ SIGNALS = {
     "brake": _field("0 to 1, as commanded", "controls.brake"),
     "handbrake": _field("0 to 1, as commanded or pulled automatically", "handbrake"),
     "steer": _field("-1 to 1, as commanded", "controls.steer"),
-    "steer_angle": _field("rad, of a wheel midway along the front axle", "steer_angle"),
+    "steer_angle": _field(
+        "rad, of a wheel midway along the front axle, before any compliance", "steer_angle"
+    ),
     "engine_speed": _field("rad/s; with direct drive, that of the driven wheels", "engine_speed"),
     "gear": _field("-1 for reverse, and from 1 up", "gear"),
     "wall_contact": _field("whether the car touched a wall in the last step", "hit_wall"),

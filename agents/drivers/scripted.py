@@ -12,6 +12,7 @@ from slipangle.physics.cars.car import MAX_GEARS
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
+from slipangle.physics.parts.servo import CLUTCH_LAG, CLUTCH_SLIP, speed_lag
 from slipangle.physics.tracks import Track
 
 Readings = dict[str, NDArray[Any]]
@@ -69,8 +70,11 @@ class ScriptedDriver:
     def __init__(self, env: Any) -> None:
         self._batch = batch = find_batch(env)
         self._is_single, names = isinstance(env, gymnasium.Env), set(batch.action_names)
-        if "steer" not in names or not ("pedal" in names or {"throttle", "brake"} <= names):
-            needs = "steer, and pedal or both throttle and brake"
+        if not (
+            {"steer", "steer_angle"} & names
+            and ({"pedal", "speed"} & names or {"throttle", "brake"} <= names)
+        ):
+            needs = "steer, and pedal or both throttle and brake (or steer_angle and speed in their place)"
             raise InputError(f"actions = {batch.action_names} must include {needs} for the scripted driver")
         fits, self._models = batch.fleet.fits, batch.fleet.model_index
         self._spec = {name: np.array([fit.spec[name] for fit in fits])[self._models] for name in fits[0].spec}
@@ -79,6 +83,7 @@ class ScriptedDriver:
         }
         self._beat = np.sqrt(self._spec["wheelbase"] / self._spec["gravity"])
         self._pedal_lead, self._speed_time = PEDAL_LEAD * self._beat, SPEED_TIME * self._beat
+        self._lag = np.array([speed_lag(fit.sheet) for fit in fits])[self._models]
         self._gears = np.array([np.resize(fit.gears, (MAX_GEARS + 1, 2)) for fit in fits])
         self._leans = self._spec["max_lean"] > 0
         self._starts = np.full((len(fits), len(batch.tracks)), -1)
@@ -91,6 +96,11 @@ class ScriptedDriver:
         state = {name: np.nan_to_num(values) for name, values in signals.items()}
         self._plan_new_tracks(state["track_index"])
         channels = self._channels(state, self._plan_at(state, 0.0))
+        for name, (low, high) in (self._batch.settings.action_ranges or {}).items():
+            command = (
+                self._speed_for(state, channels) if name == "speed" else self._angle_for(state, channels)
+            )
+            channels[name] = np.clip((2 * command - low - high) / (high - low), -1, 1)
         columns = [channels.get(name, np.zeros(self._batch.num_envs)) for name in self._batch.action_names]
         actions = np.column_stack(columns).astype(np.float32)
         is_row = self._batch.observes_a_row
@@ -101,6 +111,18 @@ class ScriptedDriver:
         pedal = self._pedal(state, here)
         channels = {"steer": self._steer(state, here), "pedal": pedal, "shift": self._shift(state)}
         return channels | {"throttle": np.maximum(pedal, 0), "brake": np.maximum(-pedal, 0)}
+
+    def _angle_for(self, state: Readings, channels: dict[str, Floats]) -> Floats:
+        return np.asarray(channels["steer"] * self._curve("lock", state["speed"]))
+
+    def _speed_for(self, state: Readings, channels: dict[str, Floats]) -> Floats:
+        """The command under which the next step gains as much speed as it would by the pedal."""
+        (pull, drag), pedal, period = self._engine_forces(state), channels["pedal"], self._batch.fleet.period
+        force = pedal * np.where(pedal > 0, pull + drag, self._wheels["brake"].sum(axis=1)) - drag
+        gain = (force - self._force_for(state, 0.0)) / self._spec["mass"] * period
+        slipping = state["engine_speed"] > CLUTCH_SLIP * state["vx"] * self._gear(state)[:, 0]
+        lag = np.maximum(self._lag, CLUTCH_LAG * (slipping & (pedal > 0) & ~self._spec["direct_drive"]))
+        return np.maximum(state["speed"] * np.sign(state["vx"]) - gain / np.expm1(-period / lag), 0.0)
 
     def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
         return make_plan(track, fit)
@@ -169,8 +191,12 @@ class ScriptedDriver:
         caution = 1 - WIDE_SLOWING * np.clip(wide, 0, 3)
         now, soon = here.speed * caution, self._plan_at(state, lead).speed * caution
         acceleration = (soon - now) * speed / lead + (now - speed) / self._speed_time
+        return self._force_for(state, acceleration)
+
+    def _force_for(self, state: Readings, acceleration: Floats | float) -> Floats:
+        spec = self._spec
         uphill = spec["gravity"] * (spec["rolling_resistance"] - np.sin(state["pitch"]))
-        return np.asarray(spec["mass"] * (acceleration + uphill) + spec["drag"] * speed**2)
+        return np.asarray(spec["mass"] * (acceleration + uphill) + spec["drag"] * state["vx"] ** 2)
 
     def _pedal(self, state: Readings, here: SpeedPlan) -> Floats:
         """Throttle above zero and brake below, from the force that the plan asks for and the tyres allow."""

@@ -44,7 +44,7 @@ def _single_track(fit: PackedCar, speed: float, load: float) -> Floats:
     sheet, rates = fit.sheet, np.zeros((5, 5))
     for wheel in sheet.wheels:
         arm = sheet.from_com(wheel.x, 0, 0)[0]
-        stiffness = STIFFNESS_SHARE * sheet.across.stiffness * wheel.grip * wheel.load * load
+        stiffness = STIFFNESS_SHARE * wheel.across.stiffness * wheel.grip * wheel.load * load
         force = stiffness * np.array([0.0, 0.0, -1.0, -arm / speed, wheel.steer])
         rates[1:3] += force / (sheet.car.chassis.mass * speed)
         rates[3] += force * arm / sheet.shape.inertia[2]

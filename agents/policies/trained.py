@@ -28,6 +28,7 @@ RESTORE_ADVICE = "`slipangle train --resume` restores it from the checkpoint"
 DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
 CONDITIONS = ("action_delay", "observation_delay", "observation_noise", "pushes", "randomize")
 """What a policy learned to cope with. It records them, but does not take them to `eval`."""
+_IF_SET = (*AIDS, "action_ranges")
 _FIRST_IDS = {
     "racing": "slipangle/Racing-v0",
     "drift": "slipangle/Drift-v0",
@@ -38,7 +39,7 @@ _FIRST_IDS = {
 
 def driver_settings(task: str, env: dict[str, Any]) -> dict[str, Any]:
     """Those of an env's arguments that a policy takes with it to `eval` and `watch`."""
-    names = *DRIVER_SETTINGS, *env["sensors"], *recipe_for(task).carried, *filter(env.get, AIDS)
+    names = *DRIVER_SETTINGS, *env["sensors"], *recipe_for(task).carried, *filter(env.get, _IF_SET)
     return {name: value for name, value in env.items() if name in names}
 
 
@@ -95,6 +96,9 @@ class NetworkPolicy:
         header, settings = self.header, batch.settings
         if header.action_names != tuple(batch.action_names):
             raise _misfit("actions", header.action_names, tuple(batch.action_names))
+        ranges = {name: tuple(ends) for name, ends in header.env.get("action_ranges", {}).items()}
+        if ranges != (settings.action_ranges or {}):
+            raise _misfit("action_ranges", ranges, settings.action_ranges)
         if batch.action_rows is not None:
             raise _misfit("discrete", False, batch.action_space)
         if header.control_hz != settings.control_hz:

@@ -24,13 +24,33 @@ class Wiring(Block):
     shift: int
 
 
-CHANNELS = tuple(Wiring.__annotations__)
+COMMANDS = ("speed", "steer_angle")
+"""Channels that go to the servo of the car."""
+CHANNELS = (*Wiring.__annotations__, *COMMANDS)
+_ALTERNATIVES = (
+    ("pedal", ("throttle", "brake")),
+    ("speed", ("throttle", "brake")),
+    ("speed", ("pedal",)),
+    ("steer_angle", ("steer",)),
+)
 MAX_ACTIONS = UNUSED = 8
 """The most channels in use at once, and the column after them. Snapshots store that many, so it stays."""
 
 
 class Action(Block):
     columns: Annotated[Row[Lanes], UNUSED + 1]
+
+
+def check_alternatives(names: Sequence[str]) -> None:
+    for name, others in _ALTERNATIVES:
+        if name in names and {*others} & {*names}:
+            raise InputError(f"actions = {shown(names)} must have either {name}, or {' and '.join(others)}")
+
+
+def columns_of(names: Sequence[str]) -> dict[str, int]:
+    """The values of `Wiring`. `steer_angle` shows as `steer` to all that reads the controls."""
+    columns = {"steer" if name == "steer_angle" else name: column for column, name in enumerate(names)}
+    return {name: columns.get(name, UNUSED) for name in Wiring.__annotations__}
 
 
 def as_array(values: Any) -> NDArray[Any]:

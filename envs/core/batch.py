@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from slipangle.envs.core.actions import checked_actions
+from slipangle.envs.core.actions import COMMANDS, checked_actions
 from slipangle.envs.core.discrete import chosen_rows, default_rows
 from slipangle.envs.core.engine import NO_ROWS, NOTHING, Engine
 from slipangle.envs.core.hooks import ObservationHook, apply_hooks
@@ -261,6 +261,10 @@ def _fleet(task: Task, settings: EnvSettings, cars: Sequence[Car], count: int) -
     pool = settings.num_tracks, settings.track_seed, settings.track_split
     tracks = task.courses(*pool) if settings.track is None else load_tracks(settings.track)
     ranges = tuple((name, *ends) for name, ends in settings.randomize.items())
-    return Fleet(
-        cars, tracks, count, (settings.physics_hz, settings.control_hz), ranges, settings.num_variants
+    rates, follows = (
+        (settings.physics_hz, settings.control_hz),
+        [name in settings.actions for name in COMMANDS],
     )
+    fleet = Fleet(cars, tracks, count, rates, ranges, settings.num_variants, servo=any(follows))
+    fleet.follow(*follows)
+    return fleet

@@ -61,7 +61,8 @@ def _useful(names: Sequence[str], cars: Sequence[Car]) -> Iterator[str]:
 
 
 def _laid_out(move: Move, names: Sequence[str]) -> tuple[float, ...]:
-    channels = {"pedal": move.get("throttle", 0.0) - move.get("brake", 0.0), **move}
+    pedal = move.get("throttle", 0.0) - move.get("brake", 0.0)
+    channels = {"pedal": pedal, "speed": pedal, "steer_angle": move.get("steer", 0.0), **move}
     return tuple(channels.get(name, 0.0) for name in names)
 
 

@@ -30,7 +30,8 @@ class Engine:
         self, task: Task, settings: EnvSettings, fleet: Fleet, threads: int, same_step: bool, max_steps: int
     ) -> None:
         self._task, self._fleet, self._threads = task, fleet, threads
-        rig, self.ranks = Rig.of(task, settings, fleet.wheel_count), rank_tracks(task, settings, fleet.tracks)
+        rig = Rig.of(task, settings, fleet.wheel_count, fleet.kind)
+        self.ranks = rank_tracks(task, settings, fleet.tracks)
         self.rules = pack_rules(rig, settings, fleet, self.ranks)
         self.rules.write("same_step", same_step)
         self.rules.write("max_steps", max_steps)

@@ -45,7 +45,8 @@ class Now:
     ) -> None:
         wheel_count, channels = sizes
         self.car, self.world, self.wheels = car, world, [car.wheels[index] for index in range(wheel_count)]
-        """The kernel's own state. These three are not public."""
+        self.tyres = [car.tyre(car, world, index) for index in range(wheel_count)]
+        """The kernel's own state. These four are not public."""
         self.episode = episode
         """The task's fields."""
         self.settings = settings

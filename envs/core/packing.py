@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.core.actions import CHANNELS, UNUSED
+from slipangle.envs.core.actions import columns_of
+from slipangle.envs.core.commands import command_stage
 from slipangle.envs.core.disturbances import push
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.envs.core.judging import task_stages
@@ -37,7 +38,7 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
     """All but the sensors, and the limit and the autoreset, which the interface chooses."""
     rules, actions = Blocks(Rules), settings.actions
     values: dict[str, Any] = {
-        **{f"wiring.{name}": actions.index(name) if name in actions else UNUSED for name in CHANNELS},
+        **{f"wiring.{name}": column for name, column in columns_of(actions).items()},
         **{f"no_request.{path}": np.nan for path in Blocks(StartRequest).paths()},
         "action_count": len(actions),
         "pedal_aid": settings.pedal_aid,
@@ -60,6 +61,8 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
     rules.link("go_to_start", Code(go_to_start, (CarState, World, Episode, Rules, StartRequest)))
     if settings.pushes is not None:
         rules.link("push", Code(push, (CarState, Stream), (settings.pushes, settings.control_hz)))
+    if settings.action_ranges:
+        rules.link("command", command_stage(actions, settings.action_ranges))
     rules.link("ranks", pack_table(Rank, track=ranks))
     pack_changes(rules, settings, len(ranks))
     return rules

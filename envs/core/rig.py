@@ -18,11 +18,12 @@ class Rig(NamedTuple):
     actions: tuple[str, ...]
     disabled_ends: tuple[str, ...]
     own_settings: tuple[tuple[str, Any], ...]
+    car: type[CarState]
 
     @classmethod
-    def of(cls, task: Task, settings: EnvSettings, wheels: int) -> "Rig":
+    def of(cls, task: Task, settings: EnvSettings, wheels: int, car: type[CarState] = CarState) -> "Rig":
         values = tuple((name, getattr(settings, name)) for name in task.own_arguments)
-        return cls(task, wheels, settings.actions, settings.disabled_ends, values)
+        return cls(task, wheels, settings.actions, settings.disabled_ends, values, car)
 
     def now(self, car: CarState, world: World, episode: Any, reader: str = "", **more: Any) -> Now:
         """Each `reader` draws random numbers of its own."""
@@ -32,4 +33,4 @@ class Rig(NamedTuple):
     def code(self, function: Callable[..., None], last: tuple[Any, ...], *constants: Hashable) -> Code:
         """The formula `function(rig, *constants, car, world, episode, *last)`."""
         is_ours = all(map(is_built_in, (self.task.episode, *map(type, constants))))
-        return Code(function, (CarState, World, self.task.episode, *last), (self, *constants), is_ours)
+        return Code(function, (self.car, World, self.task.episode, *last), (self, *constants), is_ours)

@@ -50,6 +50,8 @@ class Rules(Block):
     report: Stage
 
     wiring: Wiring
+    command: Stage
+    """Is there only with a channel that goes to the servo."""
     action_count: int
     pedal_aid: int
     jump_aid: int

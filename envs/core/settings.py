@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, ValidationInfo, field_serializer, field_validator, model_validator
 
-from slipangle.envs.core.actions import CHANNELS, MAX_ACTIONS
+from slipangle.envs.core import commands
+from slipangle.envs.core.actions import CHANNELS, COMMANDS, MAX_ACTIONS, check_alternatives
 from slipangle.envs.core.discrete import Rows, checked_rows
 from slipangle.envs.core.disturbances import MAX_DELAY, Pushes
 from slipangle.envs.core.entries import BOUND
@@ -105,6 +106,9 @@ class EnvSettings(Settings):
         "anywhere", description="at rest at a random place, at rest on the line, or moving at a random place"
     )
     actions: tuple[str, ...] = Field(("throttle", "brake", "steer", "jump"), description="channels, in order")
+    action_ranges: commands.Ranges | None = Field(
+        None, description="m/s of speed and rad of steer_angle at the actions -1 and 1; by default the car's"
+    )
     pedal_aid: bool = Field(False, description="no reverse, and no brake while pulling away at a crawl")
     jump_aid: bool = Field(False, description="the jump charges by itself, so that a tap fires it")
     discrete: bool | Rows = Field(
@@ -200,10 +204,22 @@ class EnvSettings(Settings):
     @classmethod
     def _check_actions(cls, value: Any) -> tuple[str, ...]:
         names = _names("actions", value, CHANNELS)
-        if "pedal" in names and {"throttle", "brake"} & set(names):
-            raise InputError(f"actions = {shown(value)} must have either pedal, or throttle and brake")
+        check_alternatives(names)
         check_integer("the number of actions", len(names), 1, MAX_ACTIONS)
         return names
+
+    @field_validator("action_ranges", mode="before")
+    @classmethod
+    def _check_action_ranges(cls, value: Any, info: ValidationInfo) -> commands.Ranges | None:
+        return None if value is None else commands.checked_ranges(value, info.data.get("actions", ())) or None
+
+    @model_validator(mode="after")
+    def _fill_action_ranges(self) -> Self:
+        """Runs and policies store them, and so keep their scales on another car."""
+        if {*COMMANDS} & {*self.actions}:
+            usual = commands.usual_ranges(self.actions, load_cars(self.car))
+            vars(self)["action_ranges"] = usual | (self.action_ranges or {})
+        return self
 
     @field_validator("discrete", mode="before")
     @classmethod

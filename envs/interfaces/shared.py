@@ -70,6 +70,11 @@ class DrivingInterface:
         return self.batch.action_names
 
     @property
+    def action_ranges(self) -> dict[str, tuple[float, float]]:
+        """What the actions -1 and 1 stand for, by channel: m/s for `speed`, rad for `steer_angle`."""
+        return dict.fromkeys(self.action_names, (-1.0, 1.0)) | (self.settings.action_ranges or {})
+
+    @property
     def action_rows(self) -> NDArray[Any] | None:
         """What each discrete action stands for, by action and channel. None if actions are continuous."""
         return None if self.batch.action_rows is None else self.batch.action_rows.copy()

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.core.actions import CHANNELS
+from slipangle.envs.core.actions import MAX_ACTIONS
 from slipangle.envs.core.disturbances import MAX_DELAY
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.lifecycle import (
@@ -22,7 +22,8 @@ from slipangle.envs.core.rules import EnvBlock, Stores, env_at
 from slipangle.envs.core.task import MAX_EPISODE_SLOTS
 from slipangle.envs.rollouts.perceptron import Network, run_network
 from slipangle.physics.cars.car import MAX_WHEELS
-from slipangle.physics.parts.state import CarState, WheelState
+from slipangle.physics.parts import handling
+from slipangle.physics.parts.state import HandlingCar, WheelState
 from slipangle.physics.simd import (
     Block,
     Blocks,
@@ -49,8 +50,9 @@ from slipangle.physics.simd import (
 
 Tape = NDArray[np.float32]
 """By step, car and column."""
+_WHEEL_SLOTS = slot_total(WheelState) + slot_total(handling.SpecPerWheel)
 STASH_SLOTS = (
-    slot_total(CarState) + MAX_WHEELS * slot_total(WheelState) + MAX_EPISODE_SLOTS + MAX_DELAY * len(CHANNELS)
+    slot_total(HandlingCar) + MAX_WHEELS * _WHEEL_SLOTS + MAX_EPISODE_SLOTS + MAX_DELAY * MAX_ACTIONS
 )
 """Holds a car with the most wheels, its episode and the longest queue of actions."""
 

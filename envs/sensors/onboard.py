@@ -67,10 +67,9 @@ class Wheels(Sensor):
         return tuple(entry.at(wheel) for wheel in range(rig.wheels) for entry in _wheel_entries(wheel))
 
     def read(self, now: Now) -> Iterator[Lanes]:
-        spec = now.car.spec
-        for wheel in now.wheels:
+        for wheel, tyre in zip(now.wheels, now.tyres, strict=True):
             yield wheel.load / wheel.spec.static_load - 1.0
-            yield from (wheel.slip_ratio * spec.along.per_peak, wheel.side_slip * spec.across.per_peak)
+            yield from (wheel.slip_ratio * tyre.along.per_peak, wheel.side_slip * tyre.across.per_peak)
             yield from (lanes(wheel.load > 0.0), lanes(wheel.on_road))
 
 
@@ -145,6 +144,7 @@ def _forces(now: Now) -> Iterator[Lanes]:
 def _handling(now: Now) -> Iterator[Lanes]:
     spec, front, rear = now.car.spec, now.wheels[0].spec.grip, now.wheels[-1].spec.grip
     yield 2.0 * _against(spec.across.grip * front, 1.0)
+    rear *= now.tyres[-1].across.grip / spec.across.grip
     yield from (4.0 * _against(spec.along.grip / spec.across.grip, 1.1), 8.0 * _against(rear / front, 1.05))
     yield from (_against(1.0 / spec.across.per_peak, 0.1), 4.0 * spec.across.loss)
     lock = look_up(now.world.curves, spec.lock, now.speed)

@@ -132,7 +132,8 @@ class RacingEpisode1(RacingEpisode, Episode1):
 
 def _scrub(now: Now) -> Lanes:
     """A locked wheel, a slide and a bend taken too fast all show here, long before they end a lap."""
-    slips = [combined_slip(now.car.spec, wheel)[0] * lanes(wheel.load > 0.0) for wheel in now.wheels]
+    pairs = zip(now.tyres, now.wheels, strict=True)
+    slips = [combined_slip(tyre, wheel)[0] * lanes(wheel.load > 0.0) for tyre, wheel in pairs]
     return sum((clamp(slip, *SCRUB_SLIPS) - SCRUB_SLIPS[0] for slip in slips), lanes(0.0)) / len(slips)
 
 

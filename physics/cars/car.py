@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from slipangle.physics.common.settings import Settings
+from slipangle.physics.common.settings import Settings, restated
 
 MAX_WHEELS = 8
 MAX_GEARS = 32
@@ -108,6 +108,30 @@ class Suspension(Settings):
     ride_offset: float = Field(0.0, ge=-1, le=1, description="m by which the body is raised on its wheels")
     anti_roll_front: float | None = Field(None, ge=0, le=1e8, description="N per m between left and right")
     anti_roll_rear: float | None = Field(None, ge=0, le=1e8, description="N per m between left and right")
+    roll_centre_front: float = Field(0.0, ge=-1, le=2, description="m above the ground")
+    roll_centre_rear: float = Field(0.0, ge=-1, le=2, description="m above the ground")
+    anti_dive: float = Field(
+        0.0,
+        ge=-1,
+        le=2,
+        description="share of the load that braking moves forward that bypasses the front springs",
+    )
+    anti_squat: float = Field(
+        0.0,
+        ge=-1,
+        le=2,
+        description="share of the load that the drive moves back that bypasses the rear springs",
+    )
+
+
+class Camber(Settings):
+    """Lets the wheels lean with the body, and push toward their lean. Negative camber has the top inward."""
+
+    front: float = Field(0.0, ge=-15, le=15, description="degrees at rest")
+    rear: float = Field(0.0, ge=-15, le=15, description="degrees at rest")
+    gain_front: float = Field(0.0, ge=-2000, le=2000, description="degrees per m of compression")
+    gain_rear: float = Field(0.0, ge=-2000, le=2000, description="degrees per m of compression")
+    stiffness: float = Field(0.015, ge=0, le=0.1, description="side force over load, per degree of lean")
 
 
 class _GripCurve(Settings):
@@ -153,6 +177,32 @@ class Sideways(_GripCurve):
     sliding_grip: float | None = Field(None, ge=0.02, le=4, description="force over load when sliding")
 
 
+class RearLengthwise(Settings):
+    stiffness: float | None = restated(Lengthwise, "stiffness", None)
+    peak_slip: float | None = restated(Lengthwise, "peak_slip", None)
+    peak_grip: float | None = restated(Lengthwise, "peak_grip", None)
+    sliding_slip: float | None = restated(Lengthwise, "sliding_slip", None)
+    sliding_grip: float | None = restated(Lengthwise, "sliding_grip", None)
+
+
+class RearSideways(Settings):
+    stiffness: float | None = restated(Sideways, "stiffness", None)
+    peak_slip: float | None = restated(Sideways, "peak_slip", None)
+    peak_grip: float | None = restated(Sideways, "peak_grip", None)
+    sliding_slip: float | None = restated(Sideways, "sliding_slip", None)
+    sliding_grip: float | None = restated(Sideways, "sliding_grip", None)
+
+
+class RearTyres(Settings):
+    """What differs at the rear. All else is as in `[tyres]`, whose `rear_grip` still scales the forces."""
+
+    radius: float | None = Field(None, ge=0.01, le=2, description="m, rolling radius")
+    width: float | None = Field(None, ge=0.005, le=1.5, description="m")
+    relaxation_length: float | None = Field(None, ge=0, le=5, description="m")
+    lengthwise: RearLengthwise | None = None
+    sideways: RearSideways | None = None
+
+
 class Tyres(Settings):
     radius: float = Field(ge=0.01, le=2, description="m, rolling radius")
     width: float | None = Field(None, ge=0.005, le=1.5, description="m")
@@ -166,6 +216,10 @@ class Tyres(Settings):
         0.1, ge=0, le=0.5, description="share of grip lost at twice the mean load"
     )
     rolling_resistance: float = Field(0.012, ge=0, le=0.5, description="drag as a share of the load")
+    relaxation_length: float = Field(
+        0.0, ge=0, le=5, description="m of rolling by which the side force trails the slip angle"
+    )
+    rear: RearTyres | None = None
     probe: Literal["round", "ray"] = Field(
         "round", description="how a wheel feels steps: by its shape, or one ray"
     )
@@ -290,6 +344,23 @@ class Steering(Settings):
     )
     rate: float = Field(120.0, gt=0, le=10_000, description="degrees/s at the road wheels")
     ackermann: float = Field(1.0, ge=-1, le=1.5, description="1 rolls without scrub; 0 is parallel")
+    lag: float = Field(0.0, ge=0, le=5, description="s, time constant with which the wheels follow the input")
+    compliance: float = Field(
+        0.0,
+        ge=0,
+        le=10,
+        description="degrees that the steered wheels yield to a side force of their static load",
+    )
+
+
+class SpeedControl(Settings):
+    """How the car follows a commanded `speed`. It has no effect on the pedals of a driver."""
+
+    lag: float = Field(
+        0.0, ge=0, le=10, description="s, time constant of the speed; 0 is as quick as the car allows"
+    )
+    max_acceleration: float = Field(1000.0, gt=0, le=1000, description="m/s2 of speeding up that it asks for")
+    max_deceleration: float = Field(1000.0, gt=0, le=1000, description="m/s2 of slowing that it asks for")
 
 
 class Car(Settings):
@@ -307,6 +378,7 @@ class Car(Settings):
     chassis: Chassis
     body: Bodywork = Field(default_factory=Bodywork)
     suspension: Suspension = Field(default_factory=Suspension)
+    camber: Camber | None = None
     tyres: Tyres
     engine: Engine | None = None
     gearbox: Gearbox | None = None
@@ -314,6 +386,7 @@ class Car(Settings):
     differential: Differential = Field(default_factory=Differential)
     brakes: Brakes = Field(default_factory=Brakes)
     steering: Steering = Field(default_factory=Steering)
+    speed_control: SpeedControl = Field(default_factory=SpeedControl)
     handbrake: Handbrake = Field(default_factory=Handbrake)
     assists: Assists = Field(default_factory=Assists)
     lean: Lean | None = None

@@ -1,29 +1,27 @@
 """Fills in what a spec sheet leaves out, by rules of thumb that scale from a model car to a truck."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from slipangle.physics.cars.car import Car, DirectDrive, Engine, Gearbox, Lengthwise, Points, Sideways, Wheel
+from slipangle.physics.cars.car import Car, DirectDrive, Engine, Gearbox, Points, Wheel
 from slipangle.physics.cars.limits import check_limits, require_below
 from slipangle.physics.cars.sheet import (
     RPM,
     FullEngine,
     FullGearbox,
     FullWheel,
-    Grip,
     Shape,
     Sheet,
     com_forward,
     driven_radius,
 )
+from slipangle.physics.cars.tyres import front_tyre, rear_tyre
 from slipangle.physics.common.errors import InputError
 
 T = TypeVar("T")
-SLIDING_SHARE = 0.85
-"""Sliding grip as a share of the peak."""
 BRAKE_RESERVE = 1.2
 """Full pedal asks for this many times the tyres' grip."""
 HANDBRAKE_RESERVE = 2.0
@@ -39,15 +37,15 @@ AXLE_TOLERANCE = 1e-3
 
 def complete(car: Car) -> Sheet:
     """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
-    chassis, tyres, shape = car.chassis, car.tyres, _shape(car)
+    chassis, tyres, shape, front = car.chassis, car.tyres, _shape(car), front_tyre(car.tyres)
     wheels, travel = _wheels(car, shape)
     engine, gearbox = _drive(car, driven_radius(wheels))
     locking = tyres.lengthwise.peak_grip * chassis.mass * chassis.gravity * tyres.radius
     sheet = Sheet(
         car=car,
         shape=shape,
-        along=_grip(tyres.lengthwise, 1.0, float),
-        across=_grip(tyres.sideways, math.radians(1), math.tan),
+        along=front.along,
+        across=front.across,
         wheels=wheels,
         travel=travel,
         brake_torque=_or(car.brakes.torque, BRAKE_RESERVE * locking),
@@ -79,7 +77,7 @@ def _shape(car: Car) -> Shape:
     else:
         com_height = _or(chassis.com_height, 0.38 * body.height if body.height else 0.2 * wheelbase)
         length = _or(body.length, 1.68 * wheelbase)
-        width = _or(body.width, max(track + _tyre_width(car), 0.25 * wheelbase))
+        width = _or(body.width, max(track + front_tyre(car.tyres).width, 0.25 * wheelbase))
         height, floor = _or(body.height, 2.65 * com_height), min(0.07 * wheelbase, 0.6 * com_height)
     clearance = _or(body.clearance, floor)
     require_below("body.clearance", clearance, "body.height", height)
@@ -93,20 +91,6 @@ def _shape(car: Car) -> Shape:
     return Shape(track, com_height, length, width, height, clearance, inertia, *air)
 
 
-def _tyre_width(car: Car) -> float:
-    return _or(car.tyres.width, 0.68 * car.tyres.radius)
-
-
-def _grip(curve: Lengthwise | Sideways, unit: float, as_slip: Callable[[float], float]) -> Grip:
-    return Grip(
-        stiffness=curve.stiffness / unit,
-        peak_slip=as_slip(curve.peak_slip * unit),
-        peak_grip=curve.peak_grip,
-        sliding_slip=as_slip(curve.sliding_slip * unit),
-        sliding_grip=_or(curve.sliding_grip, SLIDING_SHARE * curve.peak_grip),
-    )
-
-
 def _wheels(car: Car, shape: Shape) -> tuple[tuple[FullWheel, ...], float]:
     """The wheels, and their travel."""
     chassis, suspension, tyres = car.chassis, car.suspension, car.tyres
@@ -117,9 +101,12 @@ def _wheels(car: Car, shape: Shape) -> tuple[tuple[FullWheel, ...], float]:
     spring = float(np.mean(springs))
     front_bar = _or(suspension.anti_roll_front, 0.35 * spring)
     rear_bar = _or(suspension.anti_roll_rear, 0.1 * spring)
+    by_end = rear_tyre(tyres), front_tyre(tyres)
 
     def full(index: int, wheel: Wheel) -> FullWheel:
-        front, radius = wheel.x > 0, _or(wheel.radius, tyres.radius)
+        front = wheel.x > 0
+        tyre = by_end[front]
+        radius = _or(wheel.radius, tyre.radius)
         # Together the wheels add about 4% to the mass that the engine accelerates.
         inertia = 0.04 * chassis.mass / len(stated) * radius**2
         damper = 2 * suspension.damping_ratio * math.sqrt(springs[index] * loads[index] / chassis.gravity)
@@ -127,10 +114,13 @@ def _wheels(car: Car, shape: Shape) -> tuple[tuple[FullWheel, ...], float]:
             x=wheel.x,
             y=wheel.y,
             radius=radius,
-            width=_or(wheel.width, _tyre_width(car)),
+            width=_or(wheel.width, tyre.width),
             inertia=_or(wheel.inertia, _or(tyres.inertia, inertia)),
             steer=_or(wheel.steer, float(front)),
             grip=_or(wheel.grip, 1.0 if front else tyres.rear_grip),
+            along=tyre.along,
+            across=tyre.across,
+            relaxation=tyre.relaxation,
             load=loads[index],
             spring=springs[index],
             damper=_or(wheel.damper, _or(suspension.damper, damper)),

@@ -1,5 +1,6 @@
 """Refuses cars whose settings are each in range, but together are more than any step could follow."""
 
+from slipangle.physics.cars.linkage import check_linkage
 from slipangle.physics.cars.sheet import Sheet
 from slipangle.physics.common.errors import InputError
 
@@ -26,6 +27,7 @@ def check_limits(sheet: Sheet) -> None:
     _check_springs(sheet)
     _check_inertia(sheet)
     _check_forces(sheet)
+    check_linkage(sheet)
     if sheet.car.lean:
         highest = MAX_RIDER_HEIGHT * sheet.car.chassis.wheelbase
         require_below(

@@ -42,6 +42,9 @@ class FullWheel(NamedTuple):
     inertia: float
     steer: float
     grip: float
+    along: Grip
+    across: Grip
+    relaxation: float
     load: float
     """N at rest."""
     spring: float
@@ -90,6 +93,7 @@ class Sheet(NamedTuple):
     shape: Shape
     along: Grip
     across: Grip
+    """These two are of the front tyres."""
     wheels: tuple[FullWheel, ...]
     travel: float
     brake_torque: float

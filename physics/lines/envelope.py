@@ -54,7 +54,6 @@ def envelope_of(fit: PackedCar) -> Envelope:
     spec = {name: value for name, value in fit.spec.items() if not isinstance(value, tuple)}
     upright = np.tan(np.radians(sheet.car.lean.max_angle)) if sheet.car.lean else fit.tipping()
     front, weight = sheet.shape.downforce_front, chassis.front_weight
-    top_speed = spec["max_speed"] / fit.gears[-1, 0]
     return Envelope(
         chassis.gravity,
         chassis.wheelbase,
@@ -69,8 +68,8 @@ def envelope_of(fit: PackedCar) -> Envelope:
         chassis.linear_damping,
         spec["drag"] / chassis.mass,
         spec["downforce"] / chassis.mass * min(front / weight, (1 - front) / (1 - weight)),
-        float(top_speed),
-        *_best_gears(fit, np.linspace(0.0, top_speed, SPEED_STEPS + 1)),
+        fit.top_speed,
+        *_best_gears(fit, np.linspace(0.0, fit.top_speed, SPEED_STEPS + 1)),
     )
 
 
@@ -78,7 +77,7 @@ def cornering_grip(fit: PackedCar) -> float:
     """g. The weakest axle sets the limit, and loses grip as load moves outward."""
     sheet, car = fit.sheet, fit.sheet.car
     tipping = np.inf if car.lean else fit.tipping()
-    grip = sheet.across.peak_grip * min(wheel.grip for wheel in sheet.wheels)
+    grip = min(wheel.across.peak_grip * wheel.grip for wheel in sheet.wheels)
     grip *= 1 - car.tyres.load_sensitivity * (min(grip / tipping, 1.0) if tipping else 1.0) ** 2
     return CORNERING_SHARE * grip
 
@@ -91,13 +90,15 @@ def _tightest(fit: PackedCar) -> float:
 def _lengthwise_grip(fit: PackedCar, shares: Floats, direction: float) -> float:
     """g at which a wheel first slips or lifts, as load moves along the car and the wheels take `shares`."""
     sheet = fit.sheet
-    x, load, grip = np.array([(wheel.x, wheel.load, wheel.grip) for wheel in sheet.wheels]).T
+    x, load, grip = np.array(
+        [(each.x, each.load, each.along.peak_grip * each.grip) for each in sheet.wheels]
+    ).T
     arms = x - x.mean()
     moved = direction * sheet.ride_height * arms / max(arms @ arms, 1e-9)
     loads = load / load.sum() - np.outer(TRIED_GRIP, moved)
     loss = np.minimum(sheet.car.tyres.load_sensitivity * (loads * len(x) - 1), MAX_LOAD_LOSS)
     asked = np.outer(TRIED_GRIP, shares / (shares.sum() or 1.0))
-    holds = (asked <= sheet.along.peak_grip * grip * loads * (1 - loss)).all(axis=1)
+    holds = (asked <= grip * loads * (1 - loss)).all(axis=1)
     return float(TRIED_GRIP[max(holds.argmin() - 1, 0)])
 
 

@@ -11,9 +11,10 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.derive import complete
 from slipangle.physics.cars.sheet import Sheet, Vector
 from slipangle.physics.common.errors import InputError
+from slipangle.physics.parts import handling, servo
 from slipangle.physics.parts.curves import Samples
 from slipangle.physics.parts.gearbox import gear_rows
-from slipangle.physics.parts.specs import pack
+from slipangle.physics.parts.specs import Packed, pack
 from slipangle.physics.parts.state import Spec, WheelSpec
 
 Floats = NDArray[np.float64]
@@ -47,8 +48,26 @@ class PackedCar:
                 self.curves[path], self.spec[f"{path}.per_input"] = value
             else:
                 self.spec[path] = value
-        wheels = [dict(pack(WheelSpec, sheet, wheel)) for wheel in sheet.wheels]
-        self.wheels = {path: np.array([wheel[path] for wheel in wheels]) for path in wheels[0]}
+        self.wheels = _by_wheel(WheelSpec, sheet)
+
+    @functools.cached_property
+    def servo(self) -> dict[str, Packed]:
+        """The constants that a `ServoCar` adds, by their whole paths."""
+        return {f"servo.spec.{path}": value for path, value in pack(servo.Spec, self.sheet)}
+
+    @functools.cached_property
+    def handling(self) -> dict[str, Packed | Floats]:
+        """Those that a `HandlingCar` adds."""
+        wheels = _by_wheel(handling.SpecPerWheel, self.sheet)
+        return {
+            **{f"handling.spec.{path}": value for path, value in pack(handling.Spec, self.sheet)},
+            **{f"handling.wheels.spec.{path}": values for path, values in wheels.items()},
+        }
+
+    @property
+    def top_speed(self) -> float:
+        """m/s at the limiter in top gear."""
+        return float(self.spec["max_speed"] / self.gears[-1, 0])
 
     def tipping(self) -> float:
         """The sideways acceleration in g that lifts the inner wheels of a rigid car."""
@@ -75,11 +94,16 @@ class PackedCar:
     @functools.cached_property
     def tyre_rate(self) -> float:
         """m/s2: divided by speed, the quickest rate at which the tyres damp a motion of the chassis."""
-        sheet = self.sheet
+        sheet, wheels = self.sheet, self.sheet.wheels
         return max(
-            _modes(sheet, direction, [wheel.load * wheel.grip * way.stiffness for wheel in sheet.wheels])
-            for direction, way in ((FORWARD, sheet.along), (LEFT, sheet.across))
+            _modes(sheet, FORWARD, [wheel.load * wheel.grip * wheel.along.stiffness for wheel in wheels]),
+            _modes(sheet, LEFT, [wheel.load * wheel.grip * wheel.across.stiffness for wheel in wheels]),
         )
+
+
+def _by_wheel(block: type, sheet: Sheet) -> dict[str, Floats]:
+    wheels = [dict(pack(block, sheet, wheel)) for wheel in sheet.wheels]
+    return {path: np.array([wheel[path] for wheel in wheels]) for path in wheels[0]}
 
 
 def _modes(sheet: Sheet, direction: Vector, rates: Sequence[float]) -> float:

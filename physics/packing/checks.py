@@ -90,7 +90,7 @@ def _stiffness(fit: PackedCar) -> Iterator[str]:
 
 def _engine_braking(fit: PackedCar) -> Iterator[str]:
     sheet = fit.sheet
-    grip = sheet.along.peak_grip * sum(wheel.load * wheel.grip for wheel in sheet.wheels if wheel.drive > 0)
+    grip = sum(wheel.along.peak_grip * wheel.load * wheel.grip for wheel in sheet.wheels if wheel.drive > 0)
     most = grip / fit.gears[1, 0]
     if sheet.engine.braking > most:
         name = "direct_drive.braking" if sheet.car.direct_drive else "engine.braking"

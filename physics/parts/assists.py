@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from slipangle.physics.dynamics.body import spin_from
 from slipangle.physics.parts.specs import from_car
+from slipangle.physics.parts.tyres import Tyre
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Block,
@@ -51,30 +52,43 @@ class State(Block):
     """How far it is on, by hand or automatically."""
 
 
-def _slip_room(car: CarState, wheel: WheelState, foot: Footprint) -> Lanes:
+def _slip_room(tyre: Tyre, wheel: WheelState, foot: Footprint) -> Lanes:
     """m/s of sliding along the wheel that brings the tyre to its peak."""
-    sideways = wheel.side_slip * car.spec.across.per_peak
+    sideways = wheel.side_slip * tyre.across.per_peak
     share = sqrt(maximum(1.0 - sideways * sideways, LEAST_SLIP_ROOM**2))
-    return share / (car.spec.along.per_peak * foot.per_speed)
+    return share / (tyre.along.per_peak * foot.per_speed)
 
 
 @formula
-def anti_lock(car: CarState, wheel: WheelState, foot: Footprint, pads: Lanes) -> Lanes:
+def has_anti_lock(car: CarState, world: World) -> Mask:
+    """The speed controller brings both aids with it."""
+    return car.spec.anti_lock | world.holds_speed
+
+
+@formula
+def has_traction_control(car: CarState, world: World) -> Mask:
+    return car.spec.traction_control | world.holds_speed
+
+
+@formula
+def anti_lock(
+    car: CarState, world: World, tyre: Tyre, wheel: WheelState, foot: Footprint, pads: Lanes
+) -> Lanes:
     """The most of the brake force that leaves the tyre at its peak."""
     ground_speed = dot(foot.velocity, foot.forward)
     rolling = with_sign(foot.free_speed + foot.give * wheel.drive_force, ground_speed)
-    room = minimum(_slip_room(car, wheel, foot), 0.5 * abs(ground_speed))
+    room = minimum(_slip_room(tyre, wheel, foot), 0.5 * abs(ground_speed))
     most = maximum(rolling - abs(ground_speed) + room, 0.0) / foot.give
-    active = car.spec.anti_lock & (abs(ground_speed) > ABS_CUT_OUT * car.spec.creep_speed)
+    active = has_anti_lock(car, world) & (abs(ground_speed) > ABS_CUT_OUT * car.spec.creep_speed)
     return where(active, minimum(pads, most), pads)
 
 
 @formula
-def traction_speed(car: CarState, wheel: WheelState, foot: Footprint) -> Lanes:
+def traction_speed(car: CarState, tyre: Tyre, wheel: WheelState, foot: Footprint) -> Lanes:
     """This wheel's part of the greatest shaft speed that traction control allows, along the gear."""
     ground_speed = dot(foot.velocity, foot.forward)
     return wheel.spec.drive * (
-        where(car.gear < 0, -ground_speed, ground_speed) + _slip_room(car, wheel, foot)
+        where(car.gear < 0, -ground_speed, ground_speed) + _slip_room(tyre, wheel, foot)
     )
 
 

@@ -59,10 +59,16 @@ class State(Block):
     drive_force: Lanes
 
 
+def full_and_closed_torque(car: CarState, world: World) -> tuple[Lanes, Lanes]:
+    """N m at the present revs, at each end of the throttle."""
+    spec = car.spec
+    full = look_up(world.curves, spec.torque, car.engine_speed) * spec.efficiency
+    return full, -spec.engine_braking * car.engine_speed / spec.max_speed
+
+
 def _engine_torque(car: CarState, world: World, shaft_speed: Lanes, most: Lanes) -> Lanes:
     spec, shifting = car.spec, car.shift_clock > 0.0
-    full = look_up(world.curves, spec.torque, car.engine_speed) * spec.efficiency
-    closed = -spec.engine_braking * car.engine_speed / spec.max_speed
+    full, closed = full_and_closed_torque(car, world)
     torque = clamp(most, closed, blend(closed, full, where(shifting, 0.0, car.throttle)))
     # One governor holds the idle, and matches the revs during a downshift.
     least_speed = where(shifting, clamp(shaft_speed, spec.idle_speed, spec.max_speed), spec.idle_speed)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.parts.assists import tilt_of
 from slipangle.physics.parts.specs import from_car
-from slipangle.physics.parts.steering import commanded_angle, tangent
+from slipangle.physics.parts.steering import tangent
 from slipangle.physics.simd import (
     Block,
     Lanes,
@@ -64,27 +64,27 @@ def _riding(car: CarState) -> Mask:
     return has_rider(car) & (tilt_of(car.up) < FALLEN)
 
 
-def _wanted_bend(car: CarState, world: World) -> tuple[Lanes, Lanes]:
+def _wanted_bend(car: CarState, work: Work) -> tuple[Lanes, Lanes]:
     """The curvature that the input asks for within the largest lean, and its sideways acceleration in g."""
     spec, speed = car.spec, dot(car.velocity, car.ahead)
     per_curvature = maximum(speed * speed / spec.gravity, 1e-6)
     most = tangent(spec.max_lean) / per_curvature
-    curvature = clamp(tangent(commanded_angle(car, world)) / spec.wheelbase, -most, most)
+    curvature = clamp(tangent(work.wanted_angle) / spec.wheelbase, -most, most)
     return curvature, curvature * per_curvature
 
 
 @formula
-def steer_to_balance(car: CarState, world: World, otherwise: Lanes) -> Lanes:
-    """The steering angle that a rider aims for, or `otherwise` where there is no rider."""
+def steer_to_balance(car: CarState, world: World, work: Work) -> Lanes:
+    """The steering angle that a rider aims for, or the wanted one where there is no rider."""
     spec, speed, beat = car.spec, dot(car.velocity, car.ahead), sqrt(car.spec.wheelbase / car.spec.gravity)
-    curvature, pull = _wanted_bend(car, world)
+    curvature, pull = _wanted_bend(car, work)
     unbalanced = pull + car.left.z / maximum(car.up.z, math.cos(FALLEN))
     curvature -= unbalanced / maximum(speed * speed / spec.gravity, BALANCING_SPEED**2 * spec.wheelbase)
     error = where(car.on_wheels & (speed > 0.0), curvature * speed - car.omega.z, 0.0)
     trim = clamp(car.steer_trim + TRIM_GAIN * error * world.dt, -MAX_TRIM, MAX_TRIM)
     car.steer_trim = where(_riding(car), flush(trim), 0.0)
     angle = atan2(curvature * spec.wheelbase * car.up.z, Lanes.of(1.0)) + trim + YAW_GAIN * beat * error
-    return where(_riding(car), clamp(angle, -MAX_STEER, MAX_STEER), otherwise)
+    return where(_riding(car), clamp(angle, -MAX_STEER, MAX_STEER), work.wanted_angle)
 
 
 def _drag_for(car: CarState, world: World, joules: Lanes) -> Lanes:
@@ -97,7 +97,7 @@ def _drag_for(car: CarState, world: World, joules: Lanes) -> Lanes:
 @formula
 def lean_into_turn(car: CarState, world: World, work: Work) -> None:
     spec, omega = car.spec, to_body(car, car.omega)
-    error = atan2(-_wanted_bend(car, world)[1], Lanes.of(1.0)) - atan2(car.left.z, car.up.z)
+    error = atan2(-_wanted_bend(car, work)[1], Lanes.of(1.0)) - atan2(car.left.z, car.up.z)
     frequency = LEAN_FREQUENCY * sqrt(spec.gravity / spec.wheelbase)
     quickening = frequency * (frequency * error - 2.0 * omega.x)
     wanted = spec.inertia.x * quickening + cross(omega, omega * spec.inertia).x

@@ -56,7 +56,7 @@ class Source(Generic[P]):
 class Group(Source[[S]]):
     """Declares the fields of an inner block that reads one group of settings, not the whole car."""
 
-    def block(self, kind: type[B], pick: Callable[[Sheet], S]) -> B:
+    def block(self, kind: type[B], pick: Callable[[Sheet], S] | Callable[[Sheet, FullWheel], S]) -> B:
         return cast(B, _Rule(pick))
 
 

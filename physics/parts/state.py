@@ -3,7 +3,7 @@
 A part's fields keep their own names here, so no two parts may use one name.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.dynamics.body import Load
@@ -14,17 +14,20 @@ from slipangle.physics.parts import (
     bodywork,
     brakes,
     chassis,
+    corner,
     differential,
     engine,
     flight,
     gearbox,
+    handling,
     rider,
+    servo,
     steering,
     suspension,
     tyres,
 )
 from slipangle.physics.parts.curves import CurvePoint
-from slipangle.physics.simd import Block, Ints, Lanes, Quad, Row, Stage, Table, Vec3
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Stage, Table, Vec3
 
 
 class Spec(
@@ -83,7 +86,7 @@ class CarState(
     suspension.State,
     OnRibbon,
 ):
-    """A body with wheels."""
+    """A body with wheels. Its methods are the stages that a kind of car may replace."""
 
     spec: Spec
     controls: Controls
@@ -91,6 +94,28 @@ class CarState(
     steps: Ints
     """Control steps since the car was placed."""
     wheels: Row[WheelState]
+
+    tyre: ClassVar[Any] = staticmethod(corner.shared_tyre)
+    steer: ClassVar[Any] = staticmethod(steering.turn_steering)
+    meet_road: ClassVar[Any] = staticmethod(corner.meet_road)
+    release: ClassVar[Any] = staticmethod(corner.nothing_to_release)
+
+
+class ServoCar(CarState):
+    """A car that takes commands of speed and steering angle. To other code it is a `CarState`."""
+
+    servo: servo.Servo
+
+
+class HandlingCar(ServoCar):
+    """A car with any of the settings of `handling`."""
+
+    tyre = staticmethod(handling.own_tyre)
+    steer = staticmethod(handling.steer_softly)
+    meet_road = staticmethod(handling.meet_road_in_detail)
+    release = staticmethod(handling.release_steering)
+
+    handling: handling.Handling
 
 
 class Slots(NamedTuple):
@@ -124,6 +149,10 @@ class World(Block):
     advance: Stage
     place: Stage
     """The routines of those names, which every kernel shares."""
+    holds_speed: Mask
+    holds_angle: Mask
+    follow_commands: Stage
+    """Is there only if one of those two is set."""
 
 
 class Footprint(Block):
@@ -154,4 +183,6 @@ class Footprint(Block):
 class Work(Load):
     """Working values of one step."""
 
+    wanted_angle: Lanes
+    """The steering that the driver asks for."""
     footprints: Annotated[Row[Footprint], MAX_WHEELS]

@@ -111,13 +111,16 @@ def _spring_force(wheel: WheelState, twin: WheelState) -> Lanes:
     return wheel.spec.spring * own + wheel.spec.anti_roll * (own - maximum(twin.compression, hanging))
 
 
-@formula
-def carry_load(car: CarState, world: World, work: Work, wheel: WheelState, foot: Footprint) -> None:
+def strut_force(car: CarState, world: World, wheel: WheelState, foot: Footprint) -> tuple[Lanes, Lanes]:
+    """N along the strut, and the m/s at which it closes."""
     foot.velocity = velocity_at(car, foot.arm)
     closing = -dot(foot.velocity, foot.normal) / foot.upright
     # In the step in which a tyre lands, the damper works for the part that it is on the ground.
     stroke = closing + minimum(wheel.compression, 0.0) / world.dt
-    strut = _spring_force(wheel, car.wheels[wheel.spec.twin]) + wheel.spec.damper * stroke
+    return _spring_force(wheel, car.wheels[wheel.spec.twin]) + wheel.spec.damper * stroke, closing
+
+
+def bear(work: Work, wheel: WheelState, foot: Footprint, strut: Lanes) -> None:
     load = maximum(strut, 0.0) / foot.upright
     push(work, foot.normal * load, foot.arm)
     wheel.load = load + wheel.stop_load

@@ -42,25 +42,28 @@ MAX_HELD = 0.6
 """Slip that the tread can store, as a share of the peak slip. Beyond it a parked car slides."""
 
 
-_from_grip = Group[Grip]()
+from_grip = Group[Grip]()
 
 
 class GripCurve(Block):
     """A tyre's force in one direction, over slip measured in multiples of the peak slip."""
 
-    per_peak: Lanes = _from_grip(lambda way: 1 / way.peak_slip)
-    grip: Lanes = _from_grip(lambda way: way.peak_grip)
-    shape: Lanes = _from_grip(lambda way: way.stiffness * way.peak_slip / way.peak_grip)
+    per_peak: Lanes = from_grip(lambda way: 1 / way.peak_slip)
+    grip: Lanes = from_grip(lambda way: way.peak_grip)
+    shape: Lanes = from_grip(lambda way: way.stiffness * way.peak_slip / way.peak_grip)
     """The initial slope, with slip and force both 1 at the peak."""
-    per_fall: Lanes = _from_grip(lambda way: 1 / (way.sliding_slip / way.peak_slip - 1))
+    per_fall: Lanes = from_grip(lambda way: 1 / (way.sliding_slip / way.peak_slip - 1))
     """One over the span of slip from the peak to full sliding."""
-    loss: Lanes = _from_grip(lambda way: 1 - way.sliding_grip / way.peak_grip)
+    loss: Lanes = from_grip(lambda way: 1 - way.sliding_grip / way.peak_grip)
     """Share of the peak force that sliding loses."""
 
 
-class Spec(Block):
-    along: GripCurve = _from_grip.block(GripCurve, lambda s: s.along)
-    across: GripCurve = _from_grip.block(GripCurve, lambda s: s.across)
+class Tyre(Block):
+    along: GripCurve = from_grip.block(GripCurve, lambda s: s.along)
+    across: GripCurve = from_grip.block(GripCurve, lambda s: s.across)
+
+
+class Spec(Tyre):
     load_sensitivity: Lanes = from_car(lambda s: s.car.tyres.load_sensitivity)
     per_mean_load: Lanes = from_car(lambda s: len(s.wheels) / (s.car.chassis.mass * s.car.chassis.gravity))
     rolling_resistance: Lanes = from_car(lambda s: s.car.tyres.rolling_resistance)
@@ -87,47 +90,54 @@ class StatePerWheel(Block):
     force_across: Lanes
 
 
-def combined_slip(spec: Spec, wheel: WheelState) -> tuple[Lanes, Lanes]:
+def combined_slip(tyre: Tyre, wheel: WheelState) -> tuple[Lanes, Lanes]:
     """Slip as a multiple of the peak slip, and the share of its square that is sideways."""
-    along, across = wheel.slip_ratio * spec.along.per_peak, wheel.side_slip * spec.across.per_peak
+    along, across = wheel.slip_ratio * tyre.along.per_peak, wheel.side_slip * tyre.across.per_peak
     square = along * along + across * across + NEGLIGIBLE
     return sqrt(square), across * across / square
 
 
-def _chord(spec: Spec, slip: Lanes, sideways: Lanes) -> Lanes:
+def _chord(tyre: Tyre, slip: Lanes, sideways: Lanes) -> Lanes:
     """Force over slip, where both are 1 at the peak. The curve is a blend of the two directions' curves."""
-    shape = blend(spec.along.shape, spec.across.shape, sideways)
+    shape = blend(tyre.along.shape, tyre.across.shape, sideways)
     square = minimum(slip * slip, 1.0)
     rising = shape / sqrt(1.0 + square * (shape * shape - 2.0 + square))
-    fallen = ramp((slip - 1.0) * blend(spec.along.per_fall, spec.across.per_fall, sideways))
-    loss = blend(spec.along.loss, spec.across.loss, sideways) * fallen * fallen * (3.0 - 2.0 * fallen)
+    fallen = ramp((slip - 1.0) * blend(tyre.along.per_fall, tyre.across.per_fall, sideways))
+    loss = blend(tyre.along.loss, tyre.across.loss, sideways) * fallen * fallen * (3.0 - 2.0 * fallen)
     return rising * (1.0 - loss) / maximum(slip, 1.0)
 
 
-@formula
-def grip_road(car: CarState, wheel: WheelState, foot: Footprint, axle: Vec3) -> None:
-    spec = car.spec
+def aim_tyre(foot: Footprint, axle: Vec3) -> None:
     foot.forward = unit(cross(axle, foot.normal))
+
+
+def measure_slip(car: CarState, wheel: WheelState, foot: Footprint) -> Lanes:
+    """Returns the speed along the wheel, in creep speeds."""
     along, across = (
         dot(foot.velocity, foot.forward),
         dot(foot.velocity, cross(foot.normal, foot.forward)),
     )
-    creep = spec.creep_speed * maximum(wheel.load / wheel.spec.static_load, 1.0)
+    creep = car.spec.creep_speed * maximum(wheel.load / wheel.spec.static_load, 1.0)
     foot.per_speed = 1.0 / maximum(abs(along), creep)
     # Under the creep speed the stored slip makes up the rest, so steady slip is true at any speed.
     stored = 1.0 - abs(along) * foot.per_speed
     wheel.slip_ratio = (wheel.tread_speed - along) * foot.per_speed + wheel.held_along * stored
     wheel.side_slip = across * foot.per_speed + wheel.held_across * stored
+    return abs(along) / creep
 
+
+@formula
+def grip_road(car: CarState, tyre: Tyre, wheel: WheelState, foot: Footprint) -> None:
+    spec = car.spec
     load_loss = minimum(spec.load_sensitivity * (wheel.load * spec.per_mean_load - 1.0), MAX_LOAD_LOSS)
     grip = wheel.load * wheel.spec.grip * foot.grip * (1.0 - load_loss)
     grip *= 1.0 - wheel.spec.handbrake_loss * car.handbrake
-    chord = grip * _chord(spec, *combined_slip(spec, wheel))
-    foot.stiffness_along = chord * spec.along.grip * spec.along.per_peak
-    across_share = -chord * wheel.side_slip * spec.across.per_peak
-    wheel.force_across = across_share * spec.across.grip
+    chord = grip * _chord(tyre, *combined_slip(tyre, wheel))
+    foot.stiffness_along = chord * tyre.along.grip * tyre.along.per_peak
+    across_share = -chord * wheel.side_slip * tyre.across.per_peak
+    wheel.force_across = across_share * tyre.across.grip
     # The spin may leave the chord's range within the step; the force still keeps to the friction ellipse.
-    foot.most_force = spec.along.grip * sqrt(maximum(grip * grip - across_share * across_share, 0.0))
+    foot.most_force = tyre.along.grip * sqrt(maximum(grip * grip - across_share * across_share, 0.0))
 
 
 @formula
@@ -149,12 +159,12 @@ def push_chassis(
     wheel.force_along = clamp(foot.stiffness_along * wheel.slip_ratio, -foot.most_force, foot.most_force)
     side = cross(foot.normal, foot.forward)
     push(work, foot.forward * wheel.force_along + side * wheel.force_across, foot.arm)
-    _store_slip(car.spec, wheel)
 
 
-def _store_slip(spec: Spec, wheel: WheelState) -> None:
+@formula
+def store_slip(tyre: Tyre, wheel: WheelState) -> None:
     along = blend(wheel.held_along, wheel.slip_ratio, Lanes.of(HOLD_PER_STEP))
     across = blend(wheel.held_across, wheel.side_slip, Lanes.of(HOLD_PER_STEP))
-    x, y = along * spec.along.per_peak, across * spec.across.per_peak
+    x, y = along * tyre.along.per_peak, across * tyre.across.per_peak
     kept = where(wheel.load > 0.0, MAX_HELD / maximum(sqrt(x * x + y * y), MAX_HELD), 0.0)
     wheel.held_along, wheel.held_across = flush(along * kept), flush(across * kept)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import typing
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 from llvmlite import ir
 
@@ -55,6 +55,8 @@ class Block:
     values, `Annotated[Row[...], length]`, or a pointer: a `Table`, a `Stage` or `Linked`. The last field may
     be a `Row` with no length: that is chosen when the blocks are made, and needs no new compile.
 
+    A subclass may declare further fields after such a row, which a kernel reaches through `past`.
+
     A subclass may give a field another type, and the field keeps its place. A routine can call a block's
     static methods, if they are formulas or routines, and so gets those of the type that it is compiled for.
     """
@@ -72,6 +74,10 @@ class Block:
 
         def __setattr__(self, name: str, value: Any) -> None:
             _store(*self._locate(name), value)
+
+    def past(self, row: Row[Any], length: int) -> Self:
+        """For the fields after the open-ended `row`, and only for those."""
+        return type(self)(_past(self.code, builder().mul(_long(length), LONG(size(row.item)))))
 
     def _locate(self, name: str) -> tuple[Any, Any]:
         field = fields(cast(Any, type(self))).get(name)
