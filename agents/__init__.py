@@ -6,6 +6,7 @@ Importing this package needs no extra. Only `train` and `make_sb3_env` need torc
 from typing import TYPE_CHECKING, Any
 
 from slipangle.agents.comparison.results import compare
+from slipangle.agents.datasets.collecting import collect
 from slipangle.agents.evaluation.scoring import evaluate
 from slipangle.agents.exporting.export import export_policy
 from slipangle.agents.policies.loading import load_policy
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Status",
     "TrainConfig",
+    "collect",
     "compare",
     "evaluate",
     "export_policy",

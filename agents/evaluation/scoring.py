@@ -12,13 +12,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.evaluation.intervals import confidence_intervals
 from slipangle.agents.evaluation.laps import FLYING_LAPS, against_line, by_track, flying_figures, line_figures
-from slipangle.agents.policies.loading import PolicySource, load_policy, trained_settings
+from slipangle.agents.policies.loading import PolicySource, check_unbound, load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info, Policy, mean
-from slipangle.envs.core.discrete import NearestRow
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
@@ -92,8 +90,7 @@ def evaluate(
         raise InputError("num_envs cannot be set: each episode has a car of its own, so give episodes")
     if env_kwargs.get("max_episode_steps") is not None:
         warnings.warn("max_episode_steps has no effect: the limit follows each track's length", stacklevel=2)
-    if isinstance(policy.policy if isinstance(policy, NearestRow) else policy, ScriptedDriver):
-        raise InputError("policy is a scripted driver that reads the state of another env; give its name")
+    check_unbound(policy)
     with closing(
         EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs, flying)
     ) as trial:

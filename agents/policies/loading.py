@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.policies.trained import NetworkPolicy, read_policy
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Policy
@@ -74,6 +75,12 @@ def _members(env: Any, needs_state: bool) -> list[Any]:
 
 def _drive_each(drivers: list[Policy], observations: Any) -> NDArray[Any]:
     return np.vstack([driver(observations) for driver in drivers])
+
+
+def check_unbound(policy: object) -> None:
+    """For those who make an env of their own to drive."""
+    if isinstance(policy.policy if isinstance(policy, NearestRow) else policy, ScriptedDriver):
+        raise InputError("policy is a scripted driver that reads the state of another env; give its name")
 
 
 def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]:

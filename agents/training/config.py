@@ -147,10 +147,23 @@ def read_config(path: Path | None, overrides: dict[str, Any]) -> TrainConfig:
     values = read_toml(path := user_path("config", path))
     with blaming(path):
         env = TrainConfig(**values).env
-    # A config names its car and track files from its own folder, so that it works from any other.
-    for name in env.keys() & {"car", "track"}:
-        values["env"][name] = _beside(path, env[name])
-    return TrainConfig(**merge(values, overrides))
+    return TrainConfig(**merge(merge(values, {"env": _files_of(path, env)} if env else {}), overrides))
+
+
+def read_env(path: Path, task: str) -> dict[str, Any]:
+    """The `[env]` table of a TOML file, such as a run's config, for use outside a run."""
+    if not isinstance(env := read_toml(path := user_path("config", path)).get("env"), dict):
+        raise InputError(f"{path}: must have an [env] table of the env's arguments")
+    known = [*_SHARED_WITH_ENV, *find_task(task).settings.names()]
+    with blaming(path):
+        for name in env:
+            check_choice("env", name, known)
+    return env | _files_of(path, env)
+
+
+def _files_of(config: Path, env: dict[str, Any]) -> dict[str, Any]:
+    """A config names its car and track files from its own folder, so that it works from any other."""
+    return {name: _beside(config, env[name]) for name in env.keys() & {"car", "track"}}
 
 
 def _beside(config: Path, source: Any) -> Any:

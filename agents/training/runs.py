@@ -1,11 +1,8 @@
 """Starting and resuming a training run."""
 
 import os
-import signal
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +16,7 @@ from slipangle.agents.training.run_folder import RunFolder
 from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, import_extra, shown
 from slipangle.physics.common.files import user_path
+from slipangle.physics.common.interrupts import stop_requests
 from slipangle.physics.common.settings import merge
 
 BUDGETS = ("minutes", "steps")
@@ -58,7 +56,7 @@ def train(
     with (
         Trainer(config, folder, _learner_for(config.algo)) as trainer,
         folder.locked(),
-        _stop_requests() as stop,
+        stop_requests() as stop,
     ):
         if not resume:
             folder.check_unused()  # again, since another trainer may have been quicker
@@ -105,18 +103,3 @@ def _differs(name: str, old: Any, new: Any) -> InputError:
         f"{name} = {shown(new)} differs from the run's {shown(old)}; "
         "a resumed run can change only minutes and steps"
     )
-
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag, so that learning stops where its state is whole."""
-    stop = threading.Event()
-    # Python lets only the main thread handle signals.
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    previous = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from slipangle import __version__
+from slipangle.cli.collect import collect
 from slipangle.cli.compare import compare
 from slipangle.cli.export import export
 from slipangle.cli.lab import lab
@@ -161,6 +162,7 @@ def evaluate(
 
 app.command()(compare)
 app.command()(export)
+app.command()(collect)
 app.command()(watch)
 app.command()(play)
 app.command()(replay)

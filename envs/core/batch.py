@@ -47,11 +47,11 @@ class Step(NamedTuple):
 
 
 class Listener(Protocol):
-    """Is told of each reset and step, once the kernel has run."""
+    """Is told of each reset and step, once the kernel has run. If `observation_fn` fails, it sees None."""
 
-    def on_reset(self, batch: "Batch", chosen: Flags, seeds: Sequence[int | None]) -> None: ...
+    def on_reset(self, chosen: Flags, seeds: Sequence[int | None], seen: Observations) -> None: ...
 
-    def on_step(self, batch: "Batch", actions: Matrix, step: Step) -> None: ...
+    def on_step(self, actions: Matrix, step: Step) -> None: ...
 
 
 class Batch:
@@ -142,6 +142,11 @@ class Batch:
         """Conclude the steps of a rollout."""
         return self._finish_step(_SETTLE, NOTHING).observations
 
+    def observe(self) -> Observations:
+        """What the last reset or step returned."""
+        self.require_reset("observe")
+        return self._through_hook(self._sensed(self.engine.observe()), NO_ROWS)
+
     def require_reset(self, action: str) -> None:
         if not self.reports.latest.size:
             raise ResetNeeded(f"call reset before {action}")
@@ -193,11 +198,14 @@ class Batch:
         return ObservationHook(self.settings.observation_fn, self.num_envs, signals)
 
     def _finish_reset(self, chosen: Flags, seeds: Sequence[int | None], requests: Matrix) -> Observations:
-        rows = self.engine.run(_BEGIN, requests)[0]
+        rows, seen = self.engine.run(_BEGIN, requests)[0], None
         self._restarted = self._restarted & ~chosen
-        for listener in self.listeners:
-            listener.on_reset(self, chosen, seeds)
-        return self._through_hook(self._sensed(rows), NO_ROWS)
+        try:
+            seen = self._through_hook(self._sensed(rows), NO_ROWS)
+        finally:
+            for listener in self.listeners:
+                listener.on_reset(chosen, seeds, seen)
+        return seen
 
     def _finish_step(self, phases: int, actions: Matrix) -> Step:
         rows, final_rows = self.engine.run(phases, actions)
@@ -206,21 +214,22 @@ class Batch:
         step = Step(rows, report[REWARD].astype(np.float32), *ends, final_rows)
         if self.mode is AutoresetMode.SAME_STEP:
             self._restarted = step.terminated | step.truncated
-        for listener in self.listeners:
-            listener.on_step(self, actions, step)
-        return (
-            self._with_whole_observations(step)
-            if self._observation_hook or self.engine.observer.arrays
-            else step
-        )
+        try:
+            if self._observation_hook or self.engine.observer.arrays:
+                step = step._replace(observations=None, final_observations=None)
+                step = self._with_whole_observations(step, rows, final_rows)
+        finally:
+            for listener in self.listeners:
+                listener.on_step(actions, step)
+        return step
 
-    def _with_whole_observations(self, step: Step) -> Step:
-        """In place of the kernel's rows."""
+    def _with_whole_observations(self, step: Step, rows: Matrix, final_rows: Matrix) -> Step:
+        """From the kernel's rows."""
         ended, final = np.flatnonzero(self._restarted), None
-        last = self._sensed(step.final_observations, final=True) if len(ended) else None
-        seen = self._sensed(step.observations)
+        last = self._sensed(final_rows, final=True) if len(ended) else None
+        seen = self._sensed(rows)
         if len(ended):
-            final = self._through_hook(by_part(functools.partial(_overlaid, ended), seen, last), ended)
+            final = self._through_hook(by_part(functools.partial(overlaid, ended), seen, last), ended)
         return step._replace(observations=self._through_hook(seen, NO_ROWS), final_observations=final)
 
     def _sensed(self, rows: Matrix, final: bool = False) -> Observations:
@@ -234,7 +243,7 @@ class Batch:
         return self._observation_hook(signals)
 
 
-def _overlaid(rows: NDArray[np.intp], below: NDArray[Any], above: NDArray[Any]) -> NDArray[Any]:
+def overlaid(rows: NDArray[np.intp], below: NDArray[Any], above: NDArray[Any]) -> NDArray[Any]:
     result = below.copy()
     result[rows] = above[rows]
     return result

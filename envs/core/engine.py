@@ -71,9 +71,13 @@ class Engine:
 
     def readings(self, row: int) -> NDArray[np.float32]:
         """The sensors' row of one car."""
-        seen, block = np.empty((self._fleet.count, len(self.observer.names)), np.float32), row // WIDTH
-        self._call_kernel(int(Phase.OBSERVE), (NOTHING, seen, NOTHING, _NO_REPORT), range(block, block + 1))
-        return np.asarray(seen[row])
+        return np.asarray(self.observe(range(row // WIDTH, row // WIDTH + 1))[row])
+
+    def observe(self, blocks: range | None = None) -> Matrix:
+        """The sensors' rows once more, of all cars or of some blocks."""
+        seen = np.empty((self._fleet.count, len(self.observer.names)), np.float32)
+        self._call_kernel(int(Phase.OBSERVE), (NOTHING, seen, NOTHING, _NO_REPORT), blocks)
+        return seen
 
     def signals(
         self, final_rows: NDArray[np.intp] = NO_ROWS, action_count: int = 0, rows: Any = None, **others: Any

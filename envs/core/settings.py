@@ -1,5 +1,6 @@
 """The arguments that every driving env takes."""
 
+import base64
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self
 
@@ -14,6 +15,7 @@ from slipangle.envs.core.entries import BOUND
 from slipangle.envs.render.scene import RenderOptions
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import PRESETS
+from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import (
     InputError,
     check_choice,
@@ -29,12 +31,16 @@ from slipangle.physics.packing.variants import MAX_VARIANTS, checked_ranges
 from slipangle.physics.tracks import Track, load_tracks
 from slipangle.physics.tracks.generators.pools import MAX_POOL
 from slipangle.physics.tracks.loading import is_track_name
+from slipangle.physics.tracks.track import track_from_bytes, track_to_bytes
 
 MIN_FRAME, MAX_FRAME = 64, 4096
 MAX_WEIGHT = 1e9
 HOOKS = ("reward_fn", "end_fn", "success_fn", "observation_fn")
 SENSORS: dict[str, Any] = {}
 """Each subclass of `Sensor` that `register_sensor` has been given, by its name."""
+
+EMBEDDED = "npz_base64"
+"""The one key of a dict that stands for a track, and holds what `Track.save` writes."""
 
 Hook = Callable[[Mapping[str, Any]], Any]
 
@@ -85,6 +91,20 @@ def _stored(value: Any) -> Any:
         # Its bare name could load a built-in track that it was only made from.
         return value.file or f"Track({value.name})"
     return value.stated() if isinstance(value, Car) else value
+
+
+def _embedded(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [*map(_embedded, value)]
+    return {EMBEDDED: base64.b64encode(track_to_bytes(value)).decode()} if isinstance(value, Track) else value
+
+
+def _unpacked(value: Any) -> Any:
+    if not (isinstance(value, dict) and value.keys() == {EMBEDDED}):
+        return value
+    with reading(EMBEDDED, "track"):
+        data = base64.b64decode(value[EMBEDDED])
+    return track_from_bytes(data, EMBEDDED)
 
 
 class EnvSettings(Settings):
@@ -192,6 +212,7 @@ class EnvSettings(Settings):
         if value is None:
             return None
         many = isinstance(value, list | tuple)
+        value = [*map(_unpacked, value)] if many else _unpacked(value)
         pairs = zip(value if many else [value], load_tracks(value), strict=True)
         kept = tuple(given if is_track_name(given) else track for given, track in pairs)
         return kept if many else kept[0]
@@ -294,6 +315,10 @@ class EnvSettings(Settings):
     def lags(self) -> tuple[int, int]:
         """The least and the most delay of observations."""
         return _ends(self.observation_delay)
+
+    def portable(self) -> dict[str, Any]:
+        """JSON values that make the same env on any machine, with its cars and tracks inside them."""
+        return self.model_dump(mode="json") | {"track": _embedded(self.track)}
 
     def stated(self) -> dict[str, Any]:
         return super().stated() | {

@@ -32,7 +32,7 @@ def _masked(info: Info, rows: Flags) -> Info:
     return masked
 
 
-def _step_limit(task: Task, steps: int | None) -> int:
+def step_limit(task: Task, steps: int | None) -> int:
     if steps is None:
         return task.max_episode_steps
     if isinstance(steps, int | np.integer) and steps == -1:
@@ -73,7 +73,7 @@ class DrivingVectorEnv(GymnasiumInterface, VectorEnv[Observations, NDArray[Any],
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         mode = AutoresetMode(check_choice("autoreset_mode", name, (mode.value for mode in AutoresetMode)))
         self._attach(
-            batch := Batch(found, settings, num_envs, threads, mode, _step_limit(found, max_episode_steps))
+            batch := Batch(found, settings, num_envs, threads, mode, step_limit(found, max_episode_steps))
         )
         self.num_envs, self.autoreset_mode, self.metadata["autoreset_mode"] = batch.num_envs, mode, mode
         self.single_observation_space, self.single_action_space = batch.observation_space, batch.action_space

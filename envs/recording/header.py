@@ -7,24 +7,24 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.recording.columns import column_names, unit
+from slipangle.envs.recording.observations import Watched
 from slipangle.envs.render.scene import CarShape, car_shape
 from slipangle.physics.common.archives import stamped
 
 KIND = "recording"
 
 
-def describe(batch: Batch, settings: EnvSettings, rows: NDArray[np.intp], columns: Iterable[str]) -> str:
+def describe(batch: Batch, settings: EnvSettings, watched: Watched, columns: Iterable[str]) -> str:
     fleet = batch.fleet
     signals = {name: column_names(name, values.shape[1:]) for name, values in batch.telemetry().items()}
     units = {column: unit(name, column) for name, parts in signals.items() for column in parts}
     cars = {
         index: {"settings": fleet.models[index].stated(), "shape": _stored(car_shape(fleet.fits[index]))}
-        for index in np.unique(fleet.model_index[rows]).tolist()
+        for index in np.unique(fleet.model_index[watched.rows]).tolist()
     }
     header = {
         "version": version("slipangle"),
@@ -35,7 +35,7 @@ def describe(batch: Batch, settings: EnvSettings, rows: NDArray[np.intp], column
         "signals": signals,
         "units": {name: units.get(name, "") for name in columns},
     }
-    return stamped(KIND, header)
+    return stamped(KIND, header | ({"observations": watched.layout} if watched.layout else {}))
 
 
 def _stored(shape: CarShape) -> Any:

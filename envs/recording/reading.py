@@ -16,7 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.core.observer import Observations
 from slipangle.envs.recording.header import KIND, read_shape
+from slipangle.envs.recording.observations import Layout, read_observations
 from slipangle.envs.render.scene import CarShape, Scene
 from slipangle.physics.common.archives import reading, unstamped
 from slipangle.physics.common.errors import InputError, check_integer, import_extra, shown
@@ -96,6 +98,7 @@ class Recording:
         """By `car_index`, as `load_car` takes them."""
         self._shapes = {int(index): car["shape"] for index, car in header["cars"].items()}
         self._signals: dict[str, list[str]] = header["signals"]
+        self._observed: Layout = header.get("observations", [])
         self._seeds = {(env, episode): seed for env, episode, seed in json.loads(notes[SEEDS])}
         stored = {int(key.removeprefix(TRACK)): text for key, text in notes.items() if key.startswith(TRACK)}
         self.tracks: Mapping[int, Track] = _Tracks(path, stored)
@@ -172,6 +175,14 @@ class RecordedEpisode:
             for name, parts in self.recording._signals.items()
             if parts[0] in self.table
         }
+
+    @cached_property
+    def observations(self) -> Observations:
+        """By state, from the first to the last: an array, or a dict of them."""
+        if not self.recording._observed:
+            raise InputError(f"{self.recording.path} holds no observations; record with observations=True")
+        with _reading(self.recording.path):
+            return read_observations(self.recording._observed, self.table)
 
     def lap(self, number: int = 0) -> "RecordedEpisode":
         """The states that span one whole lap, counted from where the episode began. -1 is the last."""

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slipangle.envs.core.batch import NO_LIMIT, Batch, Flags, Step
+from slipangle.envs.core.observer import Observations
 from slipangle.envs.interfaces.shared import find_batch
 from slipangle.envs.recording.columns import ALWAYS, Columns
 from slipangle.envs.recording.header import describe
@@ -23,7 +24,7 @@ from slipangle.envs.recording.rows import RowMaker, Rows
 from slipangle.physics.common.errors import InputError, check_choice, check_rows, import_extra, shown
 from slipangle.physics.common.files import user_path
 from slipangle.physics.simd import Matrix
-from slipangle.physics.tracks.track import track_to_bytes
+from slipangle.physics.tracks.track import check_flag, track_to_bytes
 
 FLUSH_ROWS, FLUSH_STEPS, FLUSH_SECONDS = 10_000, 250, 2.0
 """Rows go to disk when any of these is reached. That bounds memory, and what a killed process loses."""
@@ -38,6 +39,7 @@ class Recorder:
         path: Ends in .parquet.
         rows: Indices or a mask of the rows of a vector env to record; by default all.
         signals: Names from `telemetry()` to record beside the car's pose; by default all.
+        observations: Whether to record them too, as the env gives them to any wrapper.
         overwrite: Whether to replace a file that exists. It stays until the new one is whole.
     """
 
@@ -48,6 +50,7 @@ class Recorder:
         *,
         rows: ArrayLike | None = None,
         signals: Iterable[str] | None = None,
+        observations: bool = False,
         overwrite: bool = False,
     ) -> None:
         import_extra("pyarrow", "analysis")
@@ -55,8 +58,10 @@ class Recorder:
 
         if not isinstance(overwrite, int | np.integer | np.bool_ | None):
             raise InputError(f"overwrite = {shown(overwrite)} must be True or False")
+        check_flag("observations", observations)
         self.path, batch = _checked_path(path), find_batch(env)
-        maker = RowMaker(batch, _checked_rows(rows, batch), _checked_signals(signals, batch), _limit_of(env))
+        chosen = _checked_rows(rows, batch), _checked_signals(signals, batch)
+        maker = RowMaker(batch, *chosen, _limit_of(env), observations)
         self._listener: _Listener | None = _Listener(maker, Journal(self.path.absolute(), overwrite))
         batch.listeners.append(self._listener)
         atexit.register(self.close)
@@ -99,10 +104,10 @@ class _Listener:
         """A forked copy shares the open journal, and must leave it alone."""
         return os.getpid() == self._process
 
-    def on_reset(self, batch: Batch, chosen: Flags, seeds: Sequence[int | None]) -> None:
-        self._maker.reset(chosen, seeds)
+    def on_reset(self, chosen: Flags, seeds: Sequence[int | None], seen: Observations) -> None:
+        self._maker.reset(chosen, seeds, seen)
 
-    def on_step(self, batch: Batch, actions: Matrix, step: Step) -> None:
+    def on_step(self, actions: Matrix, step: Step) -> None:
         if not self.is_own_process():
             return
         progress, rows = self.progress, self._maker.step(actions, step)
@@ -128,13 +133,13 @@ class _Listener:
         done, batch = self.progress, self._maker.batch
         if not done.waiting:
             return
-        columns = _joined([rows.columns for rows in done.waiting])
+        columns = self._maker.watched.split(_joined([rows.columns for rows in done.waiting]))
         tracks = frozenset(np.unique(columns["track_index"]).tolist())
         notes = {SEEDS: json.dumps([seed for rows in done.waiting for seed in rows.seeds])}
         for index in tracks - done.tracks:
             notes[f"{TRACK}{index}"] = base64.b64encode(track_to_bytes(batch.tracks[index])).decode()
         if not done.end:
-            notes[HEADER] = describe(batch, self._settings, self._maker.rows, columns)
+            notes[HEADER] = describe(batch, self._settings, self._maker.watched, columns)
         self.progress = _Progress(self._journal.write(done.end, columns, notes), done.tracks | tracks)
 
 

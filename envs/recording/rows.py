@@ -10,7 +10,9 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from slipangle.envs.core.batch import Batch, Flags, Step
+from slipangle.envs.core.observer import Observations
 from slipangle.envs.recording.columns import Columns, flat
+from slipangle.envs.recording.observations import Watched
 from slipangle.physics.simd import Matrix
 
 
@@ -23,7 +25,10 @@ class Rows(NamedTuple):
 class RowMaker:
     """An episode's first state is held back until it takes a step, so that resets alone leave no trace."""
 
-    def __init__(self, batch: Batch, rows: NDArray[np.intp], signals: tuple[str, ...], limit: int) -> None:
+    def __init__(
+        self, batch: Batch, rows: NDArray[np.intp], signals: tuple[str, ...], limit: int, observed: bool
+    ) -> None:
+        self.watched = Watched(batch, rows, observed)
         self.batch, self.rows, self._signals, self._limit = batch, rows, signals, limit
         self._actions = [f"action_{name}" for name in batch.action_names]
         self._episodes = np.full(len(rows), -1, np.int32)
@@ -31,19 +36,19 @@ class RowMaker:
         self._starting = np.zeros(len(rows), bool)
         self._seeds = np.full(len(rows), None, object)
         with suppress(ResetNeeded):
-            self.reset(np.ones(batch.num_envs, bool), ())
+            self.reset(np.ones(batch.num_envs, bool), (), batch.observe() if observed else None)
 
-    def reset(self, chosen: Flags, seeds: Sequence[int | None]) -> None:
+    def reset(self, chosen: Flags, seeds: Sequence[int | None], seen: Observations) -> None:
         own = chosen[self.rows]
         if own.any():
-            self._hold_starts(own, self._state())
+            self._hold_starts(own, self._state() | self.watched.of(seen))
             if seeds is not None and len(seeds):
                 self._seeds[own] = [seeds[row] for row in self.rows[own].tolist()]
 
     def step(self, actions: Matrix, step: Step) -> Rows:
         same_step = self.batch.mode is AutoresetMode.SAME_STEP
         state = self._state(final=same_step)
-        state |= self._outcome(actions, step)
+        state |= self._outcome(actions, step) | self.watched.after(step, same_step)
         # Under NextStep, a row that has just been reset took no step.
         stepped = state["step"] > 0
         starting = self._starting & stepped
@@ -57,7 +62,7 @@ class RowMaker:
         if not stepped.all():
             self._hold_starts(~stepped, state)
         if same_step:
-            self.reset(step.terminated | step.truncated, ())
+            self.reset(step.terminated | step.truncated, (), step.observations)
         return Rows(rows, seeds)
 
     def _state(self, final: bool = False) -> Columns:

@@ -13,8 +13,8 @@ Notes = dict[str, str]
 """What the file's key-value metadata holds."""
 
 HEADER, SEEDS, TRACK = "slipangle", "slipangle.seeds", "slipangle.track."
-GROUP_ROWS = 50_000
-"""Rows that are compressed together, and so are in memory together."""
+GROUP_ROWS, GROUP_BYTES = 50_000, 2**26
+"""Rows are compressed together, and so are in memory together, until either is reached."""
 
 
 def write_parquet(pieces: Iterable[Any], file: BinaryIO) -> None:
@@ -51,13 +51,13 @@ def _noting(pieces: Iterable[Any], notes: Notes) -> Iterator[Any]:
 
 
 def _groups(pieces: Iterable[Any]) -> Iterator[Any]:
-    waiting, rows = [], 0
+    waiting, rows, size = [], 0, 0
     for piece in pieces:
         waiting.append(piece)
-        rows += piece.num_rows
-        if rows >= GROUP_ROWS:
+        rows, size = rows + piece.num_rows, size + piece.nbytes
+        if rows >= GROUP_ROWS or size >= GROUP_BYTES:
             yield pa.concat_tables(waiting)
-            waiting, rows = [], 0
+            waiting, rows, size = [], 0, 0
     if waiting:
         yield pa.concat_tables(waiting)
 

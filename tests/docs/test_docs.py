@@ -9,7 +9,16 @@ from slipangle.physics import load_car
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_EXAMPLES = ("simulation", "cars", "recordings", "plots", "experiments", "racing-line", "export")
+WITH_EXAMPLES = (
+    "simulation",
+    "cars",
+    "recordings",
+    "plots",
+    "experiments",
+    "racing-line",
+    "export",
+    "datasets",
+)
 
 
 def blocks(page, language):
@@ -30,6 +39,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     examples, names = blocks(page, "python"), {}
     assert examples
     for example in examples:

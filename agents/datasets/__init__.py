@@ -1,0 +1,1 @@
+"""Drives of any policy as Minari datasets."""

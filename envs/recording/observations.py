@@ -1,0 +1,66 @@
+"""Observations in a recording: whole arrays while it grows, and one column per value on disk."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict
+from gymnasium.vector.utils import create_empty_array
+from numpy.typing import NDArray
+
+from slipangle.envs.core.batch import Batch, Step, overlaid
+from slipangle.envs.core.observer import Observations, by_part
+from slipangle.envs.core.sensor import STATE
+from slipangle.envs.recording.columns import Columns
+
+PREFIX = "observation"
+Layout = list[dict[str, Any]]
+"""For each array of an observation: its `key`, which is None outside a dict, its `shape` and `columns`."""
+
+
+class Watched:
+    """The observations of some rows. Unless they are `wanted`, there are none."""
+
+    def __init__(self, batch: Batch, rows: NDArray[np.intp], wanted: bool) -> None:
+        self.rows, self._space, self.layout = rows, batch.observation_space, _layout(batch) if wanted else []
+
+    def of(self, seen: Observations) -> Columns:
+        if not self.layout:
+            return {}
+        if seen is None:
+            own: Observations = create_empty_array(self._space, len(self.rows))
+        else:
+            own = by_part(lambda values: values[self.rows], seen)
+        return {part["columns"][0]: own if part["key"] is None else own[part["key"]] for part in self.layout}
+
+    def after(self, step: Step, same_step: bool) -> Columns:
+        """In the states that a step led to, before any reset."""
+        seen = step.observations
+        if self.layout and same_step and step.final_observations is not None:
+            ended = np.flatnonzero(step.terminated | step.truncated)
+            seen = by_part(functools.partial(overlaid, ended), seen, step.final_observations)
+        return self.of(seen)
+
+    def split(self, columns: Columns) -> Columns:
+        """With a column for each value of the arrays that `of` gave."""
+        for part in self.layout:
+            values = columns.pop(part["columns"][0])
+            columns |= zip(part["columns"], values.reshape(len(values), -1).T.copy(), strict=True)
+        return columns
+
+
+def _layout(batch: Batch) -> Layout:
+    space, layout = batch.observation_space, []
+    for key, box in space.items() if isinstance(space, Dict) else [(None, space)]:
+        shape, stem = box.shape or (), PREFIX if key is None else f"{PREFIX}.{key}"
+        if key in (None, STATE) and shape == (len(batch.observation_names),):
+            columns = [f"{PREFIX}.{name}" for name in batch.observation_names]
+        else:
+            columns = ["_".join(map(str, (stem, *place))) for place in np.ndindex(shape)]
+        layout.append({"key": key, "shape": shape, "columns": columns})
+    return layout
+
+
+def read_observations(layout: Layout, table: Any) -> Observations:
+    parts = {part["key"]: table[part["columns"]].to_numpy().reshape(-1, *part["shape"]) for part in layout}
+    return parts.get(None, parts)
