@@ -5,6 +5,7 @@ from typing import Any
 
 from slipangle.agents.policies.trained import PolicyHeader
 from slipangle.envs.core.aids import PULL_AWAY_TIME
+from slipangle.envs.core.commands import UNITS
 from slipangle.envs.core.entries import Entry, Nominal, described
 from slipangle.envs.core.sensor import row_scales
 from slipangle.envs.core.settings import EnvSettings
@@ -24,6 +25,8 @@ _CHANNELS = {
     "brake": "share of full braking; below 0, none",
     "steer": "share of car.steering_lock at the present speed, positive left",
     "pedal": "above 0, share of full throttle; below 0, of full braking",
+    "speed": "to hold, over the ground; below 0, in reverse",
+    "steer_angle": "of the road wheels, positive left",
     "jump": "above 0, charges the jump at that share of its rate; otherwise fires it",
     "handbrake": "share of the full handbrake; below 0, none",
     "roll": "in the air, share of the full rolling torque, positive to lift the left side",
@@ -59,7 +62,8 @@ def metadata_of(header: PolicyHeader, car: Any = None) -> dict[str, Any]:
 
 
 def _channel(name: str, settings: EnvSettings) -> Entry:
-    return Entry(name, _CHANNELS[name], span=(-1, 1))
+    low, high = (settings.action_ranges or {}).get(name, (-1.0, 1.0))
+    return Entry(name, _CHANNELS[name], UNITS.get(name, ""), (high - low) / 2, (high + low) / 2, (-1, 1))
 
 
 def _aids(settings: EnvSettings, car: Car, nominal: Nominal) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from slipangle.physics.simd import Code
 
 Ranges = dict[str, tuple[float, float]]
 """By channel, what the actions -1 and 1 stand for."""
-_LIMITS = {"speed": (MAX_SPEED, "m/s"), "steer_angle": (math.radians(MAX_STEER_ANGLE), "rad")}
+UNITS = {"speed": "m/s", "steer_angle": "rad"}
+_LIMITS = {"speed": MAX_SPEED, "steer_angle": math.radians(MAX_STEER_ANGLE)}
 
 
 def checked_ranges(given: Any, actions: Sequence[str]) -> Ranges:
@@ -28,7 +29,7 @@ def checked_ranges(given: Any, actions: Sequence[str]) -> Ranges:
 
 
 def _checked_range(name: str, ends: Any) -> tuple[float, float]:
-    (most, unit), field = _LIMITS[name], f"action_ranges[{name!r}]"
+    most, unit, field = _LIMITS[name], UNITS[name], f"action_ranges[{name!r}]"
     low, high = check_numbers(f"{field} in {unit}", ends, (2,), -most, most).tolist()
     if isinstance(ends, int | float):
         low, high = _up_to(name, high)

@@ -6,6 +6,7 @@ from slipangle.envs.core.entries import Entry, Nominal
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor
+from slipangle.physics.cars.sheet import FullWheel
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.dynamics.body import to_body
 from slipangle.physics.parts.curves import look_up
@@ -74,12 +75,12 @@ class Wheels(Sensor):
 
 
 def _wheel_entries(wheel: int) -> Iterator[Entry]:
-    def at_rest(car: Nominal) -> float:
-        return car.fit.sheet.wheels[wheel].load
+    def own(car: Nominal) -> FullWheel:
+        return car.fit.sheet.wheels[wheel]
 
-    yield Entry("load", "load on the tyre", "N", at_rest, offset=at_rest)
-    yield Entry("slip_ratio", "slip ratio", scale=lambda car: car.fit.sheet.along.peak_slip)
-    yield Entry("slip_angle", "tangent of the slip angle", scale=lambda car: car.fit.sheet.across.peak_slip)
+    yield Entry("load", "load on the tyre", "N", lambda car: own(car).load, offset=lambda car: own(car).load)
+    yield Entry("slip_ratio", "slip ratio", scale=lambda car: own(car).along.peak_slip)
+    yield Entry("slip_angle", "tangent of the slip angle", scale=lambda car: own(car).across.peak_slip)
     yield Entry("contact", "1 if the tyre carries load", span=(0, 1))
     yield Entry("on_road", "1 if it is over the road", span=(0, 1))
 

@@ -9,7 +9,9 @@ import pytest
 from env_support import TESTS, run_python, straight, vector
 
 from slipangle.agents import export_policy, load_policy, train
+from slipangle.agents.exporting.metadata import _CHANNELS
 from slipangle.agents.policies.loading import stored_policy
+from slipangle.envs.core.actions import CHANNELS
 from slipangle.physics import InputError, load_car
 from slipangle.physics.common.errors import MissingExtraError
 
@@ -81,6 +83,33 @@ def test_the_file_alone_turns_physical_readings_into_the_envs_observation(tiny, 
     ]
     assert built == pytest.approx(seen[0], abs=1e-4)
     assert run([built]) == pytest.approx(load_policy(tmp_path / "run", envs)(seen), abs=1e-4)
+
+
+def test_a_car_that_is_given_the_files_commands_drives_as_in_the_env(tiny, tmp_path, path):
+    env = {"car": "f1tenth", "actions": ["speed", "steer_angle"], "action_ranges": {"speed": [1, 5]}}
+    first = {"speed": 0.5, "steer_angle": -0.1}
+    train(tiny({"env": env | {"pedal_aid": True}, "initial_actions": first, "steps": 128}), tmp_path / "run")
+    export_policy(tmp_path / "run", path)
+    run, about = opened(path)
+    speed, angle = about["action_scales"]
+    assert (speed["unit"], speed["low"], speed["high"], angle["unit"], about["aids"]) == (
+        "m/s",
+        1,
+        5,
+        "rad",
+        {},
+    )
+    envs = vector(1, track=straight(width=20), **env)
+    action = run(envs.reset(seed=0)[0])
+    envs.rollout(np.tile(action, (40, 1, 1)))
+    commands = [
+        each["offset"] + each["scale"] * value for each, value in zip((speed, angle), action[0], strict=True)
+    ]
+    assert np.ravel([*envs.telemetry("speed", "steer_angle").values()]) == pytest.approx(commands, rel=0.02)
+
+
+def test_every_channel_is_described():
+    assert _CHANNELS.keys() == {*CHANNELS}
 
 
 def test_scales_and_aids_follow_the_car(path):

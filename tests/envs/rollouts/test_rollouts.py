@@ -177,3 +177,14 @@ def test_a_rollout_that_is_too_large_is_refused_before_any_room_is_taken():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**20
+
+
+def test_a_policy_acts_on_late_observations_of_a_pushed_car_as_in_steps():
+    late = {"observation_delay": (0, 3), "pushes": {"speed": 1, "frequency": 5}}
+    envs, twin, observations = twins(autoreset_mode="SameStep", max_episode_steps=9, **late)
+    policy = random_policy(envs)
+    kept = envs.rollout(policy, 25, autoreset=True, keep=["observation", "observation_delay"]).trajectory
+    for step in range(25):
+        assert_same(kept["observation"][step], observations)
+        assert_same(kept["observation_delay"][step], twin.telemetry()["observation_delay"])
+        observations = twin.step(policy(observations))[0]

@@ -10,6 +10,8 @@ from slipangle.envs.core.settings import SENSORS, is_built_in
 from slipangle.extend import Entry, Sensor
 from slipangle.physics import InputError
 
+OTHER_REAR = {"base": "buggy", "tyres": {"rear": {"sideways": {"peak_slip": 8}}}}
+
 
 def readings(envs, observations):
     """By name. One that may have been clipped is NaN."""
@@ -32,7 +34,7 @@ def test_every_entry_of_every_sensor_says_what_it_is_and_keeps_to_its_span(env_i
         assert each["low"] - 1e-6 <= physical.min() <= physical.max() <= each["high"] + 1e-6, each
 
 
-@pytest.mark.parametrize("car", ["buggy", "f1tenth"])
+@pytest.mark.parametrize("car", ["buggy", "f1tenth", OTHER_REAR])
 def test_entries_give_back_the_signals(car):
     envs = vector(16, car=car, track=ring(width=12), sensors=("motion", "drivetrain", "wheels", "air"))
     envs.reset(
