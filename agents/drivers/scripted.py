@@ -122,7 +122,8 @@ class ScriptedDriver:
         gain = (force - self._force_for(state, 0.0)) / self._spec["mass"] * period
         slipping = state["engine_speed"] > CLUTCH_SLIP * state["vx"] * self._gear(state)[:, 0]
         lag = np.maximum(self._lag, CLUTCH_LAG * (slipping & (pedal > 0) & ~self._spec["direct_drive"]))
-        return np.maximum(state["speed"] * np.sign(state["vx"]) - gain / np.expm1(-period / lag), 0.0)
+        command = state["speed"] * np.sign(state["vx"]) - gain / np.expm1(-period / lag)
+        return np.asarray(np.maximum(command, 0.0))
 
     def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
         return make_plan(track, fit)

@@ -79,3 +79,14 @@ def test_a_stored_file_cannot_name_a_module(tmp_path, key):
     with pytest.raises(InputError, match=r"policy\.npz: .* may not name a module"):
         load_policy(folder, single())
     assert "this" not in sys.modules
+
+
+def test_a_policy_keeps_its_action_ranges_on_another_car(tiny, tmp_path):
+    channels = {"actions": ["speed", "steer_angle"], "track": "oval"}
+    train(tiny({"steps": 128, "env": channels | {"car": "f1tenth", "action_ranges": {"speed": 6}}}), tmp_path)
+    assert train(TrainConfig(steps=256), tmp_path, resume=True).steps == 256
+    ranges = NetworkPolicy.load(tmp_path / "policy.npz").header.env["action_ranges"]
+    assert ranges == {"speed": [0, 6], "steer_angle": pytest.approx(np.radians([-24, 24]))}
+    assert evaluate("racing", tmp_path, episodes=1, track="oval", car="roadster")["episodes"] == 1
+    with pytest.raises(InputError, match="the policy needs action_ranges"):
+        load_policy(tmp_path, single(car="f1tenth", **channels))

@@ -7,6 +7,7 @@ import pytest
 from env_support import ring, single, straight, vector
 
 from slipangle.agents import load_policy
+from slipangle.envs import Recorder, load_recording
 from slipangle.physics import InputError
 
 RACING, BOTH = "slipangle/Racing-v1", ("speed", "steer_angle")
@@ -73,6 +74,14 @@ def test_rollouts_snapshots_and_pickles_replay_the_steps():
     kept = envs.rollout(actions, steps=[10, 4, 10], keep=["observation"])
     assert (kept.trajectory["observation"][-1, 0] == seen[-2][0]).all()
     assert (envs.step(actions[4])[0][1] == seen[4][1]).all()
+
+
+def test_a_recording_holds_the_actions_and_the_pedals_that_they_led_to(tmp_path):
+    envs = vector(1, RACING, **MODEL)
+    with Recorder(envs, tmp_path / "drive.parquet"):
+        held(envs, [1, 0], 3)
+    last = load_recording(tmp_path / "drive.parquet").table.iloc[-1]
+    assert last[["action_speed", "action_steer_angle", "throttle", "brake"]].tolist() == [1, 0, 1, 0]
 
 
 def test_discrete_rows_span_three_speeds_and_five_angles():

@@ -50,6 +50,24 @@ def car_files(draw):
     return sheet | {"engine": engine, "gearbox": {"ratios": [4, 2, 1.2], "final_drive": 3}}
 
 
+@st.composite
+def handling_files(draw):
+    """Those, with rear tyres, relaxation, soft steering, links and camber."""
+
+    def between(low, high):
+        return draw(st.floats(low, high))
+
+    sheet = draw(car_files())
+    size, ends = sheet["chassis"]["wheelbase"], ("front", "rear")
+    sheet["tyres"] |= {"relaxation_length": size * between(0, 0.5)}
+    sheet["tyres"]["rear"] = {"sideways": {"stiffness": between(0.26, 1.2)}}
+    sheet["steering"] |= {"lag": between(0, 0.3), "compliance": between(0, 10)}
+    sheet["suspension"] |= {f"roll_centre_{end}": size * between(-0.02, 0.06) for end in ends}
+    sheet["suspension"] |= {"anti_dive": between(-0.2, 0.7)}
+    gains = {f"gain_{end}": between(-200, 50) / size for end in ends}
+    return sheet | {"camber": gains | {end: between(-5, 2) for end in ends}}
+
+
 def simulation(source, *arguments, **options):
     try:
         return Simulation(source, *arguments, **options)
@@ -97,10 +115,15 @@ def test_presets_stay_bounded_and_gain_no_energy_from_any_start(check, preset):
 
 @pytest.mark.parametrize("check", [check_bounded, check_energy])
 @pytest.mark.parametrize("count", [20, pytest.param(60, marks=pytest.mark.release)])
-def test_random_cars_stay_bounded_and_gain_no_energy(check, count):
+@pytest.mark.parametrize("files", [car_files, handling_files])
+def test_random_cars_stay_bounded_and_gain_no_energy(check, count, files):
     @settings(max_examples=count, suppress_health_check=[HealthCheck.too_slow])
-    @given(source=car_files(), seed=st.integers(0, 99), start=st.sampled_from(list(STARTS)))
+    @given(source=files(), seed=st.integers(0, 99), start=st.sampled_from(list(STARTS)))
     def check_one(source, seed, start):
+        try:
+            load_car(source)
+        except InputError:
+            assume(False)
         check(source, seed, start)
 
     check_one()
