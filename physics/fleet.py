@@ -121,11 +121,14 @@ class Fleet:
         world.write("most_gears", max(len(fit.sheet.gearbox.ratios) for fit in fits))
         for name in ("samples", "courses", "patches"):
             world.link(f"land.{name}", getattr(self.ribbon, name))
+        for name in ("grids", "faces"):
+            world.link(f"land.barriers.{name}", getattr(self.ribbon, name))
         x, y, z = self.ribbon.origins.T
         world.link("land.origins", pack_table(Origin, x=x, y=y, z=z))
         world.link("advance", Code(advance, (self.kind, state.World, state.CarState)))
         world.link("place", Code(place, (self.kind, state.World, Placement)))
         world.write("land.has_obstacles", any(track.patches for track in self.tracks))
+        world.write("land.has_corners", len(self.ribbon.faces) > 1)
         ratio, down = np.concatenate([fit.gears for fit in fits]).T
         world.link(
             "gears", pack_table(Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))

@@ -46,7 +46,7 @@ from slipangle.physics.simd import (
     sin_cos,
     where,
 )
-from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.track import Track, barrier_ends
 
 LIFT_ROUNDS = 8
 """A wheel deep inside a patch sees only its nearest face, so it takes a few lifts to reach the top."""
@@ -211,6 +211,8 @@ def checked_places(given: Mapping[str, Any], count: int) -> dict[str, NDArray[np
 
 def check_between_walls(track: Track, distances: Any, offsets: NDArray[np.float64]) -> None:
     """Refuse an offset beyond a wall. With no `distances`, the walls count where they are nearest."""
+    if len(barrier_ends(track)):
+        return
     walls = track.width_left + track.runoff_left, track.width_right + track.runoff_right
     if distances is None:
         left, right = (np.full(len(offsets), wall.min()) for wall in walls)

@@ -28,7 +28,7 @@ RESTORE_ADVICE = "`slipangle train --resume` restores it from the checkpoint"
 DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
 CONDITIONS = ("action_delay", "observation_delay", "observation_noise", "pushes", "randomize")
 """What a policy learned to cope with. It records them, but does not take them to `eval`."""
-_IF_SET = (*AIDS, "action_ranges")
+_IF_SET = (*AIDS, "action_ranges", "track_generator")
 _FIRST_IDS = {
     "racing": "slipangle/Racing-v0",
     "drift": "slipangle/Drift-v0",

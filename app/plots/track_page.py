@@ -63,6 +63,9 @@ def _plan(axes: Axes, track: Track) -> None:
         if kind := _kind(patch):
             sides = (np.clip(side, walls[1], walls[0]) for side in (patch.left, patch.right))
             _fill(axes, track, kind, _along(track, patch), *sides)
+    if len(track.barriers):
+        x, y = (np.insert(track.barriers[:, axis:4:2], 2, np.nan, axis=1).ravel() for axis in (0, 1))
+        axes.plot(x, y, color=INK, linewidth=0.8, label="wall")
     if len(track.cones):
         colours = [CONES[CONE_COLOURS[int(kind)]] for kind in track.cones[:, 2]]
         axes.scatter(*track.cones[:, :2].T, 16, colours, edgecolors=INK, linewidths=0.3, label="cone")

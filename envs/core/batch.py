@@ -30,6 +30,7 @@ from slipangle.physics.packing.checks import TuningWarning, load_cars
 from slipangle.physics.simd import MAX_THREADS, Matrix
 from slipangle.physics.snapshots import Snapshot
 from slipangle.physics.tracks import load_tracks
+from slipangle.physics.tracks.loading import generated_pool
 
 Flags = NDArray[np.bool_]
 NO_LIMIT = 2**31 - 1
@@ -268,7 +269,9 @@ def _actions(settings: EnvSettings, cars: Sequence[Car]) -> tuple[Matrix | None,
 
 def _fleet(task: Task, settings: EnvSettings, cars: Sequence[Car], count: int) -> Fleet:
     pool = settings.num_tracks, settings.track_seed, settings.track_split
-    tracks = task.courses(*pool) if settings.track is None else load_tracks(settings.track)
+    named = settings.track_generator
+    courses = functools.partial(generated_pool, named) if named else task.courses
+    tracks = courses(*pool) if settings.track is None else load_tracks(settings.track)
     ranges = tuple((name, *ends) for name, ends in settings.randomize.items())
     rates, follows = (
         (settings.physics_hz, settings.control_hz),

@@ -35,6 +35,8 @@ class Viewpoint(NamedTuple):
     wheelbase: float
     signals: Mapping[str, Any]
     readings: NDArray[np.float32]
+    rear_axle: tuple[float, float, float]
+    """The ground under its middle, in the car's frame."""
 
 
 class Sensor(Settings):

@@ -30,7 +30,7 @@ from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.packing.variants import MAX_VARIANTS, checked_ranges
 from slipangle.physics.tracks import Track, load_tracks
 from slipangle.physics.tracks.generators.pools import MAX_POOL
-from slipangle.physics.tracks.loading import is_track_name
+from slipangle.physics.tracks.loading import GENERATOR_NAMES, is_track_name
 from slipangle.physics.tracks.track import track_from_bytes, track_to_bytes
 
 MIN_FRAME, MAX_FRAME = 64, 4096
@@ -115,6 +115,9 @@ class EnvSettings(Settings):
     car: Any = Field("roadster", description="a preset, TOML file, dict or Car; rows take a list's in turn")
     track: Any = Field(
         None, description="a name, file, array or Track, or a list to draw from; by default a generated pool"
+    )
+    track_generator: str | None = Field(
+        None, description='of the generated pool, such as "indoor-v1"; by default the task\'s own'
     )
     track_seed: int = Field(0, ge=0, description="chooses the generated pool")
     track_split: Literal["train", "validation", "test"] = Field(
@@ -216,6 +219,11 @@ class EnvSettings(Settings):
         pairs = zip(value if many else [value], load_tracks(value), strict=True)
         kept = tuple(given if is_track_name(given) else track for given, track in pairs)
         return kept if many else kept[0]
+
+    @field_validator("track_generator", mode="before")
+    @classmethod
+    def _check_generator(cls, value: Any) -> str | None:
+        return None if value is None else check_choice("track_generator", value, GENERATOR_NAMES)
 
     @field_serializer("car", "track", when_used="json")
     def _as_text(self, value: Any) -> Any:

@@ -93,8 +93,12 @@ class Display:
         """The points in the world at which one car's sensors look."""
         batch, rows = self._batch, np.array([row])
         signals = {name: values[0] for name, values in batch.telemetry(rows=rows).items()}
-        track, wheelbase = batch.tracks[signals["track_index"]], batch.fleet.cars.read("spec.wheelbase", rows)
-        view = Viewpoint(track, float(wheelbase[0]), signals, batch.engine.readings(row))
+        wheelbase, height, droop = (
+            batch.fleet.cars.read(path, rows)[0]
+            for path in ("spec.wheelbase", "spec.ride_height", "wheels.spec.droop")
+        )
+        track, axle = batch.tracks[signals["track_index"]], (droop[-1, 0], 0.0, -height)
+        view = Viewpoint(track, float(wheelbase), signals, batch.engine.readings(row), axle)
         return batch.engine.observer.points(view)
 
     def _ghosts(self, fleet: Fleet, signals: CarSignals, row: int, most: int) -> tuple[Ghost, ...]:

@@ -17,6 +17,7 @@ from slipangle.envs.render.world.camera import CAMERAS
 from slipangle.envs.render.world.car import add_car, add_ghosts, brake_glow
 from slipangle.envs.render.world.car_model import model_of
 from slipangle.envs.render.world.cones import cone_mesh
+from slipangle.envs.render.world.hall import Floor, Hall, is_indoors
 from slipangle.envs.render.world.history import History
 from slipangle.envs.render.world.scenery import Scenery
 from slipangle.envs.render.world.sections import DrawnTrack
@@ -34,7 +35,9 @@ class Setting:
 
     def __init__(self, track: Track) -> None:
         self.ribbon = DrawnTrack(track)
-        self.ground, self.scenery = TrackMesh(self.ribbon), Scenery(self.ribbon)
+        self.scenery = Hall(self.ribbon) if is_indoors(track) else Scenery(self.ribbon)
+        is_bare_floor = isinstance(self.scenery, Hall) and not track.patches
+        self.ground = Floor(self.ribbon) if is_bare_floor else TrackMesh(self.ribbon)
         self.cones = cone_mesh(track) if len(track.cones) else None
         self.minimap, self.side_view = Minimap(self.ribbon), SideView(self.ribbon)
         self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)
@@ -92,7 +95,7 @@ class Renderer:
         stage.add(history.skids.marks, ON_GROUND)
         add_car(stage, setting.ground, scene, car)
         add_ghosts(stage, scene)
-        stage.paint()
+        stage.paint(setting.scenery.backdrop)
         for puffs in (history.skids.puffs, brake_glow(camera, scene, car)):
             stage.spray(puffs, float(scene.signals["time"]))
         if options.camera == "track":

@@ -79,7 +79,7 @@ class Scene:
     signals: CarSignals
     ghosts: tuple[Ghost, ...] = ()
     sensors: Mapping[str, Floats] = field(default_factory=dict)
-    """(n, 3) points in the world for the debug overlay: `road_points`, `range_ends`, `terrain_points`."""
+    """(n, 3) points in the world for the debug overlay, by name. Those of `range_ends` get lines."""
 
     @property
     def cars(self) -> "tuple[Scene | Ghost, ...]":

@@ -46,6 +46,13 @@ GOING_FORWARD, GOING_BACK = -1.0, -2.0
 """What a ray's column holds until its range is known."""
 
 
+def fan_angles(count: int, field_of_view: float) -> NDArray[np.float64]:
+    """rad to the left of the middle. A full circle has one ray straight ahead, and none twice."""
+    if field_of_view == 360 or count == 1:
+        return np.asarray((np.arange(count) - count // 2) * 2 * np.pi / count)
+    return np.radians(np.linspace(-0.5, 0.5, count) * field_of_view)
+
+
 @register_sensor
 class RangeFinders(Sensor):
     name = "range_finders"
@@ -57,10 +64,7 @@ class RangeFinders(Sensor):
 
     @property
     def angles(self) -> NDArray[np.float64]:
-        """rad to the left of the nose. A full circle has one ray straight ahead, and none twice."""
-        if self.field_of_view == 360 or self.count == 1:
-            return np.asarray((np.arange(self.count) - self.count // 2) * 2 * np.pi / self.count)
-        return np.radians(np.linspace(-0.5, 0.5, self.count) * self.field_of_view)
+        return fan_angles(self.count, self.field_of_view)
 
     def names(self, rig: Rig) -> tuple[str, ...]:
         entry = Entry("ray", "range, from the rightmost ray to the leftmost", "m", self.reach, span=(0, 1))

@@ -48,6 +48,8 @@ class Land(Block):
 
     has_obstacles: int
     """Whether there is anything but smooth ground and walls."""
+    has_corners: int
+    """Whether a wall may have a corner or an end, which could poke in between the points of a body."""
 
 
 class Ground(Block):
@@ -95,8 +97,13 @@ class Ground(Block):
         raise NotImplementedError
 
     @staticmethod
-    def wall(body: Any, memo: Any, point: Vec3) -> tuple[Lanes, Vec3]:
+    def wall(body: Any, land: Any, memo: Any, point: Vec3) -> tuple[Lanes, Vec3]:
         """The gap to the nearest wall, and its normal."""
+        raise NotImplementedError
+
+    @staticmethod
+    def among_corners(body: Any, land: Any) -> Mask:
+        """Whether the body's walls are those of `has_corners`. For them, `wall` needs no `look_at`."""
         raise NotImplementedError
 
     @staticmethod

@@ -1,5 +1,6 @@
 """The ribbon as a kind of `Ground`: cross-sections along a reference line, with patches laid on them."""
 
+from slipangle.physics.ground.barriers import Barriers, among_barriers, barrier_beside, near_barrier
 from slipangle.physics.ground.interface import Land, Probe, Spot, upright
 from slipangle.physics.ground.nearness import near_ground, near_patches, near_wall, slack_of
 from slipangle.physics.ground.obstacles import Relief, relief_at, site_ahead
@@ -54,6 +55,7 @@ class RibbonLand(Land):
     patches: Table[PatchRow]
     courses: Table[CourseRow]
     origins: Table[Origin]
+    barriers: Barriers
 
 
 class Memo(Block):
@@ -95,7 +97,18 @@ def _near(body: OnRibbon, land: RibbonLand, memo: Memo, dt: Lanes) -> tuple[Mask
     low, ribbon = near_ground(body, dt)
     if land.has_obstacles:
         low |= near_patches(body, land.patches, memo.nearby, ribbon, dt)
-    return low, near_wall(body, dt)
+    near = near_wall(body, dt)
+    return low, _near_either(body, land, near, dt) if land.has_corners else near
+
+
+@formula
+def _among_corners(body: OnRibbon, land: RibbonLand) -> Mask:
+    return among_barriers(body, land.barriers)
+
+
+@formula
+def _near_either(body: OnRibbon, land: RibbonLand, near: Mask, dt: Lanes) -> Mask:
+    return where(_among_corners(body, land), near_barrier(body, land.barriers, dt), near)
 
 
 @formula
@@ -129,8 +142,20 @@ def _solid(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3, near: Mask
 
 
 @formula
-def _wall(body: OnRibbon, memo: Memo, point: Vec3) -> tuple[Lanes, Vec3]:
+def _own_wall(memo: Memo, point: Vec3) -> tuple[Lanes, Vec3]:
     return wall_beside(memo.road, point)
+
+
+@formula
+def _either(body: OnRibbon, land: RibbonLand, point: Vec3, wall: tuple[Lanes, Vec3]) -> tuple[Lanes, Vec3]:
+    chosen, (gap, normal) = _among_corners(body, land), barrier_beside(body, land.barriers, point)
+    return where(chosen, gap, wall[0]), where(chosen, normal, wall[1])
+
+
+@inlined
+def _wall(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3) -> tuple[Lanes, Vec3]:
+    wall = _own_wall(memo, point)
+    return _either(body, land, point, wall) if land.has_corners else wall
 
 
 @formula
@@ -201,6 +226,7 @@ class Ribbon(RibbonPlace):
     look_at = staticmethod(_look_at)
     solid = staticmethod(_solid)
     wall = staticmethod(_wall)
+    among_corners = staticmethod(_among_corners)
     slack = staticmethod(slack_of)
     cast = staticmethod(_cast)
     notice = staticmethod(_notice)

@@ -20,6 +20,7 @@ from slipangle.physics.ground.patches import (
     PatchRow,
 )
 from slipangle.physics.ground.road import SURFACE_BITS, CourseRow, Sample
+from slipangle.physics.packing.barriers import pack_barriers
 from slipangle.physics.simd import pack_table
 from slipangle.physics.tracks.generators.pools import arithmetic_of
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
@@ -35,6 +36,8 @@ class TrackTables:
     samples: NDArray[np.float32]
     courses: NDArray[np.float32]
     patches: NDArray[np.float32]
+    grids: NDArray[np.float32]
+    faces: NDArray[np.float32]
     origins: Floats
     """Where each track's middle lies. The kernel measures from there, so map coordinates lose nothing."""
 
@@ -62,7 +65,7 @@ def pack_tracks(tracks: tuple[Track, ...]) -> TrackTables:
         closed=closed,
     )
     patches = pack_table(PatchRow, **{name: np.concatenate([rows[name] for rows in lists]) for name in inert})
-    return TrackTables(samples, courses, patches, origins)
+    return TrackTables(samples, courses, patches, *pack_barriers(tracks, origins), origins)
 
 
 def _list_patches(track: Track, first: int, used: int) -> tuple[dict[str, Any], Rows]:

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 BODY_POINTS = 10
 """The corners of the box, and the middle of each sill, which is what meets the inside of a tight bend."""
+DISCS = 5
+"""As wide as the body, along its middle. They meet the corners of walls."""
 HARD_STOP, GROUND, WALL = range(3)
 
 
@@ -88,7 +90,7 @@ class State(Block):
 
 
 class Contacts(Block):
-    found: Annotated[Row[Contact], MAX_WHEELS + 2 * (BODY_POINTS + MAX_WHEELS)]
+    found: Annotated[Row[Contact], MAX_WHEELS + 2 * (BODY_POINTS + MAX_WHEELS) + DISCS]
 
 
 @formula
@@ -124,6 +126,24 @@ def _test_point(
     return may_touch((car,), contact, near, world.dt)
 
 
+@formula
+def _disc(car: CarState, number: int) -> tuple[Vec3, Lanes]:
+    """The arm to its middle, and its radius."""
+    body, share = car.spec.body, 2.0 * lanes(number) / (DISCS - 1) - 1.0
+    ahead = share * maximum(body.half.x - body.half.y, 0.0)
+    return to_world(car, body.centre) + car.ahead * ahead, body.half.y
+
+
+@routine
+def _find_corners(car: CarState, world: World, memo: Any, near: Mask, found: Row[Contact], count: int) -> int:
+    for number in range(DISCS):
+        arm, radius = _disc(car, number)
+        gap, normal = car.ground.wall(car, world.land, memo, car.position + arm)
+        rim = arm - normal * radius
+        count += _test_point(car, world, WALL, rim, (gap - radius, normal), near, found[count])
+    return count
+
+
 @routine
 def find_contacts(car: CarState, world: World, work: Work, memo: Any, found: Row[Contact]) -> int:
     """List every point that touches in this step for any car of the block, and return how many."""
@@ -140,8 +160,10 @@ def find_contacts(car: CarState, world: World, work: Work, memo: Any, found: Row
             spot = ground.solid(car, land, memo, point, near_ground, world.dt)
             count += _test_point(car, world, GROUND, arm, (spot.gap, spot.normal), near_ground, found[count])
         if any_car(near_wall):
-            wall = ground.wall(car, memo, point)
+            wall = ground.wall(car, land, memo, point)
             count += _test_point(car, world, WALL, arm, wall, near_wall, found[count])
+    if land.has_corners and any_car(near_wall):
+        count = _find_corners(car, world, memo, near_wall & ground.among_corners(car, land), found, count)
     return count
 
 

@@ -7,7 +7,7 @@ here serve the other packages; `slipangle.extend` has the few that are public.
 """
 
 from slipangle.physics.simd.bridge import formula
-from slipangle.physics.simd.compiling import entry_point, inlined, kernel, routine
+from slipangle.physics.simd.compiling import entry_point, inlined, kernel, routine, trailing_zeros
 from slipangle.physics.simd.functions import (
     NEGLIGIBLE,
     any_car,
@@ -48,6 +48,7 @@ from slipangle.physics.simd.memory import (
     slot_total,
 )
 from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys, threefry
+from slipangle.physics.simd.singling import lane_bits, number_in, spread
 from slipangle.physics.simd.stages import Code, call
 from slipangle.physics.simd.storage import Blocks, pack_quads, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks, run_stoppably
@@ -61,6 +62,7 @@ from slipangle.physics.simd.transfer import (
     prefetch_part,
     prefetch_readout,
     prefetch_rows,
+    put_lane,
     scratch,
     slot_count,
     slots,
@@ -115,18 +117,21 @@ __all__ = [
     "is_finite",
     "is_same",
     "kernel",
+    "lane_bits",
     "lanes",
     "load_rows",
     "maximum",
     "minimum",
     "norm",
     "normal",
+    "number_in",
     "pack_quads",
     "pack_table",
     "prefetch_block",
     "prefetch_part",
     "prefetch_readout",
     "prefetch_rows",
+    "put_lane",
     "ramp",
     "routine",
     "run_blocks",
@@ -137,11 +142,13 @@ __all__ = [
     "slot_count",
     "slot_total",
     "slots",
+    "spread",
     "sqrt",
     "store_readout",
     "store_rows",
     "stream_keys",
     "threefry",
+    "trailing_zeros",
     "unit",
     "value_fields",
     "where",

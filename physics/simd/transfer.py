@@ -123,6 +123,14 @@ def load_rows(matrix: Matrix, block: int, columns: Row[Lanes]) -> None:
             numbers[column * WIDTH + lane] = matrix[row, column]
 
 
+@routine
+def put_lane(columns: Row[Lanes], lane: int, values: Row[Lanes], count: int) -> None:
+    """Give one car's `columns` the first `count` numbers of `values`, taken lane by lane."""
+    numbers, given = _numbers(columns), _numbers(values)
+    for column in range(count):
+        numbers[column * WIDTH + lane] = given[column]
+
+
 @formula
 def _store_quad(address: int, stride: Any, columns: Row[Lanes], first: int) -> None:
     """Four columns of 16 rows, which begin `stride` bytes apart."""

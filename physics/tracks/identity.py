@@ -40,7 +40,7 @@ def _samples(track: Track) -> bytes:
     """To the millimetre, so that the last bits of another machine's trigonometry do not count."""
     arrays = np.array([getattr(track, name) for name in SAMPLE_FIELDS])
     patches = json.dumps([patch.stated() for patch in track.patches], sort_keys=True)
-    return bytes(np.rint(arrays * 1000).astype("<i8")) + patches.encode()
+    return bytes(np.rint(np.append(arrays, track.barriers) * 1000).astype("<i8")) + patches.encode()
 
 
 def _identity(track: Track) -> bytes:

@@ -21,7 +21,15 @@ from slipangle.physics.tracks.formats.importing import Options, import_track
 from slipangle.physics.tracks.formats.reading import read_points
 from slipangle.physics.tracks.generators.circuits import generate_circuit, oval
 from slipangle.physics.tracks.generators.drift_courses import generate_drift_course
-from slipangle.physics.tracks.generators.pools import MAX_POOL, MAX_POOL_SAMPLES, SPLITS, Generate
+from slipangle.physics.tracks.generators.indoors import generate_indoor_circuit
+from slipangle.physics.tracks.generators.pools import (
+    MAX_POOL,
+    MAX_POOL_SAMPLES,
+    MAX_VERSION,
+    SPLITS,
+    Generate,
+    track_pool,
+)
 from slipangle.physics.tracks.generators.stunt_courses import generate_stunt_course
 from slipangle.physics.tracks.track import MAX_SAVED_BYTES, Track, track_from_bytes
 
@@ -36,6 +44,12 @@ GENERATORS: dict[str, Generate] = {
     "circuit": generate_circuit,
     "drift": generate_drift_course,
     "stunt": generate_stunt_course,
+    "indoor": generate_indoor_circuit,
+}
+GENERATOR_NAMES = {
+    f"{kind}-v{version}": (generate, version)
+    for kind, generate in GENERATORS.items()
+    for version in range(kind == "indoor", MAX_VERSION + 1)
 }
 GENERATED_NAME = re.compile(
     rf"(?P<kind>{'|'.join(GENERATORS)})-(?:v(?P<version>[0-9]{{1,30}})-)?"
@@ -72,6 +86,7 @@ def load_track(
         closed: Whether the end joins the start. By default the points decide.
         surface: What the road is made of. The default is asphalt.
         runoff: m from each edge to its wall, after scaling. The default is 8, or less on a narrow road.
+            For an occupancy map, these walls replace its own.
         columns: Names for the columns of a table or an array, such as "x,y,speed", in place of any header.
 
     Raises:
@@ -106,6 +121,12 @@ def load_tracks(track: TrackSource | Sequence[TrackSource]) -> tuple[Track, ...]
                 "shorter tracks"
             )
     return tuple(tracks)
+
+
+def generated_pool(generator: str, count: int, seed: int, split: str) -> tuple[Track, ...]:
+    """From one of `GENERATOR_NAMES`."""
+    generate, version = GENERATOR_NAMES[generator]
+    return track_pool(generate, count, seed, split, version)
 
 
 def is_track_name(source: object) -> bool:

@@ -37,11 +37,16 @@ SECTION_FIELDS = tuple(f"{part}_{side}" for part in ("width", "kerb", "runoff") 
 CODE_FIELDS = ("surface", "runoff_surface_left", "runoff_surface_right")
 SAMPLE_FIELDS = LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS
 CONE_COLOURS = ("blue", "yellow", "orange", "big_orange", "unknown")
-MAX_CONES = 4000
-NO_CONES = np.empty((0, 3))
+CONE_HEIGHTS, CONE_ROAD = (0.325, 0.325, 0.325, 0.505, 0.325), 3.0
+"""m, as in Formula Student, on its narrowest road. On a narrower one they shrink."""
+MAX_CONES, MAX_BARRIERS = 4000, 200_000
+NO_CONES, NO_BARRIERS = np.empty((0, 3)), np.empty((0, 5))
+_CONE_ROWS = (MAX_CONES, 3), len(CONE_COLOURS), "x, y and a colour from 0 to 4"
+_BARRIER_ROWS = (MAX_BARRIERS, 5), 2, "x and y of a start and of an end, and 0 or 1"
+ROW_FIELDS = ("cones", "barriers")
 KIND, SUFFIX = "track", ".npz"
-MAX_SAVED_BYTES = 64_000_000
-"""Unpacked. It holds the most samples and patches that a track may have."""
+MAX_SAVED_BYTES = 72_000_000
+"""Unpacked. It holds the most samples, patches and barriers that a track may have."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +94,9 @@ class Track:
     """The absolute path from which `load_track`, with no options, gives this track."""
     cones: Floats = dataclasses.field(default_factory=NO_CONES.copy)
     """A row for each: x, y and the position of its colour in `CONE_COLOURS`. Cars pass through them."""
+    barriers: Floats = dataclasses.field(default_factory=NO_BARRIERS.copy)
+    """Walls in place of the ribbon's, as from a map. A row is a straight face with the floor on its left: x
+    and y of its start, x and y of its end, and 1, or 0 for a speck that only the lidar meets."""
 
     def __post_init__(self) -> None:
         check_flag("closed", self.closed)
@@ -100,7 +108,8 @@ class Track:
         _check_steps(self)
         _check_sections(self)
         object.__setattr__(self, "patches", _checked_patches(self))
-        object.__setattr__(self, "cones", _frozen_cones(self.cones))
+        object.__setattr__(self, "cones", _frozen_rows("cones", self.cones, *_CONE_ROWS))
+        object.__setattr__(self, "barriers", _frozen_rows("barriers", self.barriers, *_BARRIER_ROWS))
         if self.closed:
             _check_seam(self)
 
@@ -200,6 +209,17 @@ def rate(track: Track, values: Floats) -> Floats:
     if track.closed:
         slope[0] = slope[-1] = (slope[0] + slope[-1]) / 2
     return np.asarray(slope)
+
+
+def barrier_ends(track: Track, solid: bool = True) -> Complexes:
+    """(n, 2) starts and ends, of the solid barriers or of the specks."""
+    ends = track.barriers[:, 0:4:2] + 1j * track.barriers[:, 1:4:2]
+    return np.asarray(ends[(track.barriers[:, 4] == solid) & (ends[:, 0] != ends[:, 1])])
+
+
+def cone_heights(track: Track) -> Floats:
+    scale = min(np.median(track.width_left + track.width_right) / CONE_ROAD, 1.0)
+    return np.asarray(scale * np.take(CONE_HEIGHTS, track.cones[:, 2].astype(np.intp)))
 
 
 def _checked_places(distance: ArrayLike, offset: ArrayLike) -> tuple[Floats, Floats]:
@@ -306,17 +326,14 @@ def _checked_patches(track: Track) -> tuple[Patch, ...]:
     return tuple(patches)
 
 
-def _frozen_cones(given: Any) -> Floats:
-    cones = copy_numbers("cones", given)
-    is_table = cones.ndim == 2 and cones.shape[1] == 3 and len(cones) <= MAX_CONES
-    if not is_table or (
-        len(cones) and not (np.isfinite(cones).all() and {*cones[:, 2]} <= {*range(len(CONE_COLOURS))})
-    ):
-        raise InputError(
-            f"cones = {shown(given)} must be up to {MAX_CONES:,} rows of x, y and a colour from 0 to 4"
-        )
-    cones.flags.writeable = False
-    return cones
+def _frozen_rows(field: str, given: Any, shape: tuple[int, int], kinds: int, meaning: str) -> Floats:
+    """A table of at most `shape`, whose last column counts `kinds` from zero."""
+    rows = copy_numbers(field, given)
+    is_table = rows.ndim == 2 and rows.shape[1] == shape[1] and len(rows) <= shape[0]
+    if not is_table or (len(rows) and not (np.isfinite(rows).all() and {*rows[:, -1]} <= {*range(kinds)})):
+        raise InputError(f"{field} = {shown(given)} must be up to {shape[0]:,} rows of {meaning}")
+    rows.flags.writeable = False
+    return rows
 
 
 def _check_seam(track: Track) -> None:
@@ -340,7 +357,7 @@ def track_to_bytes(track: Track) -> bytes:
         "patches": [patch.model_dump(exclude_defaults=True) for patch in track.patches],
         "notes": track.notes,
     }
-    names = (*SAMPLE_FIELDS, "cones") if len(track.cones) else SAMPLE_FIELDS
+    names = *SAMPLE_FIELDS, *(field for field in ROW_FIELDS if len(getattr(track, field)))
     return pack_arrays(KIND, header, {field: getattr(track, field) for field in names})
 
 
@@ -351,9 +368,8 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
         patches, notes = [Patch(**patch) for patch in header["patches"]], map(str, header["notes"])
         values = {field: header[field] for field in ("name", "closed", "spacing")}
         values |= {field: arrays[field] for field in SAMPLE_FIELDS}
-        return Track(
-            **values, patches=tuple(patches), notes=tuple(notes), cones=arrays.get("cones", NO_CONES)
-        )
+        values |= {field: arrays[field] for field in ROW_FIELDS if field in arrays}
+        return Track(**values, patches=tuple(patches), notes=tuple(notes))
 
 
 def save_track(track: Track, path: str | os.PathLike[str]) -> None:

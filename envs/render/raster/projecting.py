@@ -222,4 +222,4 @@ def project_shadow(
                     if not count:
                         break
                 if count:
-                    _add(polygons, lens, count, colour, biases[chunk])
+                    _add(polygons, lens, count, colour, biases[chunk % len(biases)])

@@ -1,4 +1,4 @@
-"""The bodies of five kinds of vehicle, in a box that is scaled to the car.
+"""The bodies of six kinds of vehicle, in a box that is scaled to the car.
 
 x runs from -1 at the tail to 1 at the nose, y from -1 to 1, and z from 0 at the floor to 1 at the roof.
 """
@@ -126,6 +126,23 @@ def _buggy() -> list[Part]:
     ]
 
 
+def _model_car() -> list[Part]:
+    """A robot with no shell: a tub, a deck with a computer on it, and a lidar."""
+    return [
+        box((-0.82, 0.82), (-0.5, 0.5), (0.0, 0.14), TRIM),
+        _loft([(1.0, 0.55, 0.04, 0.26), (0.84, 0.8, 0.04, 0.3)], [_plain(TRIM)]),
+        *_pair((-0.3, 0.3), (0.2, 0.62), (0.14, 0.42), BODY),
+        *_pair((0.46, 0.52), (0.34, 0.44), (0.14, 0.6), STRIPE),
+        *_pair((-0.62, -0.56), (0.34, 0.44), (0.14, 0.6), STRIPE),
+        box((-0.78, 0.72), (-0.56, 0.56), (0.6, 0.66), BODY),
+        box((-0.56, -0.06), (-0.36, 0.36), (0.66, 0.92), CARGO),
+        box((-0.46, -0.16), (-0.24, 0.24), (0.92, 0.98), TRIM),
+        box((0.3, 0.56), (-0.25, 0.25), (0.66, 0.92), TRIM),
+        _loft([(0.54, 0.14, 0.92, 1.2), (0.43, 0.23, 0.92, 1.2), (0.32, 0.14, 0.92, 1.2)], [ROOF]),
+        *_pair((-0.86, -0.8), (0.2, 0.46), (0.04, 0.2), TAIL_LIGHT),
+    ]
+
+
 def _lorry() -> list[Part]:
     return [
         box((-0.98, 0.95), (-0.6, 0.6), (0.0, 0.26), TRIM),
@@ -167,6 +184,8 @@ def body_for(shape: CarShape) -> list[Part]:
         return _motorcycle()
     if wheels > 4 or length > 6.0:
         return _lorry()
+    if length < 1.0:
+        return _model_car()
     if has_open_wheels(shape):
         return _single_seater() if height < length / 4 and height < width else _buggy()
     return _coupe()

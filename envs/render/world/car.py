@@ -10,6 +10,7 @@ from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.bodies import Part
 from slipangle.envs.render.world.camera import Camera
 from slipangle.envs.render.world.car_model import braking, model_of
+from slipangle.envs.render.world.hall import Floor
 from slipangle.envs.render.world.pose import attitude, position, rotation
 from slipangle.envs.render.world.stage import Stage
 from slipangle.envs.render.world.track_mesh import TrackMesh
@@ -29,7 +30,7 @@ SMALLEST_GHOST = 5.0
 """Pixels of length."""
 
 
-def add_car(stage: Stage, ground: TrackMesh, scene: Scene, car: Part) -> None:
+def add_car(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -> None:
     planes = _shadow_planes(scene, car.corners[:, 0])
     ground.add_shadow(stage, planes, SHADOW)
     stage.add(Faces(car.corners, packed(car.colours)), IN_FRONT)

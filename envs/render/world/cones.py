@@ -6,18 +6,15 @@ from scipy.spatial import KDTree
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.faces import Mesh, chunked, lit
 from slipangle.envs.render.world.scenery import turned
-from slipangle.physics.tracks.track import CONE_COLOURS, Track
+from slipangle.physics.tracks.track import CONE_COLOURS, Track, cone_heights
 
 SHAPE = turned([(0.35, 0.0), (0.06, 1.0), (0.0, 1.0)], 6)
-HEIGHT, BIG_HEIGHT, ROAD_WIDTH = 0.325, 0.505, 3.0
-"""m, as in Formula Student, on its narrowest road. On a narrower one they shrink."""
 
 
 def cone_mesh(track: Track) -> Mesh:
     places, kinds = track.cones[:, :2], track.cones[:, 2].astype(np.intp)
     nearest = KDTree(np.column_stack([track.x, track.y])).query(places)[1]
-    scale = min(np.median(track.width_left + track.width_right) / ROAD_WIDTH, 1.0)
-    heights = scale * np.where(kinds == CONE_COLOURS.index("big_orange"), BIG_HEIGHT, HEIGHT)
+    heights = cone_heights(track)
     corners = (
         np.column_stack([places, track.z[nearest]])[:, None, None] + heights[:, None, None, None] * SHAPE
     )

@@ -21,7 +21,7 @@ from slipangle.envs.render.raster.faces import (
     tinted,
 )
 from slipangle.envs.render.world.sections import DrawnTrack
-from slipangle.envs.render.world.stage import CLEAR_SHARE, Stage
+from slipangle.envs.render.world.stage import CLEAR_SHARE, Stage, backdrop
 from slipangle.physics.tracks.track import Floats
 
 FIELD_SIZE, MOST_FIELDS, FIELDS_PER_CHUNK = 45.0, 64, 8
@@ -87,6 +87,8 @@ def _level_and_gap(places: Floats, road: Floats, unit: float) -> Floats:
 
 
 class Scenery:
+    backdrop = backdrop(palette.FIELD, palette.HAZE, palette.SKY)
+
     def __init__(self, ribbon: DrawnTrack) -> None:
         self._ribbon, random = ribbon, np.random.default_rng(0)
         self._road = KDTree(ribbon.whole.centre[:, :2])

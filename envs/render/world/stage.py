@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.canvas import Canvas
-from slipangle.envs.render.raster.faces import Faces, Mesh, packed, unchunked
+from slipangle.envs.render.raster.faces import Faces, Indices, Mesh, packed, unchunked
 from slipangle.envs.render.raster.painting import Air, Painter
+from slipangle.envs.render.raster.palette import Colour
 from slipangle.envs.render.raster.projecting import (
     EDGE,
     MAX_CORNERS,
@@ -29,8 +30,12 @@ CLEAR_SHARE = 0.12
 """Of the camera's sight, where haze begins."""
 ELEVATIONS = np.array([-3.0, *np.linspace(0.0, 0.22, 128)])
 """Tangents of the angle above the horizon. Only a camera that looks straight down sees below the first."""
-BACKDROP = packed([palette.FIELD, *np.linspace(palette.HAZE, palette.SKY, len(ELEVATIONS) - 1).tolist()])
 HAZE = int(packed(palette.HAZE))
+
+
+def backdrop(below: Colour, level: Colour, above: Colour) -> Indices:
+    """What shows at each of `ELEVATIONS` where no face does."""
+    return packed([below, *np.linspace(level, above, len(ELEVATIONS) - 1).tolist()])
 
 
 class Stage:
@@ -59,10 +64,10 @@ class Stage:
         """Tint the parts of a mesh that lie within some planes."""
         self._list(project_shadow, mesh, biases, shaft, colour)
 
-    def paint(self) -> None:
+    def paint(self, behind: Indices) -> None:
         camera, far = self.camera, self.camera.sight / self.camera.lens.near
         shades = ELEVATIONS[:-1].searchsorted((camera.horizon - self._rows) / camera.focal)
-        air = Air(BACKDROP[shades], HAZE, CLEAR_SHARE * far, 1 / ((1 - CLEAR_SHARE) * far))
+        air = Air(behind[shades], HAZE, CLEAR_SHARE * far, 1 / ((1 - CLEAR_SHARE) * far))
         self._painter.paint(self._canvas.pixels, self._polygons, air)
 
     def spray(self, puffs: np.ndarray, now: float) -> None:

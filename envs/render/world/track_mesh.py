@@ -53,9 +53,7 @@ class TrackMesh:
         self._rivalled = np.flatnonzero(rivals != middles)
         self._rivalry = np.array([middles, rivals])[:, self._rivalled]
         self._biases = np.ones(len(middles))
-        lines = (0.0,) if ribbon.track.closed else (0.0, ribbon.track.length)
-        chequers = joined(*(_chequers(ribbon, line) for line in lines))
-        self._chequers = chunked(chequers, np.arange(len(chequers.colours)) // MOST_CHEQUERS)
+        self._chequers = start_lines(ribbon)
 
     def add_to(self, stage: Stage, scene: Scene) -> None:
         if len(self._rivalled):
@@ -153,6 +151,12 @@ def _cut_ends(
             lit(_upright(lines[cut], -drop[cut].repeat(2, 1), np.zeros((cut.sum(), 2))), colours[cut]),
             distances[cut],
         )
+
+
+def start_lines(ribbon: DrawnTrack) -> Mesh:
+    lines = (0.0,) if ribbon.track.closed else (0.0, ribbon.track.length)
+    chequers = joined(*(_chequers(ribbon, line) for line in lines))
+    return chunked(chequers, np.arange(len(chequers.colours)) // MOST_CHEQUERS)
 
 
 def _chequers(ribbon: DrawnTrack, distance: float) -> Faces:

@@ -35,8 +35,8 @@ class Columns(NamedTuple):
     """The number by which the user finds each point."""
     item: str = "row"
     notes: tuple[str, ...] = ()
-    is_walled: bool = False
-    """Whether the edges are walls."""
+    barriers: Floats | None = None
+    """Of an occupancy map, as in a `Track`. With none that is solid, its edges are walls."""
 
     def only(self, kept: NDArray[np.bool_]) -> "Columns":
         return self._replace(

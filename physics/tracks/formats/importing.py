@@ -33,7 +33,7 @@ from slipangle.physics.tracks.formats.polylines import (
 )
 from slipangle.physics.tracks.formats.smoothing import STEP, smooth
 from slipangle.physics.tracks.formats.survey import Survey, to_survey
-from slipangle.physics.tracks.track import MAX_BANK, Complexes, Floats, Track
+from slipangle.physics.tracks.track import MAX_BANK, NO_BARRIERS, Complexes, Floats, Track
 
 MIN_LENGTH, MAX_LENGTH = 2.0, 100_000.0
 MAX_WIDTHS = 20_000
@@ -92,9 +92,17 @@ def import_track(name: str, columns: Columns, options: Options) -> Track:
         notes.append(f"Smoothed the centre line, which moved by at most {shift:.2g} m")
     if lift > NOTED * width:
         notes.append(f"Smoothed the heights by at most {lift:.2g} m")
-    section = _section(model_scale(width), options, columns.is_walled, is_paved=len(survey.cones) > 0)
+    is_map = columns.barriers is not None and options.runoff is None
+    barriers = cast(Floats, columns.barriers) if is_map else NO_BARRIERS
+    section = _section(model_scale(width), options, is_map, has_cones=len(survey.cones) > 0)
     track = _lay(name, table, closed, width, section, notes)
-    return replace(track, notes=tuple(notes), cones=survey.cones * [options.scale, options.scale, 1.0])
+    cones, barriers = (_scaled(rows, options.scale) for rows in (survey.cones, barriers))
+    return replace(track, notes=tuple(notes), cones=cones, barriers=barriers)
+
+
+def _scaled(rows: Floats, scale: float) -> Floats:
+    """All but the last column."""
+    return np.column_stack([scale * rows[:, :-1], rows[:, -1]])
 
 
 def _length(table: Floats) -> float:
@@ -185,12 +193,12 @@ def _route(
     return table[kept, :-1], closed
 
 
-def _section(share: float, options: Options, is_walled: bool, is_paved: bool) -> Section:
-    """All but the widths. Cones stand on one wide pavement, with no kerbs."""
-    runoff = share * RUNOFF * (not is_walled) if options.runoff is None else options.runoff
+def _section(share: float, options: Options, is_map: bool, has_cones: bool) -> Section:
+    """All but the widths. Cones and barriers stand on one wide pavement, with no kerbs."""
+    runoff = share * RUNOFF * (not is_map) if options.runoff is None else options.runoff
     surface = surface_code("surface", options.surface or "asphalt")
     section = Section(0.0, runoff, share * KERB_WIDTH, surface=surface)
-    return section._replace(kerb=0.0, runoff_surface=surface) if is_paved else section
+    return section._replace(kerb=0.0, runoff_surface=surface) if has_cones or is_map else section
 
 
 def _lay(name: str, table: Floats, closed: bool, width: float, section: Section, notes: list[str]) -> Track:

@@ -1,4 +1,4 @@
-"""ROS occupancy maps. The track is the line midway between the largest island and the walls round it."""
+"""ROS occupancy maps. The route is the line midway between the largest island and the walls round it."""
 
 import io
 import warnings
@@ -6,7 +6,6 @@ from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
 from slipangle.physics.common.errors import InputError, shown
@@ -14,12 +13,11 @@ from slipangle.physics.common.files import existing_file, read_bytes
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.tracks.formats.columns import Columns, tally
 from slipangle.physics.tracks.formats.matching import evenly
+from slipangle.physics.tracks.formats.outlines import Cells, outlines
 from slipangle.physics.tracks.formats.polylines import distances, in_plan
 from slipangle.physics.tracks.formats.smoothing import filtered
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.tracks.track import Complexes, Floats
 
-Cells = NDArray[np.bool_]
-"""By row from the bottom up, then by column."""
 MAX_IMAGE_BYTES = 200_000_000
 SPECK, NARROWEST = 0.15, 0.3
 """m. Anything smaller that stands free is noise, and no car fits through a narrower gap."""
@@ -29,7 +27,7 @@ LEAST_ISLAND = 1.0
 """Road widths across. A smaller one is a pillar in a room."""
 STEP, ROUNDING = 0.125, 0.25
 """Road widths between points, and over which the corners of the line are rounded."""
-UNKNOWN_GREY, TRIED_SPACES = 205, 8
+UNKNOWN_GREY, HALF_OCCUPIED, TRIED_SPACES = 205, 0.495, 8
 
 
 class MapFile(Settings):
@@ -40,7 +38,13 @@ class MapFile(Settings):
     origin: Annotated[tuple[float, ...], Field(min_length=2, max_length=3)] = (0.0, 0.0)
     negate: Literal[0, 1] = 0
     free_thresh: float = Field(0.196, ge=0, le=1)
+    occupied_thresh: float = Field(0.65, ge=0, le=1)
     mode: Literal["trinary", "scale", "raw"] = "trinary"
+
+    def place(self, cells: Complexes) -> Complexes:
+        """Where the middles of cells lie, from column + i row."""
+        x, y, yaw = (*self.origin, 0.0)[:3]
+        return np.asarray(x + 1j * y + np.exp(1j * yaw) * self.resolution * (cells + 0.5 + 0.5j))
 
 
 def is_occupancy_map(document: Any) -> bool:
@@ -49,9 +53,10 @@ def is_occupancy_map(document: Any) -> bool:
 
 def read_occupancy_map(document: dict[str, Any], folder: Path) -> Columns:
     stated, notes = MapFile(**{str(name): value for name, value in document.items()}), list[str]()
-    loop = _loop(_drivable(_free_cells(stated, folder), stated.resolution, notes))
-    x, y, yaw = (*stated.origin, 0.0)[:3]
-    plan = x + 1j * y + np.exp(1j * yaw) * stated.resolution * (in_plan(loop) + 0.5 + 0.5j)
+    free, occupied = _cells(stated, folder)
+    specks = _specks(free, stated.resolution, notes)
+    loop = _loop(_without_cracks(free | specks, stated.resolution))
+    plan = stated.place(in_plan(loop))
     table = np.column_stack([plan.real, plan.imag, stated.resolution * loop[:, 2:]])
     # A robot starts at the origin of its map, and looks along x.
     table = np.roll(table, -abs(plan).argmin(), axis=0)
@@ -60,10 +65,26 @@ def read_occupancy_map(document: dict[str, Any], folder: Path) -> Columns:
         table = table[::-1, [0, 1, 3, 2]]
     notes.append("Laid the road round the map's largest island, from the point nearest its origin")
     values = dict(zip(("x", "y", "width_left", "width_right"), table.T, strict=True))
-    return Columns(values, np.arange(1, len(table) + 1), "point", tuple(notes), is_walled=True)
+    barriers = _barriers(stated, occupied, specks, loop)
+    return Columns(values, np.arange(1, len(table) + 1), "point", tuple(notes), barriers)
 
 
-def _free_cells(stated: MapFile, folder: Path) -> Cells:
+def _barriers(stated: MapFile, occupied: Cells, specks: Cells, loop: Floats) -> Floats:
+    """The walls round the floor that the loop lies on, and the specks on it. Unknown cells are floor too."""
+    from scipy import ndimage
+
+    spaces, _ = ndimage.label(~occupied | specks)
+    column, row = np.rint(loop[loop[:, 2:].min(axis=1).argmax(), :2]).astype(np.intp)
+    floor = spaces == spaces[row, column]
+    parts = []
+    for cells, is_solid in ((floor, 1.0), (~(floor & occupied), 0.0)):
+        ends = stated.place(outlines(cells))
+        parts.append(np.column_stack([ends.view(np.float64), np.full(len(ends), is_solid)]))
+    return np.concatenate(parts)
+
+
+def _cells(stated: MapFile, folder: Path) -> tuple[Cells, Cells]:
+    """The free ones, and the occupied."""
     from PIL import Image
 
     # map_saver writes the path that the image had on the robot.
@@ -82,11 +103,13 @@ def _free_cells(stated: MapFile, folder: Path) -> Cells:
     shades = np.arange(256)
     occupancy = shades / 100 if stated.mode == "raw" else shades / 255 if stated.negate else 1 - shades / 255
     # ROS 2 saves a threshold of 0.25, under which its own grey for unknown cells would be free.
-    return np.asarray(((occupancy < stated.free_thresh) & (shades != UNKNOWN_GREY))[grey[::-1]])
+    free = (occupancy < stated.free_thresh) & (shades != UNKNOWN_GREY)
+    # The edge of a wall that was drawn with soft edges lies at the middle grey.
+    occupied = ~free & (occupancy > min(stated.occupied_thresh, HALF_OCCUPIED)) & (occupancy <= 1.0)
+    return free[grey[::-1]], occupied[grey[::-1]]
 
 
-def _drivable(free: Cells, resolution: float, notes: list[str]) -> Cells:
-    """With its specks cleared, and its cracks closed."""
+def _specks(free: Cells, resolution: float, notes: list[str]) -> Cells:
     from scipy import ndimage
 
     labels, _ = ndimage.label(~free, np.ones((3, 3)))
@@ -96,10 +119,14 @@ def _drivable(free: Cells, resolution: float, notes: list[str]) -> Cells:
     ]
     specks = np.append(False, np.array(sizes) * resolution <= SPECK)
     tally(notes, "Passed over", int(specks.sum()), "speck")
+    return np.asarray(specks[labels])
+
+
+def _without_cracks(free: Cells, resolution: float) -> Cells:
+    from scipy import ndimage
+
     span = max(round(NARROWEST / resolution), 1)
-    return np.asarray(
-        ndimage.maximum_filter(ndimage.minimum_filter(free | specks[labels], span | 1), span | 1)
-    )
+    return np.asarray(ndimage.maximum_filter(ndimage.minimum_filter(free, span | 1), span | 1))
 
 
 def _loop(free: Cells) -> Floats:

@@ -42,7 +42,7 @@ def generate_circuit(seed: int = 0, index: int = 0, split: str = "train", versio
     """A closed race circuit. Version 1 spans the range of real ones, with the same bits on every machine."""
     draft = start_draft("circuit", seed, index, split, version)
     style = STYLES[version][index % len(STYLES[version])]
-    line, room = _draw_line(draft, style)
+    line, room = draw_line(draft, style)
     runoff, runoff_surface = _draw_runoff(draft, line) if style.landscaped else (IMPORTED_RUNOFF, GRASS)
     section = Section(_draw_sides(draft, line, style), runoff, runoff_surface=runoff_surface, room=room)
     if not style.landscaped:
@@ -66,7 +66,7 @@ def oval() -> Track:
     return finish_track("oval", line, 0.0, bank, Section(0.5 * OVAL_WIDTH, OVAL_RUNOFF))
 
 
-def _draw_line(draft: Draft, style: Style) -> tuple[Line, Floats]:
+def draw_line(draft: Draft, style: Style) -> tuple[Line, Floats]:
     """A line and the room beside it. Most draws succeed, so the loop soon ends."""
     layouts = draw_layouts(draft, style.plan)
     while True:

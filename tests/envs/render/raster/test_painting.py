@@ -10,6 +10,7 @@ from slipangle.envs.render.raster.canvas import Canvas, make_sheet
 from slipangle.envs.render.raster.faces import quilt, tinted
 from slipangle.envs.render.world import stage
 from slipangle.envs.render.world.camera import Camera, View
+from slipangle.envs.render.world.scenery import Scenery
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 
@@ -62,7 +63,7 @@ def painted(*faces, pitch=math.pi / 2):
     scene.begin(Camera(canvas.size, View(np.zeros(3), 10.0, math.pi / 2, pitch), 100.0))
     for each in (tinted(level(1e4, -1.0), BLUE), *faces):
         scene.add(each)
-    scene.paint()
+    scene.paint(Scenery.backdrop)
     return canvas.finish() / 255
 
 

@@ -1,0 +1,223 @@
+"""The sweep of a fan of level beams over upright faces.
+
+It takes one car at a time, so here the lanes hold sixteen faces, or sixteen beams. Each face finds the beams
+that lie between its ends, and each beam keeps the nearest.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from slipangle.envs.sensors.range_finders import MAX_RAYS
+from slipangle.envs.sensors.solids import ANYWHERE, Circles, Faces, Span
+from slipangle.physics.ground.road import Station, move_station
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import (
+    WIDTH,
+    Block,
+    Ints,
+    Lanes,
+    Linked,
+    Mask,
+    Row,
+    Table,
+    Vec3,
+    any_car,
+    atan2,
+    clamp,
+    cross,
+    dot,
+    everyone,
+    floor,
+    formula,
+    inlined,
+    ints,
+    lane_bits,
+    lanes,
+    number_in,
+    put_lane,
+    routine,
+    scratch,
+    spread,
+    trailing_zeros,
+    where,
+)
+
+
+class Beams(Block):
+    cos: Lanes
+    sin: Lanes
+    number: Ints
+
+
+class Fan(Block):
+    count: int
+    first_angle: Lanes
+    per_angle: Lanes
+    """Beams in a radian."""
+    reach: Lanes
+    beams: Linked[Beams]
+    spans: Table[Span]
+    circles: Linked[Circles]
+    faces: Linked[Faces]
+
+
+class Eye(NamedTuple):
+    place: Vec3
+    """In plan, from the track's origin."""
+    heading: Vec3
+    height: Lanes
+    """m above the smooth ground."""
+
+
+class _Stretch(NamedTuple):
+    """The samples of the ribbon that may be in sight. Where roads cross or overlap, no others are solid."""
+
+    first: Lanes
+    count: Lanes
+    lap: Lanes
+
+
+class _Funnel(NamedTuple):
+    """The directions that pass between the walls as far as a sample. They begin as zeros."""
+
+    left: Vec3
+    right: Vec3
+    is_open: Mask
+    samples: Lanes
+
+
+class _Hits(NamedTuple):
+    """What each of sixteen faces does to the beams from `first` until `stop`."""
+
+    first: Ints
+    stop: Ints
+    by_cos: Lanes
+    by_sin: Lanes
+    """A beam's cosine and sine, times these, add up to one over its range."""
+
+
+class _Nearness(Block):
+    by_beam: Annotated[Row[Lanes], MAX_RAYS // WIDTH]
+
+
+_new_nearness = scratch(_Nearness)
+
+
+@formula
+def _new_funnel() -> _Funnel:
+    return _Funnel(Vec3(0.0, 0.0, 0.0), Vec3(0.0, 0.0, 0.0), everyone(), lanes(0.0))
+
+
+@formula
+def _narrowed(funnel: _Funnel, car: CarState, world: World, eye: Eye, way: Lanes, reach: Lanes) -> _Funnel:
+    """By the walls at the next sample, forward or back. One that the eye has already passed is no limit."""
+    course = car.ground.course
+    distance = (way * (funnel.samples + 0.5) + 1.0) * course.spacing
+    (row, _), _ = move_station(course, Station(car.ground.sample, lanes(0.0)), distance)
+    sample = world.land.samples[row]
+    middle, across = Vec3(sample.x, sample.y, 0.0) - eye.place, Vec3(-sample.sin, sample.cos, 0.0)
+    left, right = middle + across * sample.wall_left, middle - across * sample.wall_right
+    beyond, is_new = cross(middle, across).z * way, dot(funnel.left, funnel.left) == 0.0
+    left = where((beyond > 0.0) & (cross(left, funnel.left).z * way >= 0.0), left, funnel.left)
+    right = where((beyond > 0.0) & (cross(funnel.right, right).z * way >= 0.0), right, funnel.right)
+    goes_on = where(beyond > 0.0, cross(right, left).z * way > 0.0, is_new) & (beyond < reach)
+    samples = funnel.samples + lanes(funnel.is_open)
+    return _Funnel(left, right, funnel.is_open & goes_on & (samples <= lanes(course.segments)), samples)
+
+
+@routine
+def _samples_in_sight(car: CarState, world: World, eye: Eye, way: float, reach: Lanes) -> Lanes:
+    funnel = _new_funnel()
+    while any_car(funnel.is_open):
+        funnel = _narrowed(funnel, car, world, eye, lanes(way), reach)
+    return funnel.samples
+
+
+@formula
+def _stretch(car: CarState, behind: Lanes, ahead: Lanes) -> _Stretch:
+    course = car.ground.course
+    lap = where(course.closed, lanes(course.segments), 4.0 * lanes(course.segments + 2))
+    return _Stretch(lanes(car.ground.sample - course.first) - behind, behind + ahead + 1.0, lap)
+
+
+@formula
+def _within_reach(circles: Circles, eye: Eye, reach: Lanes) -> Mask:
+    apart = Vec3(circles.x, circles.y, 0.0) - eye.place
+    return dot(apart, apart) < (circles.radius + reach) ** 2
+
+
+def _seen(eye: Eye, x: Lanes, y: Lanes) -> Vec3:
+    apart = Vec3(x, y, 0.0) - eye.place
+    return Vec3(dot(eye.heading, apart), cross(eye.heading, apart).z, 0.0)
+
+
+@formula
+def _showing(faces: Faces, eye: Eye, stretch: _Stretch) -> tuple[Mask, Vec3, Vec3]:
+    """The faces that the eye may see, and their ends as it sees them."""
+    start, end = _seen(eye, faces.start_x, faces.start_y), _seen(eye, faces.end_x, faces.end_y)
+    into = faces.sample - stretch.first + 0.5
+    is_solid = (faces.sample == ANYWHERE) | (into - stretch.lap * floor(into / stretch.lap) < stretch.count)
+    return is_solid & (faces.top > eye.height) & (cross(start, end).z > 0.0), start, end
+
+
+@formula
+def _hits(start: Vec3, end: Vec3, fan: Fan) -> tuple[_Hits, Mask]:
+    """Neighbours share the beam number of their corner, so no beam slips between them.
+
+    The mask is of the faces that lie across the fan's back, whose `first` is beyond their `stop`.
+    """
+    angles = atan2(start.y, start.x), atan2(end.y, end.x)
+    first, stop = (clamp(ints((each - fan.first_angle) * fan.per_angle) + 1, 0, fan.count) for each in angles)
+    span = (end - start) * (1.0 / cross(start, end).z)
+    return _Hits(first, stop, span.y, -span.x), angles[1] < angles[0] - 0.5 * np.pi
+
+
+@formula
+def _nearer(nearness: Lanes, beams: Beams, hit: _Hits) -> Lanes:
+    own = beams.cos * hit.by_cos + beams.sin * hit.by_sin
+    return where((beams.number >= hit.first) & (beams.number < hit.stop) & (own > nearness), own, nearness)
+
+
+@inlined
+def _strike(nearness: Row[Lanes], fan: Fan, hits: _Hits, chosen: Mask) -> None:
+    left = lane_bits(chosen & (hits.first < hits.stop))
+    while left:
+        face, left = trailing_zeros(left), left & (left - 1)
+        hit, last = spread(hits, face), number_in(hits.stop, face) - 1
+        for group in range(number_in(hits.first, face) // WIDTH, last // WIDTH + 1):
+            nearness[group] = _nearer(nearness[group], fan.beams[group], hit)
+
+
+@inlined
+def _meet_faces(nearness: Row[Lanes], fan: Fan, faces: Faces, eye: Eye, stretch: _Stretch) -> None:
+    showing, start, end = _showing(faces, eye, stretch)
+    if any_car(showing):
+        hits, wraps = _hits(start, end, fan)
+        _strike(nearness, fan, hits, showing & ~wraps)
+        if any_car(showing & wraps):
+            _strike(nearness, fan, _Hits(hits.first, ints(fan.count), *hits[2:]), showing & wraps)
+            _strike(nearness, fan, _Hits(ints(0), hits.stop, *hits[2:]), showing & wraps)
+
+
+@routine
+def _sweep_one(nearness: Row[Lanes], fan: Fan, track: int, eye: Eye, stretch: _Stretch) -> None:
+    for group in range((fan.count - 1) // WIDTH + 1):
+        nearness[group] = lanes(0.0)
+    for block in range(fan.spans[track].first, fan.spans[track].stop):
+        left = lane_bits(_within_reach(fan.circles[block], eye, fan.reach))
+        while left:
+            circle, left = trailing_zeros(left), left & (left - 1)
+            _meet_faces(nearness, fan, fan.faces[block * WIDTH + circle], eye, stretch)
+
+
+@routine
+def sweep(car: CarState, world: World, fan: Fan, eye: Eye, columns: Row[Lanes]) -> None:
+    """Set each beam's column to one over its range, or to zero if it meets nothing."""
+    behind = _samples_in_sight(car, world, eye, -1.0, fan.reach)
+    stretch = _stretch(car, behind, _samples_in_sight(car, world, eye, 1.0, fan.reach))
+    nearness = _new_nearness().by_beam
+    for lane in range(WIDTH):
+        track = number_in(car.ground.course.index, lane)
+        _sweep_one(nearness, fan, track, spread(eye, lane), spread(stretch, lane))
+        put_lane(columns, lane, nearness, fan.count)
