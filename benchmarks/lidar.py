@@ -5,6 +5,7 @@
 
 import argparse
 import functools
+import runpy
 import sys
 import time
 from collections.abc import Callable
@@ -15,25 +16,14 @@ import gymnasium as gym
 import numpy as np
 import yaml
 from against_release import in_turns
-from f110_gym.envs.base_classes import Simulator
 from speed_parts import one_core
 
 from slipangle.agents import load_policy
 from slipangle.physics import Track, load_track
 
-PEER_CAR = {
-    **{"mu": 1.0489, "C_Sf": 4.718, "C_Sr": 5.4562, "lf": 0.15875, "lr": 0.17145, "h": 0.074, "m": 3.74},
-    **{"I": 0.04712, "s_min": -0.4189, "s_max": 0.4189, "sv_min": -3.2, "sv_max": 3.2, "v_switch": 7.319},
-    **{"a_max": 9.51, "v_min": -5.0, "v_max": 20.0, "width": 0.31, "length": 0.58},
-}
+EXAMPLE = Path(__file__).parents[1] / "examples" / "f1tenth" / "drive_in_gym.py"
 CARS, STEPS, PEER_STEPS, REACH = 256, 20, 300, 30.0
 CELLS, LEAST_SHARE, LEAST_RATIO = 2, 0.95, 5.0
-
-
-def peer_on(path: Path) -> Any:
-    peer = Simulator(PEER_CAR, 1, 1)
-    peer.set_map(str(path), Path(yaml.safe_load(path.read_text())["image"]).suffix)
-    return peer
 
 
 def ours_on(track: Track, noise: float) -> Any:
@@ -80,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maps", nargs="+", type=Path, help="YAML files")
     print("| Map | Beams within two cells | Steps/s | Over f1tenth_gym's |", "|---|---|---|---|", sep="\n")
-    missed = []
+    missed, peer_on = [], runpy.run_path(str(EXAMPLE))["simulator_on"]
     for path in parser.parse_args().maps:
         track, peer = load_track(path), peer_on(path)
         share, (ours, ratio) = agreement(path, track, peer), speeds(track, peer)

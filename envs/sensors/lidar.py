@@ -77,8 +77,8 @@ class Lidar(Sensor):
         angles = fan_angles(self.count, self.field_of_view)
         for name, value in ("cos", np.cos(angles)), ("sin", np.sin(angles)), ("number", range(self.count)):
             beams.write(name, value)
-        links = zip(("beams", "spans", "circles", "faces"), (beams, *pack_solids(tracks)), strict=True)
-        for name, target in links:
+        targets: tuple[Any, ...] = beams, *pack_solids(tracks)
+        for name, target in zip(("beams", "spans", "circles", "faces"), targets, strict=True):
             scanner.link(f"fan.{name}", target)
         values = {
             "fan.count": self.count,

@@ -74,7 +74,7 @@ class _Stretch(NamedTuple):
     """The samples of the ribbon that may be in sight. Where roads cross or overlap, no others are solid."""
 
     first: Lanes
-    count: Lanes
+    length: Lanes
     lap: Lanes
 
 
@@ -157,7 +157,7 @@ def _showing(faces: Faces, eye: Eye, stretch: _Stretch) -> tuple[Mask, Vec3, Vec
     """The faces that the eye may see, and their ends as it sees them."""
     start, end = _seen(eye, faces.start_x, faces.start_y), _seen(eye, faces.end_x, faces.end_y)
     into = faces.sample - stretch.first + 0.5
-    is_solid = (faces.sample == ANYWHERE) | (into - stretch.lap * floor(into / stretch.lap) < stretch.count)
+    is_solid = (faces.sample == ANYWHERE) | (into - stretch.lap * floor(into / stretch.lap) < stretch.length)
     return is_solid & (faces.top > eye.height) & (cross(start, end).z > 0.0), start, end
 
 

@@ -68,7 +68,7 @@ def _in_chunks(faces: Faces, size: int) -> Mesh:
 def _barrier_lines(ribbon: DrawnTrack) -> list[Complexes]:
     """Each has the floor on its left."""
     if not len(solid := barrier_ends(ribbon.track)):
-        walls = ribbon.whole.points(ribbon.whole.walls) @ [1, 1j, 0]
+        walls = np.asarray(ribbon.whole.points(ribbon.whole.walls) @ [1, 1j, 0], np.complex128)
         return [walls[:, 0], walls[::-1, 1]]
     starts, ends = solid.T
     runs = np.split(np.arange(len(solid)), 1 + np.flatnonzero(starts[1:] != ends[:-1]))

@@ -49,6 +49,15 @@ def test_cones_are_drawn_in_their_colours():
     assert np.median(blue / np.maximum(red, green)) > 2  # Far ones fade into the haze.
 
 
+def test_a_model_car_between_barriers_is_drawn_indoors():
+    env = single(car="f1tenth", track="indoor-v1-0", start="line", render_mode="rgb_array")
+    env.reset(seed=0)
+    red, green, blue = env.render().astype(int).transpose(2, 0, 1)
+    assert np.mean(green > np.maximum(red, blue) + 20) < 0.001  # No grass and no trees.
+    assert np.mean(np.minimum(red, green) > blue + 80) > 0.01  # Yellow ducting.
+    assert len(paintwork(env.render()[180:360, 200:400])[0]) > 200
+
+
 @every_task
 @pytest.mark.parametrize(("render_mode", "camera"), [("rgb_array", "follow"), ("human", "track")])
 def test_rendering_leaves_the_trajectory_alone(env_id, render_mode, camera):
