@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.physics.packing.tracks import pack_tracks
 from slipangle.physics.simd import WIDTH, Block, Blocks, Lanes, pack_table
 from slipangle.physics.tracks.patches import Patch
+from slipangle.physics.tracks.sections import SectionedTrack
 from slipangle.physics.tracks.track import Complexes, Floats, Track, barrier_ends, cone_heights
 
 SAG = 0.02
@@ -73,7 +73,7 @@ def _blocks(kind: Any, rows: NDArray[Any]) -> Blocks[Any]:
 
 def _table(track: Track, origin: Floats) -> NDArray[np.float32]:
     """Rows of `Faces` from the track's origin. Faces of no size, far away, fill the last blocks."""
-    ribbon = DrawnTrack(track)
+    ribbon = SectionedTrack(track)
     barriers = _rows(barrier_ends(track), np.inf, ANYWHERE)
     specks = _rows(barrier_ends(track, solid=False), np.inf, ANYWHERE)
     parts = [*([barriers] if len(barriers) else _walls(ribbon)), specks, _cones(track)]
@@ -92,7 +92,7 @@ def _rows(lines: Complexes, top: ArrayLike, sample: ArrayLike) -> Floats:
     return np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(columns))
 
 
-def _cuts(ribbon: DrawnTrack) -> Floats:
+def _cuts(ribbon: SectionedTrack) -> Floats:
     """The distances of every sample, and of more places between them in bends."""
     track = ribbon.track
     turn = abs(np.diff(track.heading))
@@ -103,7 +103,7 @@ def _cuts(ribbon: DrawnTrack) -> Floats:
 
 
 def _cells(
-    ribbon: DrawnTrack, cuts: Floats, right: float = -np.inf, left: float = np.inf
+    ribbon: SectionedTrack, cuts: Floats, right: float = -np.inf, left: float = np.inf
 ) -> tuple[Complexes, Floats]:
     """The ground between each two cuts and two offsets, clockwise from its rear right; and its sample."""
     track, sections = ribbon.track, ribbon.sections(cuts)
@@ -114,7 +114,7 @@ def _cells(
     return np.column_stack(corners), samples.clip(-1, len(track.x) - 1)
 
 
-def _walls(ribbon: DrawnTrack) -> Iterator[Floats]:
+def _walls(ribbon: SectionedTrack) -> Iterator[Floats]:
     cuts = _cuts(ribbon)
     if not ribbon.track.closed:
         cuts = np.concatenate([[-BEYOND_ENDS], cuts, [cuts[-1] + BEYOND_ENDS]])
@@ -122,7 +122,7 @@ def _walls(ribbon: DrawnTrack) -> Iterator[Floats]:
     return (_rows(cells[:, side], np.inf, samples) for side in ([2, 1], [0, 3]))
 
 
-def _raised(ribbon: DrawnTrack, patch: Patch) -> Floats:
+def _raised(ribbon: SectionedTrack, patch: Patch) -> Floats:
     rise, spacing = patch.end_height - patch.start_height, ribbon.track.spacing
     steps = min(np.ceil(abs(rise) / (RAMP_STEP * ribbon.unit)), MOST_RAMP_STEPS)
     shares = np.linspace(0.0, 1.0, int(max(steps, np.ceil(2 * patch.length / spacing))) + 1)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.render.raster.faces import UP, Indices
-from slipangle.envs.render.world.sections import DrawnTrack, Sections
+from slipangle.envs.render.world.sections import DrawnTrack
+from slipangle.physics.tracks.sections import Sections
 from slipangle.physics.tracks.surfaces import KERB, SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats
 

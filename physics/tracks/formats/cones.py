@@ -66,8 +66,8 @@ def edges_of_cones(points: Floats, colours: Floats, notes: list[str]) -> tuple[F
     gates, reach = _gates(blue, yellow)
     path, closed = _route(gates, reach)
     if closed:
-        marks = next(points[colours == each] for each in (CAR, BIG_ORANGE, ORANGE, BLUE) if each in colours)
-        start = in_plan(marks)[: 1 if marks is blue or len(marks) == len(blue) else None].mean()
+        mark = next(each for each in (CAR, BIG_ORANGE, ORANGE, BLUE) if each in colours)
+        start = in_plan(points[colours == mark])[: 1 if mark == BLUE else None].mean()
         path = np.roll(path, -abs(gates.middle[path] - start).argmin())
     width = float(np.median(abs(gates.across[path])))
     left, right = (

@@ -15,8 +15,9 @@ from slipangle.physics.tracks.formats.columns import Columns
 from slipangle.physics.tracks.formats.documents import read_document
 from slipangle.physics.tracks.formats.maps import is_geojson, read_geojson, read_gpx, read_kml
 from slipangle.physics.tracks.formats.occupancy import is_occupancy_map, read_occupancy_map
-from slipangle.physics.tracks.formats.tables import MAX_LINE, read_table
+from slipangle.physics.tracks.formats.tables import read_table
 
+MAX_LINE = 10_000
 READ = "CSV, GeoJSON, GPX, KML, JSON, YAML, .npy, TOML and saved tracks are read"
 XML_READERS = {"gpx": read_gpx, "kml": read_kml}
 XML_FORMATS = {"osm": "OpenStreetMap or Lanelet2", "TrainingCenterDatabase": "TCX", "net": "SUMO"}

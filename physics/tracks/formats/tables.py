@@ -21,7 +21,6 @@ from slipangle.physics.tracks.formats.headers import (
 from slipangle.physics.tracks.formats.unnamed import name_columns, offer
 from slipangle.physics.tracks.track import Floats
 
-MAX_LINE = 10_000
 MAX_SUBTITLES = 4
 """Rows of text below the units, in which loggers name each column's source."""
 PLACEHOLDER = re.compile(r"((v|var|x|col|column|field|unnamed:)[ _]?\d+)?", re.IGNORECASE)
