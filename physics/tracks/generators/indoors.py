@@ -13,7 +13,7 @@ from slipangle.physics.tracks.track import Floats, Track
 
 STYLES = (circuit_styles.STOP_AND_GO, circuit_styles.STREET, circuit_styles.FLOWING, circuit_styles.CLUB)
 """Of the full-size lines that are shrunk."""
-SCALE, WIDTH = (0.055, 0.11), (1.5, 2.9)
+SCALE, WIDTH = (0.055, 0.11), (1.5, 3.5)
 TURNING_RADIUS = 1.55
 """m, the least from the middle of a bend to its outer wall."""
 BAY_DEPTH, BAY_SAMPLES = 0.9, (8.0, 60.0)
@@ -24,8 +24,8 @@ def generate_indoor_circuit(seed: int = 0, index: int = 0, split: str = "train",
     """The first version is 1, so it has the same bits on every machine, and 0 stands for it."""
     draft = start_draft("indoor", seed, index, split, check_integer("version", version, 0, MAX_VERSION) or 1)
     line, room = draw_line(draft, STYLES[index % len(STYLES)])
-    half_width, scale = 0.5 * draft.rng.uniform(*WIDTH), draft.rng.uniform(*SCALE)
-    scale = max(scale, (TURNING_RADIUS - half_width) * np.abs(line.curvature).max())
+    half_width = 0.5 * min(draft.rng.uniform(*WIDTH, 2))
+    scale = max(draft.rng.uniform(*SCALE), (TURNING_RADIUS - half_width) * np.abs(line.curvature).max())
     sides = half_width * (1.0 + _draw_bays(draft, line))
     small = Line(True, scale * line.spacing, scale * line.position, line.heading, line.curvature / scale)
     return draft.finish(small, 0.0, 0.0, Section(sides, 0.0, 0.0, ASPHALT, room=scale * room))

@@ -13,7 +13,7 @@ def test_an_indoor_circuit_is_level_walled_and_fit_for_a_model_car():
         outer_radius += np.where(track.curvature > 0, track.width_right, track.width_left)
         assert track.closed
         assert 60 < track.length < 700
-        assert 1.0 < np.median(track.width_left + track.width_right) < 3.5
+        assert 1.0 < np.median(track.width_left + track.width_right) < 4.0
         assert outer_radius.min() > 1.2
         assert not np.any([track.z, track.runoff_left, track.runoff_right])
 
