@@ -34,14 +34,19 @@ from slipangle.physics.simd import (
     ints,
     lane_bits,
     lanes,
+    norm,
     number_in,
     put_lane,
     routine,
     scratch,
     spread,
     trailing_zeros,
+    unit,
     where,
 )
+
+CLOSE = 6.0
+"""Radii within which a circle's faces are met first. They hide most of the others."""
 
 
 class Beams(Block):
@@ -174,9 +179,34 @@ def _hits(start: Vec3, end: Vec3, fan: Fan) -> tuple[_Hits, Mask]:
 
 
 @formula
+def _screens(circles: Circles, eye: Eye, fan: Fan) -> tuple[_Hits, Mask, Mask]:
+    """For each circle, a face just before it that covers it. Then the close ones, and others in reach."""
+    middle = _seen(eye, circles.x, circles.y)
+    gap, ahead = norm(middle) - circles.radius, unit(middle)
+    aside = Vec3(-ahead.y, ahead.x, 0.0) * circles.radius
+    hits, wraps = _hits(ahead * gap - aside, ahead * gap + aside, fan)
+    is_close = (gap < fan.reach) & (wraps | (gap < CLOSE * circles.radius))
+    return hits, is_close, (gap < fan.reach) & ~is_close
+
+
+@formula
 def _nearer(nearness: Lanes, beams: Beams, hit: _Hits) -> Lanes:
     own = beams.cos * hit.by_cos + beams.sin * hit.by_sin
     return where((beams.number >= hit.first) & (beams.number < hit.stop) & (own > nearness), own, nearness)
+
+
+@inlined
+def _groups(hits: _Hits, face: int) -> range:
+    return range(number_in(hits.first, face) // WIDTH, (number_in(hits.stop, face) - 1) // WIDTH + 1)
+
+
+@inlined
+def _is_in_sight(nearness: Row[Lanes], fan: Fan, hits: _Hits, face: int) -> bool:
+    hit = spread(hits, face)
+    for group in _groups(hits, face):
+        if any_car(_nearer(nearness[group], fan.beams[group], hit) > nearness[group]):
+            return True
+    return False
 
 
 @inlined
@@ -184,8 +214,8 @@ def _strike(nearness: Row[Lanes], fan: Fan, hits: _Hits, chosen: Mask) -> None:
     left = lane_bits(chosen & (hits.first < hits.stop))
     while left:
         face, left = trailing_zeros(left), left & (left - 1)
-        hit, last = spread(hits, face), number_in(hits.stop, face) - 1
-        for group in range(number_in(hits.first, face) // WIDTH, last // WIDTH + 1):
+        hit = spread(hits, face)
+        for group in _groups(hits, face):
             nearness[group] = _nearer(nearness[group], fan.beams[group], hit)
 
 
@@ -204,11 +234,16 @@ def _meet_faces(nearness: Row[Lanes], fan: Fan, faces: Faces, eye: Eye, stretch:
 def _sweep_one(nearness: Row[Lanes], fan: Fan, track: int, eye: Eye, stretch: _Stretch) -> None:
     for group in range((fan.count - 1) // WIDTH + 1):
         nearness[group] = lanes(0.0)
-    for block in range(fan.spans[track].first, fan.spans[track].stop):
-        left = lane_bits(_within_reach(fan.circles[block], eye, fan.reach))
-        while left:
-            circle, left = trailing_zeros(left), left & (left - 1)
-            _meet_faces(nearness, fan, fan.faces[block * WIDTH + circle], eye, stretch)
+    for is_later in (False, True):
+        for block in range(fan.spans[track].first, fan.spans[track].stop):
+            if not any_car(_within_reach(fan.circles[block], eye, fan.reach)):
+                continue
+            screens, close, others = _screens(fan.circles[block], eye, fan)
+            left = lane_bits(others if is_later else close)
+            while left:
+                circle, left = trailing_zeros(left), left & (left - 1)
+                if not is_later or _is_in_sight(nearness, fan, screens, circle):
+                    _meet_faces(nearness, fan, fan.faces[block * WIDTH + circle], eye, stretch)
 
 
 @routine
