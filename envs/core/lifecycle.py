@@ -4,13 +4,21 @@ from typing import Annotated
 
 from slipangle.envs.core.actions import Action, clip_action, set_controls
 from slipangle.envs.core.aids import aid_jump, aid_pedals
-from slipangle.envs.core.disturbances import Lookup, action_delay, add_noise, delay, observation_delay
+from slipangle.envs.core.disturbances import (
+    History,
+    Lookup,
+    action_delay,
+    add_noise,
+    delay,
+    hold_back,
+    observation_delay,
+)
 from slipangle.envs.core.entries import BOUND
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import EnvBlock, Mount, StartRequest, run
 from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS
 from slipangle.physics.parts.servo import uses_servo
-from slipangle.physics.parts.state import CarState
+from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
     Lanes,
@@ -99,10 +107,16 @@ def _read(env: EnvBlock, mount: Mount, columns: Row[Lanes]) -> None:
 
 
 @formula
-def _hold_back(env: EnvBlock, mount: Mount, columns: Row[Lanes], kept: Mask) -> None:
+def _lookup(env: EnvBlock, kept: Mask) -> Lookup:
     lookup = _new_lookup()
     lookup.steps, lookup.late, lookup.kept = env.car.steps, observation_delay(env.episode.delay), kept
-    call(env.rules.hold_back, mount.lag, mount.histories[env.block], lookup, columns.rest(mount.first))
+    return lookup
+
+
+@formula
+def _hold_back(env: EnvBlock, mount: Mount, columns: Row[Lanes], kept: Mask) -> None:
+    history = mount.histories[env.block]
+    call(env.rules.hold_back, mount.lag, history, _lookup(env, kept), columns.rest(mount.first))
 
 
 @routine
@@ -113,6 +127,24 @@ def read_sensors(env: EnvBlock, first: int, stop: int, columns: Row[Lanes], kept
         _read(env, mount, columns)
         if env.rules.most_lag and mount.lag.ages:
             _hold_back(env, mount, columns, kept)
+
+
+@routine
+def note_array(
+    car: CarState, world: World, episode: Episode, mount: Mount, history: History, lookup: Lookup
+) -> None:
+    """A stage, so that only an env with such a sensor compiles it and makes room for it."""
+    values = new_array().values
+    call(mount.read, car, world, episode, mount.numbers[0], values)
+    hold_back(mount.lag, history, lookup, values)
+
+
+@routine
+def note_arrays(env: EnvBlock, kept: Mask) -> None:
+    """Keep up the histories of late sensors with a shape, in a step whose observation nobody sees."""
+    for index in range(env.rules.sensor_count, env.rules.mount_count):
+        mount = env.rules.sensors[index]
+        run(env.rules.note_array, env, mount, mount.histories[env.block], _lookup(env, kept))
 
 
 @formula

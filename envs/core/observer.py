@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from slipangle.envs.core.disturbances import History, Lag, Lookup, Noise, hold_back
 from slipangle.envs.core.entries import BOUND
-from slipangle.envs.core.lifecycle import new_array, read_sensors
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.lifecycle import new_array, note_array, read_sensors
 from slipangle.envs.core.rig import Rig
-from slipangle.envs.core.rules import MAX_SENSORS, Rules, Stores, env_at
+from slipangle.envs.core.rules import MAX_SENSORS, Mount, Rules, Stores, env_at
 from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS, STATE, Sensor, Viewpoint
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.fleet import Fleet
+from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     WIDTH,
     Blocks,
@@ -68,6 +70,8 @@ class Observer:
             if settings.lags[1] and sensor.name != OWN_ACTION:
                 lag = len(sensor.names(rig)) or math.prod(sensor.shape), settings.lags[1] + 1
                 self.histories[sensor.name] = _history(rules, f"sensors.{place}.", *lag, fleet.count)
+        if self.arrays and settings.lags[1]:
+            rules.link("note_array", Code(note_array, (CarState, World, Episode, Mount, History, Lookup)))
         rules.write("sensor_count", len(self._in_row))
         rules.write("mount_count", len(sensors))
         rules.write("observation_count", len(self.names))

@@ -61,6 +61,7 @@ class Rules(Block):
     most_lag: int
     """Those two are the delay of observations."""
     hold_back: Stage
+    note_array: Stage
     pushed: int
     push: Stage
 

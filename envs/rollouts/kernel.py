@@ -12,10 +12,9 @@ from slipangle.envs.core.lifecycle import (
     count,
     drive,
     has_ended,
-    new_array,
     new_observation,
+    note_arrays,
     observe,
-    read_sensors,
     renew,
 )
 from slipangle.envs.core.rules import EnvBlock, Stores, env_at
@@ -137,7 +136,7 @@ def roll_out(
     """Leaves each car just after its last step. One that stops early drives on, and is then put back."""
     actions, seen, fields = tapes
     stores, plan, network = all_stores[0], plans[0], networks[0]
-    stash, columns, array = _new_stash().slots, new_observation().columns, new_array().values
+    stash, columns = _new_stash().slots, new_observation().columns
     counts = slot_count(stores.cars), slot_count(stores.episodes), slot_count(stores.queues)
     for block in range(start, stop):
         env, tally = env_at(stores, block), tallies[block]
@@ -152,7 +151,7 @@ def roll_out(
             if network.depth or len(seen) or env.rules.most_lag:
                 observe(env, columns, running)
             if env.rules.most_lag:
-                read_sensors(env, env.rules.sensor_count, env.rules.mount_count, array, running)
+                note_arrays(env, running)
             if len(seen):
                 store_rows(seen[step], block, columns)
             if network.depth:

@@ -19,7 +19,18 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import NativeValue, models, register_model, unbox
 
 from slipangle.physics.simd.memory import BYTE_POINTER, Block, Linked, Row, Stage, Table
-from slipangle.physics.simd.values import LONG, Flag, Index, Lanes, Value, Vec3, Wide, current_builder, splat
+from slipangle.physics.simd.values import (
+    LONG,
+    Flag,
+    Index,
+    Lanes,
+    Value,
+    Vec3,
+    Wide,
+    align_stack,
+    current_builder,
+    splat,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 _BLOCKS = ir.LiteralStructType([BYTE_POINTER, LONG])
@@ -140,6 +151,7 @@ def _to_numba(context: Any, emit: Any, value: Any) -> tuple[Any, Any]:
 
 
 def _run(function: Any, context: Any, emit: Any, kinds: Any, codes: Any) -> tuple[Any, Any]:
+    align_stack(emit.function)
     token = current_builder.set(emit)
     try:
         arguments = [_to_python(context, emit, *pair) for pair in zip(kinds, codes, strict=True)]

@@ -22,7 +22,7 @@ from slipangle.physics.simd.bridge import SimdType, formula
 from slipangle.physics.simd.cache import Shelf, digest
 from slipangle.physics.simd.fingerprints import fingerprint
 from slipangle.physics.simd.memory import BYTE_POINTER, Stage
-from slipangle.physics.simd.values import INT, FormulaError, builder, current_builder
+from slipangle.physics.simd.values import INT, FormulaError, align_stack, builder, current_builder
 
 KEPT_FORMULAS = 256
 """On disk, for each function. Each takes about 10 kB."""
@@ -116,6 +116,7 @@ def _signature(count: int) -> Any:
 
 def _instructions(code: Code, module: Any) -> str:
     function = ir.Function(module, _signature(len(code.kinds)), "stage")
+    align_stack(function)
     token = current_builder.set(ir.IRBuilder(function.append_basic_block()))
     try:
         pairs = zip(map(_classes, code.kinds), function.args[2:], strict=True)

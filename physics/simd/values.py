@@ -33,6 +33,12 @@ def builder() -> Any:
         raise TypeError("formulas run only inside a kernel") from None
 
 
+def align_stack(function: Any) -> None:
+    """Or LLVM spills vectors anywhere, and one that lies across two pages slows a whole step by a twelfth."""
+    function.attributes.alignstack = 4 * WIDTH
+    function.attributes.add("nounwind")  # llvmlite writes the alignment only beside another attribute
+
+
 class Value:
     """An LLVM value under a Python type."""
 
