@@ -85,7 +85,7 @@ def evaluate(
     """
     check_callback("on_progress", on_progress)
     check_flag("flying", flying)
-    check_flag("line", line := not find_task(task).env_id.endswith("-v0") if line is None else line)
+    check_flag("line", line := recipe_for(task).against_line if line is None else line)
     if "num_envs" in env_kwargs:
         raise InputError("num_envs cannot be set: each episode has a car of its own, so give episodes")
     if env_kwargs.get("max_episode_steps") is not None:

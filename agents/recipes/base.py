@@ -72,6 +72,8 @@ class Recipe:
     """Makes the scripted driver that goes to the limit, if the task has one."""
     best_time: BestTime | None = None
     """For a task that counts `laps` and gives their `lap_time`: the time that they are set against."""
+    against_line: bool = False
+    """Whether `evaluate` does that unasked."""
 
     def reached_goal(self, info: Info, times: int = 1) -> NDArray[np.bool_]:
         """From the info of one car or of a batch."""
@@ -81,7 +83,7 @@ class Recipe:
 def version_1(recipe: Recipe, **config: Any) -> Recipe:
     """That of the next version of the task, which is scored and scripted alike."""
     env_id = recipe.env_id.replace("-v0", "-v1")
-    return replace(recipe, env_id=env_id, config=merge(CONFIG_1, config), carried=AIDS)
+    return replace(recipe, env_id=env_id, config=merge(CONFIG_1, config), carried=AIDS, against_line=True)
 
 
 def plain_recipe(task: Task, config: Mapping[str, Any]) -> Recipe:
