@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
+from PIL import Image
 from scipy.spatial import KDTree
 
 from slipangle.physics.tracks.formats.reading import read_points
@@ -67,3 +69,21 @@ def distance_from(truth, points):
     along = np.arange(0, truth.length, truth.spacing / 20)
     line = np.column_stack([np.interp(along, truth.distance, each) for each in (truth.x, truth.y)])
     return KDTree(line).query(points[:, :2])[0]
+
+
+CELL = 0.05
+MAP_CELLS = np.meshgrid(*[(np.arange(320) + 0.5) * CELL - 8] * 2)
+"""The x and y of each cell of a map, from its middle."""
+
+
+def square_ring():
+    """The free cells of a corridor 2 m wide."""
+    return abs(np.abs(MAP_CELLS).max(axis=0) - 4) < 1
+
+
+def saved_map(folder, free):
+    Image.fromarray(np.where(free, 254, 0)[::-1].astype(np.uint8)).save(folder / "map.png")
+    (folder / "map.yaml").write_text(
+        yaml.dump({"image": "map.png", "resolution": CELL, "origin": [-8, -4, 0]})
+    )
+    return folder / "map.yaml"
