@@ -19,6 +19,7 @@ from slipangle.physics.dynamics.body import (
 from slipangle.physics.ground.patches import NO_PATCH, first_patch
 from slipangle.physics.ground.ribbon import RibbonLand
 from slipangle.physics.ground.road import set_course, station_at, survey
+from slipangle.physics.packing.barriers import on_floor
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
 from slipangle.physics.parts.state import CarState, WheelState, Work, World
 from slipangle.physics.parts.suspension import probe_wheels
@@ -46,6 +47,7 @@ from slipangle.physics.simd import (
     sin_cos,
     where,
 )
+from slipangle.physics.tracks.sections import SectionedTrack
 from slipangle.physics.tracks.track import Track, barrier_ends
 
 LIFT_ROUNDS = 8
@@ -211,14 +213,16 @@ def checked_places(given: Mapping[str, Any], count: int) -> dict[str, NDArray[np
 
 def check_between_walls(track: Track, distances: Any, offsets: NDArray[np.float64]) -> None:
     """Refuse an offset beyond a wall. With no `distances`, the walls count where they are nearest."""
-    if len(barrier_ends(track)):
-        return
     walls = track.width_left + track.runoff_left, track.width_right + track.runoff_right
     if distances is None:
         left, right = (np.full(len(offsets), wall.min()) for wall in walls)
     else:
         along = distances % track.length if track.closed else distances
         left, right = (np.interp(along, track.distance, wall) for wall in walls)
-    for row in np.flatnonzero((offsets > left) | (offsets < -right))[:1]:
+    beyond = (offsets > left) | (offsets < -right)
+    if beyond.any() and distances is not None and len(barrier_ends(track)):
+        points = SectionedTrack(track).sections(distances).points(offsets[:, None])[:, 0]
+        beyond &= ~on_floor(track, points[:, 0] + 1j * points[:, 1])
+    for row in np.flatnonzero(beyond)[:1]:
         span = f"from {-right[row]:.3g} to {left[row]:.3g}"
         raise InputError(f"offset = {offsets[row]:g} must be between the walls, {span}")

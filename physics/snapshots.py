@@ -143,7 +143,7 @@ class StateKeeper:
             prefix + _stored_name(path): (blocks, path)
             for prefix, blocks in self._stores.items()
             for path in blocks.paths()
-            if not {"spec", "command"} & {*path.split(".")}
+            if blocks is not self._fleet.cars or not {"spec", "command"} & {*path.split(".")}
         }
 
     @functools.cached_property

@@ -146,3 +146,5 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
             track_stunt(car, world)
     if world.land.has_obstacles:
         car.ground.notice(car, world.land)
+    if world.land.has_corners:
+        car.left_road &= ~car.ground.among_corners(car, world.land)

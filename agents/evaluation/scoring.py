@@ -17,6 +17,7 @@ from slipangle.agents.evaluation.laps import FLYING_LAPS, against_line, by_track
 from slipangle.agents.policies.loading import PolicySource, check_unbound, load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info, Policy, mean
+from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
@@ -35,6 +36,8 @@ MAX_EPISODES = 4096
 DEFAULT_EPISODES = 256
 SLOWEST_SPEED = 5.0
 """m/s. A car that averages less runs out of time."""
+SLOWEST_WHEELBASES, SLOWEST_SHARE = 6.0, 0.4
+"""So many per second, or this share of the top commanded speed, will do if that is less."""
 START_ALLOWANCE = 20.0
 """s on top of that, for pulling away."""
 OPEN_START_SPREAD = 0.2
@@ -144,10 +147,13 @@ def start_seed(seed: int) -> int:
     return seed * MAX_EPISODES
 
 
-def step_limit(task: str, track: Track, control_hz: float) -> int:
+def steps_allowed(task: str, track: Track, batch: Batch) -> int:
     if not recipe_for(task).standing_start:
         return min(find_task(task).max_episode_steps, MAX_STEPS)
-    return round((track.length / SLOWEST_SPEED + START_ALLOWANCE) * control_hz)
+    small = SLOWEST_WHEELBASES * min(car.chassis.wheelbase for car in batch.fleet.models)
+    top = (batch.settings.action_ranges or {}).get("speed", (0.0, math.inf))[1]
+    slowest = min(SLOWEST_SPEED, small, SLOWEST_SHARE * top if top > 0 else math.inf)
+    return round((track.length / slowest + START_ALLOWANCE) * batch.settings.control_hz)
 
 
 def end_reason(task: str, info: Info, laps: int = 1) -> str:
@@ -204,7 +210,7 @@ class EpisodeSet:
         if flying and (opened := [track.name for track in self._tracks if not track.closed]):
             raise InputError(f"flying = True needs circuits, and track {opened[0]!r} is open")
         self._limits = self._laps * np.array(
-            [step_limit(task, each, self.envs.settings.control_hz) for each in self._tracks]
+            [steps_allowed(task, each, self.envs.batch) for each in self._tracks]
         )
 
     @property

@@ -151,7 +151,7 @@ def read_config(path: Path | None, overrides: dict[str, Any]) -> TrainConfig:
 
 
 def read_env(path: Path, task: str) -> dict[str, Any]:
-    """The `[env]` table of a TOML file, such as a run's config, for use outside a run."""
+    """The `[env]` table of a TOML file, such as a config of `train`, for use outside a run."""
     if not isinstance(env := read_toml(path := user_path("config", path)).get("env"), dict):
         raise InputError(f"{path}: must have an [env] table of the env's arguments")
     known = [*_SHARED_WITH_ENV, *find_task(task).settings.names()]

@@ -6,7 +6,7 @@ import numpy as np
 
 from slipangle.physics import RacingLine
 from slipangle.plots.style import BLUE, FAINT, GREY, MAX_TITLE, ORANGE, Axes, library, literal, new_figure
-from slipangle.plots.track_page import PAGE_INCHES, mark_start
+from slipangle.plots.track_page import PAGE_INCHES, mark_barriers, mark_start
 
 
 def draw(line: RacingLine) -> Any:
@@ -37,6 +37,7 @@ def _plan(axes: Axes, line: RacingLine) -> None:
         pieces, linewidth=1.6, capstyle="round", zorder=2.5, **colours
     )
     axes.figure.colorbar(axes.add_collection(drawn), label="speed (m/s)", location="bottom", aspect=50)
+    mark_barriers(axes, track)
     mark_start(axes, track)
     axes.set_aspect("equal", adjustable="datalim")
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from slipangle.physics import SURFACE_NAMES, Patch, Track
-from slipangle.physics.tracks.track import CONE_COLOURS, Floats
+from slipangle.physics.tracks.track import CONE_COLOURS, Floats, barrier_ends
 from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, literal, new_figure
 
 PAGE_INCHES = (13.0, 7.5)
@@ -63,9 +63,7 @@ def _plan(axes: Axes, track: Track) -> None:
         if kind := _kind(patch):
             sides = (np.clip(side, walls[1], walls[0]) for side in (patch.left, patch.right))
             _fill(axes, track, kind, _along(track, patch), *sides)
-    if len(track.barriers):
-        x, y = (np.insert(track.barriers[:, axis:4:2], 2, np.nan, axis=1).ravel() for axis in (0, 1))
-        axes.plot(x, y, color=INK, linewidth=0.8, label="wall")
+    mark_barriers(axes, track)
     if len(track.cones):
         colours = [CONES[CONE_COLOURS[int(kind)]] for kind in track.cones[:, 2]]
         axes.scatter(*track.cones[:, :2].T, 16, colours, edgecolors=INK, linewidths=0.3, label="cone")
@@ -112,3 +110,9 @@ def mark_start(axes: Axes, track: Track) -> None:
     heading = track.heading[0]
     axes.quiver(track.x[0], track.y[0], np.cos(heading), np.sin(heading), color=INK, scale=14, zorder=3)
     axes.plot(track.x[0], track.y[0], "o", color=INK, label="start")
+
+
+def mark_barriers(axes: Axes, track: Track) -> None:
+    if len(ends := barrier_ends(track)):
+        line = np.insert(ends, 2, complex(np.nan, np.nan), axis=1).ravel()
+        axes.plot(line.real, line.imag, color=INK, linewidth=0.8, label="wall")

@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from slipangle.agents.evaluation.scoring import end_reason, episode_arguments, start_seed, step_limit, timed
+from slipangle.agents.evaluation.scoring import (
+    end_reason,
+    episode_arguments,
+    start_seed,
+    steps_allowed,
+    timed,
+)
 from slipangle.agents.policies.loading import load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Info
@@ -40,7 +46,7 @@ class Drive:
     ) -> Iterator[Scene]:
         """The scene after the reset and after each step."""
         env, rate = self.env, self.env.settings.control_hz
-        self.limit = min(step_limit(self.task, env.tracks[track], rate), (seconds or math.inf) * rate)
+        self.limit = min(steps_allowed(self.task, env.tracks[track], env.batch), (seconds or math.inf) * rate)
         observation, self.info = env.reset(seed=start_seed(seed), options={"track": track})
         yield scene_of(env, options())
         while self.info["episode_steps"] < self.limit:

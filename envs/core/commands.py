@@ -1,6 +1,7 @@
 """The channels `speed` and `steer_angle`: the ranges that their actions span, and the way to the servo."""
 
 import math
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,7 +32,7 @@ def checked_ranges(given: Any, actions: Sequence[str]) -> Ranges:
 def _checked_range(name: str, ends: Any) -> tuple[float, float]:
     most, unit, field = _LIMITS[name], UNITS[name], f"action_ranges[{name!r}]"
     low, high = check_numbers(f"{field} in {unit}", ends, (2,), -most, most).tolist()
-    if isinstance(ends, int | float):
+    if isinstance(ends, numbers.Real):
         low, high = _up_to(name, high)
     if low >= high:
         raise InputError(f"{field} = {shown(ends)} must be (low, high) in {unit}, or a high end above 0")

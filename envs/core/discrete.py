@@ -24,6 +24,9 @@ _COARSE, _STEERS = (0.0, 1.0, -1.0), (0.0, FINE_STEER, -FINE_STEER, 1.0, -1.0)
 _DRIVING: tuple[Move, ...] = tuple(
     {**pedal, "steer": steer} for pedal in ({}, {"throttle": 1.0}, {"brake": FIRM_BRAKE}) for steer in _STEERS
 )
+_SPEEDS: tuple[Move, ...] = tuple(
+    {"speed": speed, "steer": steer} for speed in (0.0, 1.0, -1.0, 0.5, -0.5) for steer in _STEERS
+)
 _FURTHER: dict[str, list[Move]] = {
     "jump": [
         *({"jump": 1.0, "throttle": 1.0, "steer": steer} for steer in _STEERS),
@@ -52,7 +55,8 @@ def _checked_row(field: str, row: Any, names: Sequence[str]) -> tuple[float, ...
 def default_rows(names: Sequence[str], cars: Sequence[Car]) -> Rows:
     """The pedals and steering, then some moves for each further channel, with no row twice."""
     further = [move for name in _useful(names, cars) for move in _FURTHER.get(name, ())]
-    return tuple(dict.fromkeys(_laid_out(move, names) for move in (*_DRIVING, *further)))
+    driving = _SPEEDS if "speed" in names else _DRIVING
+    return tuple(dict.fromkeys(_laid_out(move, names) for move in (*driving, *further)))
 
 
 def _useful(names: Sequence[str], cars: Sequence[Car]) -> Iterator[str]:

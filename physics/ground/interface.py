@@ -103,7 +103,10 @@ class Ground(Block):
 
     @staticmethod
     def among_corners(body: Any, land: Any) -> Mask:
-        """Whether the body's walls are those of `has_corners`. For them, `wall` needs no `look_at`."""
+        """Whether the body's walls are those of `has_corners`.
+
+        For them, `wall` needs no `look_at`, and all the floor between them counts as road.
+        """
         raise NotImplementedError
 
     @staticmethod

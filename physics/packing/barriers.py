@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.ground.barriers import TILE, Face, Grid
@@ -25,23 +26,33 @@ def pack_barriers(tracks: Sequence[Track], origins: Floats) -> tuple[Matrix, Mat
     grids, faces, used = np.tile([0, 1, 1, 1.0, 0, 0], (len(tracks), 1)), [np.zeros((1, 4))], 1
     for index, (track, origin) in enumerate(zip(tracks, origins, strict=True)):
         if len(track.barriers) and len(ends := barrier_ends(track) - complex(*origin[:2])):
-            grids[index], rows = _grid(ends, float(np.median(track.width_left + track.width_right)), used)
+            grids[index], rows = _grid(ends, _usual_cell(track), used)
             faces.append(rows)
             if (used := used + len(rows)) > MAX_FACES:
                 raise InputError(f"track: the maps' walls need over {MAX_FACES:,} cells; use fewer maps")
     return _table(Grid, grids), _table(Face, np.concatenate(faces))
 
 
+def on_floor(track: Track, places: Complexes) -> NDArray[np.bool_]:
+    """Whether each place lies before the nearest of a track's barriers."""
+    cos, sin, offset, _ = _nearest_faces(barrier_ends(track), _usual_cell(track))(places)[0].T
+    return np.asarray(cos * places.real + sin * places.imag > offset)
+
+
+def _usual_cell(track: Track) -> float:
+    return float(np.median(track.width_left + track.width_right)) / CELLS_ACROSS
+
+
 def _table(kind: Any, rows: Floats) -> Matrix:
     return pack_table(kind, **dict(zip(kind._fields, rows.T, strict=True)))
 
 
-def _grid(ends: Complexes, width: float, first: int) -> tuple[tuple[float, ...], Floats]:
+def _grid(ends: Complexes, usual: float, first: int) -> tuple[tuple[float, ...], Floats]:
     """The fields of a `Grid` whose rows begin at `first`, and those rows: its tiles, then their cells."""
     low = complex(ends.real.min(), ends.imag.min())
     size = complex(ends.real.max(), ends.imag.max()) - low
     least = np.sqrt(size.real * size.imag / MOST_TILES) / TILE, abs(np.diff(ends)).sum() / MOST_CELLS_ALONG
-    cell = max(width / CELLS_ACROSS, *least)
+    cell = max(usual, *least)
     side, nearest = TILE * cell, _nearest_faces(ends, cell)
     corner, columns, rows = low - side * (1 + 1j), int(size.real / side) + 3, int(size.imag / side) + 3
     middles = corner + side * _squares(columns, rows)

@@ -39,13 +39,15 @@ SAMPLE_FIELDS = LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS
 CONE_COLOURS = ("blue", "yellow", "orange", "big_orange", "unknown")
 CONE_HEIGHTS, CONE_ROAD = (0.325, 0.325, 0.325, 0.505, 0.325), 3.0
 """m, as in Formula Student, on its narrowest road. On a narrower one they shrink."""
-MAX_CONES, MAX_BARRIERS = 4000, 200_000
+MAX_CONES, MAX_BARRIERS = 4000, 400_000
+SEEN, SOLID = 1, 2
+"""The bits of a barrier's last column."""
 NO_CONES, NO_BARRIERS = np.empty((0, 3)), np.empty((0, 5))
 _CONE_ROWS = (MAX_CONES, 3), len(CONE_COLOURS), "x, y and a colour from 0 to 4"
-_BARRIER_ROWS = (MAX_BARRIERS, 5), 2, "x and y of a start and of an end, and 0 or 1"
+_BARRIER_ROWS = (MAX_BARRIERS, 5), 4, "x and y of a start and of an end, and a kind from 0 to 3"
 ROW_FIELDS = ("cones", "barriers")
 KIND, SUFFIX = "track", ".npz"
-MAX_SAVED_BYTES = 72_000_000
+MAX_SAVED_BYTES = 80_000_000
 """Unpacked. It holds the most samples, patches and barriers that a track may have."""
 
 
@@ -96,7 +98,7 @@ class Track:
     """A row for each: x, y and the position of its colour in `CONE_COLOURS`. Cars pass through them."""
     barriers: Floats = dataclasses.field(default_factory=NO_BARRIERS.copy)
     """Walls in place of the ribbon's, as from a map. A row is a straight face with the floor on its left: x
-    and y of its start, x and y of its end, and 1, or 0 for a speck that only the lidar meets."""
+    and y of its start, x and y of its end, and what meets it: 1 the lidar, 2 cars, or 3 both."""
 
     def __post_init__(self) -> None:
         check_flag("closed", self.closed)
@@ -211,10 +213,10 @@ def rate(track: Track, values: Floats) -> Floats:
     return np.asarray(slope)
 
 
-def barrier_ends(track: Track, solid: bool = True) -> Complexes:
-    """(n, 2) starts and ends, of the solid barriers or of the specks."""
+def barrier_ends(track: Track, kind: int = SOLID) -> Complexes:
+    """(n, 2) starts and ends, of the barriers that are SOLID, or that are SEEN."""
     ends = track.barriers[:, 0:4:2] + 1j * track.barriers[:, 1:4:2]
-    return np.asarray(ends[(track.barriers[:, 4] == solid) & (ends[:, 0] != ends[:, 1])])
+    return np.asarray(ends[(track.barriers[:, 4].astype(int) & kind > 0) & (ends[:, 0] != ends[:, 1])])
 
 
 def cone_heights(track: Track) -> Floats:

@@ -96,6 +96,21 @@ def test_own_ends_rank_as_they_are_listed_and_only_a_failure_costs():
     assert info["episode_return"].tolist() == [0, -5, -5]
 
 
+@pytest.mark.parametrize("name", ["command", "spec"])
+def test_a_snapshot_holds_a_field_that_is_named_like_one_of_the_cars(name):
+    def judge(self, now):
+        setattr(self, name, getattr(self, name) + 1)
+        return Verdict({})
+
+    task(judge, fields={name: Lanes})
+    envs = vector(1, MINE)
+    last_info(envs, hold(envs), 3)
+    snapshot = envs.get_state()
+    envs.reset(seed=1)
+    envs.set_state(snapshot)
+    assert envs.telemetry(name)[name].tolist() == [3]
+
+
 def test_begin_sets_the_fields_of_the_cars_that_restart_and_of_no_other():
     class Mine(Episode):
         drawn: Lanes

@@ -13,10 +13,10 @@ from slipangle.physics.common.files import existing_file, read_bytes
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.tracks.formats.columns import Columns, tally
 from slipangle.physics.tracks.formats.matching import evenly
-from slipangle.physics.tracks.formats.outlines import Cells, outlines
+from slipangle.physics.tracks.formats.outlines import Cells, outlines, smooth_outlines
 from slipangle.physics.tracks.formats.polylines import distances, in_plan
 from slipangle.physics.tracks.formats.smoothing import filtered
-from slipangle.physics.tracks.track import Complexes, Floats
+from slipangle.physics.tracks.track import SEEN, SOLID, Complexes, Floats
 
 MAX_IMAGE_BYTES = 200_000_000
 SPECK, NARROWEST = 0.15, 0.3
@@ -76,11 +76,9 @@ def _barriers(stated: MapFile, occupied: Cells, specks: Cells, loop: Floats) -> 
     spaces, _ = ndimage.label(~occupied | specks)
     column, row = np.rint(loop[loop[:, 2:].min(axis=1).argmax(), :2]).astype(np.intp)
     floor = spaces == spaces[row, column]
-    parts = []
-    for cells, is_solid in ((floor, 1.0), (~(floor & occupied), 0.0)):
-        ends = stated.place(outlines(cells))
-        parts.append(np.column_stack([ends.view(np.float64), np.full(len(ends), is_solid)]))
-    return np.concatenate(parts)
+    seen, solid = outlines(floor & ~occupied), smooth_outlines(floor)
+    ends = stated.place(np.concatenate([seen, solid])).view(np.float64)
+    return np.column_stack([ends, np.repeat([SEEN, SOLID], [len(seen), len(solid)])])
 
 
 def _cells(stated: MapFile, folder: Path) -> tuple[Cells, Cells]:

@@ -84,9 +84,9 @@ def test_a_recording_holds_the_actions_and_the_pedals_that_they_led_to(tmp_path)
     assert last[["action_speed", "action_steer_angle", "throttle", "brake"]].tolist() == [1, 0, 1, 0]
 
 
-def test_discrete_rows_span_three_speeds_and_five_angles():
+def test_discrete_rows_span_five_speeds_and_five_angles():
     rows = single(RACING, **MODEL, discrete=True).unwrapped.action_rows
-    assert [len({*column}) for column in rows.T] == [3, 5]
+    assert [len({*column}) for column in rows.T] == [5, 5]
 
 
 @pytest.mark.parametrize("driver", ["scripted", "expert"])

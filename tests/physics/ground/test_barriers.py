@@ -6,27 +6,16 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-import yaml
-from PIL import Image
+from track_files import CELL, MAP_CELLS, saved_map, square_ring
 
 from slipangle.physics import InputError, Simulation, load_track
 
-CELL = 0.05
-X, Y = np.meshgrid(*[(np.arange(320) + 0.5) * CELL - 8] * 2)
-RING = (np.maximum(abs(X), abs(Y)) < 5) & (np.maximum(abs(X), abs(Y)) > 3)
+(X, Y), RING = MAP_CELLS, square_ring()
 DEAD_END = (abs(X - 1) < 0.5) & (Y < -4) & (Y > -7.5)
 FIN = (abs(X + 1.025) < 0.03) & (Y < -4.6)
 """A wall one cell thick, which ends in the road."""
 SPECK = (abs(X - 2.025) < 0.03) & (abs(Y + 4.025) < 0.03)
 NOSE = 0.275
-
-
-def saved_map(folder, free):
-    Image.fromarray(np.where(free, 254, 0)[::-1].astype(np.uint8)).save(folder / "map.png")
-    (folder / "map.yaml").write_text(
-        yaml.dump({"image": "map.png", "resolution": CELL, "origin": [-8, -4, 0]})
-    )
-    return folder / "map.yaml"
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +107,32 @@ def test_barriers_are_saved_scaled_and_replaced_by_a_runoff(path, track, tmp_pat
     assert not len(load_track(path, runoff=0.2).barriers)
 
 
-@pytest.mark.parametrize("rows", [[[0, 0, 1, 1]], [[0, 0, 1, np.nan, 1]], [[0, 0, 1, 1, 2]], "walls"])
+@pytest.mark.parametrize("rows", [[[0, 0, 1, 1]], [[0, 0, 1, np.nan, 1]], [[0, 0, 1, 1, 4]], "walls"])
 def test_wrong_barriers_are_refused(track, rows):
     with pytest.raises(InputError, match="barriers"):
         dataclasses.replace(track, barriers=rows)
+
+
+@pytest.mark.parametrize("degrees", [4, 20, 30])
+def test_a_car_that_grazes_a_slanting_wall_slides_along_it(tmp_path, degrees):
+    turned = (X + 1j * Y) * np.exp(-1j * np.radians(degrees))
+    track = load_track(saved_map(tmp_path, abs(abs(turned - turned.real.clip(-4, 4)) - 2.5) < 1))
+    sim, way = Simulation("f1tenth", track, 16), np.exp(1j * np.radians(degrees))
+    starts = 4j + way * (np.linspace(-4, -2, 16) - 3.26j)
+    places = [at(track, each.real, each.imag, np.radians(degrees - 2)) for each in starts]
+    sim.place(**{name: [place[name] for place in places] for name in places[0]}, speed=6.0)
+    touched = np.zeros(16, bool)
+    for _ in range(18):
+        sim.step(speed=6.0)
+        touched |= sim.telemetry()["wall_contact"]
+        assert sim.telemetry()["speed"].min() > 5.5
+    assert touched.all()
+
+
+def test_a_start_may_lie_in_a_room_but_not_in_a_wall_and_is_not_off_the_track(track):
+    env = gym.make("slipangle/Racing-v1", car="f1tenth", track=track)
+    env.reset(seed=0, options=at(track, 1.0, 0.0, 0.0) | {"offset": -2.5, "speed": 0.0})
+    assert not env.step([0, 0, 0, 0])[2]
+    for offset in (-4.0, 2.0, -1000.0):
+        with pytest.raises(InputError, match="between the walls"):
+            env.reset(options=at(track, 1.0, 0.0, 0.0) | {"offset": offset})

@@ -30,3 +30,9 @@ def test_the_scripted_driver_laps_unseen_indoor_circuits():
     results = evaluate("Racing-v1", "scripted", 16, car="f1tenth", track_generator="indoor-v1", line=False)
     assert results["success_rate"] == 1
     assert results["details"][0]["track"] == "indoor-v1-test-0-0"
+
+
+def test_a_car_with_a_low_top_speed_has_time_for_its_lap():
+    slow = {"actions": ("speed", "steer_angle"), "action_ranges": {"speed": np.float32(1.5)}}
+    results = evaluate("Racing-v1", "scripted", 1, car="f1tenth", track="indoor-v1-0", line=False, **slow)
+    assert results["success_rate"] == 1
