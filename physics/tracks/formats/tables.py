@@ -6,9 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slipangle.physics.common.cells import (
+    MISSING,
+    SAMPLE_LINES,
+    Row,
+    cell_at,
+    check_lengths,
+    data_rows,
+    is_number,
+    numbers,
+    split_table,
+)
 from slipangle.physics.common.errors import InputError, shown
-from slipangle.physics.tracks.formats.cells import MISSING, SAMPLE_LINES, Row, is_number, numbers, split_table
-from slipangle.physics.tracks.formats.columns import Columns, may_be_missing, tally
+from slipangle.physics.tracks.formats.columns import MAX_POINTS, Columns, check_count, may_be_missing, tally
 from slipangle.physics.tracks.formats.cones import BLUE, NO_CONE, YELLOW, cone_colour
 from slipangle.physics.tracks.formats.headers import (
     GEOMETRY_NAMES,
@@ -37,7 +47,7 @@ class Source(NamedTuple):
 
 
 def read_table(text: str, names: str | None) -> Columns:
-    return read_rows(*split_table(text), names, "row")
+    return read_rows(*split_table(text, MAX_POINTS, check_count), names, "row")
 
 
 def read_rows(rows: list[Row], delimiter: str, names: str | None, item: str) -> Columns:
@@ -47,15 +57,10 @@ def read_rows(rows: list[Row], delimiter: str, names: str | None, item: str) -> 
         return _unnamed(rows, names, source)
     (number, titles), rows = (
         rows[header],
-        [row for row in _data(rows[header + 1 :]) if row[1] != rows[header][1]],
+        [row for row in data_rows(rows[header + 1 :]) if row[1] != rows[header][1]],
     )
     count, titles = len(titles), _with_units(rows, titles)
     return _named((number, titles if names is None else given_titles(names, count)), rows, count, source)
-
-
-def _data(rows: list[Row]) -> list[Row]:
-    """The rows that are not comments. A spreadsheet's errors, such as #N/A, are not comments."""
-    return [row for row in rows if not re.match(r"#(?!N/A|[A-Z/0]+[!?])", row[1][0])]
 
 
 def _with_units(rows: list[Row], titles: list[str]) -> list[str]:
@@ -75,12 +80,13 @@ def _with_units(rows: list[Row], titles: list[str]) -> list[str]:
 
 def _named(header: Row, rows: list[Row], count: int, source: Source) -> Columns:
     titles, notes = header[1], list[str]()
-    _check_lengths(rows, count, source)
+    check_lengths(rows, count, *source)
     used = read_titles(titles)
     names = {place: heading.name for place, heading in used.items()}
-    filled = [row for row in rows if any(_cell(row, place).lower() not in MISSING for place in used)]
+    filled = [row for row in rows if any(cell_at(row, place).lower() not in MISSING for place in used)]
     tally(notes, "Dropped", len(rows) - len(filled), source.item, " with no position")
     optional = [place for place, name in names.items() if may_be_missing(name, names.values())]
+    check_count(len(filled))
     values = _distinct(header, used, numbers(filled, names, optional, *source), notes)
     if any(name == "lat" and unit != 1.0 for name, unit in used.values()):
         notes.append("Read lat and lon as radians")
@@ -91,19 +97,6 @@ def _named(header: Row, rows: list[Row], count: int, source: Source) -> Columns:
         notes.append(f"Ignored the columns {', '.join(unused)}")
     values |= dict(labels.values())
     return Columns(values, np.array([number for number, _ in filled]), source.item, tuple(notes))
-
-
-def _cell(row: Row, place: int) -> str:
-    return row[1][place] if place < len(row[1]) else ""
-
-
-def _check_lengths(rows: list[Row], count: int, source: Source) -> None:
-    for number, cells in rows:
-        if len(cells) > count:
-            hint = "; with decimal commas, separate the columns by semicolons" * (source.delimiter == ",")
-            raise InputError(
-                f"{source.item} {number}: has {len(cells)} cells where {count} are expected{hint}"
-            )
 
 
 def _distinct(header: Row, used: dict[int, Heading], table: Floats, notes: list[str]) -> dict[str, Floats]:
@@ -129,9 +122,9 @@ def _labels(
 ) -> dict[int, tuple[str, Floats]]:
     """By its place, the column that tells cones or edges apart, if there is one: its name and its codes."""
     for place in range(max(len(titles), len(rows[0][1]))):
-        if place in used or not SIDE_WORDS.search("".join({_cell(row, place) for row in rows})):
+        if place in used or not SIDE_WORDS.search("".join({cell_at(row, place) for row in rows})):
             continue
-        labels = [_cell(row, place) for row in rows]
+        labels = [cell_at(row, place) for row in rows]
         codes = {label: cone_colour(label) for label in {*labels}}
         if {BLUE, YELLOW} <= {*codes.values()} and np.mean([codes[each] != NO_CONE for each in labels]) > 0.5:
             are_cones = re.search("blue|cone", " ".join([*codes, *titles]), re.IGNORECASE)
@@ -148,7 +141,7 @@ def _unnamed(rows: list[Row], names: str | None, source: Source) -> Columns:
     if max(numeric, default=0) < 2:
         raise InputError("has no rows of two or more numbers; a track table needs at least x and y")
     first = next(place for place, count in enumerate(numeric) if count >= 2)
-    above, rows = rows[first - 1] if first else (0, []), _data(rows[first:])
+    above, rows = rows[first - 1] if first else (0, []), data_rows(rows[first:])
     if _is_pandas_header(rows):
         above, rows = (rows[0][0], ["" if not cell else f"column {cell}" for cell in rows[0][1]]), rows[1:]
     count = len(rows[0][1]) if rows else 0
@@ -156,11 +149,12 @@ def _unnamed(rows: list[Row], names: str | None, source: Source) -> Columns:
     if names is not None:
         titles = given_titles(names, count)
         return _named((0, [""] * (has_index and len(titles) < count) + titles), rows, count, source)
-    _check_lengths(rows, count, source)
+    check_lengths(rows, count, *source)
     places = [place for place in range(has_index, count) if is_number(rows[0][1][place])]
     if "cone" in dict(_labels((), rows, {}).values()):
         found: Sequence[str] = "x", "y"
     else:
+        check_count(len(rows))
         table = numbers(
             rows, {place: f"column {place + 1}" for place in range(has_index, count)}, (), *source
         )

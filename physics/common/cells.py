@@ -3,14 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError, shown
-from slipangle.physics.tracks.formats.columns import MAX_POINTS, check_count
-from slipangle.physics.tracks.track import Floats
 
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -32,9 +31,9 @@ QUOTED = re.compile(r'(?<![^\n,;\t|])"(?:[^"]|"")*+"(?![^\n,;\t|])')
 ROW_OF_NUMBERS = re.compile(r"\n[-+.\d]+[,;\t|][-+.,\d]+.*\n")
 
 
-def split_table(text: str) -> tuple[list[Row], str]:
-    """The rows and the delimiter."""
-    lines = list(islice(_lines(text), MAX_POINTS + SAMPLE_LINES + 1))
+def split_table(text: str, most: int, check_count: Callable[[int, int], None]) -> tuple[list[Row], str]:
+    """The rows and the delimiter. `check_count(lines, spare)` must refuse more than `most` and the spare."""
+    lines = list(islice(_lines(text), most + SAMPLE_LINES + 1))
     check_count(len(lines), SAMPLE_LINES)
     delimiter = max(DELIMITERS, key=lambda each: _fit(lines[:SAMPLE_LINES], each))
     return list(_split(lines, delimiter)), delimiter
@@ -76,11 +75,26 @@ def _fit(lines: list[tuple[int, str]], delimiter: str) -> tuple[int, float]:
     return sum(sum(row) >= 2 for row in found), sum(map(sum, found)) / max(sum(map(len, found)), 1)
 
 
+def data_rows(rows: list[Row]) -> list[Row]:
+    """The rows that are not comments. A spreadsheet's errors, such as #N/A, are not comments."""
+    return [row for row in rows if not re.match(r"#(?!N/A|[A-Z/0]+[!?])", row[1][0])]
+
+
+def cell_at(row: Row, place: int) -> str:
+    return row[1][place] if place < len(row[1]) else ""
+
+
+def check_lengths(rows: list[Row], count: int, delimiter: str, item: str) -> None:
+    for number, cells in rows:
+        if len(cells) > count:
+            hint = "; with decimal commas, separate the columns by semicolons" * (delimiter == ",")
+            raise InputError(f"{item} {number}: has {len(cells)} cells where {count} are expected{hint}")
+
+
 def numbers(
     rows: list[Row], used: dict[int, str], optional: Collection[int], delimiter: str, item: str
-) -> Floats:
+) -> NDArray[np.float64]:
     """The used columns, by place and name. An `optional` one is NaN where its cell is blank."""
-    check_count(len(rows))
     texts = [cells[place] if place < len(cells) else "" for _, cells in rows for place in used]
     places = [*used] * len(rows)
     blanks = [at for at, place in enumerate(places) if place in optional and texts[at].lower() in MISSING]
