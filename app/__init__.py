@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from slipangle.physics import racing_line
+    from slipangle.physics import fit_car, racing_line
 
 __version__ = version("slipangle")
-__all__ = ["__version__", "racing_line"]
+__all__ = ["__version__", "fit_car", "racing_line"]
 _READ = ("env_id", "max_episode_steps", "word", "reward_threshold")
 
 
 def __getattr__(name: str) -> Any:
     """Importing the physics would load the compiler."""
-    if name != "racing_line":
+    if name not in ("fit_car", "racing_line"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from slipangle.physics import racing_line
+    from slipangle import physics
 
-    return racing_line
+    return getattr(physics, name)
 
 
 def _declared_tasks() -> Iterator[dict[Any, Any]]:

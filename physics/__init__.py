@@ -2,6 +2,8 @@
 
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, MissingExtraError
+from slipangle.physics.fitting.fit import fit_car
+from slipangle.physics.fitting.result import CarFit
 from slipangle.physics.lines.line import RacingLine, racing_line
 from slipangle.physics.packing.checks import TuningWarning, load_car
 from slipangle.physics.simulation import Simulation
@@ -21,6 +23,7 @@ from slipangle.physics.tracks import (
 __all__ = [
     "SURFACE_NAMES",
     "Car",
+    "CarFit",
     "InputError",
     "MissingExtraError",
     "Patch",
@@ -29,6 +32,7 @@ __all__ = [
     "Snapshot",
     "Track",
     "TuningWarning",
+    "fit_car",
     "generate_circuit",
     "generate_drift_course",
     "generate_stunt_course",

@@ -6,6 +6,7 @@ import functools
 
 import numpy as np
 import pytest
+from drive_logs import bicycle_log, write_csv
 from env_support import vector
 from matplotlib.figure import Figure
 from recording_support import record
@@ -58,6 +59,11 @@ def test_cars():
     check(Car, " ".join(Car.model_fields), **car.stated())
     check(car.replace, "changes")
     check(Car.override, "base changes", base={}, changes={})
+
+
+def test_fitting(tmp_path):
+    short = write_csv(tmp_path / "log.csv", bicycle_log(seconds=3))
+    check(physics.fit_car, "logs car columns steering_ratio", logs=short, car="roadster")
 
 
 def test_tracks():

@@ -13,6 +13,7 @@ from slipangle import __version__
 from slipangle.cli.collect import collect
 from slipangle.cli.compare import compare
 from slipangle.cli.export import export
+from slipangle.cli.fit import fit
 from slipangle.cli.lab import lab
 from slipangle.cli.line import line as find_line
 from slipangle.cli.options import (
@@ -167,6 +168,7 @@ app.command()(watch)
 app.command()(play)
 app.command()(replay)
 app.command()(lab)
+app.command()(fit)
 app.command("track")(describe_track)
 app.command("line")(find_line)
 

@@ -230,3 +230,21 @@ def show_road_tests(car: str, result: Result) -> None:
         note = f" ({result.notes[name]})" if name in result.notes else ""
         lines[row.label] = row.text(result.figures[name]) + note
     show_figures(f"Road tests of {car}", lines)
+
+
+def show_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    table = Table(*header, box=None, header_style="dim", padding=(0, 0, 0, 2))
+    table.columns[0].style = "cyan"
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console = _console()
+    console.print(title, style="bold", soft_wrap=True)
+    console.print(table)
+
+
+def show_list(title: str, lines: list[str]) -> None:
+    """Nothing, if there are no lines."""
+    if lines:
+        console = _console()
+        console.print(title, style="bold", soft_wrap=True)
+        console.print(*(f"  {line}".rstrip() for line in lines), sep="\n", soft_wrap=True)

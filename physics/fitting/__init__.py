@@ -1,0 +1,1 @@
+"""Fits a car to the logs of its drives."""
