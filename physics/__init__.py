@@ -1,9 +1,9 @@
 """Batched 3D car physics on a ribbon of road. It knows nothing of rewards or Gymnasium."""
 
+from typing import TYPE_CHECKING, Any
+
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, MissingExtraError
-from slipangle.physics.fitting.fit import fit_car
-from slipangle.physics.fitting.result import CarFit
 from slipangle.physics.lines.line import RacingLine, racing_line
 from slipangle.physics.packing.checks import TuningWarning, load_car
 from slipangle.physics.simulation import Simulation
@@ -19,6 +19,10 @@ from slipangle.physics.tracks import (
     make_track,
     proving_ground,
 )
+
+if TYPE_CHECKING:
+    from slipangle.physics.fitting.fit import fit_car
+    from slipangle.physics.fitting.result import CarFit
 
 __all__ = [
     "SURFACE_NAMES",
@@ -42,3 +46,12 @@ __all__ = [
     "proving_ground",
     "racing_line",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The fitting is loaded only by those who use it."""
+    if name not in ("CarFit", "fit_car"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from slipangle.physics.fitting import fit
+
+    return getattr(fit, name)
