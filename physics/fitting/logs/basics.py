@@ -30,6 +30,8 @@ UNDERSTEER = -0.003, 0.03
 """rad per m/s2 of cornering that cars have."""
 FOLLOWS, MOST_LAG = 0.3, 0.4
 """The least correlation of the bends with the steering, at some lag of up to so many s."""
+OFF_CENTRE = 1.0
+"""Deviations of the steering."""
 RATIO = "give steering_ratio= (--steering-ratio), the logged steering over the angle of the road wheels"
 
 
@@ -62,6 +64,14 @@ def read_basics(moments: Moments, car: Car, ratio: float | None) -> Reading:
             f"or {RATIO}"
         )
     return _chosen(moments, fitting)
+
+
+def centre_of_steering(moments: Moments) -> float:
+    """What it reads straight ahead, if that is far from zero, as for a servo. The fit finds small offsets."""
+    bends, steering = moments.yaw_rate / moments.speed, moments.values(moments.steering)
+    terms = np.column_stack([np.ones(len(bends)), bends, moments.yaw_rate * moments.speed])
+    centre, turns_both_ways = np.linalg.lstsq(terms, steering)[0][0], 0.1 < np.mean(bends > 0) < 0.9
+    return float(centre) if turns_both_ways and abs(centre) > OFF_CENTRE * np.std(steering) else 0.0
 
 
 def _units(moments: Moments) -> list[list[Unit]]:
@@ -138,12 +148,15 @@ def _chosen(moments: Moments, readings: list[Reading]) -> Reading:
     if likely[0].yaw_rate.size == 1:  # Any drive fits in degrees too, as one with next to no bends.
         likely = [each for each in likely if each.yaw_rate.size == 1]
     likely = [each for each in likely if each.is_geared == likely[0].is_geared]
-    if confirmed or likely[0].speed == _plainest(moments)[0]:
+    # A steering wheel's unknown ratio would make up for a wrong unit of speed.
+    is_open = likely[0].is_geared and len({each.speed for each in likely}) > 1
+    is_plain = likely[0].speed == _plainest(moments)[0]
+    if confirmed or (is_plain and not is_open):
         return likely[0]
+    cause = "leaves its units open" if is_plain else "does not fit the car in SI units, and states no others"
     options = " or ".join(f"'{', '.join(_spelled(moments, each))}'" for each in likely)
     raise InputError(
-        f"does not fit the car in SI units, and states no others; give {OPTION} {options}. "
-        f"If {shown(moments.steering.title)} is no angle, {RATIO}"
+        f"{cause}; give {OPTION} {options}. If {shown(moments.steering.title)} is no angle, {RATIO}"
     )
 
 

@@ -13,6 +13,8 @@ RESTART = 1.0
 """s by which a clock goes back when it starts again. Less is rows out of order."""
 MAX_RATE = 125.0
 """Hz. A quicker channel is averaged down."""
+NEAR_ZERO = 0.1
+"""Of a channel's peak."""
 SPIKE_WINDOW = 5
 SPIKE_STEPS, SPIKE_SPREAD = 4.0, 0.1
 """A spike leaves its neighbours by more than both: so many brisk steps, and this share of the range."""
@@ -85,6 +87,26 @@ def without_spikes(channel: Channel, least: float = SPIKE_SPREAD) -> Channel:
     steps, spread = abs(np.diff(channel.values)), np.ptp(np.quantile(usual, [0.01, 0.99]))
     kept = abs(channel.values - usual) <= max(SPIKE_STEPS * np.quantile(steps, 0.9), least * spread)
     return Channel(channel.time[kept], channel.values[kept])
+
+
+def without_holds(channel: Channel) -> Channel:
+    """Less the repeats of a value that outlasts a gap. Near zero, that is a straight or a stop."""
+    time, values = channel
+    is_new = np.append(True, np.diff(values) != 0)
+    run = np.cumsum(is_new) - 1
+    lasts = np.diff(time[is_new], append=time[-1])[run]
+    kept = is_new | (lasts <= GAP) | (abs(values) <= NEAR_ZERO * np.quantile(abs(values), 0.99))
+    return Channel(time[kept], values[kept])
+
+
+def stray_stamps(time: Floats) -> NDArray[np.bool_]:
+    """Those that are far from their neighbours, and so are no restart of the clock."""
+    from scipy.ndimage import median_filter
+
+    known, strays = np.isfinite(time), np.zeros(len(time), bool)
+    apart = abs(time[known] - median_filter(time[known], SPIKE_WINDOW, mode="mirror"))
+    strays[known] = apart > RESTART + SPIKE_WINDOW * np.median(abs(np.diff(time[known])))
+    return strays
 
 
 def thinned(channel: Channel) -> Channel:

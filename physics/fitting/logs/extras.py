@@ -20,10 +20,13 @@ from slipangle.physics.fitting.logs.moments import (
 )
 from slipangle.physics.fitting.logs.picking import OPTION, Source
 from slipangle.physics.fitting.logs.titles import OF_ITS_MOST
+from slipangle.physics.tracks.track import Floats
 
 REAR_SLIP = 0.001, 0.04
 """rad per m/s2 of cornering that rear tyres have."""
 UNEXPLAINED = 0.9
+PULSES, RESTING = (900, 2100), (0.03, 0.3)
+"""us of a radio's signal; and shares of its travel at which a pedal's sensor may rest."""
 
 
 def read_extras(
@@ -110,6 +113,11 @@ def _pedal(source: Source, notes: list[str]) -> Channel:
     """From 0 to 1."""
     values = source.channel.values * (source.sign or 1)
     most = float(np.quantile(values, 0.999))
+    if not source.size and PULSES[0] < values.min() and most < PULSES[1] and source.name == "throttle":
+        raise InputError(
+            f"{shown(source.title)} looks like a servo's pulses; convert it to 0 to 1, or drop it with "
+            f"{OPTION}, as in 'throttle='"
+        )
     size = source.size or (1.0 if most <= 1.05 else 0.01 if most <= 105 else OF_ITS_MOST)
     if size == OF_ITS_MOST:
         notes.append(f"Took {most:.4g} of {shown(source.title)}, the most in the log, for full pedal")
@@ -120,4 +128,15 @@ def _pedal(source: Source, notes: list[str]) -> Channel:
             f"Took 1 in {shown(source.title)} for full pedal; drop it with {OPTION} if it is a switch"
         )
     full = max(most, 1e-9) if size == OF_ITS_MOST else 1 / size
-    return Channel(source.channel.time, np.clip(values / full, 0, 1))
+    return Channel(source.channel.time, _from_rest(source.title, values / full, notes))
+
+
+def _from_rest(title: str, shares: Floats, notes: list[str]) -> Floats:
+    """A sensor, such as the throttle's on OBD, may read above zero with the pedal released."""
+    rest = float(np.quantile(shares, 0.01))
+    if rest < -RESTING[0]:
+        notes.append(f"Took {shown(title)} for released where it is negative; log braking as 'brake'")
+    if RESTING[0] < rest < RESTING[1] and np.mean(shares < rest + 0.01) > 0.05:
+        notes.append(f"Took {rest:.0%} of {shown(title)}, where it rests, for released")
+        shares = (shares - rest) / (1 - rest)
+    return np.clip(shares, 0, 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slipangle.physics.common.errors import InputError, blaming, check_choice, check_named, shown
-from slipangle.physics.fitting.logs.channels import Channel, in_order
+from slipangle.physics.fitting.logs.channels import Channel, in_order, stray_stamps
 from slipangle.physics.fitting.logs.tables import Choice, Column
 from slipangle.physics.fitting.logs.titles import CHANNELS, TIMES, split_unit, unit_size
 from slipangle.physics.tracks.track import Floats
@@ -100,7 +100,10 @@ def _seconds(clocks: list[Column], others: Sequence[Column], notes: list[str]) -
         time = clock.values + 1e-9 * clocks[place + 1].values
     else:
         time = clock.values * (sizes[place] or _unit_of_time(clock, others, notes))
-    return np.where(abs(time - np.nanmedian(time)) < MAX_SPAN, time, np.nan)
+    time = np.where(abs(time - np.nanmedian(time)) < MAX_SPAN, time, np.nan)
+    if (strays := stray_stamps(time)).any():
+        notes.append(f"Dropped rows with a stray {shown(clock.title)}: {strays.sum():,}")
+    return np.where(strays, np.nan, time)
 
 
 def _unit_of_time(clock: Column, others: Sequence[Column], notes: list[str]) -> float:
@@ -128,9 +131,11 @@ def pick(sources: Sequence[Source], notes: list[str]) -> dict[str, Source]:
         elif first is None:
             picked[source.name] = source
         elif _are_rivals(first, source) and not _agree(first, source):
+            choose = f"choose with {OPTION}, as in '{source.name}={first.title}'"
+            rename = "rename one; or if they are of two drives, save each drive as one file"
             raise InputError(
                 f"{shown(first.title)} and {shown(source.title)} could each be {source.name}, and they "
-                f"differ; choose with {OPTION}, as in '{source.name}={first.title}'"
+                f"differ; {rename if first.title == source.title else choose}"
             )
         else:
             notes.append(f"Took {shown(first.title)} for {source.name}, and not {shown(source.title)}")

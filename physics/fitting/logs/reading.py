@@ -10,8 +10,8 @@ import numpy as np
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, blaming, check_numbers, legible, shown, suggestion
 from slipangle.physics.common.files import existing_file
-from slipangle.physics.fitting.logs.basics import Reading, read_basics
-from slipangle.physics.fitting.logs.channels import Channel, thinned, without_spikes
+from slipangle.physics.fitting.logs.basics import Reading, centre_of_steering, read_basics
+from slipangle.physics.fitting.logs.channels import Channel, thinned, without_holds, without_spikes
 from slipangle.physics.fitting.logs.extras import read_extras
 from slipangle.physics.fitting.logs.moments import Moments, peak
 from slipangle.physics.fitting.logs.picking import OPTION, Source, checked_choices, on_clock, pick
@@ -60,13 +60,12 @@ def read_logs(
     columns: str | Mapping[str, str] | None = None,
     ratio: float | None = None,
 ) -> list[Log]:
-    """A log for each file. If no file has all that is needed, they are the topics of one drive."""
+    """A log for each drive."""
     choices = checked_choices(columns)
     ratio = None if ratio is None else float(check_numbers("steering_ratio", ratio, (), 0.001, 10_000))
     files = [_read(path, choices) for path in paths]
     _check_chosen(choices, [title for file in files for title in file.titles])
-    are_topics = all(_lacking(file.sources) for file in files)
-    logs = [_log(group, car, ratio) for group in ([files] if are_topics else [[file] for file in files])]
+    logs = [_log(group, car, ratio) for group in _drives(files)]
     if len({log.is_ratio_known for log in logs}) > 1:
         wheel, road = (
             next(log.name for log in logs if log.is_ratio_known == known) for known in (False, True)
@@ -82,6 +81,36 @@ def _read(path: Path, choices: Mapping[str, Choice]) -> _File:
     notes: list[str] = []
     with blaming(path):
         return _File(path, on_clock(columns, notes), titles, notes)
+
+
+def _drives(files: Sequence[_File]) -> list[list[_File]]:
+    """A file with all that is needed is a drive. Any other is a topic, of the drive that shares its time."""
+    drives = [[file] for file in files if not _lacking(file.sources)]
+    for topic in (file for file in files if _lacking(file.sources)):
+        sharing = [drive for drive in drives if any(_overlap(topic, file) for file in drive)]
+        if len(sharing) == 1:
+            sharing[0].append(topic)
+        else:
+            drives.append([topic])
+    parts = [drive for drive in drives if _lacking([source for file in drive for source in file.sources])]
+    if len(parts) > 1 and not _lacking([each for drive in parts for file in drive for each in file.sources]):
+        spans = (
+            "{} runs from {:,.1f} to {:,.1f} s".format(drive[0].path, *_span(drive[0])) for drive in parts
+        )
+        raise InputError(f"the topics of a drive must share a clock, but {', and '.join(spans)}")
+    return drives
+
+
+def _span(file: _File) -> tuple[float, float]:
+    times = [source.channel.time for source in file.sources]
+    return min((each[0] for each in times), default=-np.inf), max(
+        (each[-1] for each in times), default=np.inf
+    )
+
+
+def _overlap(one: _File, other: _File) -> bool:
+    starts, ends = zip(_span(one), _span(other), strict=True)
+    return bool(max(starts) < min(ends))
 
 
 def _check_chosen(choices: Mapping[str, Choice], titles: list[str]) -> None:
@@ -114,6 +143,10 @@ def _settled(
 ) -> tuple[dict[str, Channel], Reading]:
     by_wheel = "steering_wheel" in sources and (ratio is not None or "steer_angle" not in sources)
     moments = Moments(sources, sources["steering_wheel" if by_wheel else "steer_angle"], notes)
+    if centre := centre_of_steering(moments):
+        title, (time, values) = moments.steering.title, moments.steering.channel
+        notes.append(f"Took {centre:.4g} of {shown(title)} for straight ahead")
+        moments.steering = moments.steering._replace(channel=Channel(time, values - centre))
     reading = read_basics(moments, car, ratio)
     channels = {
         "speed": moments.take(sources["speed"], reading.speed, moments.forward),
@@ -150,6 +183,9 @@ def _check_needed(sources: Mapping[str, Source], titles: list[str], notes: list[
 
 def _cleaned(source: Source, start: float, notes: list[str]) -> Source:
     channel = Channel(source.channel.time - start, source.channel.values)
+    if source.name == "yaw_rate" and len((fresh := without_holds(channel)).time) < len(channel.time):
+        notes.append(f"Dropped held values of {shown(source.title)}: {len(channel.time) - len(fresh.time):,}")
+        channel = fresh
     if (least := LEAST_RATES.get(source.name, 0.0)) * channel.step > 1:
         raise InputError(
             f"{shown(source.title)} comes every {channel.step:.3g} s, and a fit needs it at "

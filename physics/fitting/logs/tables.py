@@ -84,6 +84,8 @@ def _meanings(titles: list[str], choices: Mapping[str, Choice]) -> Iterator[tupl
             yield place, Meaning(chosen[0], unit, (False, 0, False))
         elif own and own.channel not in choices:
             yield place, own
+        elif own and own.unit == "nanosec" and titles[place - 1] == choices[own.channel].title:
+            yield place, own._replace(rank=(True, own.rank[1], True))
 
 
 def _check_count(count: int, spare: int = 0) -> None:

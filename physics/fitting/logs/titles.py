@@ -14,7 +14,7 @@ Units = dict[str, tuple[float, str]]
 _PER_SECOND = "(p|per)?(s|sec|second)"
 _SHARES: Units = {"%": (0.01, "%|pct|perc|percent"), "1": (1.0, "0?1|fraction|norm|normali[sz]ed")}
 TIMES: Units = {
-    "s": (1.0, "s|secs?|seconds?|(hh?)?mm?ss?s*|hms|utc"),
+    "s": (1.0, "s|secs?|seconds?|(hh?)?mm?ss?s*|hms|utc|unix(time)?"),
     "ms": (1e-3, "ms|msecs?|millis(econds?)?"),
     "us": (1e-6, "[uµμ](s|secs?)|micros(econds?)?"),
     "ns": (1e-9, "ns|nsecs?|nanos(ecs?|econds?)?"),
@@ -62,14 +62,19 @@ class Kind(NamedTuple):
 
 CHANNELS = {
     "time": Kind(
-        TIMES, ("t|ts|(elapsed|session|log|ros|unix|epoch|utc|date)?(time)?(stamp)?", "laptime|interval")
+        TIMES,
+        (
+            "t|ts|(elapsed|ros|unix|epoch|utc)?(time)?(stamp)?|(session|log|date)(time|stamp|timestamp)",
+            "laptime|interval",
+        ),
     ),
     "steer_angle": Kind(
         ANGLES,
         (
             "(front)?(road|front)wheels?(steer(ing)?)?(angle)?|(steering)?t[iy]re(steer)?angle|rwa",
-            "(front|wheel)?(steer|steering|steered|str)(angle|ang)|(wheel)angle|delta(f|front)?",
+            "(front|wheel)?(steer|steering|steered|str)(angle|ang)|(wheel)angle|delta(f|front)",
             "steer(ing)?(pos|position)?",
+            "delta",
         ),
     ),
     "steering_wheel": Kind(ANGLES, ("(steer(ing)?wheel|handwheel|sw)(angle|ang|pos|position)?|[sh]wa",)),
@@ -84,7 +89,7 @@ CHANNELS = {
     "yaw_rate": Kind(
         RATES,
         (
-            f"yaw(rate|dot|{_VELOCITY})|rateyaw|psidot|dpsi|"
+            f"(gyro)?yaw(rate|dot|{_VELOCITY})|rateyaw|zraterotation|psidot|dpsi|"
             + _either_way(
                 "(gyr|gyro|gyroscope|omega|w|rate|(angular|ang|rot|rotation)(rate|vel|velocity)?)", "z"
             ),
@@ -93,7 +98,7 @@ CHANNELS = {
     ),
     "slip_angle": Kind(ANGLES, ("(side)?slip(angle|ang)|sideslip|beta|driftangle", "slip")),
     "vy": Kind(SPEEDS, (f"vy|uy|vlat|linear(velocity)?y|{_either_way(_VELOCITY, _ACROSS)}",)),
-    "ax": Kind(ACCELERATIONS, (f"(?!gx){_either_way(_ACCELERATION, _ALONG)}",)),
+    "ax": Kind(ACCELERATIONS, (f"(?!gx|long$)({_either_way(_ACCELERATION, _ALONG)})",)),
     "ay": Kind(ACCELERATIONS, (f"(?!gy){_either_way(_ACCELERATION, _ACROSS)}",)),
     "throttle": Kind(
         _SHARES, ("(throttle|accelerator|gas)(pedal)?(pos|position)?|accelpedal(pos|position)?", "[ta]ps")
@@ -105,7 +110,7 @@ CHANNELS = {
 }
 COMMANDED = {"cmd", "command", "commanded", "commands", "drive", "ackermann", "target", "desired", "setpoint"}
 COMMANDED |= {"ref", "request", "input"}
-ODOMETRY = {"odom", "odometry"}
+ODOMETRY = {"odom", "odometry", "twist"}
 """Its yaw rate is often worked out from the steering, so a gyro's is taken first."""
 FILLERS = {"field", "header", "msg", "data", "twist", "vehicle", "veh", "car", "ego", "chassis", "body", "in"}
 FILLERS |= {
@@ -145,6 +150,8 @@ def read_title(title: str) -> Meaning | None:
     for tail in _tails(name):
         for channel, kind in CHANNELS.items():
             if found := _match(_words(tail), kind):
+                if channel != "time" and _size(_words(unit), TIMES):  # A lap timer's `Delta (s)`.
+                    return None
                 is_derived = channel == "yaw_rate" and bool(words & ODOMETRY)
                 return Meaning(channel, unit or found[1], (bool(words & COMMANDED), found[0], is_derived))
     return None

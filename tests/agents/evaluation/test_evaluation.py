@@ -70,6 +70,7 @@ def test_a_scripted_driver_of_another_env_is_refused():
 
 def test_the_step_limit_follows_the_length_of_the_track(monkeypatch):
     monkeypatch.setattr(scoring, "SLOWEST_SPEED", 500.0)
+    monkeypatch.setattr(scoring, "SLOWEST_WHEELBASES", 500.0)
     monkeypatch.setattr(scoring, "START_ALLOWANCE", 0.0)
     results = evaluate("racing", "scripted", episodes=3)
     assert results["end_reasons"] == {"time_limit": 3}

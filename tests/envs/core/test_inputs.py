@@ -33,7 +33,7 @@ def assert_names(error, words):
         ({"actions": ("steer", "steer")}, ["actions = ('steer', 'steer')", "once"]),
         ({"actions": ("pedal", "brake")}, ["actions = ('pedal', 'brake')", "either"]),
         ({"sensors": ()}, ["sensors = ()", "motion"]),
-        ({"sensors": ["lidar"]}, ["sensors = 'lidar'", "road"]),
+        ({"sensors": ["sonar"]}, ["sensors = 'sonar'", "road"]),
         ({"control_hz": 50, "physics_hz": 120}, ["control_hz = 50", "multiple"]),
         ({"physics_hz": 20}, ["physics_hz = 20", "at least 60"]),
         ({"stall_time": float("nan")}, ["stall_time = nan", "finite"]),

@@ -77,7 +77,7 @@ def test_a_channel_that_counts_the_other_way_is_turned(read, drive, name):
 @pytest.mark.parametrize("title", ["Steering Wheel Angle", "steer (deg)"])
 def test_a_steering_wheel_gets_its_ratio(read, drive, title):
     table = only(drive, "time", "speed", "yaw_rate") | {title: 15 * DEG * drive["steer_angle"]}
-    found = read(table)
+    found = read(table, columns="speed=speed [m/s]")
     assert (found.steering_ratio, found.is_ratio_known) == (pytest.approx(15, rel=0.1), False)
     assert_same(read(table, ratio=15), drive)
 
