@@ -147,4 +147,4 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
     if world.land.has_obstacles:
         car.ground.notice(car, world.land)
     if world.land.has_corners:
-        car.left_road &= ~car.ground.among_corners(car, world.land)
+        car.left_road &= ~car.ground.beside_road(car, world.land)

@@ -103,10 +103,12 @@ class Ground(Block):
 
     @staticmethod
     def among_corners(body: Any, land: Any) -> Mask:
-        """Whether the body's walls are those of `has_corners`.
+        """Whether the body's walls are those of `has_corners`. For them, `wall` needs no `look_at`."""
+        raise NotImplementedError
 
-        For them, `wall` needs no `look_at`, and all the floor between them counts as road.
-        """
+    @staticmethod
+    def beside_road(body: Any, land: Any) -> Mask:
+        """Whether it is among such walls, on floor so near the road that it counts as road."""
         raise NotImplementedError
 
     @staticmethod

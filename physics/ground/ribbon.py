@@ -107,6 +107,13 @@ def _among_corners(body: OnRibbon, land: RibbonLand) -> Mask:
 
 
 @formula
+def _beside_road(body: OnRibbon, land: RibbonLand) -> Mask:
+    """Within half the road's width of an edge. Much further out, its distance along the route may jump."""
+    left, right = body.ground.road.edge_left.offset, body.ground.road.edge_right.offset
+    return _among_corners(body, land) & (abs(body.ground.offset - 0.5 * (left - right)) < left + right)
+
+
+@formula
 def _near_either(body: OnRibbon, land: RibbonLand, near: Mask, dt: Lanes) -> Mask:
     return where(_among_corners(body, land), near_barrier(body, land.barriers, dt), near)
 
@@ -227,6 +234,7 @@ class Ribbon(RibbonPlace):
     solid = staticmethod(_solid)
     wall = staticmethod(_wall)
     among_corners = staticmethod(_among_corners)
+    beside_road = staticmethod(_beside_road)
     slack = staticmethod(slack_of)
     cast = staticmethod(_cast)
     notice = staticmethod(_notice)

@@ -129,10 +129,11 @@ def test_a_car_that_grazes_a_slanting_wall_slides_along_it(tmp_path, degrees):
     assert touched.all()
 
 
-def test_a_start_may_lie_in_a_room_but_not_in_a_wall_and_is_not_off_the_track(track):
+def test_a_start_may_lie_in_a_room_but_not_in_a_wall_and_only_deep_in_it_is_off_the_track(track):
     env = gym.make("slipangle/Racing-v1", car="f1tenth", track=track)
-    env.reset(seed=0, options=at(track, 1.0, 0.0, 0.0) | {"offset": -2.5, "speed": 0.0})
-    assert not env.step([0, 0, 0, 0])[2]
+    for offset, reason in ((-1.6, ""), (-3.0, "off_track")):
+        env.reset(seed=0, options=at(track, 1.0, 0.0, 0.0) | {"offset": offset, "speed": 0.0})
+        assert env.step([0, 0, 0, 0])[4]["end_reason"] == reason
     for offset in (-4.0, 2.0, -1000.0):
         with pytest.raises(InputError, match="between the walls"):
             env.reset(options=at(track, 1.0, 0.0, 0.0) | {"offset": offset})

@@ -29,7 +29,7 @@ class Yard(Ground):
     solid = cast = static(lambda body, land, memo, point, *_: floor_under(body, land, point))
     near = static(lambda *_: (everyone(), everyone()))
     wall = static(lambda body, land, memo, point: (WALL - body.anchor.x - point.x, Vec3(-1.0, 0.0, 0.0)))
-    among_corners = static(lambda *_: ~everyone())
+    among_corners = beside_road = static(lambda *_: ~everyone())
     slack = static(lambda *_: lanes(0.0))
 
 
