@@ -3,7 +3,7 @@
 from slipangle.physics.packing.tracks import pack_tracks
 from slipangle.physics.tracks import circuit_pool, drift_pool, stunt_pool
 from slipangle.physics.tracks.identity import digest
-from slipangle.physics.tracks.track import SAMPLE_FIELDS
+from slipangle.physics.tracks.samples import SAMPLE_FIELDS
 
 
 def pool_digest(pool):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from slipangle.agents.drivers.speed_plan import Floats, SpeedPlan, make_plan
 from slipangle.envs.interfaces.shared import find_batch
-from slipangle.physics.cars.car import MAX_GEARS
+from slipangle.physics.cars.driveline import MAX_GEARS
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE

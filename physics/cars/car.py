@@ -1,47 +1,22 @@
-"""Every setting of a car, each declared once with its unit, range and meaning.
+"""A car's settings, each declared once with its unit, range and meaning.
 
 A setting left as None is derived from the others by `derive.complete`. Positions are in the body frame:
 from the ground midway between the axles, x forward and y left.
 """
 
-import itertools
-from typing import Annotated, Literal, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
-from slipangle.physics.common.settings import Settings, restated
+from slipangle.physics.cars.curves import Points, curve
+from slipangle.physics.cars.driveline import Differential, DirectDrive, Engine, Gearbox
+from slipangle.physics.cars.grip import Tyres
+from slipangle.physics.cars.stunts import AirControl, Jump, Stunts
+from slipangle.physics.common.settings import Settings
 
 MAX_WHEELS = 8
-MAX_GEARS = 32
-MAX_CURVE_POINTS = 1000
 MAX_STEER_ANGLE = 75.0
-MAX_TORQUE = 1e5
 INERTIA_SLACK = 1.5
-LEAST_THRESHOLD = 1e-32
-"""A stunt's score divides by its thresholds, and must fit in float32."""
-
-Points = tuple[tuple[float, float], ...]
-
-
-def _curve(first: str, second: str, most: float) -> AfterValidator:
-    def check(points: Points) -> Points:
-        if not 1 <= len(points) <= MAX_CURVE_POINTS:
-            raise ValueError(f"must have 1 to {MAX_CURVE_POINTS:,} points")
-        if points[0][0] < 0 or any(a[0] >= b[0] for a, b in itertools.pairwise(points)):
-            raise ValueError(f"must have {first} that starts at 0 or more and rises from point to point")
-        if not all(0 <= value <= most for _, value in points):
-            raise ValueError(f"must have every {second} from 0 to {most:,g}")
-        return points
-
-    return AfterValidator(check)
-
-
-def _falling(ratios: tuple[float, ...]) -> tuple[float, ...]:
-    if not 1 <= len(ratios) <= MAX_GEARS:
-        raise ValueError(f"must list 1 to {MAX_GEARS} gears")
-    if any(a <= b for a, b in itertools.pairwise(ratios)) or not 0.05 <= ratios[-1] <= ratios[0] <= 100:
-        raise ValueError("must fall from each gear to the next, between 100 and 0.05")
-    return ratios
 
 
 def _rigid(inertia: tuple[float, float, float]) -> tuple[float, float, float]:
@@ -134,154 +109,6 @@ class Camber(Settings):
     stiffness: float = Field(0.015, ge=0, le=0.1, description="side force over load, per degree of lean")
 
 
-class _GripCurve(Settings):
-    stiffness: float
-    peak_slip: float
-    peak_grip: float
-    sliding_slip: float
-    sliding_grip: float | None
-
-    @model_validator(mode="after")
-    def _rises_then_falls(self) -> Self:
-        if self.sliding_slip <= self.peak_slip:
-            raise ValueError(
-                f"sliding_slip = {self.sliding_slip:g} must be above peak_slip, {self.peak_slip:g}"
-            )
-        if self.sliding_grip is not None and self.sliding_grip > self.peak_grip:
-            raise ValueError(
-                f"sliding_grip = {self.sliding_grip:g} must be at most peak_grip, {self.peak_grip:g}"
-            )
-        least = self.peak_grip / self.peak_slip
-        if self.stiffness < least:
-            raise ValueError(
-                f"stiffness = {self.stiffness:g} must be at least peak_grip / peak_slip, {least:.3g}"
-            )
-        return self
-
-
-class Lengthwise(_GripCurve):
-    stiffness: float = Field(
-        22.0, gt=0, le=200, description="force over load, per unit slip ratio, at no slip"
-    )
-    peak_slip: float = Field(0.12, ge=0.01, le=1, description="slip ratio of the greatest force")
-    peak_grip: float = Field(1.22, ge=0.05, le=4, description="greatest force over load")
-    sliding_slip: float = Field(0.8, gt=0, le=5, description="slip ratio from which the tyre slides fully")
-    sliding_grip: float | None = Field(None, ge=0.02, le=4, description="force over load when sliding")
-
-
-class Sideways(_GripCurve):
-    stiffness: float = Field(0.35, gt=0, le=4, description="force over load, per degree, at no slip")
-    peak_slip: float = Field(8.0, ge=0.5, le=40, description="degrees of slip angle at the greatest force")
-    peak_grip: float = Field(1.02, ge=0.05, le=4, description="greatest force over load")
-    sliding_slip: float = Field(40.0, gt=0, le=80, description="degrees from which the tyre slides fully")
-    sliding_grip: float | None = Field(None, ge=0.02, le=4, description="force over load when sliding")
-
-
-class RearLengthwise(Settings):
-    stiffness: float | None = restated(Lengthwise, "stiffness", None)
-    peak_slip: float | None = restated(Lengthwise, "peak_slip", None)
-    peak_grip: float | None = restated(Lengthwise, "peak_grip", None)
-    sliding_slip: float | None = restated(Lengthwise, "sliding_slip", None)
-    sliding_grip: float | None = restated(Lengthwise, "sliding_grip", None)
-
-
-class RearSideways(Settings):
-    stiffness: float | None = restated(Sideways, "stiffness", None)
-    peak_slip: float | None = restated(Sideways, "peak_slip", None)
-    peak_grip: float | None = restated(Sideways, "peak_grip", None)
-    sliding_slip: float | None = restated(Sideways, "sliding_slip", None)
-    sliding_grip: float | None = restated(Sideways, "sliding_grip", None)
-
-
-class RearTyres(Settings):
-    """What differs at the rear. All else is as in `[tyres]`, whose `rear_grip` still scales the forces."""
-
-    radius: float | None = Field(None, ge=0.01, le=2, description="m, rolling radius")
-    width: float | None = Field(None, ge=0.005, le=1.5, description="m")
-    relaxation_length: float | None = Field(None, ge=0, le=5, description="m")
-    lengthwise: RearLengthwise | None = None
-    sideways: RearSideways | None = None
-
-
-class Tyres(Settings):
-    radius: float = Field(ge=0.01, le=2, description="m, rolling radius")
-    width: float | None = Field(None, ge=0.005, le=1.5, description="m")
-    inertia: float | None = Field(None, ge=1e-7, le=2000, description="kg m2, of each wheel about its axle")
-    lengthwise: Lengthwise = Field(default_factory=Lengthwise)
-    sideways: Sideways = Field(default_factory=Sideways)
-    rear_grip: float = Field(
-        1.06, ge=0.1, le=3, description="scale on the rear tyres' forces; more understeers"
-    )
-    load_sensitivity: float = Field(
-        0.1, ge=0, le=0.5, description="share of grip lost at twice the mean load"
-    )
-    rolling_resistance: float = Field(0.012, ge=0, le=0.5, description="drag as a share of the load")
-    relaxation_length: float = Field(
-        0.0, ge=0, le=5, description="m of rolling by which the side force trails the slip angle"
-    )
-    rear: RearTyres | None = None
-    probe: Literal["round", "ray"] = Field(
-        "round", description="how a wheel feels steps: by its shape, or one ray"
-    )
-
-
-class Engine(Settings):
-    torque_curve: Annotated[Points, _curve("rpm", "torque", MAX_TORQUE)] = Field(
-        description="[rpm, N m] points at full throttle, level beyond its ends"
-    )
-    max_rpm: float = Field(ge=500, le=100_000, description="rpm at which the limiter holds the engine")
-    idle_rpm: float | None = Field(None, ge=50, le=20_000, description="rpm")
-    inertia: float | None = Field(None, ge=1e-8, le=100, description="kg m2, with the flywheel")
-    braking: float | None = Field(None, ge=0, le=MAX_TORQUE, description="N m off the throttle at max_rpm")
-    throttle_time: float = Field(0.1, ge=0, le=10, description="s for the throttle to open or close fully")
-
-
-class DirectDrive(Settings):
-    """A motor with no clutch or gears, in place of `engine` and `gearbox`."""
-
-    torque_curve: Annotated[Points, _curve("speed", "torque", 10 * MAX_TORQUE)] = Field(
-        description="[m/s, N m over all wheels] points; the last speed is the most that it drives to"
-    )
-    braking: float = Field(0.0, ge=0, le=MAX_TORQUE, description="N m off the throttle at that last speed")
-    throttle_time: float = Field(0.05, ge=0, le=10, description="s for the throttle to open or close fully")
-    reverse_below: float = Field(0.5, ge=0.01, le=5, description="m/s under which the direction can change")
-
-
-class Spacing(Settings):
-    """Ratios in equal steps from first gear to top, in place of `ratios`. They allow for `final_drive`."""
-
-    gears: int = Field(ge=2, le=MAX_GEARS, description="how many")
-    launch_torque: float = Field(gt=0, le=1e7, description="N m over all wheels in first gear at peak torque")
-    top_speed: float = Field(gt=0, le=200, description="m/s in top gear at max_rpm")
-
-
-class Gearbox(Settings):
-    ratios: Annotated[tuple[float, ...], AfterValidator(_falling)] | None = Field(
-        None, description="engine turns per shaft turn, from first gear up; needed unless spacing is given"
-    )
-    spacing: Spacing | None = None
-    final_drive: float = Field(1.0, ge=0.1, le=100, description="shaft turns per wheel turn")
-    automatic: bool = Field(True, description="false leaves the forward gears to the shift input")
-    reverse: float | None = Field(None, ge=0.05, le=100, description="ratio of the reverse gear")
-    efficiency: float = Field(
-        0.88, ge=0.3, le=1, description="share of engine torque that reaches the wheels"
-    )
-    shift_time: float = Field(0.25, ge=0, le=3, description="s with the clutch open in a gear change")
-    shift_up_rpm: float | None = Field(None, ge=100, le=100_000, description="rpm")
-    shift_down_rpm: float | None = Field(
-        None, ge=50, le=100_000, description="rpm; lowered in any gear where it would hunt"
-    )
-    clutch_torque: float | None = Field(None, gt=0, le=1e6, description="N m that the clutch can carry")
-    launch_rpm: float | None = Field(None, ge=50, le=100_000, description="rpm of full bite in a hard start")
-    reverse_below: float = Field(0.5, ge=0.01, le=5, description="m/s under which the direction can change")
-
-
-class Differential(Settings):
-    drive: Literal["front", "rear", "all"] = Field("rear", description="which wheels are driven")
-    front_share: float = Field(0.4, ge=0.05, le=0.95, description="of the drive, with all wheels driven")
-    limited_slip: float = Field(0.25, ge=0, le=1, description="locking factor: 0 is open and 1 is locked")
-
-
 class Brakes(Settings):
     torque: float | None = Field(None, ge=0, le=1e7, description="N m over all wheels at full pedal")
     bias: float | None = Field(None, ge=0, le=1, description="share of the torque on the front wheels")
@@ -309,37 +136,8 @@ class Lean(Settings):
     max_angle: float = Field(45.0, ge=5, le=60, description="degrees from upright")
 
 
-class AirControl(Settings):
-    """Acts only while nothing touches the ground."""
-
-    roll: float = Field(0.0, ge=0, le=1e7, description="N m at full input")
-    pitch: float = Field(0.0, ge=0, le=1e7, description="N m at full input")
-    yaw: float = Field(0.0, ge=0, le=1e7, description="N m at full input")
-    roll_damping: float = Field(0.0, ge=0, le=20, description="1/s, with or without control")
-    pitch_damping: float = Field(0.0, ge=0, le=20, description="1/s, with or without control")
-    min_damping: float = Field(0.3, ge=0, le=1, description="share of the damping left at full input")
-
-
-class Jump(Settings):
-    speed: float = Field(ge=0, le=30, description="m/s upward at full charge")
-    charge_time: float = Field(1.0, ge=0.01, le=60, description="s to full charge at full input")
-    min_charge: float = Field(0.25, ge=0, le=1, description="with less, a release does nothing")
-    spin: float = Field(0.0, ge=0, le=1440, description="degrees/s of yaw from full steer over a full charge")
-
-
-class Stunts(Settings):
-    """Turns stunt tracking on. Each measure that reaches its threshold scores its multiple of it."""
-
-    air_time: float = Field(0.5, ge=LEAST_THRESHOLD, le=1e4, description="s")
-    distance: float = Field(10.0, ge=LEAST_THRESHOLD, le=1e4, description="m over the ground")
-    height: float = Field(1.0, ge=LEAST_THRESHOLD, le=1e4, description="m above the take-off")
-    spin: float = Field(150.0, ge=LEAST_THRESHOLD, le=1e4, description="degrees of net yaw")
-    pitch: float = Field(300.0, ge=LEAST_THRESHOLD, le=1e4, description="degrees of net pitch")
-    roll: float = Field(300.0, ge=LEAST_THRESHOLD, le=1e4, description="degrees of net roll")
-
-
 class Steering(Settings):
-    max_angle: Annotated[Points, _curve("speed", "angle", MAX_STEER_ANGLE)] | None = Field(
+    max_angle: Annotated[Points, curve("speed", "angle", MAX_STEER_ANGLE)] | None = Field(
         None, description="[m/s, degrees] points: the angle of the road wheels at full steer"
     )
     rate: float = Field(120.0, gt=0, le=10_000, description="degrees/s at the road wheels")

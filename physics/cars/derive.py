@@ -6,7 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from slipangle.physics.cars.car import Car, DirectDrive, Engine, Gearbox, Points, Wheel
+from slipangle.physics.cars.car import Car, Wheel
+from slipangle.physics.cars.curves import Points
+from slipangle.physics.cars.driveline import DirectDrive, Engine, Gearbox
 from slipangle.physics.cars.limits import check_limits, require_below
 from slipangle.physics.cars.sheet import (
     RPM,

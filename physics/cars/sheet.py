@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from slipangle.physics.cars.car import Car, Points
+from slipangle.physics.cars.car import Car
+from slipangle.physics.cars.curves import Points
 
 RPM = math.pi / 30
 """rad/s."""

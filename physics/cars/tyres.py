@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from slipangle.physics.cars.car import Lengthwise, Sideways, Tyres
+from slipangle.physics.cars.grip import Lengthwise, Sideways, Tyres
 from slipangle.physics.cars.sheet import Grip
 from slipangle.physics.common.errors import InputError
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.cars.car import Points
+from slipangle.physics.cars.curves import Points
 from slipangle.physics.simd import Block, Ints, Lanes, Table, clamp, floor, ints
 
 CURVE_STEPS = 256

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import radians
 from typing import TYPE_CHECKING
 
-from slipangle.physics.cars.car import AirControl, Jump, Stunts
+from slipangle.physics.cars.stunts import AirControl, Jump, Stunts
 from slipangle.physics.dynamics.body import spin_from, to_body, to_world
 from slipangle.physics.parts.specs import Group, from_car
 from slipangle.physics.simd import (

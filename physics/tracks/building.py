@@ -7,19 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.common.errors import InputError, check_choice, check_numbers
 from slipangle.physics.tracks.finishing import KERB_WIDTH, SPACING, Line, Section, finish_track
-from slipangle.physics.tracks.surfaces import SURFACE_NAMES
-from slipangle.physics.tracks.track import (
+from slipangle.physics.tracks.samples import (
     MAX_BANK,
     MAX_SEGMENTS,
     MIN_SAMPLES,
     STEP_TOLERANCE,
-    Floats,
-    Track,
-    check_flag,
-    check_positive,
     copy_numbers,
     step_error,
 )
+from slipangle.physics.tracks.surfaces import SURFACE_NAMES
+from slipangle.physics.tracks.track import Floats, Track, check_flag, check_positive
 
 if TYPE_CHECKING:
     from scipy.interpolate import CubicSpline

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slipangle.physics.tracks.samples import MAX_REACH
 from slipangle.physics.tracks.surfaces import ASPHALT, GRASS
-from slipangle.physics.tracks.track import MAX_REACH, Codes, Complexes, Floats, Track
+from slipangle.physics.tracks.track import Codes, Complexes, Floats, Track
 
 SPACING = 2.0
 """m between the samples of a full-size track."""

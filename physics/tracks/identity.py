@@ -7,19 +7,17 @@ generator and name. Any other track is known by its samples.
 import enum
 import hashlib
 import json
-import re
 import warnings
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from slipangle.physics.tracks.track import SAMPLE_FIELDS, Track
+from slipangle.physics.tracks.samples import SAMPLE_FIELDS
+from slipangle.physics.tracks.track import SUFFIX, Track
 
-FIRST_REPAIRS = re.compile(
-    r"Dropped \S+ (repeated|jittering)|Kept the first|Rounded|Smoothed the (centre|heights)"
-    r"|Narrowed|Took the width.*given$"
-)
-"""A file with only these notes reads as it did in release 0.1.0."""
+
+class FirstRepair(str):
+    """The note of a repair that release 0.1.0 made too. A file with only these reads as it did then."""
 
 
 class Match(enum.Enum):
@@ -48,7 +46,8 @@ def _identity(track: Track) -> bytes:
 
 
 def _reads_anew(track: Track) -> bool:
-    return track.file is not None and not all(map(FIRST_REPAIRS.match, track.notes))
+    is_imported = track.file is not None and not str(track.file).lower().endswith(SUFFIX)
+    return is_imported and not all(isinstance(note, FirstRepair) for note in track.notes)
 
 
 class TracksKey:

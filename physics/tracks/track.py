@@ -8,34 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from slipangle.physics.common.archives import pack_arrays, reading, unpack_arrays
 from slipangle.physics.common.errors import InputError, check_numbers, legible, shown
 from slipangle.physics.common.files import user_path
 from slipangle.physics.common.writing import replacing
 from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
-from slipangle.physics.tracks.surfaces import KERB_SLOPE, SURFACE_NAMES
+from slipangle.physics.tracks.samples import SAMPLE_FIELDS, check_seam, checked_samples, copy_numbers
+from slipangle.physics.tracks.samples import Codes as Codes
+from slipangle.physics.tracks.samples import Complexes as Complexes
+from slipangle.physics.tracks.samples import Floats as Floats
+from slipangle.physics.tracks.surfaces import KERB_SLOPE
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.uint8]
-Complexes = NDArray[np.complex128]
-"""Points or directions in plan, as x + iy."""
-
-MIN_SAMPLES, MAX_SEGMENTS = 3, 500_000
-MAX_BANK = 1.0
-"""rad. Offsets are horizontal, so the ribbon cannot describe a wall of death."""
-MAX_REACH = 0.8
-"""How far a wall may stand towards the centre of its bend, where (distance, offset) stops being unique."""
-STEP_TOLERANCE = 0.02
-"""How far one step may stray from what the heading and curvature say: a share of the spacing, and rad."""
-SEAM_TOLERANCE = 1e-6
-
-SIDES = (("left", 1.0), ("right", -1.0))
-LINE_FIELDS = ("x", "y", "z", "heading", "curvature", "bank")
-SECTION_FIELDS = tuple(f"{part}_{side}" for part in ("width", "kerb", "runoff") for side, _ in SIDES)
-CODE_FIELDS = ("surface", "runoff_surface_left", "runoff_surface_right")
-SAMPLE_FIELDS = LINE_FIELDS + SECTION_FIELDS + CODE_FIELDS
 CONE_COLOURS = ("blue", "yellow", "orange", "big_orange", "unknown")
 CONE_HEIGHTS, CONE_ROAD = (0.325, 0.325, 0.325, 0.505, 0.325), 3.0
 """m, as in Formula Student, on its narrowest road. On a narrower one they shrink."""
@@ -105,15 +90,12 @@ class Track:
         _check_texts(self)
         object.__setattr__(self, "name", legible(self.name))
         object.__setattr__(self, "spacing", check_positive("spacing", self.spacing))
-        for field in SAMPLE_FIELDS:
-            object.__setattr__(self, field, _frozen_samples(self, field))
-        _check_steps(self)
-        _check_sections(self)
+        vars(self).update(checked_samples(vars(self), self.spacing))
         object.__setattr__(self, "patches", _checked_patches(self))
         object.__setattr__(self, "cones", _frozen_rows("cones", self.cones, *_CONE_ROWS))
         object.__setattr__(self, "barriers", _frozen_rows("barriers", self.barriers, *_BARRIER_ROWS))
         if self.closed:
-            _check_seam(self)
+            check_seam(vars(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickle and deepcopy make arrays writeable again unless they go through the constructor.
@@ -188,23 +170,6 @@ def check_positive(field: str, value: Any) -> float:
     return number
 
 
-def copy_numbers(field: str, value: Any) -> Floats:
-    try:
-        return np.array(value, np.float64)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{field} = {shown(value)} must be an array of numbers") from None
-
-
-def step_error(position: Complexes, heading: Floats, curvature: Floats, spacing: float) -> Floats:
-    """By how much each step disagrees with an arc of length `spacing`, in the units of STEP_TOLERANCE."""
-    turn = heading[1:] - heading[:-1]
-    middle = (heading[:-1] + 0.5 * turn).astype(np.float32)  # Ample here, and its sine is ten times quicker.
-    chord = (1.0 - turn**2 / 24.0) * (np.cos(middle) + 1j * np.sin(middle))
-    misplaced = np.abs((position[1:] - position[:-1]) * (1.0 / spacing) - chord)
-    misturned = np.abs(turn - 0.5 * spacing * (curvature[:-1] + curvature[1:]))
-    return np.asarray(np.maximum(misplaced, misturned))
-
-
 def rate(track: Track, values: Floats) -> Floats:
     """The change of `values` per m along the track, across the start line too."""
     slope = np.gradient(values, track.spacing)
@@ -253,33 +218,6 @@ def _ribbon_height(track: Track, distance: Floats, offset: Floats) -> Floats:
     return np.asarray(line + offset * at(np.tan(track.bank)) + ridge)
 
 
-def _require(field: str, values: Floats, right: NDArray[np.bool_], rule: str) -> None:
-    sample = right.argmin()  # The first that is wrong, if any is; several times quicker than all().
-    if not right[sample]:
-        raise InputError(f"{field}[{sample}] = {values[sample]:g} must be {rule}")
-
-
-def _frozen_samples(track: Track, field: str) -> Floats | Codes:
-    """A checked, read-only copy of one array. `x` comes first and sets the length."""
-    values = copy_numbers(field, getattr(track, field))
-    if field == "x" and (values.ndim != 1 or len(values) < MIN_SAMPLES):
-        raise InputError(f"x has shape {values.shape}; expected one row of at least {MIN_SAMPLES} samples")
-    if field == "x" and len(values) > MAX_SEGMENTS + 1:
-        raise InputError(f"x has {len(values):,} samples; a track has at most {MAX_SEGMENTS:,} segments")
-    if values.shape != (len(track.x),):
-        raise InputError(f"{field} has shape {values.shape}; expected ({len(track.x)},), the same as x")
-    _require(field, values, np.isfinite(values), "a finite number")
-    samples = _surface_codes(field, values) if field in CODE_FIELDS else values
-    samples.flags.writeable = False
-    return samples
-
-
-def _surface_codes(field: str, values: Floats) -> Codes:
-    known = (values >= 0) & (values < len(SURFACE_NAMES)) & (values == np.floor(values))
-    _require(field, values, known, f"a position in {SURFACE_NAMES}")
-    return values.astype(np.uint8)
-
-
 def _check_texts(track: Track) -> None:
     if not isinstance(track.name, str):
         raise InputError(f"name = {shown(track.name)} must be a string")
@@ -287,29 +225,6 @@ def _check_texts(track: Track) -> None:
         raise InputError(f"notes = {shown(track.notes)} must list strings")
     if not isinstance(track.file, str | os.PathLike | None):
         raise InputError(f"file = {shown(track.file)} must be a path or None")
-
-
-def _check_steps(track: Track) -> None:
-    error = step_error(track.x + 1j * track.y, track.heading, track.curvature, track.spacing)
-    if error.max() > STEP_TOLERANCE:
-        sample = int(error.argmax())
-        raise InputError(
-            f"x, y, heading and curvature disagree by {error[sample]:.3g} after sample {sample}, where "
-            f"{STEP_TOLERANCE} is allowed; samples must lie spacing = {track.spacing:g} m apart along the "
-            "heading, which turns as the curvature says (make_track resamples any points)"
-        )
-
-
-def _check_sections(track: Track) -> None:
-    _require("bank", track.bank, np.abs(track.bank) <= MAX_BANK, f"from {-MAX_BANK:g} to {MAX_BANK:g} rad")
-    for side, sign in SIDES:
-        width, kerb, runoff = (getattr(track, f"{part}_{side}") for part in ("width", "kerb", "runoff"))
-        _require(f"width_{side}", width, width > 0.0, "above 0")
-        _require(f"runoff_{side}", runoff, runoff >= 0.0, "at least 0")
-        _require(f"kerb_{side}", kerb, (kerb >= 0.0) & (kerb <= runoff), f"from 0 to runoff_{side}")
-        wall = width + runoff
-        inside = sign * track.curvature * wall <= MAX_REACH
-        _require(f"(width_{side} + runoff_{side})", wall, inside, f"at most {MAX_REACH} of the bend's radius")
 
 
 def _checked_patches(track: Track) -> tuple[Patch, ...]:
@@ -336,18 +251,6 @@ def _frozen_rows(field: str, given: Any, shape: tuple[int, int], kinds: int, mea
         raise InputError(f"{field} = {shown(given)} must be up to {shape[0]:,} rows of {meaning}")
     rows.flags.writeable = False
     return rows
-
-
-def _check_seam(track: Track) -> None:
-    for field in LINE_FIELDS + SECTION_FIELDS:
-        values = getattr(track, field)
-        gap = float(values[-1] - values[0])
-        if field == "heading":
-            gap = (gap + np.pi) % (2.0 * np.pi) - np.pi
-        if abs(gap) > SEAM_TOLERANCE:
-            raise InputError(
-                f"{field}[-1] = {values[-1]:.9g} must repeat {field}[0] = {values[0]:.9g} on a closed track"
-            )
 
 
 def track_to_bytes(track: Track) -> bytes:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.tracks.building import MAX_COORDINATE
-from slipangle.physics.tracks.track import MAX_BANK, Floats
+from slipangle.physics.tracks.samples import MAX_BANK
+from slipangle.physics.tracks.track import Floats
 
 MAX_POINTS = 200_000
 MAX_SIDE = 500.0
@@ -75,6 +76,6 @@ def check_columns(columns: Columns) -> None:
             )
 
 
-def tally(notes: list[str], verb: str, count: int, thing: str, rest: str = "") -> None:
+def tally(notes: list[str], verb: str, count: int, thing: str, rest: str = "", kind: type[str] = str) -> None:
     if count:
-        notes.append(f"{verb} {count:,} {thing}{'s' * int(count > 1)}{rest}")
+        notes.append(kind(f"{verb} {count:,} {thing}{'s' * int(count > 1)}{rest}"))

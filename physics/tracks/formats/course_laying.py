@@ -15,8 +15,9 @@ from slipangle.physics.tracks.building import DEFAULT_SEGMENTS
 from slipangle.physics.tracks.finishing import SPACING, Line, Section, finish_track
 from slipangle.physics.tracks.formats.course_files import LEAST, CourseFile, Stretch, label, read_stretches
 from slipangle.physics.tracks.formats.importing import MAX_LENGTH, MIN_LENGTH
+from slipangle.physics.tracks.samples import MAX_SEGMENTS
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
-from slipangle.physics.tracks.track import MAX_SEGMENTS, Floats, Track
+from slipangle.physics.tracks.track import Floats, Track
 
 STEP_TURN = 0.15
 """rad from one sample to the next in the tightest bend."""

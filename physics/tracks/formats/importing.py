@@ -27,13 +27,15 @@ from slipangle.physics.tracks.formats.polylines import (
     first_reversal,
     in_plan,
     is_loop,
+    moving,
     round_sharp_corners,
     spaced,
-    steady,
 )
 from slipangle.physics.tracks.formats.smoothing import STEP, smooth
 from slipangle.physics.tracks.formats.survey import Survey, to_survey
-from slipangle.physics.tracks.track import MAX_BANK, NO_BARRIERS, Complexes, Floats, Track
+from slipangle.physics.tracks.identity import FirstRepair
+from slipangle.physics.tracks.samples import MAX_BANK
+from slipangle.physics.tracks.track import NO_BARRIERS, Complexes, Floats, Track
 
 MIN_LENGTH, MAX_LENGTH = 2.0, 100_000.0
 MAX_WIDTHS = 20_000
@@ -78,20 +80,20 @@ def import_track(name: str, columns: Columns, options: Options) -> Track:
     table, closed = _route(table, columns.item, options.closed, size, survey.from_degrees, notes)
     if survey.sides is None and options.width is None:
         table[:, 3:5] = 0.5 * (clear := clear_width(table, closed, width))
-        cause = "none is given" if clear == width else "none is given and a wider road would overlap itself"
-        notes.append(f"Took the width as {clear:.3g} m, since {cause}")
+        note = f"Took the width as {clear:.3g} m, since none is given"
+        notes.append(FirstRepair(note) if clear == width else f"{note} and a wider road would overlap itself")
         width, size = clear, min(size, clear)
     if survey.from_degrees:
         table[:, 2] = options.scale * steady_heights(table / options.scale, closed, is_outing, notes)
     if options.reverse:
         table = np.roll(table[::-1], int(closed), axis=0)[:, [0, 1, 2, 4, 3, 5]] * [1, 1, 1, 1, 1, -1]
     table, corners = round_sharp_corners(table, closed, size)
-    tally(notes, "Rounded", corners, "sharp corner")
+    tally(notes, "Rounded", corners, "sharp corner", kind=FirstRepair)
     table, shift, lift = smooth(table, closed, size)
     if shift > NOTED * width:
-        notes.append(f"Smoothed the centre line, which moved by at most {shift:.2g} m")
+        notes.append(FirstRepair(f"Smoothed the centre line, which moved by at most {shift:.2g} m"))
     if lift > NOTED * width:
-        notes.append(f"Smoothed the heights by at most {lift:.2g} m")
+        notes.append(FirstRepair(f"Smoothed the heights by at most {lift:.2g} m"))
     is_map = columns.barriers is not None and options.runoff is None
     barriers = cast(Floats, columns.barriers) if is_map else NO_BARRIERS
     section = _section(model_scale(width), options, is_map, has_cones=len(survey.cones) > 0)
@@ -158,12 +160,11 @@ def _measures(table: Floats) -> tuple[float, float]:
 
 def _thin(plan: Complexes, size: float, notes: list[str]) -> NDArray[np.intp]:
     """The points that tell something new about the road."""
-    apart = spaced(plan, STEP * size)
-    kept = apart[steady(plan[apart], size)]
-    kept = kept[spaced(plan[kept], SAME_POINT)]
+    steady, jitters = moving(plan, STEP * size, size)
+    kept = steady[spaced(plan[steady], SAME_POINT)]
     repeats = int(np.sum(np.abs(np.diff(plan)) <= SAME_POINT))
-    tally(notes, "Dropped", repeats, "repeated point")
-    tally(notes, "Dropped", len(apart) - len(kept), "jittering point")
+    tally(notes, "Dropped", repeats, "repeated point", kind=FirstRepair)
+    tally(notes, "Dropped", jitters + len(steady) - len(kept), "jittering point", kind=FirstRepair)
     return kept
 
 
@@ -175,7 +176,7 @@ def _route(
     plan, points = in_plan(table), table[:, :3] * [1, 1, not from_degrees]
     lap = len(table) if closed is False else first_lap(points, size)
     if lap < len(table) and _length(table[lap:]) + abs(plan[-1] - plan[0]) > STEP * size:
-        notes.append(f"Kept the first lap, which ends at {item} {table[lap - 1, -1]:.0f}")
+        notes.append(FirstRepair(f"Kept the first lap, which ends at {item} {table[lap - 1, -1]:.0f}"))
     kept = _thin(plan[:lap], size, notes)
     if len(kept) < 2 + bool(closed):
         raise InputError(f"has {len(kept)} points that lie apart; a track needs 2, and a closed one 3")
@@ -208,8 +209,9 @@ def _lay(name: str, table: Floats, closed: bool, width: float, section: Section,
     track = finish_track(name, line, z, np.clip(bank, -MAX_BANK, MAX_BANK), section)
     lost = (sides - [track.width_left, track.width_right]).max(axis=0)
     if lost.max() > NOTED * width:
-        notes.append(
+        note = (
             f"Narrowed {track.spacing * np.sum(lost > NOTED * width):.3g} m of road at tight bends or sudden "
             f"changes of width, most by {lost.max():.2g} m at {track.distance[lost.argmax()]:,.0f} m"
         )
+        notes.append(FirstRepair(note))
     return track

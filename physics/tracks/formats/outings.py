@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slipangle.physics.tracks.formats.heights import drift
 from slipangle.physics.tracks.formats.matching import beside, directions, evenly
-from slipangle.physics.tracks.formats.polylines import distances, first_lap, in_plan, spaced, steady
+from slipangle.physics.tracks.formats.polylines import distances, first_lap, in_plan, moving, spaced
 from slipangle.physics.tracks.formats.smoothing import filtered
 from slipangle.physics.tracks.track import Complexes, Floats
 
@@ -54,7 +54,8 @@ def wild_fixes(table: Floats, size: float) -> NDArray[np.bool_]:
 def one_lap(table: Floats, size: float, heights_hold: bool, notes: list[str]) -> Floats | None:
     """The mean lap, which ends on its first row. None for a line with no laps, or a clean first one."""
     reach = min(SAME_ROAD, float(np.hypot(*np.ptp(table[:, :2], axis=0))) / EXTENTS)
-    line = table[_moving(table, min(size, reach))]
+    fine = min(size, reach)
+    line = table[moving(in_plan(table), 2 * STEP * fine, fine)[0]]
     if len(line) < 2 or not (laps := _laps(_sampled(line, reach), reach, heights_hold)):
         return None
     lap, scatter = _mean_lap(laps, reach, heights_hold)
@@ -76,11 +77,6 @@ def _sampled(line: Floats, reach: float) -> Floats:
     even = evenly(np.column_stack([line, np.arange(len(line))]), STEP * reach)
     even[:, -1] = is_known[even[:, -1].astype(np.intp)]
     return even
-
-
-def _moving(table: Floats, size: float) -> NDArray[np.intp]:
-    apart = spaced(plan := in_plan(table), 2 * STEP * size)
-    return apart[steady(plan[apart], size)]
 
 
 def _laps(even: Floats, reach: float, heights_hold: bool) -> list[Floats]:

@@ -52,16 +52,16 @@ def is_loop(plan: Complexes, rise: float, width: float) -> bool:
     return bool(level and gap <= min(max(CLOSING_STEPS * usual, 2.0 * width), MAX_GAP_SHARE * steps.sum()))
 
 
-def steady(plan: Complexes, width: float) -> NDArray[np.intp]:
-    """The points left once the short steps backwards are gone, which a receiver makes while it stands."""
-    kept = np.arange(len(plan))
+def moving(plan: Complexes, least: float, width: float) -> tuple[NDArray[np.intp], int]:
+    """The `spaced` points less the short steps back that a standing receiver makes, and how many it made."""
+    kept = apart = spaced(plan, least)
     for _ in range(JITTER_PASSES):
         turn, shorter = corners(plan[kept], closed=False)
         jitter = (turn > JITTER_TURN) & (shorter <= JITTER_STEP * width)
         if not jitter.any():
             break
         kept = kept[~jitter]
-    return kept
+    return kept, len(apart) - len(kept)
 
 
 def first_reversal(plan: Complexes, closed: bool, width: float) -> int | None:
