@@ -1,5 +1,6 @@
 """A batch of cars and their tracks in the kernel's memory. `Simulation` and the envs both drive one."""
 
+import copy
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError
+from slipangle.physics.dynamics.contact import Contact
+from slipangle.physics.ground.ribbon import Memo
 from slipangle.physics.ground.road import Origin
 from slipangle.physics.packing.cars import PackedCar, pack_car
 from slipangle.physics.packing.checks import TuningWarning
@@ -20,8 +23,12 @@ from slipangle.physics.parts.gearbox import Gear
 from slipangle.physics.parts.handling import has_handling
 from slipangle.physics.parts.servo import follow_commands
 from slipangle.physics.placing import Placement, place
-from slipangle.physics.simd import SLOT_BYTES, Blocks, Code, Quad, pack_quads, pack_table
-from slipangle.physics.step import FETCHES, advance
+from slipangle.physics.race_step import advance_race, move_among_rivals, place_race
+from slipangle.physics.races.grid import lane_values
+from slipangle.physics.races.seating import Seating
+from slipangle.physics.races.slots import SLOT_LENGTHS
+from slipangle.physics.simd import SLOT_BYTES, WIDTH, Blocks, Code, Quad, Row, pack_quads, pack_table
+from slipangle.physics.step import FETCHES, advance, move_alone
 from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
@@ -41,7 +48,7 @@ class Fleet:
     """`count` cars that take the given models in turn, on a pool of tracks.
 
     With `ranges`, each model has `variant_count` variants, of which `refit` makes a car one. Only with
-    `servo` can the cars be told to `follow`.
+    `servo` can the cars be told to `follow`. Each `grid` cars in a row can meet.
     """
 
     def __init__(
@@ -53,6 +60,7 @@ class Fleet:
         ranges: Ranges = (),
         variant_count: int = 1,
         servo: bool = False,
+        grid: int = 1,
     ) -> None:
         physics_hz, control_hz = rates
         if physics_hz % control_hz:
@@ -63,6 +71,8 @@ class Fleet:
         self.model_index = np.resize([numbers[model] for model in models], count)
         """Which of `models` and `fits` each car is."""
         self.count, self.tracks, self.period = count, tracks, 1 / control_hz
+        self.seating, self.whole = Seating(count // grid, grid), self
+        """`whole` has a row for every car, even if this fleet is `seen_from` some seats."""
         self.ribbon = pack_tracks(tracks)
         self.wheel_count = len(self.fits[0].sheet.wheels)
         self.variant_count = variant_count if ranges else 1
@@ -76,9 +86,10 @@ class Fleet:
         self.has_handling = any(has_handling(fit.sheet) for fit in fits)
         self.kind = state.HandlingCar if self.has_handling else state.CarState
         """What the physics is compiled for."""
-        layout = state.ServoCar if servo and not self.has_handling else self.kind
-        self.cars, self.world = Blocks(layout, count, self.wheel_count), Blocks(state.World)
+        self.cars = self.seating.blocks(_layout(self.has_handling, servo, grid), self.wheel_count)
+        self.world = Blocks(state.World, WIDTH)
         self._write_world(fits)
+        self._link_stages(grid)
         specs = self._specs(fits)
         for path, by_fit in specs.items():
             self.cars.write(
@@ -88,6 +99,13 @@ class Fleet:
             self._link_variants(specs, len(fits))
         self._check_room()
         self._follows = False, False
+
+    def seen_from(self, seats: tuple[int, ...]) -> "Fleet":
+        """The same cars, of which only those at these seats of each race are rows."""
+        seen, seating = copy.copy(self), Seating(self.seating.races, self.seating.grid, seats)
+        seen.seating, seen.count, seen.cars = seating, seating.count, seating.view(self.cars)
+        seen.model_index = self.model_index.reshape(seating.races, -1)[:, seats].ravel()
+        return seen
 
     def follow(self, speed: bool, steer_angle: bool) -> None:
         """Choose which of `servo.command` the cars follow, in place of their pedals and their steer."""
@@ -100,7 +118,8 @@ class Fleet:
             self._follows = speed, steer_angle
 
     def _check_room(self) -> None:
-        widths = 2 * self.cars.read("spec.outline.half")[:, 1]
+        lengths, widths, _ = 2 * self.cars.read("spec.outline.half").T
+        self._check_grid(lengths.max())
         roads = [(track.width_left + track.width_right).mean() for track in self.tracks]
         if min(roads) < LEAST_ROAD * widths.max():
             car, track = self.models[self.model_index[widths.argmax()]], self.tracks[np.argmin(roads)]
@@ -125,14 +144,40 @@ class Fleet:
             world.link(f"land.barriers.{name}", getattr(self.ribbon, name))
         x, y, z = self.ribbon.origins.T
         world.link("land.origins", pack_table(Origin, x=x, y=y, z=z))
-        world.link("advance", Code(advance, (self.kind, state.World, state.CarState)))
-        world.link("place", Code(place, (self.kind, state.World, Placement)))
         world.write("land.has_obstacles", any(track.patches for track in self.tracks))
         world.write("land.has_corners", len(self.ribbon.faces) > 1)
         ratio, down = np.concatenate([fit.gears for fit in fits]).T
         world.link(
             "gears", pack_table(Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))
         )
+
+    def _link_stages(self, grid: int) -> None:
+        world, car = self.world, state.CarState
+        for name, value in lane_values(grid).items():
+            world.write(f"grid.{name}", value)
+        alone = {"advance": (advance, car), "place": (place, Placement)}
+        for name, (routine, last) in alone.items():
+            world.link(
+                f"grid.{name}_alone" if grid > 1 else name, Code(routine, (self.kind, state.World, last))
+            )
+        if grid > 1:
+            world.write("grid.race_slot", self.cars.slots("race.passes_through"))
+            world.link("advance", Code(advance_race, (car, state.World, car)))
+            world.link("place", Code(place_race, (car, state.World, Placement)))
+        move = move_among_rivals if grid > 1 else move_alone
+        world.link("move", Code(move, (car, state.World, state.Work, Memo, Row[Contact])))
+
+    def _check_grid(self, longest: float) -> None:
+        """Who is ahead is reckoned the short way round."""
+        needed, track = (
+            2 * self.seating.grid * SLOT_LENGTHS * longest,
+            min(self.tracks, key=lambda each: each.length),
+        )
+        if self.seating.grid > 1 and track.length < needed:
+            raise InputError(
+                f"grid = {self.seating.grid} needs a track of {needed:.0f} m for these cars, and "
+                f"{track.name!r} has {track.length:.0f} m; race fewer cars"
+            )
 
     def _specs(self, fits: Sequence[PackedCar]) -> dict[str, NDArray[Any]]:
         """The value of each fit, by the path of its field in a car."""
@@ -175,6 +220,13 @@ class Fleet:
             self.world.write("varying_quads", len(slots))
             self.world.link("varying_slots", pack_quads(state.Slots, slots))
             self.world.link("variants", pack_quads(Quad, values))
+
+
+def _layout(has_handling: bool, servo: bool, grid: int) -> type[state.CarState]:
+    """The least kind of car that serves."""
+    if has_handling:
+        return state.HandlingRaceCar if grid > 1 else state.HandlingCar
+    return state.RaceCar if grid > 1 else state.ServoCar if servo else state.CarState
 
 
 def _families(models: Sequence[Car], ranges: Ranges, count: int) -> list[Variants]:

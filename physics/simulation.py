@@ -18,6 +18,7 @@ from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fl
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places
+from slipangle.physics.races.grid import MAX_GRID
 from slipangle.physics.simd import MAX_THREADS, NEGLIGIBLE, WIDTH, Blocks, call, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
@@ -45,14 +46,15 @@ def step_cars(cars: Blocks[CarState], world: Blocks[World], steps: int, start: i
 
 
 class Simulation:
-    """A batch of cars that never meet. Each starts at rest on the start line of the first track.
+    """A batch of cars. Each starts at rest on the first track: on its start line, or on the grid.
 
     Wherever a method takes a value per car, one value serves them all.
 
     Args:
         car: A preset name, a TOML file, a dict or a `Car`; or a list of them, which the cars take in turn.
         track: A built-in name, a file, an array of points or a `Track`; or a list of them.
-        num_cars: By default, one for each entry of `car`.
+        num_cars: By default, one for each entry of `car`, or one race.
+        grid: From 2 to 16, so many cars in a row race, and can touch: 0 to `grid` - 1, and so on.
         control_hz: Calls of `step` per simulated second.
         physics_hz: A multiple of `control_hz`; by default the least from 120 up. A stiff car cuts it further.
         threads: The most that a step uses. Results are the same for any number.
@@ -64,18 +66,23 @@ class Simulation:
         track: TrackSource | Sequence[TrackSource] = "proving-ground",
         num_cars: int | None = None,
         *,
+        grid: int = 1,
         control_hz: int = 20,
         physics_hz: int | None = None,
         threads: int = 1,
     ) -> None:
         self.cars, self.tracks = load_cars(car), load_tracks(track)
-        count = len(self.cars) if num_cars is None else num_cars
+        self.grid = check_integer("grid", grid, 1, MAX_GRID)
+        count = -(-len(self.cars) // self.grid) * self.grid if num_cars is None else num_cars
         self.num_cars = check_integer("num_cars", count, len(self.cars), MAX_CARS)
+        if self.num_cars % self.grid:
+            raise InputError(f"num_cars = {count} must be a multiple of grid = {grid}, to make whole races")
         control_hz = check_integer("control_hz", control_hz, 1, MAX_PHYSICS_HZ)
         physics_hz = physics_rate(control_hz) if physics_hz is None else physics_hz
         physics_hz = check_integer("physics_hz", physics_hz, MIN_PHYSICS_HZ, MAX_PHYSICS_HZ)
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
-        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, (physics_hz, control_hz), servo=True)
+        rates = physics_hz, control_hz
+        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, rates, servo=True, grid=self.grid)
         self._states = StateKeeper(self._fleet)
         self.place()
 
@@ -89,8 +96,8 @@ class Simulation:
         rows: ArrayLike | None = None,
         *,
         track: ArrayLike = 0,
-        distance: ArrayLike = 0.0,
-        offset: ArrayLike = 0.0,
+        distance: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
         height: ArrayLike = 0.0,
         heading: ArrayLike = 0.0,
         roll: ArrayLike = 0.0,
@@ -104,8 +111,8 @@ class Simulation:
         Args:
             rows: Indices or a mask of the cars to place; all by default. Values are given for these cars.
             track: Position in `tracks`.
-            distance: m along the reference line.
-            offset: m to the left of it.
+            distance: m along the reference line. By default the start line, or the car's slot on the grid.
+            offset: m to the left of it. By default zero, or that of the slot.
             height: m of air under the lowest point of the car.
             heading: rad to the left of the track's direction.
             roll: rad from the ground.
@@ -115,7 +122,11 @@ class Simulation:
             angular_velocity: rad/s in the car's frame.
         """
         chosen = check_rows(rows, self.num_cars)
-        given = {"distance": distance, "offset": offset, "height": height}
+        given: dict[str, Any] = {"distance": distance, "offset": offset}
+        of_slot = [
+            name for name, value in given.items() if value is None and distance is None and self.grid > 1
+        ]
+        given = {name: 0.0 if value is None else value for name, value in given.items()} | {"height": height}
         given |= {"roll": roll, "pitch": pitch, "heading": heading}
         given |= {"speed": speed, "velocity": velocity, "angular_velocity": angular_velocity}
         values: dict[str, Any] = checked_places(given, len(chosen))
@@ -125,10 +136,9 @@ class Simulation:
             check_between_walls(self.tracks[index], values["distance"][on_it], values["offset"][on_it])
         values["angles"] = np.column_stack([values.pop(name) for name in ANGLES])
         values["omega"], values["chosen"] = values.pop("angular_velocity"), True
-        placement = Blocks(Placement, self.num_cars)
-        for name, value in values.items():
+        fleet, placement = self._fleet, self._fleet.seating.blocks(Placement)
+        for name, value in (values | dict.fromkeys(of_slot, np.nan)).items():
             placement.write(name, value, chosen)
-        fleet = self._fleet
         run_blocks(place_cars, len(fleet.cars), self._threads, fleet.cars, fleet.world, placement)
 
     def step(
@@ -197,11 +207,11 @@ class Simulation:
         return Signals(self._fleet).pick(names)
 
     def get_state(self, rows: ArrayLike | None = None) -> Snapshot:
-        """A copy of the state of all cars, or of `rows`."""
+        """A copy of the state of all cars, or of `rows`, which must be whole races."""
         return self._states.take(rows)
 
     def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> None:
-        """Put all cars, or `rows`, in a state from like cars, tracks and rates. One row serves them all."""
+        """Put all cars, or `rows`, in a state from like cars, tracks and rates. One race serves them all."""
         self._states.restore(snapshot, rows)
 
     def _command(self, controls: dict[str, NDArray[Any]], **given: ArrayLike | None) -> None:

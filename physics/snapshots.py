@@ -24,6 +24,8 @@ PHYSICS_REVISION = 2
 KIND = "snapshot"
 MODEL = "model"
 """The field that holds a digest of each row's car."""
+SEAT, GRID = "seat", "grid"
+"""The field that holds each row's place among those of its race, and the entry of the setup for races."""
 PLACE_FIELDS = {"course.index", "course.first", "course.segments", "sample", "along", "anchor", "road.origin"}
 ROAD_TOLERANCE = 0.25
 """m. It covers the bow of the road between two samples."""
@@ -119,7 +121,8 @@ class StateKeeper:
 
     def __init__(self, fleet: Fleet, others: Mapping[str, Blocks[Any]] | None = None, **setup: str) -> None:
         self._fleet, self._more_setup = fleet, {"task": "none"} | setup
-        self._stores = {"": fleet.cars} | {f"{name}.": each for name, each in (others or {}).items()}
+        stores = {"": fleet.cars} | {f"{name}.": each for name, each in (others or {}).items()}
+        self._stores = {prefix: fleet.seating.view_of_races(each) for prefix, each in stores.items()}
 
     @functools.cached_property
     def _tracks(self) -> TracksKey:
@@ -129,13 +132,23 @@ class StateKeeper:
     def _setup(self) -> dict[str, str]:
         fleet = self._fleet
         rates = f"{1 / fleet.period:g} Hz and {fleet.physics_hz} Hz"
-        return self._more_setup | {"track": self._tracks.text, "control rate and physics rate": rates}
+        own = {"track": self._tracks.text, "control rate and physics rate": rates}
+        if (seating := fleet.seating).grid > 1:
+            own[GRID] = f"{seating.grid} cars, with rows for {', '.join(map(str, seating.seats))}"
+        return self._more_setup | own
 
     @functools.cached_property
     def _models(self) -> NDArray[np.uint64]:
         sheets = (model.model_dump(exclude_defaults=True, exclude={"name"}) for model in self._fleet.models)
         digests = [int(digest([json.dumps(sheet, sort_keys=True).encode()]), 16) for sheet in sheets]
-        return np.asarray(np.array(digests, np.uint64)[self._fleet.model_index])
+        return self._by_row(np.array(digests, np.uint64))
+
+    def _by_row(self, by_model: NDArray[Any]) -> NDArray[Any]:
+        """In the shape of a field."""
+        values, seating = by_model[self._fleet.whole.model_index], self._fleet.seating
+        if seating.count == len(values):
+            return np.asarray(values)
+        return np.asarray(values.reshape(seating.races, -1).repeat(len(seating.seats), axis=0))
 
     @functools.cached_property
     def _places(self) -> dict[str, tuple[Blocks[Any], str]]:
@@ -143,28 +156,50 @@ class StateKeeper:
             prefix + _stored_name(path): (blocks, path)
             for prefix, blocks in self._stores.items()
             for path in blocks.paths()
-            if blocks is not self._fleet.cars or not {"spec", "command"} & {*path.split(".")}
+            if prefix or not {"spec", "command", "memo"} & {*path.split(".")}
         }
 
     @functools.cached_property
     def _revisions(self) -> NDArray[np.int_]:
-        return np.asarray(np.array([*map(_revision, self._fleet.models)])[self._fleet.model_index])
+        return self._by_row(np.array([*map(_revision, self._fleet.models)]))
 
     def _revision_of(self, rows: NDArray[np.intp]) -> int:
         return int(self._revisions[rows].max(initial=1))
 
     def take(self, rows: ArrayLike | None) -> Snapshot:
-        chosen = check_rows(rows, self._fleet.count)
+        chosen, size = self._whole_races(rows), len(self._fleet.seating.seats)
         fields = {name: blocks.read(path, chosen) for name, (blocks, path) in self._places.items()}
+        if size > 1:
+            fields[SEAT] = chosen % size
         return Snapshot(fields | {MODEL: self._models[chosen]}, dict(self._setup), self._revision_of(chosen))
 
     def restore(self, snapshot: Snapshot, rows: ArrayLike | None, but: tuple[str, ...] = ()) -> None:
         """All fields `but` those with these beginnings. One that an older snapshot lacks starts at zero."""
-        chosen = check_rows(rows, self._fleet.count)
+        chosen = self._whole_races(rows)
+        snapshot = self._fitted(snapshot, len(chosen))
         self._check(snapshot, chosen)
         for name, (blocks, path) in self._places.items():
             if not name.startswith(but):
                 blocks.write(path, snapshot.fields.get(name, 0), chosen)
+
+    def _whole_races(self, rows: ArrayLike | None) -> NDArray[np.intp]:
+        return self._fleet.seating.check_whole("rows", check_rows(rows, self._fleet.count))
+
+    def _fitted(self, snapshot: Snapshot, count: int) -> Snapshot:
+        """With one row, or with `count`."""
+        if not isinstance(snapshot, Snapshot):
+            raise InputError(f"snapshot = {shown(snapshot)} must be a Snapshot from get_state()")
+        if (theirs := snapshot.setup.get(GRID, "none")) != (here := self._setup.get(GRID, "none")):
+            raise InputError(f"snapshot is from another {GRID}: {theirs}, and here it is {here}")
+        if len(snapshot) not in (size := len(self._fleet.seating.seats), count):
+            raise InputError(
+                f"snapshot has {len(snapshot)} rows; expected {count}, or {size} to copy to them all"
+            )
+        if size == 1:
+            return snapshot
+        if not np.array_equal(snapshot.fields.get(SEAT, ()), np.arange(len(snapshot)) % size):
+            raise InputError(f"snapshot must hold whole races of {size} rows, each in its order")
+        return snapshot[np.arange(count) % len(snapshot)]
 
     def _has_same_tracks(self, snapshot: Snapshot) -> bool:
         match = self._tracks.compare(str(snapshot.setup.get("track", self._tracks.text)))
@@ -173,20 +208,17 @@ class StateKeeper:
         return match is Match.SAME
 
     def _check(self, snapshot: Snapshot, rows: NDArray[np.intp]) -> None:
-        if not isinstance(snapshot, Snapshot):
-            raise InputError(f"snapshot = {shown(snapshot)} must be a Snapshot from get_state()")
-        if len(snapshot) not in (1, len(rows)):
-            raise InputError(
-                f"snapshot has {len(snapshot)} rows; expected {len(rows)}, or 1 to copy to them all"
-            )
         for name, here in self._setup.items():
             if (theirs := snapshot.setup.get(name, here)) != here and name != "track":
                 raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
-        if len(differing := rows[snapshot.fields[MODEL] != self._models[rows]]):
-            raise InputError(f"snapshot is from another car than that of row {differing[0]}")
+        for row, *_ in np.argwhere(snapshot.fields[MODEL] != self._models[rows])[:1]:
+            raise InputError(f"snapshot is from another car than that of row {rows[row]}")
         for name in self._places.keys() & snapshot.fields.keys():
             (blocks, path), values = self._places[name], snapshot.fields[name]
-            if values.shape[1:] != blocks.slots(path).shape or values.dtype.kind not in "biuf":
+            if (
+                values.shape[self._models.ndim :] != blocks.slots(path).shape
+                or values.dtype.kind not in "biuf"
+            ):
                 raise InputError(f"snapshot is damaged: {name} holds {values.dtype} of shape {values.shape}")
         if not self._has_same_tracks(snapshot):
             raise InputError("snapshot is from another track or pool of tracks")

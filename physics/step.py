@@ -34,9 +34,11 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Row,
+    Vec3,
     any_car,
     call,
     formula,
+    inlined,
     is_same,
     lanes,
     prefetch_part,
@@ -93,21 +95,48 @@ def _drive_wheels(car: CarState, world: World, work: Work, traction: Lanes) -> N
         store_slip(car.tyre(car, world, index), wheel)
 
 
-@routine
-def _move_among_contacts(car: CarState, world: World, work: Work, memo: Any, found: Row[Contact]) -> None:
+@inlined
+def take_forces(car: CarState, world: World, work: Work) -> None:
+    accelerate(car, work, world.dt)
+    if find_runaways(car):
+        hold_runaways(car)
+
+
+@inlined
+def close_gaps(car: CarState, world: World, work: Work, memo: Any, found: Row[Contact]) -> int:
+    """Leave the car no more speed than takes it to the ground and the walls. Returns how many it meets."""
     count = find_contacts(car, world, work, memo, found)
     for number in range(count):
         aim_to_touch(found[number], world.dt)
     solve((car,), found, count)
+    return count
+
+
+@inlined
+def travel(car: CarState, world: World, found: Row[Contact], count: int) -> Vec3:
+    """Move, and rebound from what the car has reached. Returns how far its anchor moved."""
     if any_car(has_tilt_limit(car)):
         limit_tilt(car, world)
     shift = move(car, world.dt)
     for number in range(count):
         aim_to_rebound((car,), found[number], world.dt)
     solve((car,), found, count)
+    return shift
+
+
+@inlined
+def arrive(car: CarState, world: World, found: Row[Contact], count: int, shift: Vec3) -> None:
     car.airborne = ~car.on_wheels
     report_contacts(car, world, found, count)
     car.ground.follow(car, world.land, shift)
+
+
+@routine
+def move_alone(car: CarState, world: World, work: Work, memo: Any, found: Row[Contact]) -> None:
+    """The stage `move` of a car that meets no other."""
+    take_forces(car, world, work)
+    count = close_gaps(car, world, work, memo, found)
+    arrive(car, world, found, count, travel(car, world, found, count))
 
 
 @routine
@@ -138,10 +167,7 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
             control_in_air(car, work)
         if any_car(has_rider(car)):
             lean_into_turn(car, world, work)
-        accelerate(car, work, world.dt)
-        if find_runaways(car):
-            hold_runaways(car)
-        _move_among_contacts(car, world, work, memo, contacts)
+        call(world.move, car, world, work, memo, contacts)
         if any_car(car.spec.has_stunts):
             track_stunt(car, world)
     if world.land.has_obstacles:

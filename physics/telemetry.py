@@ -151,6 +151,23 @@ SIGNALS = {
 }
 
 
+RACE_SIGNALS = {
+    "car_contact": Signal(
+        "whether the car touched another in the last step", lambda r: r("race.touched") != 0
+    ),
+    "cars_touched": _field("which: a bit for each car of the race, from the lowest up", "race.touched"),
+    "car_impact_speed": _field(
+        "m/s at which it closed on one, at most; part of `impact_speed`", "race.impact_speed"
+    ),
+    "slipstream": _field("from 0 in clean air to 1 on another car's tail", "race.slipstream"),
+    "passes_through": _field(
+        "whether it cannot touch others, as when it returns from a wreck", "race.passes_through"
+    ),
+}
+"""Those of cars that can meet."""
+_WITH_RACE = SIGNALS | RACE_SIGNALS
+
+
 class Signals(Mapping[str, Array]):
     """A fleet's signals, each read when it is asked for, as a fresh array with one row per car.
 
@@ -167,6 +184,7 @@ class Signals(Mapping[str, Array]):
         others: Mapping[str, Callable[[], Array]] | None = None,
     ) -> None:
         self._read, self._others = _Reader(fleet, source or fleet.cars.read), others or {}
+        self._own = _WITH_RACE if fleet.seating.grid > 1 else SIGNALS
 
     def __getitem__(self, name: str) -> Array:
         return self.pick([name])[name]
@@ -175,13 +193,13 @@ class Signals(Mapping[str, Array]):
         return self.pick([name])[name] if name in self else default
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and (name in SIGNALS or name in self._others)
+        return isinstance(name, str) and (name in self._own or name in self._others)
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*SIGNALS, *self._others])
+        return iter([*self._own, *self._others])
 
     def __len__(self) -> int:
-        return len(SIGNALS) + len(self._others)
+        return len(self._own) + len(self._others)
 
     def pick(self, names: Iterable[str]) -> dict[str, Array]:
         """The named signals, or all of them."""
@@ -191,4 +209,4 @@ class Signals(Mapping[str, Array]):
     def _one(self, name: str) -> Array:
         if name not in self:
             check_choice("signal", name, self)
-        return self._others[name]() if name in self._others else np.array(SIGNALS[name].read(self._read))
+        return self._others[name]() if name in self._others else np.array(self._own[name].read(self._read))

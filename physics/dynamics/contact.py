@@ -24,6 +24,7 @@ from slipangle.physics.simd import (
     dot,
     everyone,
     formula,
+    inlined,
     lanes,
     maximum,
     minimum,
@@ -100,7 +101,7 @@ def _in_series(inverse_masses: Iterable[Lanes]) -> Lanes:
     return 1.0 / functools.reduce(Lanes.__add__, inverse_masses)
 
 
-def _skin(bodies: Bodies) -> Lanes:
+def skin(bodies: Bodies) -> Lanes:
     return SKIN * functools.reduce(minimum, (body.spec.scale for body in bodies))
 
 
@@ -111,7 +112,7 @@ def _is_felt(bodies: Bodies, impulse: Lanes) -> Mask:
 def may_touch(bodies: Bodies, contact: Contact, near: Mask, dt: Lanes) -> bool:
     """Given a contact's arms, normal and gap, make it active where it may close in this step."""
     contact.approach = -dot(_relative_velocity(bodies, contact), contact.normal)
-    contact.active = near & (contact.gap < maximum(contact.approach * dt, 0.0) + _skin(bodies))
+    contact.active = near & (contact.gap < maximum(contact.approach * dt, 0.0) + skin(bodies))
     return any_car(contact.active)
 
 
@@ -178,25 +179,37 @@ def aim_to_touch(contact: Contact, dt: Lanes) -> None:
 def aim_to_rebound(bodies: Bodies, contact: Contact, dt: Lanes) -> None:
     # Every point that has arrived takes part, loaded or not: with only some, a flat hit would spin the body.
     gap = contact.gap + dot(_relative_velocity(bodies, contact), contact.normal) * dt
-    contact.active &= (contact.impulse > 0.0) | (gap < _skin(bodies))
+    contact.active &= (contact.impulse > 0.0) | (gap < skin(bodies))
     contact.least_speed = where(contact.approach > REST_SPEED, contact.restitution * contact.approach, 0.0)
+
+
+@inlined
+def weigh(bodies: Bodies, contacts: Row[Contact], count: int) -> None:
+    """Make contacts ready for `sweep`, whenever their bodies have moved."""
+    for number in range(count):
+        _weigh(bodies, contacts[number])
+
+
+@inlined
+def sweep(bodies: Bodies, contacts: Row[Contact], count: int, chosen: Mask) -> Mask:
+    """Meet each contact once, and return the lanes in which that made a difference."""
+    moved = ~everyone()
+    for number in range(count):
+        if any_car(chosen & contacts[number].active):
+            moved |= _press(bodies, contacts[number], chosen)
+    for number in range(count):
+        gripping = _gripping(contacts[number], chosen)
+        if any_car(gripping):
+            moved |= _rub(bodies, contacts[number], gripping)
+    return moved
 
 
 @routine
 def solve(bodies: Bodies, contacts: Row[Contact], count: int) -> None:
     """Each lane stops after the first sweep that leaves it as it was, whatever the others need."""
     unsettled = everyone()
-    for number in range(count):
-        _weigh(bodies, contacts[number])
+    weigh(bodies, contacts, count)
     for _ in range(SWEEPS):
-        moved = ~everyone()
-        for number in range(count):
-            if any_car(unsettled & contacts[number].active):
-                moved |= _press(bodies, contacts[number], unsettled)
-        for number in range(count):
-            gripping = _gripping(contacts[number], unsettled)
-            if any_car(gripping):
-                moved |= _rub(bodies, contacts[number], gripping)
-        unsettled = moved
+        unsettled = sweep(bodies, contacts, count, unsettled)
         if not any_car(unsettled):
             break

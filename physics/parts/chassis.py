@@ -79,13 +79,20 @@ def hold_runaways(car: CarState) -> None:
 @formula
 def meet_air(car: CarState, world: World, work: Work) -> None:
     """Start the step's sums with drag, downforce and damping."""
-    spec, forward = car.spec, dot(car.velocity, car.ahead)
+    spec = car.spec
     # Resistance may stop the car within a step, but never turn it back.
     resistance = minimum(
         spec.drag * norm(car.velocity) + spec.linear_damping * spec.mass, spec.mass / world.dt
     )
-    downforce = spec.downforce * forward * forward
+    work.force, torque = air_load(car, resistance, spec.downforce)
+    work.torque = torque - car.momentum * spec.angular_damping
+
+
+def air_load(car: CarState, resistance: Lanes, wings: Lanes) -> tuple[Vec3, Vec3]:
+    """The force and torque from a resistance in N per m/s, and from downforce in N per (m/s)2."""
+    forward = dot(car.velocity, car.ahead)
+    downforce = wings * forward * forward
     # Like any lift it acts across the flow, and so cannot speed the car up.
     along_flow = dot(car.up, car.velocity) / (dot(car.velocity, car.velocity) + NEGLIGIBLE)
-    work.force = -car.velocity * resistance - (car.up - car.velocity * along_flow) * downforce
-    work.torque = car.left * (downforce * spec.downforce_arm) - car.momentum * spec.angular_damping
+    force = -car.velocity * resistance - (car.up - car.velocity * along_flow) * downforce
+    return force, car.left * (downforce * car.spec.downforce_arm)

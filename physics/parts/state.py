@@ -27,6 +27,7 @@ from slipangle.physics.parts import (
     tyres,
 )
 from slipangle.physics.parts.curves import CurvePoint
+from slipangle.physics.races.grid import Gridded, Race
 from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Stage, Table, Vec3
 
 
@@ -118,6 +119,14 @@ class HandlingCar(ServoCar):
     handling: handling.Handling
 
 
+class RaceCar(ServoCar):
+    race: Race
+
+
+class HandlingRaceCar(HandlingCar):
+    race: Race
+
+
 class Slots(NamedTuple):
     """Where in a car's block the values of a `Quad` belong."""
 
@@ -127,7 +136,7 @@ class Slots(NamedTuple):
     d: int
 
 
-class World(Block):
+class World(Gridded):
     """What all cars of a batch share."""
 
     dt: Lanes
@@ -149,6 +158,8 @@ class World(Block):
     advance: Stage
     place: Stage
     """The routines of those names, which every kernel shares."""
+    move: Stage
+    """Ends a substep: moves the car under its forces, among all that it can meet."""
     holds_speed: Mask
     holds_angle: Mask
     follow_commands: Stage

@@ -8,6 +8,7 @@ here serve the other packages; `slipangle.extend` has the few that are public.
 
 from slipangle.physics.simd.bridge import formula
 from slipangle.physics.simd.compiling import entry_point, inlined, kernel, routine, trailing_zeros
+from slipangle.physics.simd.crossing import lane_bits, number_in, pick, spread
 from slipangle.physics.simd.functions import (
     NEGLIGIBLE,
     any_car,
@@ -48,13 +49,13 @@ from slipangle.physics.simd.memory import (
     slot_total,
 )
 from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys, threefry
-from slipangle.physics.simd.singling import lane_bits, number_in, spread
 from slipangle.physics.simd.stages import Code, call
 from slipangle.physics.simd.storage import Blocks, pack_quads, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks, run_stoppably
 from slipangle.physics.simd.transfer import (
     Matrix,
     Readout,
+    block_in,
     copy_block,
     is_same,
     load_rows,
@@ -97,6 +98,7 @@ __all__ = [
     "approach",
     "atan2",
     "blend",
+    "block_in",
     "call",
     "clamp",
     "clear",
@@ -127,6 +129,7 @@ __all__ = [
     "number_in",
     "pack_quads",
     "pack_table",
+    "pick",
     "prefetch_block",
     "prefetch_part",
     "prefetch_readout",

@@ -14,7 +14,7 @@ _QUAD_POINTER = ir.VectorType(FLOAT, QUAD).as_pointer()
 def read_quads(addresses: list[Any]) -> list[Any]:
     """Four vectors, from the four numbers at each car's address."""
     quads = [builder().load(builder().bitcast(address, _QUAD_POINTER), align=4) for address in addresses]
-    return _transposed(*(_join(quads[lane::QUAD]) for lane in range(QUAD)))
+    return _transposed(*(join(quads[lane::QUAD]) for lane in range(QUAD)))
 
 
 def write_quads(addresses: list[Any], vectors: list[Any]) -> None:
@@ -22,25 +22,25 @@ def write_quads(addresses: list[Any], vectors: list[Any]) -> None:
     joined = _transposed(*vectors)
     for lane, address in enumerate(addresses):
         group, source = lane - lane % QUAD, joined[lane % QUAD]
-        quad = _shuffle(source, source, list(range(group, group + QUAD)))
+        quad = shuffle(source, source, list(range(group, group + QUAD)))
         builder().store(quad, builder().bitcast(address, _QUAD_POINTER), align=4)
 
 
-def _shuffle(first: Any, second: Any, order: list[int]) -> Any:
+def shuffle(first: Any, second: Any, order: list[int]) -> Any:
     return builder().shuffle_vector(first, second, ir.Constant(ir.VectorType(INT, len(order)), order))
 
 
-def _join(parts: list[Any]) -> Any:
+def join(parts: list[Any]) -> Any:
     while len(parts) > 1:
         order = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(low, high, order) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+        parts = [shuffle(low, high, order) for low, high in zip(parts[::2], parts[1::2], strict=True)]
     return parts[0]
 
 
 def _mix(first: Any, second: Any, pattern: tuple[int, ...]) -> Any:
     """Shuffle every group of four alike: 0 to 3 pick from `first`, and 4 to 7 from `second`."""
     picks = [pick % QUAD + WIDTH * (pick // QUAD) for pick in pattern]
-    return _shuffle(first, second, [group + pick for group in range(0, WIDTH, QUAD) for pick in picks])
+    return shuffle(first, second, [group + pick for group in range(0, WIDTH, QUAD) for pick in picks])
 
 
 def _transposed(a: Any, b: Any, c: Any, d: Any) -> list[Any]:

@@ -52,6 +52,11 @@ def slots(block: Block) -> Row[Lanes]:
     return Row(block.code, Lanes)
 
 
+def block_in(block: Block, slot: int, kind: type[B]) -> B:
+    """An inner block whose place is known only at run time."""
+    return kind(slots(block).rest(slot).code)
+
+
 @formula
 def whole_slots(block: Block) -> Row[Ints]:
     """`slots`, read as whole numbers."""

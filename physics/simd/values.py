@@ -187,10 +187,10 @@ class Ints(_Ordered):
     def __xor__(self, other: Ints | int) -> Ints:
         return self._apply("xor", other)
 
-    def __lshift__(self, bits: int) -> Ints:
+    def __lshift__(self, bits: Ints | int) -> Ints:
         return self._apply("shl", self.of(bits) & 31)
 
-    def __rshift__(self, bits: int) -> Ints:
+    def __rshift__(self, bits: Ints | int) -> Ints:
         return self._apply("lshr", self.of(bits) & 31)
 
     def __neg__(self) -> Ints:

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from slipangle.physics import Simulation
+from slipangle.physics.dynamics.body import Load
+from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.ground.interface import Ground, Spot
-from slipangle.physics.parts.state import CarState
-from slipangle.physics.simd import Blocks, Vec3, everyone, formula, ints, kernel, lanes
-from slipangle.physics.step import advance
+from slipangle.physics.parts.state import CarState, Work, World
+from slipangle.physics.simd import Blocks, Code, Row, Vec3, everyone, formula, ints, kernel, lanes, scratch
+from slipangle.physics.step import advance, move_alone
 
 WALL = 60.0
 
@@ -23,7 +25,7 @@ def floor_under(body, land, point):
 class Yard(Ground):
     """The plane z = 0, with a wall at x = WALL."""
 
-    new_memo = static(lambda: lanes(0.0))
+    new_memo = staticmethod(scratch(Load))
     follow = look_at = notice = static(lambda *_: None)
     under = static(floor_under)
     solid = cast = static(lambda body, land, memo, point, *_: floor_under(body, land, point))
@@ -51,8 +53,9 @@ def test_a_car_drives_on_a_plane_as_on_a_flat_ribbon_until_it_meets_a_wall():
         cars.write(path, fleet.cars.read(path))
     cars.write("anchor", cars.read("anchor") * [0, 0, 1])
 
-    drive(cars, fleet.world, 60)
     sim.step(throttle=1.0, steps=60)
+    fleet.world.link("move", Code(move_alone, (YardCar, World, Work, Load, Row[Contact])))
+    drive(cars, fleet.world, 60)
     assert cars.read("velocity")[0, 0] == pytest.approx(sim.telemetry()["speed"][0], rel=1e-3)
 
     drive(cars, fleet.world, 200)

@@ -1,0 +1,1 @@
+"""Bodies in neighbouring lanes that meet: who races whom, where boxes touch, and the wake."""
