@@ -11,8 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from slipangle.agents.drivers.scripted import Readings, ScriptedDriver
-from slipangle.agents.drivers.speed_plan import Floats, SpeedPlan, make_plan
+from slipangle.agents.drivers.base import Readings
+from slipangle.agents.drivers.scripted import ScriptedDriver
+from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, make_plan
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks import Track
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from slipangle.agents.drivers.scripted import Readings, ScriptedDriver
-from slipangle.agents.drivers.speed_plan import Floats, SpeedPlan
+from slipangle.agents.drivers.base import Readings
+from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.drivers.stunt_plan import Leaps, clears, find_leaps, least_radius, make_stunt_plan
+from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks import Track
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.agents.drivers.speed_plan import FASTEST, Floats, SpeedPlan, make_plan
+from slipangle.envs.drivers.speed_plan import FASTEST, Floats, SpeedPlan, make_plan
 from slipangle.physics.cars.car import Car
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks import Track

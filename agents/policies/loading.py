@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.agents.drivers.scripted import ScriptedDriver
+from slipangle.agents.drivers.base import Driver
 from slipangle.agents.policies.trained import NetworkPolicy, read_policy
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Policy
@@ -79,7 +79,7 @@ def _drive_each(drivers: list[Policy], observations: Any) -> NDArray[Any]:
 
 def check_unbound(policy: object) -> None:
     """For those who make an env of their own to drive."""
-    if isinstance(policy.policy if isinstance(policy, NearestRow) else policy, ScriptedDriver):
+    if isinstance(policy.policy if isinstance(policy, NearestRow) else policy, Driver):
         raise InputError("policy is a scripted driver that reads the state of another env; give its name")
 
 

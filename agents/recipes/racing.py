@@ -1,6 +1,8 @@
 """How racing is trained and scored."""
 
-from slipangle.agents.drivers.expert import ExpertDriver
+import functools
+
+from slipangle.agents.drivers.racing import RaceDriver
 from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.recipes.base import RELIABILITY_EXPONENT, Figures, Info, Recipe, mean, version_1
 from slipangle.physics.lines.line import solve_line
@@ -46,7 +48,7 @@ RACING = Recipe(
     goal_field="laps",
     figures=_lap_figures,
     score=_lap_score,
-    expert=ExpertDriver,
+    expert=functools.partial(RaceDriver, style="expert"),
     best_time=lambda track, car: solve_line(track, car).lap_time,
 )
 

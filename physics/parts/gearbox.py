@@ -59,7 +59,7 @@ def selected_gear(car: CarState, world: World) -> Gear:
     return world.gears[car.spec.first_gear_row + maximum(car.gear, 0)]
 
 
-def _automatic_shifts(car: CarState, gear: Gear, speed: Lanes) -> tuple[Mask, Mask]:
+def automatic_shifts(car: CarState, gear: Gear, speed: Lanes) -> tuple[Mask, Mask]:
     road_revs = speed * gear.ratio
     revs = minimum(car.engine_speed, road_revs * WHEELSPIN_ALLOWANCE)
     return revs > car.spec.shift_up_speed, road_revs < gear.shift_down_speed
@@ -80,7 +80,7 @@ def change_gear(car: CarState, world: World) -> Lanes:
     ready = (car.shift_clock <= 0.0) & (car.gear > 0)
     # With air control the pedals fly the car, and in a flip its nose passes through every direction.
     driving = ~(car.airborne & spec.has_air_control)
-    wishes = zip(_automatic_shifts(car, gear, speed), _manual_shifts(car, gear, speed, ready), strict=True)
+    wishes = zip(automatic_shifts(car, gear, speed), _manual_shifts(car, gear, speed, ready), strict=True)
     up, down = (ready & where(spec.automatic, automatic & driving, manual) for automatic, manual in wishes)
     up, down = up & (car.gear < spec.top_gear), down & (car.gear > 1)
     shifted = car.gear + ints(up) - ints(down)

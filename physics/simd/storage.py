@@ -51,12 +51,16 @@ def _dtype(kind: Any, length: int | None, open_length: int) -> Any:
     return np.dtype(_SLOTS[typing.get_origin(kind) or kind])
 
 
-def pack_table(row: Any, **values: ArrayLike) -> NDArray[np.float32]:
-    """The array behind a `Table` of `row`, from one array per column."""
-    count = np.broadcast(*values.values()).size
+def empty_table(row: Any, count: int) -> NDArray[np.float32]:
+    """The array behind a `Table` of `row`, all zeros."""
     if not 0 < count <= MAX_TABLE_ROWS:
         raise ValueError(f"a table holds 1 to {MAX_TABLE_ROWS} rows, not {count}")
-    table = _aligned_zeros(count * row_words(row), np.dtype("f4")).reshape(count, -1)
+    return _aligned_zeros(count * row_words(row), np.dtype("f4")).reshape(count, -1)
+
+
+def pack_table(row: Any, **values: ArrayLike) -> NDArray[np.float32]:
+    """The array behind a `Table` of `row`, from one array per column."""
+    table = empty_table(row, np.broadcast(*values.values()).size)
     for index, (name, kind) in enumerate(columns(row).items()):
         table.view("f4" if kind is Lanes else "i4")[:, index] = values[name]
     return table

@@ -1,5 +1,6 @@
 """The line that the scripted driver follows, and the speed that a car can carry along it."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ FASTEST = 200.0
 
 
 class SpeedPlan(NamedTuple):
-    """One value per sample of a track. The line is the middle of the road."""
+    """One value per sample of a track."""
 
     offset: Floats
     heading: Floats
@@ -43,6 +44,7 @@ class Abilities(NamedTuple):
     braking: float
 
 
+@functools.lru_cache(maxsize=256)
 def abilities(fit: PackedCar) -> Abilities:
     sheet, car = fit.sheet, fit.sheet.car
     tipping = (np.inf, np.inf) if car.lean else (fit.tipping(), fit.tipping())
@@ -61,8 +63,18 @@ def abilities(fit: PackedCar) -> Abilities:
 def make_plan(
     track: Track, fit: PackedCar, limit: Floats | float = FASTEST, effort: Floats | float = 1.0
 ) -> SpeedPlan:
+    """Along the middle of the road."""
+    return plan_along(track, fit, (track.width_left - track.width_right) / 2, limit, effort)
+
+
+def plan_along(
+    track: Track,
+    fit: PackedCar,
+    offset: Floats,
+    limit: Floats | float = FASTEST,
+    effort: Floats | float = 1.0,
+) -> SpeedPlan:
     """`limit` is a further speed limit, and `effort` scales the braking: one for all, or by sample."""
-    offset = (track.width_left - track.width_right) / 2
     heading = np.arctan2(rate(track, offset), 1 - track.curvature * offset)
     stretch = (1 - track.curvature * offset) / np.cos(heading)
     curvature = (track.curvature + rate(track, heading)) / stretch

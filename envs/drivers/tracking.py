@@ -4,22 +4,33 @@ import functools
 
 import numpy as np
 
-from slipangle.agents.drivers.speed_plan import Floats
+from slipangle.envs.drivers.speed_plan import Floats
 from slipangle.physics.lines.envelope import envelope_of
 from slipangle.physics.packing.cars import PackedCar
 
-PACES = np.geomspace(1.0, 60.0, 16)
+PACE_STEP = 0.09
+PACES = (1.0 + PACE_STEP * np.arange(21)) ** 4
 """The speeds that have gains, in units of sqrt(wheelbase * gravity)."""
 STIFFNESS_SHARE = 0.75
 """Of the tyres' own, since they soften near the limit."""
 OFFSET, DRIFT, SLIP = 0.15, 0.25, 0.4
 """Errors that each cost as much as the steering of the tightest bend at that speed: in wheelbases, in units
 of sqrt(wheelbase * gravity) across the line, and in shares of that steering."""
+LEAN_LEAD, LEAN_RETURN_TIME = 1.0, 3.5
+"""A motorcycle must lean before it turns. In units of sqrt(wheelbase / gravity), by how much its rider
+steers ahead, and takes out an error of line."""
+RETURN_WHEELBASES = 2.0
+"""The least distance for that."""
+RETURN_DAMPING = 1.8
 
 
 @functools.lru_cache(maxsize=256)
 def steering_gains(fit: PackedCar, period: float) -> Floats:
     """(paces, 4): rad of steering against errors of offset, course, slip angle and yaw rate."""
+    if fit.sheet.car.lean:
+        reach = np.maximum(LEAN_RETURN_TIME * PACES, RETURN_WHEELBASES)
+        offset, none = 1 / (fit.sheet.car.chassis.wheelbase * reach**2), np.zeros(len(PACES))
+        return np.column_stack([offset, RETURN_DAMPING / reach, none, none])
     pace = np.sqrt(fit.sheet.car.chassis.wheelbase * fit.sheet.car.chassis.gravity)
     return np.array([_gains(fit, period, speed) for speed in PACES * pace])
 
