@@ -7,6 +7,7 @@ from slipangle.physics.ground.road import Course, set_course
 from slipangle.physics.parts.chassis import air_load
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.placing import Placement
+from slipangle.physics.races.energy import limit_rebounds, motion_of
 from slipangle.physics.races.grid import Race, race_of
 from slipangle.physics.races.lookout import find_near, forget_suspects, stray
 from slipangle.physics.races.meetings import (
@@ -85,7 +86,7 @@ def move_among_rivals(car: CarState, world: World, work: Work, memo: Any, found:
     if any_car(race.slipstream > 0.0):
         _shelter(car, race, work)
     take_forces(car, world, work)
-    meetings.listed = ints(0)
+    meetings.listed, free = ints(0), motion_of(car)
     rounds = _search(car, world, meetings, 0, 1.0)
     if rounds:
         solve_together(car, meetings, rounds, (found, 0), meetings.listed != 0)
@@ -98,8 +99,10 @@ def move_among_rivals(car: CarState, world: World, work: Work, memo: Any, found:
     race.memo.leeway -= stray(car, race.memo, world.dt)
     shift = travel(car, world, found, count)
     if rounds:
+        arrived = motion_of(car)
         aim_at_rebounds(car, meetings, rounds, world.dt)
         solve_together(car, meetings, rounds, (found, count), meetings.listed != 0)
+        limit_rebounds(car, world, free, arrived, meetings.listed != 0)
     arrive(car, world, found, count, shift)
     for number in range(rounds):
         car.airborne &= ~report(race, meetings.rounds[number])

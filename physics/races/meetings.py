@@ -41,7 +41,7 @@ from slipangle.physics.simd import (
 ROUNDS, SEARCHES = 4, 3
 """Meetings that one search adds, and searches in a step. A later one follows up the impulses."""
 SWEEPS = 12
-MOST_OVERLAP = 0.02
+MOST_OVERLAP = 0.005
 """Share of a body's scale. A deeper overlap is undone no faster."""
 
 
