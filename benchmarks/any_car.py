@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from slipangle.agents import TrainConfig, evaluate, train
-from slipangle.agents.policies.trained import read_policy
+from slipangle.envs.policies.trained import read_policy
 from slipangle.envs.tasks.racing import RACING_1
 from slipangle.physics import Car, load_car
 from slipangle.physics.cars.loading import PRESETS

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError
@@ -71,8 +71,8 @@ class Fleet:
         self.model_index = np.resize([numbers[model] for model in models], count)
         """Which of `models` and `fits` each car is."""
         self.count, self.tracks, self.period = count, tracks, 1 / control_hz
-        self.seating, self.whole = Seating(count // grid, grid), self
-        """`whole` has a row for every car, even if this fleet is `seen_from` some seats."""
+        self.seating = Seating(count // grid, grid)
+        self._whole: Fleet | None = None
         self.ribbon = pack_tracks(tracks)
         self.wheel_count = len(self.fits[0].sheet.wheels)
         self.variant_count = variant_count if ranges else 1
@@ -98,24 +98,28 @@ class Fleet:
         if ranges:
             self._link_variants(specs, len(fits))
         self._check_room()
-        self._follows = False, False
+
+    @property
+    def whole(self) -> "Fleet":
+        """With a row for every car, even if this fleet is `seen_from` some seats."""
+        return self._whole or self
 
     def seen_from(self, seats: tuple[int, ...]) -> "Fleet":
         """The same cars, of which only those at these seats of each race are rows."""
         seen, seating = copy.copy(self), Seating(self.seating.races, self.seating.grid, seats)
         seen.seating, seen.count, seen.cars = seating, seating.count, seating.view(self.cars)
         seen.model_index = self.model_index.reshape(seating.races, -1)[:, seats].ravel()
+        seen._whole = self
         return seen
 
-    def follow(self, speed: bool, steer_angle: bool) -> None:
-        """Choose which of `servo.command` the cars follow, in place of their pedals and their steer."""
-        if (speed, steer_angle) != self._follows:
+    def follow(self, speed: ArrayLike, steer_angle: ArrayLike) -> None:
+        """Which of `servo.command` the cars follow in place of pedals and steer. It may be by lane."""
+        if np.any(speed) or np.any(steer_angle):
             self.world.link(
                 "follow_commands", Code(follow_commands, (state.ServoCar, state.World, state.Work))
             )
-            self.world.write("holds_speed", speed)
-            self.world.write("holds_angle", steer_angle)
-            self._follows = speed, steer_angle
+        self.world.write("holds_speed", speed)
+        self.world.write("holds_angle", steer_angle)
 
     def _check_room(self) -> None:
         lengths, widths, _ = 2 * self.cars.read("spec.outline.half").T

@@ -83,7 +83,7 @@ class Simulation:
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
         rates = physics_hz, control_hz
         self._fleet = Fleet(self.cars, self.tracks, self.num_cars, rates, servo=True, grid=self.grid)
-        self._states = StateKeeper(self._fleet)
+        self._states, self._follows = StateKeeper(self._fleet), (False, False)
         self.place()
 
     @property
@@ -224,7 +224,9 @@ class Simulation:
             for other in REPLACED[name]:
                 if controls[other].any():
                     raise InputError(f"{name} stands in place of {other}; give one or the other")
-        self._fleet.follow("speed" in commands, "steer_angle" in commands)
+        if (follows := ("speed" in commands, "steer_angle" in commands)) != self._follows:
+            self._fleet.follow(*follows)
+            self._follows = follows
         for name, value in commands.items():
             cars.write(f"servo.command.{name}", np.clip(value, -MAX_SPEED, MAX_SPEED))
         if "steer_angle" in commands:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from slipangle.agents.policies.trained import read_policy
 from slipangle.agents.training.checkpoints import Checkpoint, Status
 from slipangle.agents.training.config import TrainConfig
 from slipangle.agents.training.history import History
 from slipangle.agents.training.run_folder import RunFolder, existing
+from slipangle.envs.policies.trained import read_policy
 from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.common.files import user_path

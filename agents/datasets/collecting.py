@@ -15,12 +15,13 @@ from gymnasium.envs.registration import EnvSpec
 from slipangle.agents.datasets.behaviour import Behaviour
 from slipangle.agents.datasets.episodes import Drive
 from slipangle.agents.evaluation.scoring import check_callback
-from slipangle.agents.policies.loading import PolicySource, check_unbound, load_policy, trained_settings
+from slipangle.agents.policies.loading import check_unbound, load_policy, trained_settings
 from slipangle.agents.recipes.base import Policy
 from slipangle.envs.core.batch import NO_LIMIT, Batch
 from slipangle.envs.interfaces.vector import DrivingVectorEnv, step_limit
+from slipangle.envs.policies.finding import PolicySource
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.envs.registry import find_task
-from slipangle.envs.rollouts.running import TrainedPolicy
 from slipangle.physics.common.errors import InputError, check_integer, check_numbers, import_extra
 from slipangle.physics.common.interrupts import stop_requests
 from slipangle.physics.tracks.track import check_flag
@@ -123,7 +124,7 @@ def _envs(task: str, policy: PolicySource | Policy, count: int, given: dict[str,
 
 def _behaviour(envs: DrivingVectorEnv, policy: PolicySource | Policy, noise: float, seed: int) -> Behaviour:
     checked = float(check_numbers("noise", noise, (), 0.0, 10.0 if envs.action_rows is None else 1.0))
-    if isinstance(policy, TrainedPolicy):
+    if isinstance(policy, NetworkPolicy):
         policy.check_fits(envs.batch)
     loaded = policy if callable(policy) else None if _is_random(policy) else load_policy(policy, envs)
     return Behaviour(envs.batch, loaded, checked, np.random.default_rng(seed))

@@ -14,15 +14,17 @@ from numpy.typing import NDArray
 
 from slipangle.agents.evaluation.intervals import confidence_intervals
 from slipangle.agents.evaluation.laps import FLYING_LAPS, against_line, by_track, flying_figures, line_figures
-from slipangle.agents.policies.loading import PolicySource, check_unbound, load_policy, trained_settings
+from slipangle.agents.policies.loading import check_unbound, load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures, Info, Policy, mean
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.starts import ROLLING_HEADING
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
+from slipangle.envs.policies.finding import PolicySource
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.envs.registry import find_task
-from slipangle.envs.rollouts.running import MAX_STEPS, TrainedPolicy, rollout
+from slipangle.envs.rollouts.running import MAX_STEPS, rollout
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, check_integer, shown
 from slipangle.physics.tracks import Track
@@ -221,12 +223,12 @@ class EpisodeSet:
 
     def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
         observations, batch = self._start(), self.envs.batch
-        if not isinstance(policy, TrainedPolicy) or batch.hooks or self._laps > 1:
+        if not isinstance(policy, NetworkPolicy) or batch.hooks or self._laps > 1:
             return self._results(self._step_through(policy, observations, on_progress))
         rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
         return self._results(batch.reports.row_infos(slice(None)))
 
-    def compile(self, policy: TrainedPolicy) -> None:
+    def compile(self, policy: NetworkPolicy) -> None:
         """Have the kernels ready, which training shares, so that compiling is not timed."""
         self._start()
         rollout(self.envs.batch, policy, 1, False, ())

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from slipangle.agents.exporting.metadata import metadata_of
-from slipangle.agents.policies.loading import PolicySource, stored_policy
-from slipangle.agents.policies.trained import CONDITIONS, NetworkPolicy
+from slipangle.agents.policies.carrying import CONDITIONS
+from slipangle.agents.policies.loading import stored_policy
 from slipangle.agents.training.run_folder import RunFolder
+from slipangle.envs.policies.finding import PolicySource
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.physics.common.errors import InputError, import_extra, shown
 from slipangle.physics.common.files import user_path
 from slipangle.physics.common.writing import prepare, replacing

@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from slipangle.agents.policies.trained import NetworkPolicy
 from slipangle.envs.core.entries import BOUND
+from slipangle.envs.policies.trained import NetworkPolicy
 
 OPSET, IR_VERSION = 13, 7
 """Of 2020, so that the old runtimes on robots' computers load it."""

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from slipangle.agents.policies.trained import PolicyHeader
 from slipangle.envs.core.aids import PULL_AWAY_TIME
 from slipangle.envs.core.commands import UNITS
 from slipangle.envs.core.entries import Entry, Nominal, described
 from slipangle.envs.core.sensor import row_scales
 from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.policies.trained import PolicyHeader
 from slipangle.envs.registry import find_task
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError

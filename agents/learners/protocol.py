@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from slipangle.agents.learners.settings import LearnerSettings
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.interfaces.shared import DrivingInterface
-from slipangle.envs.rollouts.perceptron import Layer
+from slipangle.envs.policies.perceptron import Layer
 from slipangle.physics.common.archives import Arrays
 
 

@@ -16,7 +16,7 @@ from slipangle.agents.learners.protocol import Round, Setup
 from slipangle.agents.learners.sb3_env import DrivingVecEnv
 from slipangle.agents.learners.settings import LearnerSettings, PPOSettings, SACSettings
 from slipangle.agents.recipes.base import Info
-from slipangle.envs.rollouts.perceptron import Layer
+from slipangle.envs.policies.perceptron import Layer
 from slipangle.physics.common.archives import Arrays
 from slipangle.physics.common.errors import InputError, shown
 

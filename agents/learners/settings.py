@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from slipangle.envs.rollouts.perceptron import MAX_WIDTH
+from slipangle.envs.policies.perceptron import MAX_WIDTH
 from slipangle.physics.common.settings import Settings, restated
 
 MAX_BUFFER = 20_000_000

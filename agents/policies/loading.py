@@ -3,27 +3,20 @@
 import functools
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.agents.drivers.base import Driver
-from slipangle.agents.policies.trained import NetworkPolicy, read_policy
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Policy
 from slipangle.envs.core.discrete import NearestRow
 from slipangle.envs.interfaces.shared import find_batch
+from slipangle.envs.policies.finding import DRIVERS, EXPERT, PRETRAINED, SCRIPTED, PolicySource, policy_file
+from slipangle.envs.policies.trained import NetworkPolicy, read_policy
 from slipangle.envs.registry import find_task
-from slipangle.physics.common.errors import InputError, shown, suggestion
-from slipangle.physics.common.files import user_path
-
-PolicySource = str | os.PathLike[str]
-
-SCRIPTED, EXPERT, PRETRAINED, ANY_CAR = "scripted", "expert", "pretrained", "any-car"
-_DRIVERS = (SCRIPTED, EXPERT)
-_SHIPPED = Path(__file__).with_name("pretrained")
+from slipangle.physics.common.errors import InputError, shown
 
 
 def load_policy(source: PolicySource, env: Any) -> Policy:
@@ -37,13 +30,13 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
         InputError: The policy was trained with other sensors, actions or control rate than `env` has, or
             it is "expert" and the task is not racing.
     """
-    members = _members(env, needs_state=_checked(source) in _DRIVERS)
+    members = _members(env, needs_state=_checked(source) in DRIVERS)
     batches = [find_batch(each) for each in members or [env]]
-    if source in _DRIVERS:
+    if source in DRIVERS:
         driver = _driver(source, batches[0].task.env_id)
         drive = functools.partial(_drive_each, [*map(driver, members)]) if members else driver(env)
         return drive if (rows := batches[0].action_rows) is None else NearestRow(drive, rows)
-    policy = read_policy(_policy_file(source, batches[0].task.env_id))
+    policy = read_policy(policy_file(source, batches[0].task.env_id))
     for batch in batches:
         policy.check_fits(batch)
     return policy
@@ -85,18 +78,18 @@ def check_unbound(policy: object) -> None:
 
 def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]:
     """The env arguments that a stored policy was trained with; none for any other policy."""
-    if callable(source) or _checked(source) in _DRIVERS:
+    if callable(source) or _checked(source) in DRIVERS:
         return {}
     return stored_policy(source, task).header.env
 
 
 def stored_policy(source: PolicySource, task: str | None) -> NetworkPolicy:
     """A trained policy, which must be one of `task` if that is given."""
-    if _checked(source) in _DRIVERS:
+    if _checked(source) in DRIVERS:
         raise InputError(f"policy = {source!r} is a program that reads the true state; give a trained policy")
     if task is None and source == PRETRAINED:
         raise InputError(f"policy = {PRETRAINED!r} needs its task, such as --task Racing-v1")
-    policy = read_policy(_policy_file(source, task or ""))
+    policy = read_policy(policy_file(source, find_task(task).env_id if task else ""))
     if task is not None and policy.header.env_id != find_task(task).env_id:
         name = shown(os.fspath(source), 200)
         raise InputError(f"policy = {name} was trained on {policy.header.task}, not {task}")
@@ -109,22 +102,3 @@ def _checked(source: object) -> PolicySource:
             f"policy = {shown(source)} must be {SCRIPTED!r}, {EXPERT!r}, {PRETRAINED!r} or a path"
         )
     return source
-
-
-def _policy_file(source: PolicySource, task: str) -> Path:
-    if source == PRETRAINED:
-        return _shipped_file(find_task(task).env_id)
-    if source == ANY_CAR:
-        return _SHIPPED / f"{ANY_CAR}.npz"
-    if not (path := user_path("policy", source)).exists():
-        name = os.fspath(source)
-        allowed = suggestion(name, [*_DRIVERS, PRETRAINED, ANY_CAR])
-        raise InputError(f"policy = {shown(name, 200)} is not found; {allowed}, a run folder, a policy file")
-    return path
-
-
-def _shipped_file(env_id: str) -> Path:
-    shipped = {f"slipangle/{file.stem}": file for file in _SHIPPED.glob("*.npz")}
-    if env_id not in shipped:
-        raise InputError(f"no pretrained policy comes with {env_id}; give a run folder or a policy file")
-    return shipped[env_id]

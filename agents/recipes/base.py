@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.agents.drivers.scripted import ScriptedDriver
+from slipangle.envs.core.aids import AIDS
 from slipangle.envs.core.task import Task
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, shown
@@ -23,7 +24,6 @@ BestTime = Callable[[Track, Car], float]
 
 RELIABILITY_EXPONENT = 4
 """In choosing a checkpoint, one more failure in a hundred episodes outweighs 4% of speed or score."""
-AIDS = ("pedal_aid", "jump_aid")
 CONFIG_1 = {
     "env": {"num_tracks": 2048},
     "threads": 2,

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
-from slipangle.agents.policies.trained import NetworkPolicy
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.physics.common import archives
 from slipangle.physics.common.archives import Arrays, Header
 from slipangle.physics.common.settings import Settings

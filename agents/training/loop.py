@@ -11,7 +11,7 @@ import numpy as np
 
 from slipangle.agents.evaluation.scoring import summarise, timed
 from slipangle.agents.learners.protocol import MakeLearner, Setup
-from slipangle.agents.policies.trained import CONDITIONS, NetworkPolicy, PolicyHeader, driver_settings
+from slipangle.agents.policies.carrying import CONDITIONS, driver_settings
 from slipangle.agents.recipes.base import Figures, Info
 from slipangle.agents.training.checkpoints import Checkpoint, Status
 from slipangle.agents.training.config import TrainConfig
@@ -19,6 +19,7 @@ from slipangle.agents.training.run_folder import RunFolder
 from slipangle.agents.training.saving import Saver
 from slipangle.agents.training.schedules import averaging_rate, difficulty, reward_weights
 from slipangle.agents.training.selection import Selection
+from slipangle.envs.policies.trained import NetworkPolicy, PolicyHeader
 from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError

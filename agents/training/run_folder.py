@@ -8,16 +8,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from slipangle.agents.policies.trained import (
+from slipangle.agents.training.checkpoints import Checkpoint
+from slipangle.agents.training.config import TrainConfig, differences, env_values
+from slipangle.agents.training.history import History
+from slipangle.envs.policies.trained import (
     CHECKPOINT_FILE,
     POLICY_FILE,
     RESTORE_ADVICE,
     NetworkPolicy,
     stored_env_id,
 )
-from slipangle.agents.training.checkpoints import Checkpoint
-from slipangle.agents.training.config import TrainConfig, differences, env_values
-from slipangle.agents.training.history import History
 from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError, import_extra, shown

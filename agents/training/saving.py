@@ -13,12 +13,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from slipangle.agents.policies.trained import NetworkPolicy
 from slipangle.agents.training.checkpoints import Checkpoint, Copies, Status
 from slipangle.agents.training.config import TrainConfig
 from slipangle.agents.training.history import EventLog, History, Row
 from slipangle.agents.training.run_folder import RunFolder, config_header, content_of, fault_of
 from slipangle.agents.training.selection import Choice
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.common.writing import WriteError, replacing, writing

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slipangle.agents.evaluation.scoring import MAX_SEED, EpisodeSet
-from slipangle.agents.policies.trained import CONDITIONS, NetworkPolicy, driver_settings
+from slipangle.agents.policies.carrying import CONDITIONS, driver_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Figures
 from slipangle.agents.training.checkpoints import Checkpoint
 from slipangle.agents.training.config import TrainConfig
 from slipangle.agents.training.run_folder import existing
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.physics.common.errors import InputError, blaming
 
 VALIDATION_SEED = MAX_SEED

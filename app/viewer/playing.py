@@ -7,9 +7,10 @@ from typing import Any
 import pygame
 
 from slipangle.agents.evaluation.scoring import ending, episode_arguments, start_seed
-from slipangle.agents.policies.loading import PRETRAINED, SCRIPTED, trained_settings
+from slipangle.agents.policies.loading import trained_settings
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.interfaces.single import DrivingEnv
+from slipangle.envs.policies.finding import PRETRAINED, SCRIPTED
 from slipangle.envs.registry import find_task
 from slipangle.envs.render.scene import Ghost, RenderOptions, Scene
 from slipangle.physics.common.errors import InputError

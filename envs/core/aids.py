@@ -4,6 +4,7 @@ from slipangle.physics.parts.flight import ROLL_MODE, has_jump
 from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import Block, Lanes, Mask, formula, maximum, norm, sqrt, where
 
+AIDS = ("pedal_aid", "jump_aid")
 PULL_AWAY_TIME = 0.45
 """s after the throttle was last pressed."""
 

@@ -12,19 +12,20 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from slipangle.envs.core.actions import COMMANDS, checked_actions
-from slipangle.envs.core.discrete import chosen_rows, default_rows
+from slipangle.envs.core.actions import COMMANDS
+from slipangle.envs.core.discrete import action_table, read_actions
 from slipangle.envs.core.engine import NO_ROWS, NOTHING, Engine
 from slipangle.envs.core.hooks import ObservationHook, apply_hooks
 from slipangle.envs.core.kernel import Phase
 from slipangle.envs.core.observer import Observations, by_part
-from slipangle.envs.core.packing import count_in_use, pack_changes
+from slipangle.envs.core.packing import count_in_use
 from slipangle.envs.core.reports import END, REWARD, TERMINATED, TRUNCATED
 from slipangle.envs.core.settings import HOOKS, EnvSettings
 from slipangle.envs.core.start_options import NO_REQUEST, requests_from
 from slipangle.envs.core.task import Task
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_rows, shown
+from slipangle.physics.common.settings import merge
 from slipangle.physics.fleet import MAX_CARS, Fleet
 from slipangle.physics.packing.checks import TuningWarning, load_cars
 from slipangle.physics.simd import MAX_THREADS, Matrix
@@ -74,7 +75,7 @@ class Batch:
             check_choice("disabled_ends", reason, task.reasons)
         self.cars, self.action_names = _checked_cars(settings, self.num_envs), settings.actions
         self.fleet = _fleet(task, settings, self.cars, self.num_envs)
-        self.engine = Engine(
+        self.engine: Engine = (task.engine or Engine)(
             task, settings, self.fleet, self.threads, mode is AutoresetMode.SAME_STEP, max_steps
         )
         self.tracks, self.reports = self.fleet.tracks, self.engine.reports
@@ -85,8 +86,10 @@ class Batch:
         shown_as = self._observation_hook or self.engine.observer
         self.observation_space, self.observation_names = shown_as.space, shown_as.names
         self.observes_a_row = shown_as.space.shape == (len(shown_as.names),)
-        self.action_rows, self.action_space = _actions(settings, self.cars)
+        self.action_rows = rows = action_table(settings.discrete, settings.actions, self.cars)
         """There are rows only if the space is discrete."""
+        channels = (len(settings.actions),)
+        self.action_space: Any = Box(-1.0, 1.0, channels, np.float32) if rows is None else Discrete(len(rows))
         self.first_seed = secrets.randbits(63)
         """Stands in until the user gives one."""
         self.engine.seed(np.arange(self.num_envs), range(self.first_seed, self.first_seed + self.num_envs))
@@ -108,6 +111,7 @@ class Batch:
         requests = self.read_options(options)
         if chosen is None or not self.reports.latest.size:
             chosen = np.ones(self.num_envs, bool)
+        self.fleet.seating.check_whole("options['reset_mask']", np.flatnonzero(chosen))
         seeded = [row for row in np.flatnonzero(chosen).tolist() if seeds and seeds[row] is not None]
         checked = [check_integer("seed", seeds[row], 0) for row in seeded]
         if (state := options.get("state")) is not None:
@@ -119,13 +123,13 @@ class Batch:
 
     def read_actions(self, actions: Any, shape: tuple[int, ...]) -> Matrix:
         """The channels of each action, from an array of `shape` members of the action space."""
-        if self.action_rows is None:
-            return checked_actions(actions, (*shape, len(self.action_names)), self.action_names)
-        return chosen_rows(self.action_rows, actions, shape)
+        return read_actions(self.action_rows, self.action_names, actions, shape)
 
     def step(self, actions: Any, single: bool = False) -> Step:
         """Step every row. A `single` env's action has no axis for the rows."""
-        checked = self.read_actions(actions, () if single else (self.num_envs,))
+        checked = read_actions(
+            self.action_rows, self.action_names, actions, () if single else (self.num_envs,)
+        )
         self.require_reset("step")
         if self.mode is AutoresetMode.DISABLED and np.count_nonzero(self.reports.latest[END]):
             rows = np.flatnonzero(self.reports.latest[END]).tolist()
@@ -134,7 +138,8 @@ class Batch:
             return self._finish_step(_STEP, checked)
         self.engine.drive(checked)
         try:
-            apply_hooks(self.settings, self.engine.episodes, self.engine.signals(NO_ROWS, checked.shape[1]))
+            signals = self.engine.signals(NO_ROWS, checked.shape[1])
+            apply_hooks(self.settings, self.engine.episodes, signals, self.fleet.seating)
         finally:
             step = self._finish_step(_CONCLUDE, checked)
         return step
@@ -152,11 +157,19 @@ class Batch:
         if not self.reports.latest.size:
             raise ResetNeeded(f"call reset before {action}")
 
-    def telemetry(self, *names: str, final: bool = False, rows: Any = None) -> dict[str, NDArray[Any]]:
-        """The named signals, or all of them. With `final`, rows that just restarted give their last ones."""
+    def telemetry(
+        self, *names: str, final: bool = False, rows: Any = None, all_cars: bool = False
+    ) -> dict[str, NDArray[Any]]:
+        """The named signals, or all of them. With `final`, rows that just restarted give their last ones.
+
+        With `all_cars` there is a row for every car of every race, and `rows` counts those.
+        """
         self.require_reset("telemetry")
-        restarted = self._restarted if rows is None else self._restarted[rows]
-        return self.engine.signals(np.flatnonzero(restarted) if final else NO_ROWS, rows=rows).pick(names)
+        fleet, restarted = self.fleet, self._restarted
+        if all_cars:
+            fleet, restarted = fleet.whole, restarted[:: len(fleet.seating.seats)].repeat(fleet.seating.grid)
+        ended = np.flatnonzero(restarted if rows is None else restarted[rows]) if final else NO_ROWS
+        return self.engine.signals(ended, rows=rows, fleet=fleet).pick(names)
 
     @property
     def signal_names(self) -> tuple[str, ...]:
@@ -180,10 +193,12 @@ class Batch:
         )
 
     def change(self, **changes: object) -> None:
-        """Change `rewards` or `difficulty`, from the next step on."""
-        checked = self.task.settings(**self.settings.model_dump(include={"rewards"})).replace(changes)
-        self.settings = self.settings.model_copy(update={name: getattr(checked, name) for name in changes})
-        pack_changes(self.engine.rules, self.settings, len(self.tracks))
+        """Change `rewards`, `difficulty` or a race's `opponents` and `skill`, from the next step on."""
+        kept = self.settings.model_dump(include={"rewards", "grid"})
+        checked = self.task.settings(**merge(kept, changes))
+        changed = self.settings.model_copy(update={name: getattr(checked, name) for name in changes})
+        self.engine.change(changed)
+        self.settings = changed
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"listeners": []}
@@ -252,7 +267,7 @@ def overlaid(rows: NDArray[np.intp], below: NDArray[Any], above: NDArray[Any]) -
 
 def _checked_cars(settings: EnvSettings, num_envs: int) -> tuple[Car, ...]:
     cars = load_cars(settings.car)
-    if len(cars) > num_envs:
+    if len(cars) > max(num_envs, settings.lineup.grid):
         raise InputError(f"car lists {len(cars)} cars, and must list at most num_envs = {num_envs}")
     if "shift" not in settings.actions and any(car.gearbox and not car.gearbox.automatic for car in cars):
         message = "a car with a manual gearbox stays in its first gear; add 'shift' to actions"
@@ -260,14 +275,15 @@ def _checked_cars(settings: EnvSettings, num_envs: int) -> tuple[Car, ...]:
     return cars
 
 
-def _actions(settings: EnvSettings, cars: Sequence[Car]) -> tuple[Matrix | None, Any]:
-    if (rows := settings.discrete) is False:
-        return None, Box(-1.0, 1.0, (len(settings.actions),), np.float32)
-    table = np.array(default_rows(settings.actions, cars) if rows is True else rows, np.float32)
-    return table, Discrete(len(table))
-
-
-def _fleet(task: Task, settings: EnvSettings, cars: Sequence[Car], count: int) -> Fleet:
+def _fleet(task: Task, settings: EnvSettings, cars: tuple[Car, ...], count: int) -> Fleet:
+    grid, seats = settings.lineup
+    races, odd = divmod(count, len(seats))
+    if odd:
+        raise InputError(
+            f'each race has {len(seats)} rows, one for each "self", so num_envs = {count} must be a '
+            "multiple of that; use gym.make_vec or parallel_env"
+        )
+    check_integer("the number of cars in all races", races * grid, 1, MAX_CARS)
     pool = settings.num_tracks, settings.track_seed, settings.track_split
     named = settings.track_generator
     courses = functools.partial(generated_pool, named) if named else task.courses
@@ -277,6 +293,7 @@ def _fleet(task: Task, settings: EnvSettings, cars: Sequence[Car], count: int) -
         (settings.physics_hz, settings.control_hz),
         [name in settings.actions for name in COMMANDS],
     )
-    fleet = Fleet(cars, tracks, count, rates, ranges, settings.num_variants, servo=any(follows))
+    models = (cars * grid)[:grid] if grid > 1 else cars
+    fleet = Fleet(models, tracks, races * grid, rates, ranges, settings.num_variants, any(follows), grid)
     fleet.follow(*follows)
-    return fleet
+    return fleet.seen_from(seats) if grid > 1 else fleet

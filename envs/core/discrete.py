@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.core.actions import as_array
+from slipangle.envs.core.actions import as_array, checked_actions
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, check_numbers, shown
 from slipangle.physics.simd import Matrix
@@ -68,6 +68,19 @@ def _laid_out(move: Move, names: Sequence[str]) -> tuple[float, ...]:
     pedal = move.get("throttle", 0.0) - move.get("brake", 0.0)
     channels = {"pedal": pedal, "speed": pedal, "steer_angle": move.get("steer", 0.0), **move}
     return tuple(channels.get(name, 0.0) for name in names)
+
+
+def action_table(discrete: bool | Rows, names: Sequence[str], cars: Sequence[Car]) -> Matrix | None:
+    if discrete is False:
+        return None
+    return np.array(default_rows(names, cars) if discrete is True else discrete, np.float32)
+
+
+def read_actions(table: Matrix | None, names: Sequence[str], actions: Any, shape: tuple[int, ...]) -> Matrix:
+    """The channels of each action, from an array of `shape` members of the action space."""
+    if table is None:
+        return checked_actions(actions, (*shape, len(names)), names)
+    return chosen_rows(table, actions, shape)
 
 
 def chosen_rows(rows: Matrix, actions: Any, shape: tuple[int, ...]) -> Matrix:

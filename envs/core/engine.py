@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from slipangle.envs.core.disturbances import Queue
 from slipangle.envs.core.kernel import Phase, step_envs
 from slipangle.envs.core.observer import Observer
-from slipangle.envs.core.packing import pack_rules, pack_stores, rank_tracks
+from slipangle.envs.core.packing import pack_changes, pack_rules, pack_stores, rank_tracks
 from slipangle.envs.core.reports import Reports
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.signals import env_signals
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
-from slipangle.physics.simd import WIDTH, Blocks, Matrix, entry_point, run_blocks, stream_keys
+from slipangle.physics.races.seating import Seating
+from slipangle.physics.simd import Blocks, Matrix, entry_point, run_blocks, stream_keys
 from slipangle.physics.snapshots import StateKeeper
 from slipangle.physics.telemetry import Signals
 
@@ -37,9 +38,9 @@ class Engine:
         self.rules.write("max_steps", max_steps)
         self.observer = Observer(rig, settings, self.rules, fleet)
         self.reports = Reports(task, fleet.cars)
-        self.episodes, kept = Blocks(task.episode, fleet.count), fleet.count if same_step else 1
-        queues = Blocks(Queue, fleet.count, max(settings.delays[1] * len(settings.actions), 1))
-        self._finals = fleet.cars.like(kept), self.episodes.like(kept)
+        self.episodes, kept = fleet.seating.blocks(task.episode), fleet.seating if same_step else Seating(1)
+        queues = fleet.seating.blocks(Queue, max(settings.delays[1] * len(settings.actions), 1))
+        self._finals = kept.blocks(fleet.cars.kind, fleet.wheel_count), kept.blocks(task.episode)
         """The blocks in which an episode ended in the last step, as they were before it restarted."""
         self.stores, self.final_stores = (
             pack_stores(cars=cars, episodes=episodes, world=fleet.world, rules=self.rules, queues=queues)
@@ -58,6 +59,13 @@ class Engine:
             for name, value in (("key_low", low), ("key_high", high), ("draws", 0)):
                 self.episodes.write(f"stream.{name}", value, rows)
 
+    def change(self, settings: EnvSettings) -> None:
+        """Take up the settings that may change while an env runs."""
+        pack_changes(self.rules, settings, len(self.ranks))
+
+    def prepare_rollout(self, autoreset: bool) -> None:
+        """Do now whatever would be done between steps."""
+
     def run(self, phases: int, given: Matrix) -> tuple[Matrix, Matrix]:
         """Phases that report and observe. Returns the sensors' rows, and those of episodes that restarted."""
         shape = self._fleet.count, len(self.observer.names)
@@ -71,7 +79,8 @@ class Engine:
 
     def readings(self, row: int) -> NDArray[np.float32]:
         """The sensors' row of one car."""
-        return np.asarray(self.observe(range(row // WIDTH, row // WIDTH + 1))[row])
+        block = row // self._fleet.seating.rows_per_block
+        return np.asarray(self.observe(range(block, block + 1))[row])
 
     def observe(self, blocks: range | None = None) -> Matrix:
         """The sensors' rows once more, of all cars or of some blocks."""
@@ -80,19 +89,29 @@ class Engine:
         return seen
 
     def signals(
-        self, final_rows: NDArray[np.intp] = NO_ROWS, action_count: int = 0, rows: Any = None, **others: Any
+        self,
+        final_rows: NDArray[np.intp] = NO_ROWS,
+        action_count: int = 0,
+        rows: Any = None,
+        fleet: Fleet | None = None,
+        **others: Any,
     ) -> Signals:
-        """Of all rows, or of an array of `rows`, in which `final_rows` are then positions."""
+        """Of all rows, or of an array of `rows`, in which `final_rows` are then positions.
+
+        With `fleet.whole` as the `fleet`, every car is a row.
+        """
+        fleet = fleet or self._fleet
 
         def read(now: Blocks[Any], before: Blocks[Any], path: str) -> NDArray[Any]:
             values = now.read(path, rows)
             if len(final_rows):
-                values[final_rows] = before.read(path, final_rows if rows is None else rows[final_rows])
+                ended = final_rows if rows is None else rows[final_rows]
+                values[final_rows] = fleet.seating.view(before).read(path, ended)
             return values
 
-        car = functools.partial(read, self._fleet.cars, self._finals[0])
-        episode = functools.partial(read, self.episodes, self._finals[1])
-        return env_signals(self._fleet, self._task, car, episode, action_count, **others)
+        car = functools.partial(read, fleet.cars, self._finals[0])
+        episode = functools.partial(read, fleet.seating.view(self.episodes), self._finals[1])
+        return env_signals(fleet, self._task, car, episode, action_count, **others)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kernel": None}

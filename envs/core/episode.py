@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, NamedTuple
 from slipangle.envs.core.actions import Action
 from slipangle.envs.core.aids import Aided
 from slipangle.envs.core.now import Now
+from slipangle.physics.parts.chassis import has_diverged
 from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import FormulaError, Ints, Lanes, Mask, Row, Stream, lanes, maximum, ramp
 
@@ -71,6 +72,9 @@ class Episode(Aided):
             "wall": lanes(now.wall_contact) * now.dt,
             "steering": self.steer_change * self.steer_change,
         }
+
+    def has_diverged(self, now: Now) -> Mask:
+        return has_diverged(now.car)
 
     def close_step(self, now: Now, failed: Mask) -> Lanes:
         """Runs once `end` is known, and gives the `crash` term."""

@@ -10,21 +10,25 @@ from slipangle.envs.core.settings import EnvSettings, Hook
 from slipangle.envs.core.signals import Array
 from slipangle.envs.core.task import CUSTOM, DIVERGED
 from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.races.seating import Seating
 from slipangle.physics.simd import Blocks
 from slipangle.physics.telemetry import Signals
 
 MAX_REWARD = 1e30
 
 
-def apply_hooks(settings: EnvSettings, episodes: Blocks[Any], signals: Signals) -> None:
-    """Rows that diverged, and those whose step was only a reset, keep the kernel's results."""
+def apply_hooks(settings: EnvSettings, episodes: Blocks[Any], signals: Signals, seating: Seating) -> None:
+    """Rows that diverged, and those whose step was only a reset, keep the kernel's results.
+
+    An end for one car is one for its whole race.
+    """
     judged = (episodes.read("end") != DIVERGED) & (signals["episode_steps"] > 0)
     if settings.success_fn is not None:
         succeeded = _result("success_fn", settings.success_fn(signals), episodes.count, "b", "true or false")
         episodes.write("is_success", succeeded & judged)
     if settings.end_fn is not None:
         wanted = _result("end_fn", settings.end_fn(signals), episodes.count, "b", "true or false")
-        rows = np.flatnonzero(wanted & judged & ~signals["terminated"])
+        rows = np.flatnonzero(seating.widened(wanted) & judged & ~signals["terminated"])
         episodes.write("end", CUSTOM, rows)
         episodes.write("terminated", True, rows)
     if settings.reward_fn is not None:

@@ -11,7 +11,6 @@ from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.rules import Rules
 from slipangle.envs.core.task import DIVERGED, REPORTED, TIME_LIMIT, Task
 from slipangle.physics.common.errors import blaming
-from slipangle.physics.parts.chassis import has_diverged
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Code,
@@ -54,8 +53,9 @@ def _begin(rig: Rig, car: CarState, world: World, episode: Episode) -> None:
 
 
 def _judge(rig: Rig, car: CarState, world: World, episode: Episode, rules: Rules) -> None:
-    now = rig.now(car, world, episode, crash_speed=rules.crash_speed, stall_time=rules.stall_time)
-    task, diverged, late = rig.task, has_diverged(car), car.steps >= rules.max_steps
+    limits = {"crash_speed": rules.crash_speed, "stall_time": rules.stall_time}
+    now = rig.now(car, world, episode, "", disabled_ends=rig.disabled_ends, **limits)
+    task, diverged, late = rig.task, episode.has_diverged(now), car.steps >= rules.max_steps
     verdict = _checked(task, episode.judge_all(now, task.terms))
     end = where(late, TIME_LIMIT, ints(0))
     for reason in reversed(task.reasons):

@@ -84,6 +84,8 @@ def drive(env: EnvBlock, upcoming: CarState) -> None:
     _act(env, action)
     if uses_servo(world):
         call(rules.command, car, world, action)
+    if rules.has_marshals:
+        run(rules.marshal, env, rules)
     if rules.pedal_aid:
         aid_pedals(car, episode, world.period)
     if rules.jump_aid:

@@ -6,8 +6,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from slipangle.envs.core.disturbances import TASK_BRANCH
+from slipangle.envs.core.settings import Lineup
 from slipangle.physics.common.errors import suggestion
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.races.grid import rival
 from slipangle.physics.simd import (
     FormulaError,
     Lanes,
@@ -39,14 +41,15 @@ class Now:
         car: CarState,
         world: World,
         episode: Any,
-        sizes: tuple[int, int],
+        sizes: tuple[int, int, Lineup],
         settings: SimpleNamespace,
         salt: int,
     ) -> None:
-        wheel_count, channels = sizes
+        wheel_count, channels, self.lineup = sizes
         self.car, self.world, self.wheels = car, world, [car.wheels[index] for index in range(wheel_count)]
         self.tyres = [car.tyre(car, world, index) for index in range(wheel_count)]
-        """The kernel's own state. These four are not public."""
+        self.rivals = [rival(world, number) for number in range(1, self.lineup.grid)]
+        """The kernel's own state, and the lanes of the other cars of a race. These are not public."""
         self.episode = episode
         """The task's fields."""
         self.settings = settings

@@ -18,6 +18,7 @@ from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.races.seating import Seating
 from slipangle.physics.simd import (
     WIDTH,
     Blocks,
@@ -60,6 +61,7 @@ class Observer:
             limit = f"at most {MAX_SENSORS} sensors, with {MAX_OBSERVATIONS:,} entries in all"
             raise InputError(f"sensors = {shown(settings.sensors)} must list {limit}")
         self._owners = np.array([name.partition(".")[0] for name in self.names], str)
+        self._seating = fleet.seating
         self.arrays = [sensor for sensor in sensors if sensor.shape]
         self.histories: dict[str, Blocks[History]] = {}
         """Of each sensor that is late."""
@@ -69,7 +71,7 @@ class Observer:
                 rules.write(f"sensors.{place}.first", np.argmax(self._owners == sensor.name))
             if settings.lags[1] and sensor.name != OWN_ACTION:
                 lag = len(sensor.names(rig)) or math.prod(sensor.shape), settings.lags[1] + 1
-                self.histories[sensor.name] = _history(rules, f"sensors.{place}.", *lag, fleet.count)
+                self.histories[sensor.name] = _history(rules, f"sensors.{place}.", *lag, fleet.seating)
         if self.arrays and settings.lags[1]:
             rules.link("note_array", Code(note_array, (CarState, World, Episode, Mount, History, Lookup)))
         rules.write("sensor_count", len(self._in_row))
@@ -86,9 +88,11 @@ class Observer:
         """
         arrays = {}
         for place, sensor in enumerate(self.arrays, len(self._in_row)):
-            values = np.empty((len(rows), math.prod(sensor.shape)), np.float32)
-            run_blocks(_read_array, -(-len(rows) // WIDTH), threads, stores, place, final, values)
-            arrays[sensor.name] = tamed(values, sensor.dtype).reshape(len(rows), *sensor.shape)
+            values = np.empty((self._seating.lane_count, math.prod(sensor.shape)), np.float32)
+            run_blocks(_read_array, -(-len(values) // WIDTH), threads, stores, place, final, values)
+            arrays[sensor.name] = tamed(self._seating.by_row(values), sensor.dtype).reshape(
+                len(rows), *sensor.shape
+            )
         return self._joined(rows, arrays)
 
     def points(self, view: Viewpoint) -> dict[str, Floats]:
@@ -118,12 +122,12 @@ def _mount(rules: Blocks[Rules], path: str, sensor: Sensor, rig: Rig, tracks: Po
         rules.link(f"{path}numbers", numbers)
 
 
-def _history(rules: Blocks[Rules], path: str, width: int, ages: int, count: int) -> Blocks[History]:
+def _history(rules: Blocks[Rules], path: str, width: int, ages: int, seating: Seating) -> Blocks[History]:
     """Make the sensor at `path` a late one."""
     rules.link("hold_back", Code(hold_back, (Lag, History, Lookup, Row[Lanes])))
     rules.write(f"{path}lag.width", width)
     rules.write(f"{path}lag.ages", ages)
-    rules.link(f"{path}histories", histories := Blocks(History, count, width * ages))
+    rules.link(f"{path}histories", histories := seating.blocks(History, width * ages))
     return histories
 
 

@@ -36,11 +36,9 @@ def count_in_use(settings: EnvSettings, track_count: int) -> int:
 
 def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.intp]) -> Blocks[Rules]:
     """All but the sensors, and the limit and the autoreset, which the interface chooses."""
-    rules, actions = Blocks(Rules), settings.actions
+    rules = Blocks(Rules)
     values: dict[str, Any] = {
-        **{f"wiring.{name}": column for name, column in columns_of(actions).items()},
         **{f"no_request.{path}": np.nan for path in Blocks(StartRequest).paths()},
-        "action_count": len(actions),
         "pedal_aid": settings.pedal_aid,
         "jump_aid": settings.jump_aid,
         "start_anywhere": settings.start != "line",
@@ -58,14 +56,22 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
         rules.write(path, value)
     for name, code in task_stages(rig).items():
         rules.link(name, code)
-    rules.link("go_to_start", Code(go_to_start, (CarState, World, Episode, Rules, StartRequest)))
+    if fleet.seating.grid == 1:
+        rules.link("go_to_start", Code(go_to_start, (CarState, World, Episode, Rules, StartRequest)))
     if settings.pushes is not None:
         rules.link("push", Code(push, (CarState, Stream), (settings.pushes, settings.control_hz)))
-    if settings.action_ranges:
-        rules.link("command", command_stage(actions, settings.action_ranges))
+    pack_actions(rules, settings)
     rules.link("ranks", pack_table(Rank, track=ranks))
     pack_changes(rules, settings, len(ranks))
     return rules
+
+
+def pack_actions(rules: Blocks[Rules], settings: EnvSettings) -> None:
+    for name, column in columns_of(settings.actions).items():
+        rules.write(f"wiring.{name}", column)
+    rules.write("action_count", len(settings.actions))
+    if settings.action_ranges:
+        rules.link("command", command_stage(settings.actions, settings.action_ranges))
 
 
 def pack_changes(rules: Blocks[Rules], settings: EnvSettings, track_count: int) -> None:

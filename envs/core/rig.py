@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from slipangle.envs.core.now import Now
-from slipangle.envs.core.settings import EnvSettings, is_built_in
+from slipangle.envs.core.settings import EnvSettings, Lineup, is_built_in
 from slipangle.envs.core.task import Task
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Code
@@ -19,16 +19,21 @@ class Rig(NamedTuple):
     disabled_ends: tuple[str, ...]
     own_settings: tuple[tuple[str, Any], ...]
     car: type[CarState]
+    lineup: Lineup
 
     @classmethod
     def of(cls, task: Task, settings: EnvSettings, wheels: int, car: type[CarState] = CarState) -> "Rig":
-        values = tuple((name, getattr(settings, name)) for name in task.own_arguments)
-        return cls(task, wheels, settings.actions, settings.disabled_ends, values, car)
+        values = tuple(
+            (name, getattr(settings, name))
+            for name in task.own_arguments
+            if name not in settings.not_compiled
+        )
+        return cls(task, wheels, settings.actions, settings.disabled_ends, values, car, settings.lineup)
 
     def now(self, car: CarState, world: World, episode: Any, reader: str = "", **more: Any) -> Now:
         """Each `reader` draws random numbers of its own."""
         settings, salt = SimpleNamespace(**dict(self.own_settings), **more), zlib.crc32(reader.encode()) >> 2
-        return Now(car, world, episode, (self.wheels, len(self.actions)), settings, salt)
+        return Now(car, world, episode, (self.wheels, len(self.actions), self.lineup), settings, salt)
 
     def code(self, function: Callable[..., None], last: tuple[Any, ...], *constants: Hashable) -> Code:
         """The formula `function(rig, *constants, car, world, episode, *last)`."""

@@ -64,6 +64,10 @@ class Rules(Block):
     note_array: Stage
     pushed: int
     push: Stage
+    has_marshals: int
+    marshal: Stage
+    """May take any car out of the action's hands, for this step."""
+    marshals: Linked[Block]
 
     same_step: int
     max_steps: Ints

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, ValidationInfo, field_serializer, field_validator, model_validator
@@ -43,6 +43,13 @@ EMBEDDED = "npz_base64"
 """The one key of a dict that stands for a track, and holds what `Track.save` writes."""
 
 Hook = Callable[[Mapping[str, Any]], Any]
+
+
+class Lineup(NamedTuple):
+    grid: int = 1
+    """Cars that can meet."""
+    seats: tuple[int, ...] = (0,)
+    """Those of them that are rows of the batch."""
 
 
 def is_built_in(kind: type) -> bool:
@@ -111,6 +118,8 @@ class EnvSettings(Settings):
     """Besides these fields, each sensor that has settings takes them under its own name."""
 
     model_config = ConfigDict(extra="allow")
+    not_compiled: ClassVar[tuple[str, ...]] = ()
+    """A task's own arguments that its formulas do not read."""
 
     car: Any = Field("roadster", description="a preset, TOML file, dict or Car; rows take a list's in turn")
     track: Any = Field(
@@ -313,6 +322,10 @@ class EnvSettings(Settings):
     def sensor(self, name: str) -> Any:
         """A sensor with its settings."""
         return (self.model_extra or {}).get(name) or _sensor(name, {})
+
+    @property
+    def lineup(self) -> Lineup:
+        return Lineup()
 
     @property
     def delays(self) -> tuple[int, int]:

@@ -15,6 +15,7 @@ from slipangle.physics.tracks import Track
 FOREIGN_OPTIONS = ("minari_autoseed",)
 """Reset options that other libraries pass down to the env, and that mean nothing to it."""
 _LAYOUT = Blocks(StartRequest)
+REQUEST_COLUMNS = {name: _LAYOUT.slots(name) for name in _LAYOUT.paths()}
 NO_REQUEST = np.full((1, slot_total(StartRequest)), np.nan, np.float32)
 
 
@@ -37,7 +38,7 @@ def requests_from(
     _check_on_course(values, pool, in_use, on_line)
     requests = NO_REQUEST.repeat(count, axis=0)
     for name, value in (values | {"stay": "state" in given}).items():
-        requests[:, _LAYOUT.slots(name)] = value
+        requests[:, REQUEST_COLUMNS[name]] = value
     return requests
 
 

@@ -20,6 +20,7 @@ from slipangle.physics.simd import (
     draw,
     formula,
     fraction,
+    inlined,
     ints,
     lanes,
     maximum,
@@ -43,7 +44,7 @@ RUN_UP_POINTS = 24
 """PATCH_REACH apart, which checks 80 m ahead of a start for obstacles."""
 
 
-_new_placement, _new_course = scratch(Placement), scratch(Course)
+new_placement, new_course = scratch(Placement), scratch(Course)
 
 
 def _one_of(count: Ints, share: Lanes) -> Ints:
@@ -54,12 +55,12 @@ def _between(least: int, most: int, bits: Ints) -> Ints:
     return ints(least) + _one_of(ints(most) - ints(least) + 1, fraction(bits))
 
 
-def _asked(value: Lanes, usual: Lanes) -> Lanes:
+def asked(value: Lanes, usual: Lanes) -> Lanes:
     return where(value == value, value, usual)
 
 
 @formula
-def _draw_place(
+def draw_place(
     episode: Episode, world: World, rules: Rules, course: Course, start: Placement, request: StartRequest
 ) -> None:
     start.chosen = episode.restart & ~(request.stay > 0.0)
@@ -81,7 +82,7 @@ def _run_up_site(world: World, course: Course, start: Placement, point: int) -> 
 
 
 @routine
-def _avoid_obstacles(world: World, course: Course, start: Placement) -> None:
+def avoid_obstacles(world: World, course: Course, start: Placement) -> None:
     """A start that is drawn at a ramp, step or gap, or with no run-up to one, moves to the line."""
     for point in range(RUN_UP_POINTS if any_car(start.chosen & (start.distance > 0.0)) else 0):
         room = relief_at(world.land.patches, _run_up_site(world, course, start, point)).room
@@ -90,7 +91,7 @@ def _avoid_obstacles(world: World, course: Course, start: Placement) -> None:
 
 @formula
 def _settle_place(world: World, course: Course, start: Placement, request: StartRequest) -> None:
-    start.distance = _asked(request.distance, start.distance)
+    start.distance = asked(request.distance, start.distance)
     sample = world.land.samples[station_at(course, start.distance).sample]
     start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
     start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
@@ -107,14 +108,27 @@ def _safe_radius(
 
 
 @formula
+def _speed_for(car: CarState, world: World, course: Course, start: Placement, radius: Lanes) -> Lanes:
+    spec, sample = car.spec, world.land.samples[station_at(course, start.distance).sample]
+    top_speed = spec.shift_up_speed / world.gears[spec.first_gear_row + spec.top_gear].ratio
+    grip = spec.across.grip * car.wheels[0].spec.grip * road_grip(sample)
+    return minimum(sqrt(ROLLING_GRIP * grip * spec.gravity * radius), top_speed)
+
+
+@inlined
+def safe_speed(car: CarState, world: World, course: Course, start: Placement) -> Lanes:
+    radius = car.spec.wheelbase * (2.0 * SCAN_POINTS * SCAN_WHEELBASES)
+    for point in range(SCAN_POINTS):
+        radius = _safe_radius(car, world, course, start, point, radius)
+    return _speed_for(car, world, course, start, radius)
+
+
+@formula
 def _set_rolling(
-    car: CarState, episode: Episode, world: World, course: Course, start: Placement, radius: Lanes
+    car: CarState, episode: Episode, world: World, course: Course, start: Placement, speed: Lanes
 ) -> None:
     spec, sample = car.spec, world.land.samples[station_at(course, start.distance).sample]
     (pace, side), (turn, _) = draw(episode.stream, start.chosen), draw(episode.stream, start.chosen)
-    top_speed = spec.shift_up_speed / world.gears[spec.first_gear_row + spec.top_gear].ratio
-    grip = spec.across.grip * car.wheels[0].spec.grip * road_grip(sample)
-    speed = minimum(sqrt(ROLLING_GRIP * grip * spec.gravity * radius), top_speed)
     room = maximum(0.5 * (sample.edge_left + sample.edge_right) - spec.outline.half.y, 0.0)
     start.offset += ROLLING_OFFSET * room * (2.0 * side - 1.0)
     start.angles = Vec3(0.0, 0.0, ROLLING_HEADING * (2.0 * turn - 1.0))
@@ -122,7 +136,7 @@ def _set_rolling(
 
 
 @formula
-def _draw_conditions(episode: Episode, rules: Rules, chosen: Mask) -> None:
+def draw_conditions(episode: Episode, rules: Rules, chosen: Mask) -> None:
     variant, delays = side_key(episode.stream, CONDITIONS_BRANCH)
     of_actions = _between(rules.least_delay, rules.most_delay, delays)
     of_readings = _between(rules.least_lag, rules.most_lag, delays << 16)  # the bits that decide nothing else
@@ -131,27 +145,24 @@ def _draw_conditions(episode: Episode, rules: Rules, chosen: Mask) -> None:
 
 
 @formula
-def _grant(start: Placement, request: StartRequest) -> None:
-    start.offset, start.height = _asked(request.offset, start.offset), _asked(request.height, start.height)
-    start.angles = Vec3(*map(_asked, (request.roll, request.pitch, request.heading), start.angles.axes))
-    start.velocity = Vec3(*map(_asked, request.velocity.axes, start.velocity.axes))
-    start.omega = Vec3(*map(_asked, request.angular_velocity.axes, start.omega.axes))
+def grant(start: Placement, request: StartRequest) -> None:
+    start.offset, start.height = asked(request.offset, start.offset), asked(request.height, start.height)
+    start.angles = Vec3(*map(asked, (request.roll, request.pitch, request.heading), start.angles.axes))
+    start.velocity = Vec3(*map(asked, request.velocity.axes, start.velocity.axes))
+    start.omega = Vec3(*map(asked, request.angular_velocity.axes, start.omega.axes))
 
 
 @routine
 def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, request: StartRequest) -> None:
     """Put the cars that are marked in `episode.restart` at the start of a new episode."""
-    start, course = _new_placement(), _new_course()
-    _draw_place(episode, world, rules, course, start, request)
+    start, course = new_placement(), new_course()
+    draw_place(episode, world, rules, course, start, request)
     if world.land.has_obstacles:
-        _avoid_obstacles(world, course, start)
+        avoid_obstacles(world, course, start)
     _settle_place(world, course, start, request)
-    _draw_conditions(episode, rules, start.chosen)
+    draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)
     if rules.start_rolling:
-        radius = car.spec.wheelbase * (2.0 * SCAN_POINTS * SCAN_WHEELBASES)
-        for point in range(SCAN_POINTS):
-            radius = _safe_radius(car, world, course, start, point, radius)
-        _set_rolling(car, episode, world, course, start, radius)
-    _grant(start, request)
+        _set_rolling(car, episode, world, course, start, safe_speed(car, world, course, start))
+    grant(start, request)
     call(world.place, car, world, start)

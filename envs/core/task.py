@@ -56,6 +56,8 @@ class Task:
     """Further fields of `episode`, for telemetry alone. They may be vectors."""
     observed: tuple[str, ...] = ()
     """The entries of the `task` sensor."""
+    engine: Any = None
+    """A subclass of `Engine`, if its rows are not simply its cars."""
     word: str = ""
     """The first three tasks also go by a word, which always means version 0."""
     reward_threshold: float | None = None

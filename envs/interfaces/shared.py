@@ -12,7 +12,8 @@ from slipangle.envs.core.sensor import row_scales
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.envs.interfaces.display import Display
-from slipangle.envs.rollouts.running import Rollout, TrainedPolicy, rollout
+from slipangle.envs.policies.trained import NetworkPolicy
+from slipangle.envs.rollouts.running import Rollout, rollout
 from slipangle.physics import Car, Snapshot, Track
 from slipangle.physics.common.errors import InputError, UnknownArgumentError, shown, suggestion
 
@@ -93,16 +94,17 @@ class DrivingInterface:
         """Whether the user has closed the window of `render_mode="human"`."""
         return self.display.window_closed
 
-    def telemetry(self, *names: str, final: bool = False) -> dict[str, NDArray[Any]]:
+    def telemetry(self, *names: str, final: bool = False, all_cars: bool = False) -> dict[str, NDArray[Any]]:
         """The named signals, or all of them, in SI units: a fresh array each, with one row per env.
 
         With `final`, a row that the last step both ended and reset gives the signals on which it ended.
+        With `all_cars`, there is a row for every car of every race: `grid` for the first race, and so on.
         """
-        return self.batch.telemetry(*names, final=final)
+        return self.batch.telemetry(*names, final=final, all_cars=all_cars)
 
     def rollout(
         self,
-        driver: ArrayLike | TrainedPolicy,
+        driver: ArrayLike | NetworkPolicy,
         steps: ArrayLike | None = None,
         *,
         autoreset: bool = False,
@@ -126,6 +128,10 @@ class DrivingInterface:
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some reward terms, from the next step on."""
         self.batch.change(rewards=weights)
+
+    def set_opponents(self, opponents: Any) -> None:
+        """In a race, hand the other cars to new drivers, from the next step on."""
+        self.batch.change(opponents=opponents)
 
     def get_state(self, rows: ArrayLike | None = None) -> Snapshot:
         """A copy of the state of all rows, or of `rows`, with their random streams and pending resets."""

@@ -19,7 +19,7 @@ from slipangle.envs.core.lifecycle import (
 )
 from slipangle.envs.core.rules import EnvBlock, Stores, env_at
 from slipangle.envs.core.task import MAX_EPISODE_SLOTS
-from slipangle.envs.rollouts.perceptron import Network, run_network
+from slipangle.envs.policies.perceptron import Network, run_network
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.parts import handling
 from slipangle.physics.parts.state import HandlingCar, WheelState

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.observer import Observations
 from slipangle.envs.core.signals import Array, env_signals
+from slipangle.envs.policies.perceptron import Network
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.envs.rollouts.kernel import Itinerary, Source, Tally, Tape, roll_out
-from slipangle.envs.rollouts.perceptron import Network
 from slipangle.physics.common.errors import InputError, check_choice, check_indices, shown
 from slipangle.physics.simd import WIDTH, Blocks, pack_table, run_blocks, run_stoppably
 
@@ -26,14 +27,6 @@ CALL_STEPS = 250_000
 """Env steps per thread in one call of the kernel. Progress is told between calls."""
 OBSERVATION = "observation"
 _NO_TAPE = np.empty((0, 0, 0), np.float32)
-
-
-@runtime_checkable
-class TrainedPolicy(Protocol):
-    @property
-    def network(self) -> Blocks[Network]: ...
-
-    def check_fits(self, batch: Batch) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +47,7 @@ class Rollout:
 
 def rollout(
     batch: Batch,
-    driver: ArrayLike | TrainedPolicy,
+    driver: ArrayLike | NetworkPolicy,
     steps: ArrayLike | None,
     autoreset: bool,
     keep: Sequence[str],
@@ -63,13 +56,16 @@ def rollout(
 ) -> Rollout:
     """`goal` is a field of the episode that stops a row once set. `on_progress` gets the rows done."""
     _check_possible(batch, autoreset)
-    limits = _checked_limits(batch, driver, steps)
+    seating, limits = batch.fleet.seating, _checked_limits(batch, driver, steps)
+    if np.ptp(limits.reshape(seating.races, -1), axis=1).any():
+        raise InputError(f"steps = {shown(steps)} must be the same for all cars of a race")
     if not isinstance(keep, Collection):
         raise InputError(f"keep = {shown(keep)} must list names of signals")
     longest = int(limits.max())
     recording = _Recording(batch, [keep] if isinstance(keep, str) else keep, longest)
     network, actions = _read_driver(batch, driver)
-    plan, tallies = Blocks(Itinerary), Blocks(Tally, batch.num_envs)
+    batch.engine.prepare_rollout(autoreset)
+    plan, tallies = Blocks(Itinerary), seating.blocks(Tally)
     plan.write("autoreset", autoreset)
     plan.write("goal_slot", -1 if goal is None else batch.engine.episodes.slots(goal))
     plan.link("taped", recording.sources())
@@ -84,7 +80,7 @@ def rollout(
                 functools.partial(plan.write, "stopped", True),
             )
             if on_progress:
-                on_progress(min(blocks.stop * WIDTH, batch.num_envs))
+                on_progress(min(blocks.stop * seating.rows_per_block, batch.num_envs))
     finally:
         observations = batch.settle()
     taken = tallies.read("steps").astype(np.int64)
@@ -112,7 +108,7 @@ def _is_array_like(value: Any) -> bool:
 
 def _checked_limits(batch: Batch, driver: Any, steps: Any) -> NDArray[np.intp]:
     """Each row's most steps."""
-    if isinstance(driver, TrainedPolicy):
+    if isinstance(driver, NetworkPolicy):
         driver.check_fits(batch)
         if steps is None:
             raise InputError("steps must be given with a policy")
@@ -122,19 +118,21 @@ def _checked_limits(batch: Batch, driver: Any, steps: Any) -> NDArray[np.intp]:
             f"driver = {shown(driver)} must be an array of actions, or a trained policy from load_policy; "
             "the scripted driver and other Python functions need step"
         )
-    _check_size("driver", 4 * len(driver) * batch.num_envs * len(batch.action_names))
+    _check_size("driver", 4 * len(driver) * batch.fleet.seating.lane_count * len(batch.action_names))
     most = min(len(driver), MAX_STEPS)
     return check_indices("steps", len(driver) if steps is None else steps, (batch.num_envs,), most + 1)
 
 
 def _read_driver(batch: Batch, driver: Any) -> tuple[Blocks[Network], Tape]:
     """The network or the actions."""
-    if isinstance(driver, TrainedPolicy):
+    if isinstance(driver, NetworkPolicy):
         return driver.network, _NO_TAPE
     steps, rows = len(driver), batch.num_envs
     one_car = rows == 1 and np.asarray(driver[:1], object).ndim == 1 + len(batch.action_space.shape)
     actions = batch.read_actions(driver, (steps,) if one_car else (steps, rows))
-    return Blocks(Network), actions.reshape(steps, rows, len(batch.action_names))
+    return Blocks(Network), batch.fleet.seating.by_lane(
+        actions.reshape(steps, rows, len(batch.action_names)), 1
+    )
 
 
 def _check_size(subject: str, size: int) -> None:
@@ -157,8 +155,9 @@ class _Recording:
         self._samples = {name: signals[name][0] for name in sorted({*self._names} - {OBSERVATION})}
         widths = len(batch.engine.observer.names) * (OBSERVATION in names), len(self._sources)
         signal_bytes = max(4 * widths[1], sum(sample.nbytes for sample in self._samples.values()))
-        _check_size(f"keep = {shown(names)}", steps * batch.num_envs * (4 * widths[0] + signal_bytes))
-        self.seen, self.fields = (np.zeros((steps * (n > 0), batch.num_envs, n), np.float32) for n in widths)
+        lanes = batch.fleet.seating.lane_count
+        _check_size(f"keep = {shown(names)}", steps * lanes * (4 * widths[0] + signal_bytes))
+        self.seen, self.fields = (np.zeros((steps * (n > 0), lanes, n), np.float32) for n in widths)
 
     def sources(self) -> NDArray[np.float32]:
         of_car, slot = np.array(self._sources or [(0, 0)]).T
@@ -168,10 +167,11 @@ class _Recording:
         """Steps that no row took are never touched, so they take no memory."""
         shape, stride = (self._steps, len(taken)), max(SLICE_ROWS // len(taken), 1)
         kept = {name: np.zeros(shape + each.shape, each.dtype) for name, each in self._samples.items()}
-        kept[OBSERVATION] = self.seen
+        by_row = self._batch.fleet.seating.by_row
+        kept[OBSERVATION] = by_row(self.seen, 1)
         for first in range(0, taken.max(), stride):
             steps = slice(first, min(first + stride, taken.max()))
-            signals = self._signals(functools.partial(self._taped_field, self.fields[steps]))
+            signals = self._signals(functools.partial(self._taped_field, by_row(self.fields[steps], 1)))
             for name in self._names:
                 if name != OBSERVATION:
                     kept[name][steps] = signals[name].reshape(kept[name][steps].shape)

@@ -152,15 +152,17 @@ def _work_pedals(car: CarState, servo: Servo, world: World, sums: tuple[Lanes, L
     brake = where(throttle > 0.0, 0.0, ramp(motion * (car.drive_force - force) / maximum(pads, NEGLIGIBLE)))
     brake = where(standing & (target == 0.0), 1.0, brake)
     # In the air the pedals would only spin the wheels, or pitch the car.
-    car.controls.throttle = where(car.on_wheels, way * throttle, 0.0)
-    car.controls.brake = where(car.on_wheels, brake, 0.0)
+    controls, holds = car.controls, world.holds_speed
+    controls.throttle = where(holds, where(car.on_wheels, way * throttle, 0.0), controls.throttle)
+    controls.brake = where(holds, where(car.on_wheels, brake, 0.0), controls.brake)
 
 
 @routine
 def follow_commands(car: ServoCar, world: World, work: Work) -> None:
     servo = servo_of(car, world)
     if any_car(world.holds_angle):
-        work.wanted_angle = clamp(servo.command.steer_angle, -servo.spec.lock, servo.spec.lock)
+        angle = clamp(servo.command.steer_angle, -servo.spec.lock, servo.spec.lock)
+        work.wanted_angle = where(world.holds_angle, angle, work.wanted_angle)
     if any_car(world.holds_speed):
         tyres = rolling = pads = lanes(0.0)
         for index in range(world.wheel_count):

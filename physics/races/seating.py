@@ -21,6 +21,7 @@ class Seating:
     def __init__(self, races: int, grid: int = 1, seats: tuple[int, ...] | None = None) -> None:
         self.races, self.grid, self.seats = races, grid, seats or tuple(range(grid))
         self.count, per_block = races * len(self.seats), WIDTH // grid
+        self.rows_per_block = per_block * len(self.seats)
         self.lane_count = races if grid == 1 else -(-races // per_block) * WIDTH
         self.is_plain = self.count == self.lane_count
         """Whether row and lane are one."""

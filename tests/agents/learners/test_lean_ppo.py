@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 from slipangle.agents import TrainConfig, evaluate, train
 from slipangle.agents.learners import lean_ppo
 from slipangle.agents.learners.muon import Muon
-from slipangle.agents.policies.trained import read_policy
+from slipangle.envs.policies.trained import read_policy
 
 LEAN = {"task": "Racing-v1", "ppo.lean": True}
 

@@ -6,7 +6,7 @@ from tiers import quick_on
 from track_files import TUM_LAPS, needs_public_tracks, public_tracks
 
 from slipangle.agents import evaluate
-from slipangle.agents.policies.trained import driver_settings
+from slipangle.agents.policies.carrying import driver_settings
 from slipangle.agents.recipes import RECIPES
 from slipangle.physics import InputError
 

@@ -9,8 +9,8 @@ import pytest
 from env_support import RACING, TESTS, single
 
 from slipangle.agents import TrainConfig, evaluate, load_policy, make_sb3_env, train
-from slipangle.agents.policies.trained import NetworkPolicy
 from slipangle.agents.training.config import env_values
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.physics.common.errors import InputError
 
 NAMES = ["racing", "Racing-v0", RACING]

@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 
 from slipangle import plots
 from slipangle.agents import TrainConfig, evaluate, train
-from slipangle.agents.policies.trained import NetworkPolicy
 from slipangle.agents.training.selection import Selection
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
 

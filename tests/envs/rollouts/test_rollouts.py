@@ -10,8 +10,8 @@ from gymnasium.error import ResetNeeded
 from tiers import every_task
 
 from slipangle.agents import evaluate, load_policy
-from slipangle.agents.policies.trained import NetworkPolicy, PolicyHeader
 from slipangle.envs import Recorder
+from slipangle.envs.policies.trained import NetworkPolicy, PolicyHeader
 from slipangle.physics import InputError
 from support import seconds_to_hear_ctrl_c
 

@@ -9,7 +9,7 @@ import pytest
 from env_support import ROOT
 from tiers import quick_on
 
-from slipangle.agents.policies.trained import NetworkPolicy
+from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.physics import InputError, Snapshot, load_track
 from slipangle.physics.common import archives
 

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import ENGINE_OFF, car
 
 from slipangle.physics import Simulation, load_track
 from slipangle.physics.packing.cars import pack_car
+from support import ENGINE_OFF, car
 
 NO_AIR = {"chassis.drag_area": 0, "chassis.downforce_area": 0, **ENGINE_OFF}
 LENGTH, WIDTH, HEIGHT = 2 * np.array(pack_car(car()).spec["outline.half"])
@@ -164,7 +164,8 @@ def test_a_car_lands_on_another_and_rests_there(heading):
     assert now["z"][1] - now["z"][0] == pytest.approx(HEIGHT, abs=0.03)
     assert now["wheel_load"].sum(axis=1) == pytest.approx([2 * 1058 * 9.81, 0], rel=0.05)
     assert now["speed"].max() < 0.02
-    assert now["car_contact"].all() and not now["airborne"].any()
+    assert now["car_contact"].all()
+    assert not now["airborne"].any()
 
 
 def yard(width):
@@ -203,7 +204,8 @@ def test_cars_put_in_one_place_part_gently():
     sim.step(brake=1, steps=200)
     now = sim.telemetry()
     assert not now["blown_up"].any()
-    assert np.ptp(now["x"]) < 16 * LENGTH and np.ptp(now["y"]) < 16 * LENGTH
+    assert np.ptp(now["x"]) < 16 * LENGTH
+    assert np.ptp(now["y"]) < 16 * LENGTH
 
 
 @pytest.mark.parametrize("rise", [0.0, 6.0])

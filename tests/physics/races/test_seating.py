@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 import pytest
-from support import car
 
 from slipangle.physics import InputError, Simulation, Snapshot
+from support import car
 
 CARS = ["roadster", car({"chassis.mass": 1600})]
 

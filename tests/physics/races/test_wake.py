@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import ENGINE_OFF, LOSSLESS, G, car
 
 from slipangle.physics import Simulation
+from support import ENGINE_OFF, LOSSLESS, G, car
 
 WINGED = car(LOSSLESS, ENGINE_OFF, {"chassis.drag_area": 1.0, "chassis.downforce_area": 2.0})
 LENGTH, SPEED = 3.88, 40.0

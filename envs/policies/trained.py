@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
-from slipangle.agents.recipes import recipe_for
-from slipangle.agents.recipes.base import AIDS
+from slipangle.envs.core.aids import AIDS
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.sensor import MAX_OBSERVATIONS
-from slipangle.envs.rollouts.perceptron import MAX_WIDTH, Layer, Network, act, pack_network
+from slipangle.envs.policies.perceptron import MAX_WIDTH, Layer, Network, act, pack_network
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.common.settings import Settings
@@ -25,22 +24,12 @@ Floats = NDArray[np.float32]
 POLICY_FILE, CHECKPOINT_FILE = "policy.npz", "checkpoint.npz"
 """In a run's folder."""
 RESTORE_ADVICE = "`slipangle train --resume` restores it from the checkpoint"
-DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
-CONDITIONS = ("action_delay", "observation_delay", "observation_noise", "pushes", "randomize")
-"""What a policy learned to cope with. It records them, but does not take them to `eval`."""
-_IF_SET = (*AIDS, "action_ranges", "track_generator")
 _FIRST_IDS = {
     "racing": "slipangle/Racing-v0",
     "drift": "slipangle/Drift-v0",
     "stunt": "slipangle/StuntJump-v0",
 }
 """Files of format version 1 name their task by its word alone."""
-
-
-def driver_settings(task: str, env: dict[str, Any]) -> dict[str, Any]:
-    """Those of an env's arguments that a policy takes with it to `eval` and `watch`."""
-    names = *DRIVER_SETTINGS, *env["sensors"], *recipe_for(task).carried, *filter(env.get, _IF_SET)
-    return {name: value for name, value in env.items() if name in names}
 
 
 def stored_env_id(task: str, env_id: str | None) -> str:

@@ -1,0 +1,1 @@
+"""Trained policies: their files, those that are shipped, and the network that runs in the kernel."""

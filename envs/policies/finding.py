@@ -1,0 +1,34 @@
+"""The names that stand for policies, and the file of a trained one."""
+
+import os
+from pathlib import Path
+
+from slipangle.physics.common.errors import InputError, shown, suggestion
+from slipangle.physics.common.files import user_path
+
+PolicySource = str | os.PathLike[str]
+
+SCRIPTED, EXPERT, PRETRAINED, ANY_CAR = "scripted", "expert", "pretrained", "any-car"
+DRIVERS = (SCRIPTED, EXPERT)
+"""Programs that read the true state."""
+SHIPPED = Path(__file__).with_name("pretrained")
+
+
+def policy_file(source: PolicySource, env_id: str, field: str = "policy") -> Path:
+    """Or the folder of a run."""
+    if source == PRETRAINED:
+        return _shipped_file(env_id)
+    if source == ANY_CAR:
+        return SHIPPED / f"{ANY_CAR}.npz"
+    if not (path := user_path(field, source)).exists():
+        name = os.fspath(source)
+        allowed = suggestion(name, [*DRIVERS, PRETRAINED, ANY_CAR])
+        raise InputError(f"{field} = {shown(name, 200)} is not found; {allowed}, a run folder, a policy file")
+    return path
+
+
+def _shipped_file(env_id: str) -> Path:
+    shipped = {f"slipangle/{file.stem}": file for file in SHIPPED.glob("*.npz")}
+    if env_id not in shipped:
+        raise InputError(f"no pretrained policy comes with {env_id}; give a run folder or a policy file")
+    return shipped[env_id]

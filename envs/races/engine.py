@@ -1,0 +1,132 @@
+"""The engine of a batch of races. Its callers see rows, and the kernel sees lanes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.envs.core.discrete import action_table, read_actions
+from slipangle.envs.core.engine import NOTHING, Engine
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.kernel import Phase
+from slipangle.envs.core.rules import StartRequest
+from slipangle.envs.core.start_options import REQUEST_COLUMNS
+from slipangle.envs.core.task import Task
+from slipangle.envs.races.marshals import RaceRules, marshal
+from slipangle.envs.races.opponents import Opponents
+from slipangle.envs.races.settings import RaceSettings
+from slipangle.envs.races.starts import go_to_grid
+from slipangle.physics.common.errors import InputError, blaming
+from slipangle.physics.fleet import Fleet
+from slipangle.physics.parts.state import CarState, ServoCar, World
+from slipangle.physics.simd import Code, Matrix
+
+_SHARED = np.concatenate([REQUEST_COLUMNS[name].ravel() for name in ("track", "stay", "velocity")])
+"""What the options of `reset` ask of the opponents too."""
+_PLACE = np.array([REQUEST_COLUMNS[name] for name in ("distance", "offset")])
+
+
+class RaceEngine(Engine):
+    def __init__(self, task: Task, settings: RaceSettings, fleet: Fleet, *others: Any) -> None:
+        super().__init__(task, settings, fleet, *others)
+        self._seating, self._seen, self._seated = fleet.seating, NOTHING, tuple[Any, ...]()
+        self._table = action_table(settings.discrete, settings.actions, fleet.models), settings.actions
+        self.rules.link("go_to_start", Code(go_to_grid, (CarState, World, Episode, RaceRules, StartRequest)))
+        self.rules.link("marshal", Code(marshal, (ServoCar, World, task.episode, RaceRules)))
+        self.rules.write("has_marshals", True)
+        self.rules.write("start_anywhere", settings.start == "scattered")
+        self.rules.write("start_rolling", settings.start != "grid")
+        self.change(settings)
+
+    def change(self, settings: Any) -> None:
+        if (settings.drivers, settings.skills) != self._seated:
+            self._seat_opponents(settings)
+        super().change(settings)
+
+    def _seat_opponents(self, settings: RaceSettings) -> None:
+        if settings.lineup.seats != self._seating.seats:
+            raise InputError('opponents must keep "self" where it is, since those cars are the rows')
+        opponents = Opponents(self._task, settings, self._fleet)
+        if opponents.callers and (self.observer.arrays or settings.observation_fn):
+            raise InputError(
+                "opponents that are Python functions need observations that are one row of sensors"
+            )
+        first = {"random": 0, "last": settings.grid}.get(
+            str(settings.start_position), settings.start_position
+        )
+        opponents.marshals.write("first_slot", int(first) - 1)
+        opponents.marshals.write("is_scattered", settings.start == "scattered")
+        self.rules.link("marshals", opponents.marshals)
+        self._fleet.follow(*opponents.channels.T)
+        self._opponents, self._seated = opponents, (settings.drivers, settings.skills)
+
+    def seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
+        """A car that is no row takes the seed of the first, with its seat mixed in."""
+        super().seed(rows, seeds)
+        seating, episodes = self._seating, self._fleet.whole.seating.view(self.episodes)
+        races = rows[rows % len(seating.seats) == 0] // len(seating.seats)
+        others = np.setdiff1d(range(seating.grid), seating.seats)
+        cars = (races[:, None] * seating.grid + others).ravel()
+        episodes.write(
+            "stream.key_high", episodes.read("stream.key_high", cars) ^ (cars % seating.grid << 24), cars
+        )
+
+    def prepare_rollout(self, autoreset: bool) -> None:
+        if self._opponents.callers:
+            raise InputError("rollout runs no Python, so opponents must be names, files or trained policies")
+        self._plan(np.arange(len(self.ranks)) if autoreset else None)
+
+    def _plan(self, tracks: NDArray[np.intp] | None = None) -> None:
+        for racer in self._opponents.racers:
+            racer.plan(tracks := self._fleet.cars.read("ground.course.index") if tracks is None else tracks)
+
+    def _call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
+        given, *outputs = matrices
+        if phases & Phase.START:
+            given = self._requests(given)
+        elif phases & Phase.DRIVE:
+            given = self._all_actions(given)
+        if self._seating.is_plain:
+            return super()._call_kernel(phases, (given, *outputs), blocks)
+        axes, count = (0, 0, 1), self._seating.lane_count
+        by_lane = [_widened(each, axis, count) for each, axis in zip(outputs, axes, strict=True)]
+        super()._call_kernel(phases, (given, *by_lane), blocks)
+        for output, values, axis in zip(outputs, by_lane, axes, strict=True):
+            if output.size:
+                values.take(self._seating.lanes, axis, output, "clip")
+        if phases & Phase.OBSERVE and blocks is None:
+            self._seen = by_lane[0]
+        return None
+
+    def _all_actions(self, actions: Matrix) -> Matrix:
+        self._plan()
+        actions = self._seating.by_lane(actions)
+        for policy, lanes in self._opponents.callers:
+            with blaming("opponents"):
+                actions[lanes] = read_actions(*self._table, policy(self._seen[lanes]), (len(lanes),))
+        return actions[self._copied] if self._opponents.callers else actions
+
+    @property
+    def _copied(self) -> NDArray[np.intp]:
+        """The lane of the car that each lane holds."""
+        return np.asarray(self._seating.race_lanes[self._seating.race_in, self._seating.seat_in])
+
+    def _requests(self, requests: Matrix) -> Matrix:
+        """One place for all rows of a race is that of its first car, with the others around it."""
+        if len(requests) < self._seating.count or np.isnan(requests).all():
+            return requests
+        seating, races = self._seating, requests.reshape(self._seating.races, -1, requests.shape[1])
+        if np.ptp(races[..., REQUEST_COLUMNS["track"]], axis=1).max() > 0:
+            raise InputError("options['track'] must be the same for all cars of a race")
+        places = np.nan_to_num(races[..., _PLACE], nan=np.inf)
+        is_one_place = (places == places[:, :1]).all(axis=(1, 2))[seating.race_in]
+        by_lane, is_row = np.array(seating.by_lane(requests)), np.isin(seating.seat_in, seating.seats)
+        by_lane[np.ix_(is_one_place & (seating.seat_in > 0), _PLACE)] = np.nan
+        by_lane[np.ix_(~is_row, np.setdiff1d(range(requests.shape[1]), _SHARED))] = np.nan
+        return by_lane
+
+
+def _widened(array: NDArray[Any], axis: int, count: int) -> NDArray[Any]:
+    shape = (*array.shape[:axis], count, *array.shape[axis + 1 :])
+    return np.empty(shape, array.dtype) if array.size else array

@@ -1,0 +1,109 @@
+"""The arguments of a race."""
+
+import os
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from slipangle.envs.core.settings import Lineup
+from slipangle.envs.core.version_1 import Settings1
+from slipangle.envs.policies.finding import SCRIPTED
+from slipangle.physics.common.errors import InputError, check_integer, check_numbers, shown
+from slipangle.physics.races.grid import MAX_GRID
+
+SELF = "self"
+"""An opponent that is a row of the batch too."""
+MAX_LAPS = 1000
+
+
+def _in_turn(value: Any, count: int) -> tuple[Any, ...]:
+    values = value if isinstance(value, tuple) else (value,)
+    return tuple(values[index % len(values)] for index in range(count))
+
+
+def _name(opponent: Any) -> str:
+    return opponent if isinstance(opponent, str) else getattr(opponent, "__name__", "policy")
+
+
+class RaceSettings(Settings1):
+    not_compiled: ClassVar[tuple[str, ...]] = ("opponents", "skill", "start_position")
+
+    grid: int = Field(8, ge=2, le=MAX_GRID, description="cars in a race")
+    laps: int = Field(3, ge=1, le=MAX_LAPS, description="of a circuit; an open track is run once")
+    opponents: Any = Field(
+        SCRIPTED,
+        description='"scripted", "expert", "pretrained", a policy or "self"; or a list, taken in turn',
+    )
+    skill: float | tuple[float, ...] = Field(
+        1.0, description="0 to 1, the pace of scripted and expert opponents; or a list, taken in turn"
+    )
+    start: Literal["grid", "rolling", "scattered"] = Field(  # type: ignore[assignment]
+        "grid",
+        description="at rest behind the line, moving there, or strung out and moving at a random place",
+    )
+    start_position: int | Literal["random", "last"] = Field(
+        "random", description="of each race's first car, from 1; unless random, the others follow in order"
+    )
+    wreck_time: float = Field(3.0, ge=0, le=1e6, description="s until a wrecked car returns to the road")
+    max_wrecks: int | None = Field(None, ge=1, le=10**6, description="that put a car out of the race")
+    flag_time: float = Field(30.0, ge=0, le=1e6, description="s after the winner, at which the race is over")
+
+    @field_validator("opponents", mode="plain")
+    @classmethod
+    def _check_opponents(cls, value: Any) -> Any:
+        many = isinstance(value, list | tuple)
+        listed = value if many else [value]
+        if not listed or not all(isinstance(each, str | os.PathLike) or callable(each) for each in listed):
+            raise InputError(
+                f"opponents = {shown(value)} must be {cls.model_fields['opponents'].description}"
+            )
+        kept = tuple(os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed)
+        return kept if many else kept[0]
+
+    @field_serializer("opponents", when_used="json")
+    def _as_names(self, value: Any) -> Any:
+        return [*map(_name, value)] if isinstance(value, tuple) else _name(value)
+
+    @field_validator("skill", mode="before")
+    @classmethod
+    def _check_skill(cls, value: Any) -> Any:
+        shape = (len(value) or 1,) if isinstance(value, list | tuple) else ()
+        return check_numbers("skill", value, shape, 0.0, 1.0).tolist()
+
+    @field_validator("start_position", mode="before")
+    @classmethod
+    def _check_start_position(cls, value: Any) -> Any:
+        if isinstance(value, str) and value not in ("random", "last"):
+            raise InputError(f'start_position = {shown(value)} must be "random", "last" or a number from 1')
+        return value if isinstance(value, str) else check_integer("start_position", value, 1, MAX_GRID)
+
+    @model_validator(mode="after")
+    def _check_against_grid(self) -> Self:
+        if isinstance(self.start_position, int):
+            check_integer(f"with grid = {self.grid}, start_position", self.start_position, 1, self.grid)
+        for name, most in ("opponents", self.grid - 1), ("skill", self.grid - 1), ("car", self.grid):
+            if isinstance(listed := getattr(self, name), tuple) and len(listed) > most:
+                raise InputError(
+                    f"{name} lists {len(listed)}, and must list at most {most} for grid = {self.grid}"
+                )
+        return self
+
+    @property
+    def drivers(self) -> tuple[Any, ...]:
+        """Of each car of a race. The first is always a row."""
+        return SELF, *_in_turn(self.opponents, self.grid - 1)
+
+    @property
+    def driver_names(self) -> tuple[str, ...]:
+        return tuple(map(_name, self.drivers))
+
+    @property
+    def skills(self) -> tuple[float, ...]:
+        return 1.0, *_in_turn(self.skill, self.grid - 1)
+
+    @property
+    def lineup(self) -> Lineup:
+        return Lineup(self.grid, tuple(seat for seat, driver in enumerate(self.drivers) if driver == SELF))
+
+    def stated(self) -> dict[str, Any]:
+        return super().stated() | dict.fromkeys(self.model_fields_set & {"opponents"}, self.opponents)

@@ -1,0 +1,132 @@
+"""Where the cars of a race start. All that is drawn comes from the stream of its first car."""
+
+from slipangle.envs.core.disturbances import RACE_BRANCH
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.rules import StartRequest
+from slipangle.envs.core.starts import (
+    asked,
+    avoid_obstacles,
+    draw_conditions,
+    draw_place,
+    grant,
+    new_course,
+    new_placement,
+    safe_speed,
+)
+from slipangle.envs.races.marshals import Marshals, RaceRules
+from slipangle.physics.ground.road import Course, set_course
+from slipangle.physics.packing.variants import refit
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.placing import Placement
+from slipangle.physics.races.grid import rival
+from slipangle.physics.races.slots import column_of, offset_across, slot_distance, slot_length
+from slipangle.physics.simd import (
+    Ints,
+    Lanes,
+    Vec3,
+    blend,
+    call,
+    formula,
+    fraction,
+    ints,
+    lanes,
+    minimum,
+    pick,
+    routine,
+    side_key,
+    threefry,
+    where,
+)
+
+SPREADS = 1.2, 4.0
+"""Slots of the grid that each car of a scattered start has to itself: the least and the most."""
+LEAST_PACE, ROLLING_PACE = 0.3, 0.7
+"""Shares of the speed that is safe for all: the least of a scattered start, and that of a rolling one."""
+_ORDER, _PLACE, _FIELD = range(3)
+
+
+@formula
+def _drawn(world: World, episode: Episode, purpose: int, seat: Ints) -> tuple[Lanes, Lanes]:
+    key = pick(side_key(episode.stream, RACE_BRANCH), world.grid.first)
+    low, high = threefry(key, (seat, ints(purpose)))
+    return fraction(low), fraction(high)
+
+
+@routine
+def _slots(world: World, episode: Episode, marshals: Marshals) -> Ints:
+    grid, slot = world.grid, ints(0)
+    if marshals.first_slot >= 0:
+        slot = grid.seat + marshals.first_slot
+        return where(slot < grid.size, slot, slot - grid.size)
+    lot = _drawn(world, episode, _ORDER, grid.seat)[0]
+    for number in range(1, grid.size):
+        others = rival(world, number)
+        slot += ints(
+            (pick(lot, others) < lot) | ((pick(lot, others) == lot) & (others < grid.first + grid.seat))
+        )
+    return slot
+
+
+@formula
+def _share_track(world: World, course: Course, start: Placement) -> None:
+    start.track, start.distance = pick((start.track, start.distance), world.grid.first)
+    set_course(course, world.land.courses, start.track)
+
+
+@formula
+def _scatter(
+    world: World, episode: Episode, course: Course, slot: Ints, length: Lanes
+) -> tuple[Lanes, Lanes]:
+    """m from the line, and the side. The field takes up half of the track at most."""
+    most = 0.5 * lanes(course.segments) * course.spacing / (lanes(world.grid.size) * length)
+    spread = minimum(blend(lanes(SPREADS[0]), SPREADS[1], _drawn(world, episode, _FIELD, ints(0))[0]), most)
+    along, across = _drawn(world, episode, _PLACE, world.grid.seat)
+    play = (spread - 1.0) * length
+    return slot_distance(world, course, slot, spread * length) + (along - 0.5) * play, 2.0 * across - 1.0
+
+
+@formula
+def _take_slot(
+    car: CarState, world: World, course: Course, start: Placement, place: tuple[Lanes, Lanes], wanted: Lanes
+) -> None:
+    """If the first car is `wanted` at some distance, the others go with it."""
+    line = asked(pick(wanted - place[0], world.grid.first), start.distance)
+    start.distance = asked(wanted, line + place[0])
+    start.offset, start.height = offset_across(car, world.land, course, start.distance, place[1]), lanes(0.0)
+    start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
+
+
+@formula
+def _pace(world: World, episode: Episode) -> Lanes:
+    return blend(lanes(LEAST_PACE), 1.0, _drawn(world, episode, _FIELD, ints(0))[1])
+
+
+@formula
+def _set_speed(start: Placement, speed: Lanes) -> None:
+    start.velocity = Vec3(speed, 0.0, 0.0)
+
+
+@routine
+def go_to_grid(
+    car: CarState, world: World, episode: Episode, rules: RaceRules, request: StartRequest
+) -> None:
+    """The stage `go_to_start` of a race."""
+    start, course, marshals = new_placement(), new_course(), rules.marshals[0]
+    draw_place(episode, world, rules, course, start, request)
+    _share_track(world, course, start)
+    if world.land.has_obstacles:
+        avoid_obstacles(world, course, start)
+    draw_conditions(episode, rules, start.chosen)
+    refit(car, world, episode.variant, start.chosen)
+    slot, length = _slots(world, episode, marshals), slot_length(car, world)
+    place, pace = (slot_distance(world, course, slot, length), column_of(slot)), lanes(ROLLING_PACE)
+    if marshals.is_scattered:
+        place, pace = _scatter(world, episode, course, slot, length), _pace(world, episode)
+    _take_slot(car, world, course, start, place, request.distance)
+    if rules.start_rolling:
+        slowest = own = safe_speed(car, world, course, start)
+        for number in range(1, world.grid.size):
+            slowest = minimum(slowest, pick(own, rival(world, number)))
+        _set_speed(start, pace * slowest)
+    grant(start, request)
+    call(world.place, car, world, start)
