@@ -159,11 +159,9 @@ class Fleet:
         world, car = self.world, state.CarState
         for name, value in lane_values(grid).items():
             world.write(f"grid.{name}", value)
-        alone = {"advance": (advance, car), "place": (place, Placement)}
-        for name, (routine, last) in alone.items():
-            world.link(
-                f"grid.{name}_alone" if grid > 1 else name, Code(routine, (self.kind, state.World, last))
-            )
+        alone = "grid.{}_alone" if grid > 1 else "{}"
+        world.link(alone.format("advance"), Code(advance, (self.kind, state.World, car)))
+        world.link(alone.format("place"), Code(place, (self.kind, state.World, Placement)))
         if grid > 1:
             world.write("grid.race_slot", self.cars.slots("race.passes_through"))
             world.link("advance", Code(advance_race, (car, state.World, car)))

@@ -4,9 +4,8 @@ The boxes are swept, and the face is chosen at the moment when they meet. So a b
 another, nor catch on one that it only passes.
 """
 
-import functools
-from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 from slipangle.physics.simd import (
     NEGLIGIBLE,
@@ -66,7 +65,8 @@ class Manifold(NamedTuple):
 
 
 def _either(condition: Mask, yes: T, no: T) -> T:
-    return type(yes)(*map(functools.partial(where, condition), yes, no))
+    pairs: Iterable[tuple[Any, Any]] = zip(yes, no, strict=True)
+    return yes._make(where(condition, *pair) for pair in pairs)
 
 
 def _meeting_time(first: Solid, second: Solid, velocity: Vec3, dt: Lanes) -> Lanes:
