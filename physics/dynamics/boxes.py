@@ -4,7 +4,8 @@ The boxes are swept, and the face is chosen at the moment when they meet. So a b
 another, nor catch on one that it only passes.
 """
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from slipangle.physics.simd import (
@@ -65,8 +66,8 @@ class Manifold(NamedTuple):
 
 
 def _either(condition: Mask, yes: T, no: T) -> T:
-    pairs: Iterable[tuple[Any, Any]] = zip(yes, no, strict=True)
-    return yes._make(where(condition, *pair) for pair in pairs)
+    parts: Iterator[Any] = map(where, itertools.repeat(condition), yes, no)
+    return type(yes)(*parts)
 
 
 def _meeting_time(first: Solid, second: Solid, velocity: Vec3, dt: Lanes) -> Lanes:
