@@ -23,6 +23,7 @@ class Bicycle(NamedTuple):
     lag: float = 0.0
     delay: float = 0.0
     scale: float = 1.0
+    offset: float = 0.0
 
 
 ROAD_CAR = Bicycle(1060, 1400, 1.12, 1.19, 15.0, 19.0, (10, 26))
@@ -42,7 +43,7 @@ def bicycle_log(car=ROAD_CAR, seconds=30, hz=50, cornering=4.0):
     time, wheelbase = np.arange(seconds * 1000) / 1000, car.ahead + car.behind
     speed = np.mean(car.speeds) + np.ptp(car.speeds) / 2 * np.sin(2 * np.pi * time / 24)
     command = wander(time, 0) * np.minimum(cornering * wheelbase / speed**2, 0.3)
-    arriving, rows = car.scale * np.interp(time - car.delay, time, command), []
+    arriving, rows = car.scale * np.interp(time - car.delay, time, command) + car.offset, []
     angle = vy = rate = 0.0
     for vx, target in zip(speed.tolist(), arriving.tolist(), strict=True):
         angle += (target - angle) * (0.001 / car.lag if car.lag else 1)

@@ -1,6 +1,7 @@
 """The `fit` command. It imports what it needs when it runs, so that `--help` is quick."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -100,8 +101,8 @@ def _show(result: "CarFit") -> None:
     show_table(
         f"Settings, from {result.seconds_fitted:g} s of driving", ["", "Fitted", "Spec sheet"], changed
     )
-    show_list("The log could not determine", result.undetermined)
-    show_list("Faults of the log, which the scores allow for and the car does not hold", [*_faults(result)])
+    show_list("The log could not determine", textwrap.wrap(", ".join(result.undetermined), 100))
+    show_list("Faults of the log's sensors, which the scores allow for and no env needs", [*_faults(result)])
     show_list("Notes", result.notes)
     ranges = [f'"{name}" = {json.dumps(ends)}' for name, ends in result.randomize.items()]
     show_list("Ranges to train on, for [env.randomize]", ranges)

@@ -8,7 +8,7 @@ import numpy as np
 from slipangle.physics import CarFit
 from slipangle.physics.fitting.pieces import SECONDS
 from slipangle.physics.fitting.scoring import Trace
-from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, literal, new_figure
+from slipangle.plots.style import BLUE, FAINT, GREY, MAX_TITLE, ORANGE, Axes, literal, new_figure
 
 SIGNALS = {
     "yaw_rate": ("Yaw rate", "deg/s", math.degrees(1)),
@@ -18,6 +18,7 @@ SIGNALS = {
     "ax": ("Forward acceleration, by the pedals", "m/s2", 1.0),
 }
 """A label, and the unit in which people read it with its scale."""
+LOG_GREY = "#a3a9b3"
 MOST_PIECES, MOST_DOTS = 16, 4000
 WIDTH, ROW_HEIGHT = 14.0, 2.5
 """Inches."""
@@ -45,9 +46,9 @@ def _pieces(axes: Axes, trace: Trace, before: Trace, scale: float) -> None:
     chosen = np.unique(piece)
     chosen = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), MOST_PIECES)).round().astype(int)]
     lines = (
+        (logged, "log", LOG_GREY, 2.0),
         (before.model, "spec sheet", ORANGE, 0.9),
-        (logged, "log", INK, 1.0),
-        (trace.model, "fitted", BLUE, 1.6),
+        (trace.model, "fitted", BLUE, 1.3),
     )
     for place, number in enumerate(chosen):
         inside = piece == number
@@ -56,6 +57,7 @@ def _pieces(axes: Axes, trace: Trace, before: Trace, scale: float) -> None:
             style = {"color": colour, "linewidth": width, "label": None if place else label}
             axes.plot(place * SECONDS + time[inside], scale * values[inside], **style)
     axes.set(xlim=(0, len(chosen) * SECONDS), ylim=_limits(trace, scale))
+    axes.set_xticks(SECONDS * np.arange(len(chosen) + 1))
     axes.grid(axis="x", visible=False)
 
 
@@ -68,7 +70,9 @@ def _dots(axes: Axes, trace: Trace, scale: float) -> None:
 
 
 def _limits(trace: Trace, scale: float) -> tuple[float, float]:
-    """Those of the log, since the sheet's car may spin."""
-    low, high = scale * trace.logged.values.min(), scale * trace.logged.values.max()
-    margin = 0.12 * (high - low) + 1e-6
+    """Those of the log and the fitted car. A car that spins leaves them."""
+    logged = trace.logged.values
+    model = np.clip(trace.model, logged.min() - np.ptp(logged) / 2, logged.max() + np.ptp(logged) / 2)
+    low, high = scale * min(logged.min(), model.min()), scale * max(logged.max(), model.max())
+    margin = 0.08 * (high - low) + 1e-6
     return low - margin, high + margin

@@ -142,6 +142,8 @@ class Steering(Settings):
     )
     rate: float = Field(120.0, gt=0, le=10_000, description="degrees/s at the road wheels")
     ackermann: float = Field(1.0, ge=-1, le=1.5, description="1 rolls without scrub; 0 is parallel")
+    gain: float = Field(1.0, ge=0.2, le=3, description="angle that the wheels take over the angle asked for")
+    offset: float = Field(0.0, ge=-15, le=15, description="degrees to the left that the wheels add to that")
     lag: float = Field(0.0, ge=0, le=5, description="s, time constant with which the wheels follow the input")
     compliance: float = Field(
         0.0,
@@ -159,6 +161,7 @@ class SpeedControl(Settings):
     )
     max_acceleration: float = Field(1000.0, gt=0, le=1000, description="m/s2 of speeding up that it asks for")
     max_deceleration: float = Field(1000.0, gt=0, le=1000, description="m/s2 of slowing that it asks for")
+    assists: bool = Field(True, description="brings ABS and traction control; false leaves it to [assists]")
 
 
 class Car(Settings):

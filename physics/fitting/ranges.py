@@ -29,7 +29,7 @@ def suggested_ranges(car: Car, deviations: Mapping[Unknown, float]) -> dict[str,
 def _range(car: Car, unknown: Unknown, deviation: float, share: float) -> dict[str, tuple[Any, Any]]:
     """A peak slip gets none: it hangs on the stiffness and the grip, which are drawn apart from it."""
     name, value = unknown.name, value_of(car, unknown.name)
-    if not value or name.endswith("peak_slip") or name.startswith("wheels"):
+    if not value or name.endswith("peak_slip"):
         return {}
     factor = math.exp(share * min(max(DEVIATIONS * deviation / abs(value), LEAST), MOST))
     ends = sorted(min(max(end, unknown.low), unknown.high) for end in (value / factor, value * factor))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slipangle.physics.cars.car import Car, SpeedControl
+from slipangle.physics.cars.car import MAX_STEER_ANGLE, Car, SpeedControl
 from slipangle.physics.fitting.logs.channels import Channel
 from slipangle.physics.fitting.pieces import LEAD_IN, SECONDS, Pieces, Samples
 from slipangle.physics.fleet import USUAL_PHYSICS_HZ
@@ -86,12 +86,15 @@ class Replay:
         return {name: np.reshape([row[name] for row in rows], (len(rows), -1, len(cars))) for name in names}
 
     def _obedient(self, car: Car, scoring: bool) -> Car:
-        """The logged speed and gear are what happened, and not commands to follow at leisure.
+        """The logged speed, steering and gear are what happened, and not commands to follow at leisure.
 
         With no gear logged, a shift in a bend would upset the model where the driver made none. So while it
         is fitted its shifts take no time: the real ones are in the logged speed.
         """
-        changes: dict[str, Any] = {"speed_control": SpeedControl()}
+        changes: dict[str, Any] = {
+            "speed_control": SpeedControl(assists=car.speed_control.assists),
+            "steering": car.steering.model_copy(update={"max_angle": ((0.0, MAX_STEER_ANGLE),)}),
+        }
         if car.gearbox and self._has_gears:
             changes["gearbox"] = car.gearbox.replace({"automatic": False})
         elif car.gearbox and car.engine and not (scoring or self._by_pedals):

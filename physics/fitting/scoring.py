@@ -14,7 +14,7 @@ POOR = 0.35
 """Of the spread of the yaw rate. A greater error gets a note."""
 BEHIND = 0.05
 """Of the mean speed. So does a car that misses the speed by more."""
-INPUT_FAULTS = {"steer_scale", "steer_offset", "steer_delay", "steer_stepped"}
+INPUT_FAULTS = {"steer_delay", "steer_stepped"}
 
 
 class Trace(NamedTuple):

@@ -21,6 +21,7 @@ SCATTERED, SCATTER = 48, 0.8
 """How many points are tried before the first descent, and how widely."""
 NUDGES, NUDGE_DEVIATIONS = (0.02, 0.4), 3.0
 DAMPINGS = (0.0, 0.003, 0.03, 0.3, 3.0)
+RETREATS = (1.0, 0.98, 0.95, 0.9, 0.8, 0.5)
 FIRST_ROUNDS, MOST_ROUNDS, LEAST_GAIN = 7, 6, 0.003
 """A descent ends with a round that gains less than this share of the cost."""
 OUTLIER, USUAL = 5.0, 0.75
@@ -108,7 +109,8 @@ class Search:
         point = self._lowest(bowl, is_free)
         if is_free.any():
             point = self._pruned(self._descend(point, is_free, bowl), is_free)
-        return point, self._bowl(point, self._all, whole).deviations(self._all)
+        bowl = self._bowl(point, self._all, whole)
+        return bowl.centre, bowl.deviations(self._all)
 
     def moved(self, point: Floats) -> dict[Unknown, float]:
         return {each: each.value(at) for each, at in zip(self.unknowns, point.tolist(), strict=True) if at}
@@ -126,6 +128,10 @@ class Search:
             return self.candidate(point)
         except InputError:
             return None
+
+    def _within_reach(self, point: Floats) -> Floats:
+        """Drawn toward the sheet until it makes a car. Settings that are each in bounds may not, together."""
+        return next((share * point for share in RETREATS if self._valid(share * point)), 0 * point)
 
     def _scatter(self) -> Floats:
         """The best of many, since a sheet may be so far off that its car spins where the real one grips."""
@@ -152,6 +158,7 @@ class Search:
 
     def _costs(self, bowl: _Bowl, points: Sequence[Floats]) -> Floats:
         """By point, and then by piece, with the point's own cost last."""
+        points = [*map(self._within_reach, points)]
         errors, costs = self._errors(points), np.zeros((len(points), len(self._replay.pieces.starts) + 1))
         for name, weighing in bowl.weighings.items():
             costs[:, weighing.pieces] += [*map(weighing.costs, errors[name])]
@@ -159,7 +166,7 @@ class Search:
         return costs
 
     def _bowl(self, point: Floats, is_free: Flags, last: _Bowl | None) -> _Bowl:
-        nudges = _nudges(is_free, last)
+        point, nudges = self._within_reach(point), _nudges(is_free, last)
         ups, downs = (np.clip(point + each, self._low, self._high) for each in (nudges, -nudges))
         errors, logged = self._errors([point, *ups, *downs]), self._replay.logged
         weighings = {

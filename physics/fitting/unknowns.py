@@ -33,7 +33,7 @@ CORRECTIONS = {
     "ay_offset": "m/s2",
 }
 """The faults that a log's sensors may have, with their units."""
-INERTIA, STEER, FRONT, REAR = "chassis.inertia", "wheels.steer", "tyres.sideways.", "tyres.rear.sideways."
+INERTIA, FRONT, REAR = "chassis.inertia", "tyres.sideways.", "tyres.rear.sideways."
 
 
 class Unknown(NamedTuple):
@@ -80,7 +80,6 @@ def _peak_torque(sheet: Sheet) -> float:
 
 _DERIVED: dict[str, Any] = {
     INERTIA: lambda sheet: sheet.shape.inertia[2],
-    STEER: lambda sheet: max(wheel.steer for wheel in sheet.wheels),
     "chassis.com_height": lambda sheet: sheet.shape.com_height,
     "chassis.drag_area": lambda sheet: sheet.shape.drag_area,
     "brakes.torque": lambda sheet: sheet.brake_torque,
@@ -116,7 +115,7 @@ def of_handling(car: Car, signals: set[str], is_ratio_known: bool) -> list[Unkno
 
 def _tyres(car: Car) -> Iterator[Unknown]:
     yield _scale(car, FRONT + "stiffness", 0.6, high=4)
-    yield _scale(car, FRONT + "peak_grip", 0.35, low=0.05, high=4)
+    yield _scale(car, FRONT + "peak_grip", 0.35, low=0.05, high=_most_grip(car))
     yield _scale(car, FRONT + "peak_slip", 0.4, low=0.5, high=min(40, 0.9 * car.tyres.sideways.sliding_slip))
     yield _scale(car, "tyres.rear_grip", 0.15, low=0.1, high=3)
     yield _scale(car, REAR + "stiffness", 0.3, DETAIL)
@@ -125,6 +124,12 @@ def _tyres(car: Car) -> Iterator[Unknown]:
     yield _scale(car, "tyres.lengthwise.stiffness", 0.4, DETAIL, high=200)
     yield _amount(car, "tyres.load_sensitivity", 0.08, DETAIL, 0.5)
     yield _amount(car, "tyres.relaxation_length", 0.1 * car.chassis.wheelbase, DETAIL, 5)
+
+
+def _most_grip(car: Car) -> float:
+    """No log can show more than the grip at which the car tips, if the sheet says where that is."""
+    tipping = 0.99 * pack_car(car).tipping() if car.chassis.com_height else math.inf
+    return min(max(tipping, car.tyres.sideways.peak_grip), 4)
 
 
 def _steering(car: Car) -> Iterator[Unknown]:
@@ -169,6 +174,19 @@ def _faults(car: Car, signals: set[str], is_ratio_known: bool) -> Iterator[Unkno
         yield _fault("slip_sensor_ahead", 0.3 * car.chassis.wheelbase)
     if "ay" in signals:
         yield _fault("ay_offset", 0.5)
+
+
+def in_place_of(car: Car, faults: Mapping[str, float]) -> Iterator[Unknown]:
+    """The settings with which a car does by itself what these faults do to its steering, starting there."""
+    steering = car.steering
+    gain = steering.gain * faults.get("steer_scale", 1.0)
+    if "steer_scale" in faults:
+        yield Unknown("steering.gain", gain, 0.15, low=0.2, high=3)
+    if "steer_offset" in faults:
+        offset = steering.offset - math.degrees(gain * faults["steer_offset"])
+        yield Unknown("steering.offset", offset, 1.0, low=-15, high=15, is_scale=False)
+    if "steer_delay" in faults:
+        yield Unknown("steering.lag", steering.lag + faults["steer_delay"], 0.3, high=5)
 
 
 def of_pedals(car: Car, signals: set[str]) -> list[Unknown]:
@@ -220,15 +238,9 @@ def _upright(car: Car, before: Car) -> Car:
 
 def settings_for(car: Car, name: str, value: float) -> dict[str, Any]:
     """What to state, so that `value_of` gives this value."""
-    if name not in (STEER, INERTIA) and not name.endswith("torque_curve"):
+    if name != INERTIA and not name.endswith("torque_curve"):
         return {name: _rounded(value)}
     sheet, factor = pack_car(car).sheet, value / (value_of(car, name) or 1)
-    if name == STEER:
-        stated = [wheel.stated() for wheel in car.wheels or ()] or [
-            {"x": each.x, "y": each.y} for each in sheet.wheels
-        ]
-        steers = [{"steer": _rounded(factor * each.steer)} if each.steer else {} for each in sheet.wheels]
-        return {"wheels": [wheel | steer for wheel, steer in zip(stated, steers, strict=True)]}
     if name == INERTIA:
         (roll, pitch, _), slack = sheet.shape.inertia, 0.9 * INERTIA_SLACK
         return {name: _rounded([roll, min(max(pitch, value / slack - roll), slack * (roll + value)), value])}

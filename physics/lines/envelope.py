@@ -83,7 +83,7 @@ def cornering_grip(fit: PackedCar) -> float:
 
 
 def _tightest(fit: PackedCar) -> float:
-    steer = np.ptp(fit.wheels["steer"]) * np.tan(fit.curves["lock"].max())
+    steer = np.ptp(fit.wheels["steer"]) * np.tan(fit.sheet.car.steering.gain * fit.curves["lock"].max())
     return float(max(steer, LEAST_STEERING) / fit.sheet.car.chassis.wheelbase)
 
 

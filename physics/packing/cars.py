@@ -77,9 +77,7 @@ class PackedCar:
 
     def substeps(self, step: float) -> int:
         """Into how many parts a step must be cut for the suspension to stay accurate."""
-        sheet = self.sheet
-        springs = abs(_modes(sheet, UP, [wheel.spring + 2 * wheel.anti_roll for wheel in sheet.wheels]))
-        dampers = _modes(sheet, UP, [wheel.damper for wheel in sheet.wheels])
+        sheet, (springs, dampers) = self.sheet, self._suspension_modes
         # A small car drives slowly, so its tyres must be quick down to a lower speed.
         pace = math.sqrt(STANDARD_GRAVITY * sheet.car.chassis.wheelbase)
         tyres = min(self.tyre_rate, USUAL_TYRE_RATE) / pace
@@ -90,6 +88,12 @@ class PackedCar:
                 f"{MAX_SUBSTEPS} are allowed; soften the suspension, or raise chassis.inertia or physics_hz"
             )
         return max(needed, 1)
+
+    @functools.cached_property
+    def _suspension_modes(self) -> tuple[float, float]:
+        sheet, wheels = self.sheet, self.sheet.wheels
+        springs = abs(_modes(sheet, UP, [wheel.spring + 2 * wheel.anti_roll for wheel in wheels]))
+        return springs, _modes(sheet, UP, [wheel.damper for wheel in wheels])
 
     @functools.cached_property
     def tyre_rate(self) -> float:

@@ -43,6 +43,7 @@ RIGHTING_RATE = 2.0
 class Spec(Block):
     anti_lock: Mask = from_car(lambda s: s.car.assists.abs)
     traction_control: Mask = from_car(lambda s: s.car.assists.traction_control)
+    assisted_speed: Mask = from_car(lambda s: s.car.speed_control.assists)
     handbrake_above: Lanes = from_car(lambda s: s.car.handbrake.automatic_above)
     tilt_limit: Lanes = from_car(lambda s: math.radians(s.car.chassis.tilt_limit))
 
@@ -61,13 +62,13 @@ def _slip_room(tyre: Tyre, wheel: WheelState, foot: Footprint) -> Lanes:
 
 @formula
 def has_anti_lock(car: CarState, world: World) -> Mask:
-    """The speed controller brings both aids with it."""
-    return car.spec.anti_lock | world.holds_speed
+    """The speed controller may bring both aids with it."""
+    return car.spec.anti_lock | (world.holds_speed & car.spec.assisted_speed)
 
 
 @formula
 def has_traction_control(car: CarState, world: World) -> Mask:
-    return car.spec.traction_control | world.holds_speed
+    return car.spec.traction_control | (world.holds_speed & car.spec.assisted_speed)
 
 
 @formula

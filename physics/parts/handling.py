@@ -1,4 +1,4 @@
-"""Finer handling: rear tyres of their own, relaxation, steering lag and compliance, links, camber.
+"""Finer handling: rear tyres of their own, relaxation, the steering's faults, links, camber.
 
 Only a batch in which some car has one of them carries these fields and compiles these formulas. Each leaves a
 car without it exactly as it was.
@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from slipangle.physics.cars.car import MAX_STEER_ANGLE
 from slipangle.physics.cars.linkage import forward_slant, has_linkage, left_slant
 from slipangle.physics.cars.sheet import FullWheel, Sheet
 from slipangle.physics.parts.specs import from_car, from_wheel
@@ -37,14 +38,16 @@ from slipangle.physics.simd import (
 if TYPE_CHECKING:
     from slipangle.physics.parts.state import CarState, Footprint, HandlingCar, WheelState, Work, World
 
-MAX_FLEX = 0.2
+MAX_AIM, MAX_FLEX = math.radians(MAX_STEER_ANGLE + 1), 0.2
 """rad. With the widest lock, the wheels still stop short of a right angle."""
 
 
 def has_handling(sheet: Sheet) -> bool:
     car, usual = sheet.car, (sheet.along, sheet.across, 0.0)
     own_tyres = any((wheel.along, wheel.across, wheel.relaxation) != usual for wheel in sheet.wheels)
-    return bool(own_tyres or car.steering.lag or car.steering.compliance or car.camber or has_linkage(sheet))
+    steering = car.steering
+    is_inexact = steering.gain != 1 or steering.offset or steering.lag or steering.compliance
+    return bool(own_tyres or is_inexact or car.camber or has_linkage(sheet))
 
 
 def _compliance(sheet: Sheet, wheel: FullWheel) -> float:
@@ -65,6 +68,9 @@ def _camber_steer(sheet: Sheet, wheel: FullWheel) -> float:
 
 
 class Spec(Block):
+    steer_gain: Lanes = from_car(lambda s: s.car.steering.gain)
+    steer_right: Lanes = from_car(lambda s: 0.0 - math.radians(s.car.steering.offset))
+    """The offset, to take away: adding a zero would turn the sign of a negative one."""
     steer_lag: Lanes = from_car(lambda s: s.car.steering.lag)
 
 
@@ -121,14 +127,15 @@ def _yielding(wheel: WheelState, own: SpecPerWheel) -> tuple[Lanes, Lanes]:
 
 @routine
 def steer_softly(car: HandlingCar, world: World, target: Lanes) -> Lanes:
-    """`turn_steering`, with lag and compliance."""
+    """`turn_steering`, with gain, offset, lag and compliance."""
     handling, asked, relief = _handling(car, world), lanes(0.0), lanes(0.0)
     for index in range(world.wheel_count):
         more_asked, more_relief = _yielding(car.wheels[index], own_tyre(car, world, index))
         asked, relief = asked + more_asked, relief + more_relief
     # A step of Newton's method. Taking all that is asked would make soft steering flutter.
     handling.flex = _limited(handling.flex + (asked - handling.flex) / (1.0 + relief))
-    turn_steering(car, world, _lagged(car.steer_angle, target, handling.spec.steer_lag, world.dt))
+    aim = clamp(target * handling.spec.steer_gain - handling.spec.steer_right, -MAX_AIM, MAX_AIM)
+    turn_steering(car, world, _lagged(car.steer_angle, aim, handling.spec.steer_lag, world.dt))
     return _flexed(car, handling)
 
 

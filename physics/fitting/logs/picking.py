@@ -32,6 +32,10 @@ class Source(NamedTuple):
     sign: int
     rank: tuple[bool, int, bool]
 
+    @property
+    def is_command(self) -> bool:
+        return self.rank[0]
+
 
 def checked_choices(columns: str | Mapping[str, str] | None) -> dict[str, Choice]:
     """From `speed=v_gps [km/h], yaw_rate=-gz`, or the same as a dict."""

@@ -92,13 +92,34 @@ def _drives(files: Sequence[_File]) -> list[list[_File]]:
             sharing[0].append(topic)
         else:
             drives.append([topic])
-    parts = [drive for drive in drives if _lacking([source for file in drive for source in file.sources])]
-    if len(parts) > 1 and not _lacking([each for drive in parts for file in drive for each in file.sources]):
-        spans = (
-            "{} runs from {:,.1f} to {:,.1f} s".format(drive[0].path, *_span(drive[0])) for drive in parts
-        )
-        raise InputError(f"the topics of a drive must share a clock, but {', and '.join(spans)}")
+    _check_joined(drives)
     return drives
+
+
+def _check_joined(drives: Sequence[Sequence[_File]]) -> None:
+    """Refuse topics that are left over beside other files."""
+    for drive in drives if len(drives) > 1 else ():
+        sources = [source for file in drive for source in file.sources]
+        if not (sources and (lacking := _lacking(sources))):
+            continue
+        topic, others = drive[0], [each[0] for each in drives if each is not drive and each[0].sources]
+        if len(sharing := [str(each.path) for each in others if _overlap(topic, each)]) > 1:
+            cause = f"its times fit both {sharing[0]} and {sharing[1]}. Give each drive a clock of its own"
+        elif others:
+            cause = (
+                f"the topics of a drive must share a clock, and it runs {_times(topic)} and {others[0].path} "
+                f"{_times(others[0])}. Put them on one clock"
+            )
+        else:
+            continue
+        raise InputError(
+            f"{topic.path} is one topic of a drive, but {cause}; or if it is a whole drive, name its "
+            f"{' and '.join(lacking)} with {OPTION}"
+        )
+
+
+def _times(file: _File) -> str:
+    return "from {:,.1f} to {:,.1f} s".format(*_span(file))
 
 
 def _span(file: _File) -> tuple[float, float]:
@@ -192,6 +213,8 @@ def _cleaned(source: Source, start: float, notes: list[str]) -> Source:
             f"{np.ceil(least):g} Hz or more; if the unit of time is wrong, give it with {OPTION}, "
             "as in 'time=TITLE [ms]'"
         )
+    if source.name == "steer_angle" and source.is_command:  # It holds until the next one.
+        channel = Channel(channel.time + channel.step / 2, channel.values)
     if source.name == "gear":
         return source._replace(channel=channel)
     # A stab at a pedal is no spike, unless it passes the pedal's whole travel.

@@ -150,8 +150,8 @@ def read_title(title: str) -> Meaning | None:
     for tail in _tails(name):
         for channel, kind in CHANNELS.items():
             if found := _match(_words(tail), kind):
-                if channel != "time" and _size(_words(unit), TIMES):  # A lap timer's `Delta (s)`.
-                    return None
+                if _size(_words(unit), TIMES) and not _size(_words(unit), kind.units):
+                    return None  # A lap timer's `Delta (s)`. But `m/s` too is spelled as a time is.
                 is_derived = channel == "yaw_rate" and bool(words & ODOMETRY)
                 return Meaning(channel, unit or found[1], (bool(words & COMMANDED), found[0], is_derived))
     return None

@@ -1,6 +1,7 @@
 """A fit finds the car that made a log, says what it cannot find, and writes a file that drives like it."""
 
 import math
+import re
 
 import gymnasium as gym
 import numpy as np
@@ -19,11 +20,11 @@ TYRES = {
     "tyres.sideways.peak_slip": 9.5,
     "tyres.rear_grip": 1.15,
 }
-MISSED = pytest.mark.xfail(reason="one bend under braking replays badly, and the peak slip ends 17% off")
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.release) for seed in (2, 4))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.release) for seed in (2, 4, 6))]
+"""In drive 6 a wheel locks in a bend."""
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, pytest.param(6, marks=[pytest.mark.release, MISSED])])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_known_car_is_recovered_from_a_noisy_log(tmp_path, seed):
     sheet = load_car("roadster")
     weaker = [(rpm, 0.85 * torque) for rpm, torque in sheet.engine.torque_curve]
@@ -44,8 +45,8 @@ def test_a_known_car_is_recovered_from_a_noisy_log(tmp_path, seed):
 
 @pytest.fixture(scope="module")
 def model_car(tmp_path_factory):
-    """A textbook model with a slow servo that falls short, a biased gyro, and no sideways speed."""
-    drive = bicycle_log(MODEL_CAR._replace(scale=0.8), seconds=40)
+    """A textbook model with a slow servo that is out of trim, a biased gyro, and no sideways speed."""
+    drive = bicycle_log(MODEL_CAR._replace(scale=1.2, offset=0.02), seconds=40)
     log = noisy(only(drive, *BASICS, "ay"), yaw_rate=0.03, speed=0.05, ay=0.3)
     log["yaw_rate"] += 0.05
     path = write_csv(tmp_path_factory.mktemp("model") / "drive.csv", log)
@@ -55,9 +56,19 @@ def model_car(tmp_path_factory):
 def test_a_model_car_gets_its_servo_and_its_gyro(model_car):
     *_, fit = model_car
     assert fit.car.steering.lag == pytest.approx(MODEL_CAR.lag + MODEL_CAR.delay, rel=0.15)
-    assert fit.car.wheels[0].steer == pytest.approx(0.8, rel=0.05)
+    assert fit.car.steering.gain == pytest.approx(1.2, rel=0.05)
+    assert fit.car.steering.offset == pytest.approx(math.degrees(0.02), rel=0.1)
     assert fit.corrections == {"yaw_rate_offset": pytest.approx(0.05, rel=0.1)}
     assert fit.scores["slip_angle_rmse"] is None
+
+
+def test_a_delay_comes_with_what_to_pass(model_car):
+    *_, fit = model_car
+    steps, lag = re.search(
+        r"= (\d+) and steering.lag = (\S+) at control_hz = 100", " ".join(fit.notes)
+    ).groups()
+    assert int(steps) / 100 == pytest.approx(MODEL_CAR.delay, abs=0.02)
+    assert float(lag) == pytest.approx(MODEL_CAR.lag, abs=0.02)
 
 
 def test_a_gentle_drive_leaves_the_grip_undetermined_and_its_range_wide(model_car):
@@ -84,7 +95,7 @@ def test_the_file_alone_drives_like_the_car(model_car, tmp_path):
     ):
         sim.step(speed=speed, steer_angle=angle)
         errors.append(sim.telemetry("yaw_rate")["yaw_rate"] - yaw_rate)
-    fitted, sheet = np.std(errors, axis=0) / np.std(drive["yaw_rate"][:500])
+    fitted, sheet = np.sqrt(np.mean(np.square(errors), axis=0)) / np.std(drive["yaw_rate"][:500])
     assert fitted < 0.15 < 0.5 < sheet
 
 
@@ -111,8 +122,9 @@ def test_two_logs_of_a_steering_wheel_give_its_ratio_and_the_tyres(tmp_path):
     paths = []
     for number, speeds in enumerate([(5, 12), (14, 26)]):
         drive = bicycle_log(ROAD_CAR._replace(speeds=speeds), seconds=15, cornering=2.0)
-        log = only(drive, "time", "speed", "yaw_rate", "vy") | {
-            "SWA (deg)": 16 * np.degrees(drive["steer_angle"])
+        log = only(drive, "time", "yaw_rate", "vy") | {
+            "speed (m/s)": drive["speed"],
+            "SWA (deg)": 16 * np.degrees(drive["steer_angle"]),
         }
         paths.append(write_csv(tmp_path / f"{number}.csv", noisy(log, yaw_rate=0.003, vy=0.01)))
     chassis = {"mass": ROAD_CAR.mass, "wheelbase": 2.31, "front_weight": ROAD_CAR.behind / 2.31}

@@ -31,6 +31,8 @@ RANGES = {
     "tyres.rear.sideways.stiffness": (0.3, 0.5),
     "tyres.rear.lengthwise.peak_grip": (1.0, 1.3),
     "tyres.relaxation_length": (0.2, 0.8),
+    "steering.gain": (0.8, 1.2),
+    "steering.offset": (-1, 0),
     "steering.lag": (0.05, 0.2),
     "steering.compliance": (0.5, 3),
     "suspension.roll_centre_front": (0.02, 0.15),
@@ -91,6 +93,17 @@ def test_the_steering_follows_with_its_lag_and_no_faster_than_its_rate():
     assert angle == pytest.approx(0.1 * (1 - 1 / np.e), rel=0.015)
     slow = run(simulate({"steering.lag": 0.05, "steering.rate": 20}), 0.5, steer=1)["steer_angle"]
     assert np.degrees(slow) == pytest.approx(10)
+
+
+@pytest.mark.parametrize(("gain", "offset", "degrees"), [(1.2, 0, 12), (1, -2, 8), (0.5, 3, 8)])
+def test_the_wheels_take_the_gain_times_the_angle_plus_the_offset(gain, offset, degrees):
+    sim = simulate({"steering.gain": gain, "steering.offset": offset})
+    assert np.degrees(run(sim, 0.5, steer_angle=np.radians(10))["steer_angle"]) == pytest.approx(degrees)
+
+
+def test_no_gain_turns_the_wheels_past_a_right_angle():
+    sim = simulate({"steering.gain": 3, "steering.max_angle": [[0, 75]]})
+    assert 75 <= np.degrees(run(sim, 2, steer=1)["steer_angle"]) < 80
 
 
 @pytest.mark.parametrize("degrees", [1, 10])

@@ -73,6 +73,13 @@ def test_a_sudden_stop_locks_no_wheel():
     assert record(simulate(speed=30), 1.5, speed=0)["wheel_slip_ratio"].min() > -0.2
 
 
+def test_without_its_assists_the_controller_has_only_those_of_the_car():
+    bare = {"speed_control.assists": False}
+    locked, held = (simulate(bare | {"assists.abs": on}, speed=30) for on in (False, True))
+    assert record(locked, 1.5, speed=0)["wheel_slip_ratio"].min() < -0.9
+    assert record(held, 1.5, speed=0)["wheel_slip_ratio"].min() > -0.2
+
+
 def test_the_angle_is_reached_at_the_rate_and_up_to_the_full_lock_at_any_speed():
     steering = {"steering.max_angle": [[5, 30], [20, 3]], "steering.rate": 100}
     sim = Simulation(car(steering), num_cars=3)

@@ -48,15 +48,26 @@ def test_a_fault_changes_nothing(read, columns):
     assert_sound(*read(LOG | columns))
 
 
+@pytest.mark.parametrize("title", ["Speed (m/s)", "vx [m/s]", "speed_m_s"])
+def test_metres_per_second_are_not_taken_for_milliseconds(read, title):
+    assert_sound(*read({title if name == "speed" else name: values for name, values in LOG.items()}))
+
+
 def test_topics_are_joined_by_drive_and_the_gyro_comes_before_odometry(read):
     logs = read(*topics(1000), *topics(5000))
     assert len(logs) == 2
     assert_sound(logs[1])
 
 
-def test_topics_on_different_clocks_are_told_so(read):
-    with pytest.raises(InputError, match="must share a clock"):
-        read(topics(0)[0], topics(1000)[1])
+@pytest.mark.parametrize("late", [0, 1, 2])
+def test_a_topic_on_another_clock_is_told_so(read, late):
+    with pytest.raises(InputError, match=r"must share a clock.* from 1,000\.0 to"):
+        read(*(topics(1000 * (place == late))[place] for place in range(3)))
+
+
+def test_a_topic_that_fits_two_drives_is_told_so(read):
+    with pytest.raises(InputError, match=r"2\.csv is one topic .* fit both"):
+        read(LOG, LOG, topics(0)[2])
 
 
 def test_a_frozen_gyro_leaves_a_gap(read):

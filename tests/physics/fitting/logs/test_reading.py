@@ -96,8 +96,9 @@ def test_ros_topics_in_one_table_with_blanks_or_in_a_file_each(read, tmp_path):
         1_700_000_000 * 10**9 + np.round(drive["time"] * 1e9).astype(int),
         np.arange(len(drive["time"])),
     )
+    held = np.interp(drive["time"] + 0.01, drive["time"], drive["steer_angle"])  # For the next 0.02 s.
     topics = [
-        {"/drive/steering_angle": drive["steer_angle"], "/drive/speed": drive["speed"] + 1},
+        {"/drive/steering_angle": held, "/drive/speed": drive["speed"] + 1},
         {"/odom/twist/twist/linear/x": drive["speed"], "/odom/twist/twist/linear/y": 0 * rows},
         {"/imu/angular_velocity/z": drive["yaw_rate"], "/odom/twist/twist/angular/z": 2 * drive["yaw_rate"]},
     ]
