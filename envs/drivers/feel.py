@@ -30,6 +30,9 @@ class Feel(NamedTuple):
     steered_load: Lanes
     braked_slip: Lanes
     braked_load: Lanes
+    rear_slip: Lanes
+    """Sideways alone."""
+    rear_load: Lanes
 
 
 @formula
@@ -44,12 +47,14 @@ def _with_wheel(total: Feel, car: CarState, wheel: WheelState) -> Feel:
     spare, slip = spec.along.grip * sqrt(maximum(most**2 - side**2, 0.0)), combined_slip(spec, wheel)[0]
     locking = -maximum(wheel.slip_ratio * spec.along.per_peak, -LOCKED_SLIP)
     driven, steered, braked = load * own.drive, load * abs(own.steer), load * own.brake
+    rear = where(own.droop.x < 0.0, load, 0.0)
     one = Feel(
         load * surface_properties(wheel.surface)[0],
         spare,
         where(own.drive > 0.0, spare, 0.0),
         own.brake,
         *(slip * driven, driven, slip * steered, steered, locking * braked, braked),
+        *(abs(wheel.side_slip) * spec.across.per_peak * rear, rear),
     )
     return Feel(*map(Lanes.__add__, total, one))
 

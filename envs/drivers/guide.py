@@ -70,6 +70,8 @@ class Model(NamedTuple):
     cornering: Lanes
     """g on level asphalt."""
     braking: Lanes
+    locking: Lanes
+    """g at which a wheel locks."""
     front_grip: Lanes
     rear_grip: Lanes
     """These two are over the weakest tyre's."""
@@ -146,9 +148,10 @@ class Room(NamedTuple):
     most: Lanes
     """The offsets to keep between."""
     goal: Lanes
-    """The offset to make for in place of the line; NaN if there is none."""
+    urge: Lanes
+    """An offset to pass at, and from 0 to 1 how far to make for it in place of the line."""
     hemmed: Lanes
-    """1 if it cannot count on its line, and otherwise 0."""
+    """0 to 1, how far it cannot count on its line."""
     speed: Lanes
 
 
@@ -156,9 +159,14 @@ FAR = 1e4
 """m or m/s, for no limit."""
 
 
+def between(value: Lanes, none: float, full: float) -> Lanes:
+    """0 at `none` and 1 at `full`, and level beyond them."""
+    return ramp((value - none) * (1 / (full - none)))
+
+
 @formula
 def open_road() -> Room:
-    return Room(lanes(-FAR), lanes(FAR), lanes(float("nan")), lanes(0.0), lanes(FAR))
+    return Room(lanes(-FAR), lanes(FAR), lanes(0.0), lanes(0.0), lanes(0.0), lanes(FAR))
 
 
 @formula
@@ -170,7 +178,7 @@ def look(car: CarState, world: World, guide: Guide) -> View:
     lead = (PEDAL_LEAD * motion.beat + world.period) * maximum(motion.forward, 1.0)
     stations = ground.station, *(move_station(ground.course, ground.station, way)[0] for way in (lag, lead))
     here, soon, later = (_mark(car, guide.marks, shift, station) for station in stations)
-    return View(model, _gains(guide, number, motion.pace), motion, here, soon, later, lead)
+    return View(model, _gains(guide.gains, number, motion.pace), motion, here, soon, later, lead)
 
 
 def _motion(car: CarState) -> Motion:
@@ -187,10 +195,10 @@ def _mark(car: CarState, marks: Table[Mark], shift: Ints, station: Station) -> M
     return Mark(*(blend(*pair, share) for pair in zip(marks[row], marks[row + 1], strict=True)))
 
 
-def _gains(guide: Guide, number: Ints, pace: Lanes) -> Gains:
+def _gains(table: Table[Gains], number: Ints, pace: Lanes) -> Gains:
     at = clamp((sqrt(sqrt(pace)) - 1.0) * (1 / PACE_STEP), 0.0, len(PACES) - 1.001)
     row = number * len(PACES) + ints(at)
-    pairs = zip(guide.gains[row], guide.gains[row + 1], strict=True)
+    pairs = zip(table[row], table[row + 1], strict=True)
     return Gains(*(blend(*pair, at - lanes(ints(at))) for pair in pairs))
 
 
@@ -213,5 +221,5 @@ def lane_at(view: View, offset: Lanes) -> Way:
 
 def off_line(car: CarState, view: View, room: Room) -> Lanes:
     """0 to 1, how far the car must go by the lanes."""
-    away, (first, last) = abs(car.ground.offset - view.here.offset) / car.spec.wheelbase, ASTRAY
-    return maximum(ramp((away - first) * (1 / (last - first))), room.hemmed)
+    away = abs(car.ground.offset - view.here.offset) / car.spec.wheelbase
+    return maximum(between(away, *ASTRAY), room.hemmed)

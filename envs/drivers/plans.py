@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.drivers.guide import FAR, Mark
-from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, abilities, make_plan, plan_along
+from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, abilities, plan_along
 from slipangle.envs.drivers.tracking import LEAN_LEAD
-from slipangle.physics.lines.envelope import cornering_grip, envelope_of
-from slipangle.physics.lines.path import footprint, usable_widths
+from slipangle.physics.lines.envelope import Envelope, cornering_grip, envelope_of
+from slipangle.physics.lines.path import Path, footprint, polygon, usable_widths
 from slipangle.physics.lines.search import quickest_path
 from slipangle.physics.lines.speeds import safe_squares
 from slipangle.physics.packing.cars import PackedCar
@@ -27,13 +27,13 @@ DELAY_LOSS, SHORT_PERIOD = 0.8, 0.17
 """Grip that is kept in hand, per beat of the control period beyond the second."""
 NEAR = 0.3
 """Wheelbases, for `Model.near`."""
-EDGE_GAP = 0.2
+EDGE_GAP = 0.1
 """Widths of the car between a lane and its edge."""
 LANE_RADIUS = 1.3
 """The least, over that at full lock."""
-LANE_EASING = 4.0
-"""Wheelbases, twice which a lane begins to move in before the road narrows."""
-LANE_PACE = 0.95
+LANE_EASING = 7.0
+"""Wheelbases, four times which a lane begins to move in before the road narrows."""
+LANE_PACE = 0.97
 """The share of a lane's speeds that is used. The rest is for moving over."""
 
 
@@ -49,6 +49,7 @@ def model_numbers(fit: PackedCar, skill: float) -> dict[str, float]:
     return {
         "cornering": cornering_grip(fit),
         "braking": abilities(fit).braking,
+        "locking": envelope_of(fit).braking,
         "front_grip": front,
         "rear_grip": rear,
         "rear_arm": -arms[arms < 0].mean(),
@@ -60,50 +61,59 @@ def model_numbers(fit: PackedCar, skill: float) -> dict[str, float]:
 
 def marks(track: Track, fit: PackedCar, style: Style, skill: float, period: float) -> NDArray[np.float32]:
     """A `Mark` for each of the track's rows in the fleet's table of samples."""
-    middle, in_hand = make_plan(track, fit), _grip_share(fit, period)
-    line = _quickest_plan(track, fit, in_hand) if style == "expert" else middle
+    plans = [plan_along(track, fit, offset) for offset in _lanes(track, fit)]
+    line, left, right = _at_the_limit(track, fit, plans[1:], period) if style == "expert" else plans
     columns: dict[str, Any] = line._asdict() | {"bend": track.curvature, "spare": 0.0}
     columns["speed"] = pace_of(skill) * np.minimum(line.speed, fit.top_speed)
-    for side, offset in zip(("left", "right"), _lanes(track, fit, middle), strict=True):
-        lane = plan_along(track, fit, offset)
-        columns[f"{side}_offset"], columns[f"{side}_heading"] = offset, lane.heading
-        columns[f"{side}_turn"] = lane.curvature * (1 - track.curvature * offset)
-        columns[f"{side}_speed"] = pace_of(skill) * LANE_PACE * in_hand**0.5 * lane.speed
+    for side, lane in (("left", left), ("right", right)):
+        columns[f"{side}_offset"], columns[f"{side}_heading"] = lane.offset, lane.heading
+        columns[f"{side}_turn"] = lane.curvature * (1 - track.curvature * lane.offset)
+        columns[f"{side}_speed"] = pace_of(skill) * LANE_PACE * lane.speed
     table = pack_table(Mark, **columns)
     return table if track.closed else np.pad(table, ((1, 1), (0, 0)), "edge")
 
 
-def _grip_share(fit: PackedCar, period: float) -> float:
-    chassis = fit.sheet.car.chassis
-    beats = period * (chassis.gravity / chassis.wheelbase) ** 0.5
-    return float(1 / (1 + DELAY_LOSS * max(beats - SHORT_PERIOD, 0.0)))
+def _at_the_limit(track: Track, fit: PackedCar, lanes: list[SpeedPlan], period: float) -> list[SpeedPlan]:
+    """The quickest line, and the lanes with the same grip and brakes."""
+    car, path = _real_car(fit, period), quickest_path(track, fit)
+
+    def speeds(way: Path) -> Floats:
+        return np.resize(np.sqrt(safe_squares(car, way.road(), track.closed)), len(track.x))
+
+    shape = (np.resize(column, len(track.x)) for column in (path.offset, path.heading, path.curvature))
+    line = SpeedPlan._make([*shape, lanes[0].camber, speeds(path)])
+    ways = (polygon(track, path.samples, lane.offset[path.samples]) for lane in lanes)
+    return [line, *(lane._replace(speed=speeds(way)) for lane, way in zip(lanes, ways, strict=True))]
 
 
-def _quickest_plan(track: Track, fit: PackedCar, share: float) -> SpeedPlan:
-    """The line, with the speeds from which a real car, not a point mass, can still make every bend."""
-    path, ideal, cornering = quickest_path(track, fit), envelope_of(fit), abilities(fit).cornering
-    car = ideal._replace(
+def _real_car(fit: PackedCar, period: float) -> Envelope:
+    """The limits within which a real car, not a point mass, can still make every bend."""
+    ideal, cornering = envelope_of(fit), abilities(fit).cornering
+    beats = period * (ideal.gravity / ideal.wheelbase) ** 0.5
+    share = 1 / (1 + DELAY_LOSS * max(beats - SHORT_PERIOD, 0.0))
+    return ideal._replace(
         cornering=float(share * cornering),
         braking=share * BRAKING_SHARE * ideal.braking,
         pads=BRAKING_SHARE * ideal.pads,
         unloading=float(min(UNLOADING_SHARE * cornering / fit.tipping(), MAX_UNLOADING)),
     )
-    speed = np.sqrt(safe_squares(car, path.road(), track.closed))
-    columns = path.offset, path.heading, path.curvature, -np.tan(track.bank), speed
-    return SpeedPlan(*(np.resize(column, len(track.x)) for column in columns))
 
 
-def _lanes(track: Track, fit: PackedCar, middle: SpeedPlan) -> Floats:
-    """The offsets of the left and the right lane: smooth, on the road, and nowhere too tight to steer."""
+def _lanes(track: Track, fit: PackedCar) -> Floats:
+    """The offsets of the middle and of each lane: smooth, on the road, and nowhere too tight to steer."""
     from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
-    car, width, sides = envelope_of(fit), footprint(fit.sheet)[1], np.array([[1.0], [-1.0]])
-    to_edge = usable_widths(track, width) - sides * middle.offset - (0.5 + EDGE_GAP) * width
-    to_centre = 1 / np.maximum(sides * middle.curvature, 1 / FAR) - LANE_RADIUS / car.tightest
-    room = np.maximum(np.minimum(to_edge, to_centre), 0.0)[:, : len(track.x) - track.closed]
-    half = round(LANE_EASING * car.wheelbase / track.spacing / 2)
+    car, width, count = envelope_of(fit), footprint(fit.sheet)[1], len(track.x) - track.closed
+    half, sides = round(LANE_EASING * car.wheelbase / track.spacing), np.array([[1.0], [-1.0]])
     mode: Literal["wrap", "nearest"] = "wrap" if track.closed else "nearest"
-    room = minimum_filter1d(room, 4 * half + 1, mode=mode)
-    for _ in range(2):
-        room = uniform_filter1d(room, 2 * half + 1, mode=mode)
-    return np.asarray(middle.offset + sides * np.hstack([room, room[:, : int(track.closed)]]))
+
+    def eased(values: Floats) -> Floats:
+        return uniform_filter1d(uniform_filter1d(values, 2 * half + 1, mode=mode), 2 * half + 1, mode=mode)
+
+    edges = usable_widths(track, width)[:, :count] - (0.5 + EDGE_GAP) * width
+    middle, leeway = (edges[0] - edges[1]) / 2, np.maximum(edges.sum(axis=0), 0.0) / 4
+    middle = np.clip(eased(middle), middle - leeway, middle + leeway)
+    to_centre = 1 / np.maximum(sides * track.curvature[:count], 1 / FAR) - LANE_RADIUS / car.tightest
+    room = np.maximum(np.minimum(edges, to_centre) - sides * middle, 0.0)
+    offsets = np.vstack([middle, middle + sides * eased(minimum_filter1d(room, 4 * half + 1, mode=mode))])
+    return np.hstack([offsets, offsets[:, : int(track.closed)]])

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from slipangle.envs.drivers.feel import Feel, feel_tyres
 from slipangle.envs.drivers.guide import Gains, Guide, Mark, Model, Room, Start, View, look, open_road
-from slipangle.envs.drivers.pedals import pedal, shift
+from slipangle.envs.drivers.pedals import forces_now, pedal, shift
 from slipangle.envs.drivers.plans import Style, marks, model_numbers
 from slipangle.envs.drivers.steering import steer
 from slipangle.envs.drivers.tracking import steering_gains
+from slipangle.envs.drivers.traffic import room_among_rivals
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, Controls, World
@@ -49,7 +50,9 @@ class Racer:
         if style == "expert" and any(model.lean for model in fleet.models):
             raise InputError("the 'expert' does not ride a motorcycle; use 'scripted'")
         self._fleet, self._style, self._skill = fleet, style, skill
-        self.code = Code(_drive_alone, (CarState, World, Guide, Controls))
+        self.code = Code(
+            _race if fleet.seating.grid > 1 else _drive_alone, (CarState, World, Guide, Controls)
+        )
         self._planned = np.zeros((len(fleet.fits), len(fleet.tracks)), bool)
         self._starts = empty_table(Start, self._planned.size)
         self._marks, self._used = empty_table(Mark, 1), 0
@@ -60,9 +63,8 @@ class Racer:
         guide.link(
             "models", pack_table(Model, **{name: [each[name] for each in models] for name in models[0]})
         )
-        guide.link(
-            "gains", pack_quads(Gains, np.vstack([steering_gains(fit, fleet.period) for fit in fleet.fits]))
-        )
+        gains = [steering_gains(fit, fleet.period) for fit in fleet.fits]
+        guide.link("gains", pack_quads(Gains, np.vstack(gains)))
         guide.link("starts", self._starts)
         guide.link("marks", self._marks)
         guide.link("drive", self.code)
@@ -116,6 +118,14 @@ def _act(car: CarState, world: World, view: View, feel: Feel, room: Room, wish: 
 @routine
 def _drive_alone(car: CarState, world: World, guide: Guide, wish: Controls) -> None:
     _act(car, world, look(car, world, guide), feel_tyres(car, world), open_road(), wish)
+
+
+@routine
+def _race(car: CarState, world: World, guide: Guide, wish: Controls) -> None:
+    view, feel = look(car, world, guide), feel_tyres(car, world)
+    _act(
+        car, world, view, feel, room_among_rivals(car, world, view, forces_now(car, world, view, feel)), wish
+    )
 
 
 @kernel

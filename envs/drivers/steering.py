@@ -23,7 +23,7 @@ INSIDE = 0.05
 """Wheelbases by which it aims inside at the limit of grip, to keep the loaded wheels off the grass."""
 MOST_CORRECTION = 0.6
 """Share of the steering of the tightest bend at its speed that it uses to come back to a path."""
-CROSSING_PACE, CROSSING_ANGLE = 0.5, 0.5
+CROSSING_PACE, CROSSING_ANGLE = 0.5, 0.7
 """The most wheelbases per beat, and the most rad, at which it makes for a path."""
 
 
@@ -42,7 +42,7 @@ def steer(car: CarState, world: World, view: View, feel: Feel, room: Room) -> La
     here, offset = view.here, car.ground.offset
     line, lane = (_hold(car, view, feel, way) for way in (own_line(view), lane_at(view, offset)))
     free = _toward(car, view, line, here.offset)
-    wanted = where(room.goal == room.goal, _toward(car, view, lane, room.goal), free)
+    wanted = blend(free, _toward(car, view, lane, room.goal), room.urge)
     right, left = minimum(here.right_offset, here.offset), maximum(here.left_offset, here.offset)
     least = _toward(car, view, lane, clamp(room.least, right, left), side=-1)
     most = _toward(car, view, lane, clamp(room.most, right, left), side=1)
@@ -70,7 +70,8 @@ def _hold(car: CarState, view: View, feel: Feel, way: Way) -> _Hold:
 def _toward(car: CarState, view: View, hold: _Hold, offset: Lanes, side: int = 0) -> Lanes:
     """A bound, on the left for a `side` of 1, may be neared at any rate that leaves room to turn away."""
     gains, pace, away = view.gains, maximum(view.motion.pace, CREEP_PACE), hold.offset - offset
-    pull = gains.offset * away / sqrt(maximum(abs(away) / view.model.near, 1.0))
+    near = view.model.near * maximum(1.0 / pace**2, 1.0)
+    pull = gains.offset * away / sqrt(maximum(abs(away) / near, 1.0))
     crossing = gains.course * minimum(CROSSING_PACE / pace, CROSSING_ANGLE)
     pull = pull if side < 0 else minimum(pull, crossing)
     pull = pull if side > 0 else maximum(pull, -crossing)

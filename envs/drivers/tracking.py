@@ -13,9 +13,11 @@ PACES = (1.0 + PACE_STEP * np.arange(21)) ** 4
 """The speeds that have gains, in units of sqrt(wheelbase * gravity)."""
 STIFFNESS_SHARE = 0.75
 """Of the tyres' own, since they soften near the limit."""
-OFFSET, DRIFT, SLIP = 0.15, 0.25, 0.4
+OFFSET, DRIFT, SLIP = 0.4, 0.45, 0.4
 """Errors that each cost as much as the steering of the tightest bend at that speed: in wheelbases, in units
 of sqrt(wheelbase * gravity) across the line, and in shares of that steering."""
+MOST_STEERING = 0.25
+"""rad. That steering counts as no more, since the wheels take time to turn so far."""
 LEAN_LEAD, LEAN_RETURN_TIME = 1.0, 3.5
 """A motorcycle must lean before it turns. In units of sqrt(wheelbase / gravity), by how much its rider
 steers ahead, and takes out an error of line."""
@@ -46,7 +48,7 @@ def _gains(fit: PackedCar, period: float, speed: float) -> Floats:
     sizes = np.array(
         [OFFSET * wheelbase, DRIFT * np.sqrt(wheelbase * car.gravity) / speed, SLIP * steering, np.inf]
     )
-    cost = solve_discrete_are(drift, push, np.diag((steering / sizes) ** 2), np.eye(1))
+    cost = solve_discrete_are(drift, push, np.diag((min(steering, MOST_STEERING) / sizes) ** 2), np.eye(1))
     return np.asarray((push.T @ cost @ drift / (1 + push.T @ cost @ push))[0])
 
 

@@ -247,5 +247,5 @@ def wall_beside(road: Road, point: Vec3) -> tuple[Lanes, Vec3]:
     return (wall - abs(place.offset)) / sqrt(1.0 + splay * splay), normal
 
 
-def road_grip(sample: Sample) -> Lanes:
+def road_grip(sample: Sample | Road) -> Lanes:
     return surface_properties(sample.surfaces & (2**SURFACE_BITS - 1))[0]
