@@ -99,7 +99,8 @@ class Stages:
         names = ["steer_scale", "steer_offset"] * self._is_ratio_known
         if faults.get("steer_delay", 0) > 0:
             names.append("steer_delay")
-            self._notes.append(_delay_note(faults["steer_delay"], car.steering.lag))
+            gain = car.steering.gain * (faults.get("steer_scale", 1.0) if self._is_ratio_known else 1.0)
+            self._notes.append(_delay_note(faults["steer_delay"], car.steering.lag, gain))
         listed = [*unknowns.in_place_of(car, {name: faults.pop(name) for name in names if name in faults})]
         if not listed:
             return outcome
@@ -114,14 +115,15 @@ def _unaided(aided: Candidate) -> Candidate:
     return aided._replace(car=aided.car.replace({"speed_control.assists": False}))
 
 
-def _delay_note(delay: float, lag: float) -> str:
-    """Whole steps of delay, with the rest of it as lag."""
+def _delay_note(delay: float, lag: float, gain: float) -> str:
+    """Whole steps of delay, and the rest as lag. `gain` is from before it made up for a longer lag."""
     ways = []
     for hz in CONTROL_RATES:
         if steps := math.floor(delay * hz + 0.25):
             rest = max(lag + delay - steps / hz, 0)
             ways.append(f"action_delay = {steps} and steering.lag = {rest:.3f} at control_hz = {hz}")
-    apart = f". To keep them apart in an env, set {'; or '.join(ways)}" if ways else ""
+    first = f"steering.gain = {gain:.3g}, with " * (gain != 1)
+    apart = f". To keep them apart in an env, set {first}{'; or '.join(ways)}" if ways else ""
     return (
         f"The steering has a delay of {delay:.3f} s, and then a lag of {lag:.3f} s. The car's steering.lag "
         f"stands for both, so it needs no action_delay{apart}"
