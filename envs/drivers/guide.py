@@ -81,6 +81,8 @@ class Model(NamedTuple):
     """s."""
     near: Lanes
     """m. Beyond this, an error of offset counts as its root, so that the car does not overshoot."""
+    berth: Lanes
+    """m that it leaves beside another car."""
     effort: Lanes
     """The share of the engine's spare force that the driver uses."""
 
@@ -219,7 +221,11 @@ def lane_at(view: View, offset: Lanes) -> Way:
     return Way(inside, blend(here.right_heading, here.left_heading, share), curvature, *speeds)
 
 
+def astray(car: CarState, view: View) -> Lanes:
+    """0 to 1, how far the car is off its line."""
+    return between(abs(car.ground.offset - view.here.offset) / car.spec.wheelbase, *ASTRAY)
+
+
 def off_line(car: CarState, view: View, room: Room) -> Lanes:
-    """0 to 1, how far the car must go by the lanes."""
-    away = abs(car.ground.offset - view.here.offset) / car.spec.wheelbase
-    return maximum(between(away, *ASTRAY), room.hemmed)
+    """0 to 1, how far it must go by the lanes."""
+    return maximum(astray(car, view), room.hemmed)

@@ -27,6 +27,8 @@ DELAY_LOSS, SHORT_PERIOD = 0.8, 0.17
 """Grip that is kept in hand, per beat of the control period beyond the second."""
 NEAR = 0.3
 """Wheelbases, for `Model.near`."""
+BERTH, RIDER_BERTH = 0.5, 1.0
+"""Beside another car: in widths, and in wheelbases for a motorcycle, which is slow to change its line."""
 EDGE_GAP = 0.1
 """Widths of the car between a lane and its edge."""
 LANE_RADIUS = 1.3
@@ -55,6 +57,7 @@ def model_numbers(fit: PackedCar, skill: float) -> dict[str, float]:
         "rear_arm": -arms[arms < 0].mean(),
         "steering_lead": leans * LEAN_LEAD * (chassis.wheelbase / chassis.gravity) ** 0.5,
         "near": FAR if leans else NEAR * chassis.wheelbase,
+        "berth": RIDER_BERTH * chassis.wheelbase if leans else BERTH * footprint(fit.sheet)[1],
         "effort": pace_of(skill) ** 2,
     }
 

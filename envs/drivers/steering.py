@@ -23,6 +23,8 @@ INSIDE = 0.05
 """Wheelbases by which it aims inside at the limit of grip, to keep the loaded wheels off the grass."""
 MOST_CORRECTION = 0.6
 """Share of the steering of the tightest bend at its speed that it uses to come back to a path."""
+MOST_KEENNESS = 3.0
+"""By which an error of offset counts more at a crawl, so that the car can steer round another."""
 CROSSING_PACE, CROSSING_ANGLE = 0.5, 0.7
 """The most wheelbases per beat, and the most rad, at which it makes for a path."""
 
@@ -70,8 +72,8 @@ def _hold(car: CarState, view: View, feel: Feel, way: Way) -> _Hold:
 def _toward(car: CarState, view: View, hold: _Hold, offset: Lanes, side: int = 0) -> Lanes:
     """A bound, on the left for a `side` of 1, may be neared at any rate that leaves room to turn away."""
     gains, pace, away = view.gains, maximum(view.motion.pace, CREEP_PACE), hold.offset - offset
-    near = view.model.near * maximum(1.0 / pace**2, 1.0)
-    pull = gains.offset * away / sqrt(maximum(abs(away) / near, 1.0))
+    keenness = clamp(1.0 / pace**2, 1.0, MOST_KEENNESS)
+    pull = keenness * gains.offset * away / sqrt(maximum(abs(away) / view.model.near, 1.0))
     crossing = gains.course * minimum(CROSSING_PACE / pace, CROSSING_ANGLE)
     pull = pull if side < 0 else minimum(pull, crossing)
     pull = pull if side > 0 else maximum(pull, -crossing)

@@ -1,265 +1,194 @@
 """The room that the other cars of a race leave a driver.
 
 Two cars are in file, and the one behind keeps its distance; or they are abreast, and each keeps to its side.
-They count as abreast from the moment that the one behind could no longer brake to stay there. A driver that
-is held up moves to the side with room, if it is slow enough for the lane there and quicker on it.
+They count as abreast from the moment that the one behind could no longer brake to stay there. A driver tries
+to pass the car that holds it up most, if it would gain on it and has the grip to leave its line.
 """
 
 from typing import NamedTuple
 
-from slipangle.envs.drivers.guide import FAR, Room, View, between, lane_at, open_road
+from slipangle.envs.drivers.guide import FAR, Room, View, between
 from slipangle.envs.drivers.pedals import Forces
-from slipangle.physics.ground.road import MIN_STRETCH, road_grip
+from slipangle.envs.drivers.sightings import (
+    CRAWL,
+    HARD_BRAKING,
+    MOVING_OVER,
+    Driver,
+    Rival,
+    sight,
+    take_stock,
+)
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.races.grid import gap_along, race_of, rival
+from slipangle.physics.races.grid import rival
 from slipangle.physics.simd import (
     Ints,
     Lanes,
     Mask,
     blend,
     clamp,
-    dot,
     formula,
     inlined,
     lanes,
     maximum,
     minimum,
-    pick,
     ramp,
     sqrt,
     where,
     with_sign,
 )
 
-BERTH, LEAST_BERTH = 0.5, 0.15
-"""Widths of the car that it leaves beside another, and under which the two are in file."""
-SPACING, PARKED_SPACING = 0.5, 1.8
+SPACING, PARKED_SPACING = 0.5, 2.0
 """Lengths of the car that it leaves behind one that moves, and behind one that it must steer round."""
 OVERLAP = 0.25
 """Lengths within which two cars are abreast at any speed."""
-SWEEP = 1.2
-"""A car counts as wider by this times the curvature and its half length squared."""
+CRAWL_GAPS = (0.1, 0.4)
+"""Lengths behind a car at which it stops, and at which it may crawl."""
+CLOSE = (3.0, 1.5)
+"""Lengths behind a car, between which to be beside it comes to count as a pass even on the line."""
 EDGE = (0.15, 0.45)
 """Wheelbases per beat that it would gain on a rival, between which it comes to try a pass."""
-HEADWAY = 0.5
-"""Beats that it follows by, besides a control step."""
-FORESIGHT = 1.0
-"""Beats over which it carries on a car's drift across the road."""
-MOVING_OVER = 3.0
-"""Beats that it allows for pulling out."""
-SURE_BRAKING, HARD_BRAKING = 0.7, 1.25
-"""The share of its brakes that it counts on anywhere, and the multiple of that which it has in need."""
-CRAWL = 0.5
-"""Wheelbases per beat at which it steers round a car that stands."""
-RESERVE = (0.95, 0.8)
-"""Shares of its lane's speed between which it becomes free to pull out."""
-TOO_FAST, QUICKER = 1.04, 1.03
-"""To pass, it must be under the first times its lane's speed, and the lane the second times the rival's."""
+QUICKER = (1.0, 1.06)
+"""The same for its lane's speed over the rival's."""
+PULLING_OUT, STAYING_OUT = (0.95, 0.8), (1.08, 1.02)
+"""Its own speed over its lane's, at which it has no grip for each, and enough."""
 
 
-class Sighting(NamedTuple):
-    """A car as the others see it, in the directions of the road."""
-
-    offset: Lanes
-    speed: Lanes
-    soon: Lanes
-    """Its speed after the headway, if it is slowing."""
-    bound_for: Lanes
-    """Its speed after moving over, at its present throttle."""
-    drift: Lanes
-    """m/s to the left of its lane."""
-    half_length: Lanes
-    half_width: Lanes
-    stretch: Lanes
-    braking: Lanes
-    plan: Lanes
-    left: Lanes
-    right: Lanes
-    """These three are the speed of the line there, and the offsets of the lanes."""
-    solid: Mask
-
-
-class Driver(NamedTuple):
-    seen: Sighting
-    slant: Lanes
-    """The sine of its heading from the road's."""
-    length: Lanes
-    width: Lanes
-    beat: Lanes
-    headway: Lanes
-    crawl: Lanes
-    lane_speed: Lanes
-    reserve: Lanes
-    """0 to 1, how far it has the grip to move over."""
-    could: Lanes
-    """Its speed after moving over, if nothing held it up."""
-    most_braking: Lanes
-
-
-class Pair(NamedTuple):
-    """Where a rival is from a driver."""
-
-    ahead: Mask
-    clear: Lanes
-    """m from nose to tail; negative if they overlap."""
-    side: Lanes
-    """1 if it is to the left, and -1 to the right."""
-    beside: Lanes
-    """m from flank to flank; negative if they overlap."""
-    braking: Lanes
-    """m/s2 that the one behind can count on between them."""
-
-
-class Traffic(NamedTuple):
-    room: Room
-    crawling: Lanes
-    """The speed that is left if the driver can make for its goal."""
-    held_to: Lanes
-    """The speed behind the car that the goal leads past."""
+class _Traffic(NamedTuple):
+    least: Lanes
+    most: Lanes
+    leader: Ints
+    """The lane of the car that holds the driver up most."""
+    behind_leader: Lanes
+    behind_others: Lanes
+    """The speeds at which it can follow."""
 
 
 @inlined
 def room_among_rivals(car: CarState, world: World, view: View, forces: Forces) -> Room:
-    driver, traffic = _driver(car, world, view, forces), _no_traffic()
+    driver, traffic = take_stock(car, world, view, forces), _no_traffic(world)
     for number in range(1, world.grid.size):
         traffic = _with_rival(traffic, car, driver, rival(world, number))
-    return _settled(traffic, driver)
+    return _room(traffic, car, driver)
 
 
 @formula
-def _no_traffic() -> Traffic:
-    return Traffic(open_road(), lanes(FAR), lanes(FAR))
+def _no_traffic(world: World) -> _Traffic:
+    return _Traffic(lanes(-FAR), lanes(FAR), world.grid.first, lanes(FAR), lanes(FAR))
 
 
 @formula
-def _driver(car: CarState, world: World, view: View, forces: Forces) -> Driver:
-    spec, road, here, beat = car.spec, car.ground.road, view.here, view.motion.beat
-    half, lane, headway = spec.outline.half, lane_at(view, car.ground.offset), HEADWAY * beat + world.period
-    speed, across = _on_road(car, car.velocity.x, car.velocity.y)
-    cos, sin = _on_road(car, car.ahead.x, car.ahead.y)
-    slowing = minimum(dot(car.acceleration, car.ahead) * cos, 0.0)
-    grip = view.model.braking * road_grip(road)
-    gain, bend = MOVING_OVER * beat / spec.mass, maximum(abs(here.bend), abs(view.later.bend))
-    seen = Sighting(
-        car.ground.offset + sin * spec.outline.centre.x,
-        speed,
-        maximum(speed + slowing * headway, minimum(speed, 0.0)),
-        speed + gain * (blend(forces.closed, forces.full, car.controls.throttle) - forces.steady),
-        across - speed * lane.heading,
-        abs(cos) * half.x + abs(sin) * half.y,
-        abs(sin) * half.x + abs(cos) * half.y + SWEEP * bend * half.x**2,
-        maximum(1.0 - road.curvature * car.ground.offset, MIN_STRETCH),
-        SURE_BRAKING * spec.gravity * grip,
-        *(here.speed, here.left_offset, here.right_offset),
-        ~race_of(car, world).passes_through,
+def _with_rival(traffic: _Traffic, car: CarState, driver: Driver, others: Ints) -> _Traffic:
+    other = sight(car, driver, others)
+    is_abreast, bound = other.seen.is_solid & _is_abreast(driver, other), _bound(driver, other)
+    has_lane = is_abreast & _has_room(driver, other, -other.side) & _keeps_lane(driver)
+    follows = _is_in_file(driver, other) | (_is_on_road(driver, other) & ~has_lane)
+    speed = where(other.seen.is_solid & other.is_ahead & follows, _speed_behind(driver, other), FAR)
+    leads = speed < traffic.behind_leader
+    return _Traffic(
+        where(is_abreast & (other.side < 0.0), maximum(traffic.least, bound), traffic.least),
+        where(is_abreast & (other.side > 0.0), minimum(traffic.most, bound), traffic.most),
+        where(leads, others, traffic.leader),
+        where(leads, speed, traffic.behind_leader),
+        minimum(traffic.behind_others, where(leads, traffic.behind_leader, speed)),
     )
-    most = grip * (spec.gravity + spec.downforce / spec.mass * speed**2) * HARD_BRAKING
-    sizes = 2.0 * half.x, 2.0 * half.y, beat, headway, CRAWL * spec.wheelbase / beat
-    lane_speed = minimum(lane.speed, lane.later_speed)
-    reserve = between(speed / lane_speed, *RESERVE)
-    could = speed + gain * (forces.most * forces.easing - forces.steady)
-    return Driver(seen, sin, *sizes, lane_speed, reserve, could, most)
 
 
-def _on_road(car: CarState, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
-    road = car.ground.road
-    return x * road.cos + y * road.sin, y * road.cos - x * road.sin
+def _is_in_file(driver: Driver, other: Rival) -> Mask:
+    closing = minimum(other.side * (other.seen.drift - driver.seen.drift), 0.0)
+    return other.beside + closing < driver.least_berth
 
 
-def _pair(driver: Driver, other: Sighting, along: Lanes) -> Pair:
-    """Of the driver's own car, only the part that is nearest the other counts."""
-    own, reach = driver.seen, 0.5 * driver.length
-    gap = clamp(along, -FAR, FAR) * 0.5 * (own.stretch + other.stretch)
-    first, last = (clamp(gap + way * other.half_length, -reach, reach) for way in (-1.0, 1.0))
-    across = other.offset - own.offset - 0.5 * driver.slant * (first + last)
-    widths = other.half_width + 0.5 * (driver.width + abs(driver.slant) * (last - first))
-    # Where the plan itself slows from one to the other, that much is known to be possible.
-    planned = with_sign(0.5, gap) * (own.plan**2 - other.plan**2) / maximum(abs(gap), driver.length)
-    braking = maximum(where(gap > 0.0, own.braking, other.braking), minimum(planned, driver.most_braking))
-    clear = abs(gap) - own.half_length - other.half_length
-    return Pair(gap > 0.0, clear, with_sign(1.0, across), abs(across) - widths, braking)
+def _is_abreast(driver: Driver, other: Rival) -> Mask:
+    """A driver may swerve for a car that is partly ahead of it, but not for one that is partly behind."""
+    excess = _signed_square(driver.seen.speed) - _signed_square(other.seen.speed)
+    excess = maximum(where(other.is_ahead, excess, -excess), 0.0)
+    is_late = excess > 2.0 * HARD_BRAKING * other.braking * (other.clear - OVERLAP * driver.length)
+    is_aside = other.beside > where(other.is_ahead, -0.5 * driver.width, -driver.least_berth)
+    return is_late & (is_aside | (other.clear < 0.0))
 
 
-def _are_abreast(driver: Driver, other: Sighting, pair: Pair) -> Mask:
-    excess = driver.seen.speed * abs(driver.seen.speed) - other.speed * abs(other.speed)
-    excess = maximum(where(pair.ahead, excess, -excess), 0.0)
-    return excess > 2.0 * HARD_BRAKING * pair.braking * (pair.clear - OVERLAP * driver.length)
+def _is_on_road(driver: Driver, other: Rival) -> Mask:
+    """Any such car is followed unless it is being passed, since the line may soon cross its path."""
+    seen, reach = other.seen, _reach(driver, other, driver.least_berth)
+    return (seen.offset - reach < seen.left) & (seen.offset + reach > seen.right)
 
 
-def _following(driver: Driver, other: Sighting, pair: Pair) -> tuple[Lanes, Lanes]:
-    """The speed from which it could stop behind a rival ahead, and whether that will soon hold it up."""
-    own, delay = driver.seen, pair.braking * driver.headway
-    standing = ramp(1.0 - other.speed / driver.crawl)
-    spacing = driver.length * (SPACING + (PARKED_SPACING - SPACING) * standing)
-    square = other.soon * abs(other.soon) * minimum(own.braking / other.braking, 1.0)
-    limit = sqrt(maximum(square + 2.0 * pair.braking * (pair.clear - spacing), 0.0) + delay**2) - delay
-    closing = maximum(own.speed - other.speed, 0.0) * MOVING_OVER * driver.beat + driver.length
-    needed = (own.speed * (own.speed + 2.0 * delay) - square) / (2.0 * pair.braking) + spacing
-    return limit, ramp(2.0 * (needed + closing - pair.clear) / closing)
+def _has_room(driver: Driver, other: Rival, side: Lanes) -> Mask:
+    seen = other.seen
+    room = where(side > 0.0, seen.left - seen.offset, seen.offset - seen.right)
+    return room > _reach(driver, other, driver.least_berth)
 
 
-def _way_past(driver: Driver, other: Sighting, pair: Pair) -> tuple[Lanes, Mask, Mask]:
-    """The offset at which to pass, and whether there is any. It leans to the side that the driver is on."""
-    least = other.half_width + (0.5 + LEAST_BERTH) * driver.width
-    left, right = other.offset + least < other.left, other.offset - least > other.right
-    leaning = driver.seen.offset + 0.25 * (other.left + other.right) - 1.5 * other.offset
-    side = where(left & (~right | (leaning > 0.0)), 1.0, -1.0)
-    goal = other.offset + side * (other.half_width + (0.5 + BERTH) * driver.width)
-    return clamp(goal, other.right, other.left), left | right, where(pair.side > 0.0, right, left)
+def _reach(driver: Driver, other: Rival, berth: Lanes) -> Lanes:
+    """From the middle of one car to that of the other."""
+    return other.seen.half_width + 0.5 * driver.width + berth
 
 
-def _bound(driver: Driver, other: Sighting, pair: Pair) -> Lanes:
+def _keeps_lane(driver: Driver) -> Mask:
+    return driver.seen.speed < sum(STAYING_OUT) / 2 * driver.seen.lane_speed
+
+
+def _bound(driver: Driver, other: Rival) -> Lanes:
     """The nearest that the driver may come. A car that is wholly behind does not push it aside."""
-    nearing = minimum(pair.side * other.drift, 0.0) * FORESIGHT * driver.beat
-    free = pair.beside - BERTH * driver.width + nearing
-    return driver.seen.offset + pair.side * where(~pair.ahead & (pair.clear > 0.0), maximum(free, 0.0), free)
+    free = other.beside - driver.berth + minimum(other.side * other.seen.drift, 0.0)
+    is_behind = ~other.is_ahead & (other.clear > 0.0)
+    return driver.seen.offset + other.side * where(is_behind, maximum(free, 0.0), free)
+
+
+def _stopping_room(driver: Driver, other: Rival) -> Lanes:
+    """m in which it must stop if the rival brakes."""
+    standing = ramp(1.0 - other.seen.speed / driver.crawl)
+    spacing = driver.length * (SPACING + (PARKED_SPACING - SPACING) * standing)
+    square = _signed_square(other.seen.soon) * minimum(driver.seen.braking / other.seen.braking, 1.0)
+    return other.clear - spacing + 0.5 * square / other.braking
+
+
+def _speed_behind(driver: Driver, other: Rival) -> Lanes:
+    """Negative if it is too near even to stand, so that the nearest of a queue comes first."""
+    delay = other.braking * driver.headway
+    square = 2.0 * other.braking * _stopping_room(driver, other) + delay**2
+    return with_sign(sqrt(abs(square)), square) - delay
+
+
+def _signed_square(value: Lanes) -> Lanes:
+    return value * abs(value)
 
 
 @formula
-def _with_rival(traffic: Traffic, car: CarState, driver: Driver, seats: Ints) -> Traffic:
-    own, other, room = driver.seen, pick(driver.seen, seats), traffic.room
-    pair, berth = _pair(driver, other, gap_along(car, seats)), LEAST_BERTH * driver.width
-    (limit, nearness), (goal, has_way, has_side) = (
-        _following(driver, other, pair),
-        _way_past(driver, other, pair),
-    )
-    leads = other.solid & pair.ahead
-    closing = minimum(pair.side * (other.drift - own.drift), 0.0) * FORESIGHT * driver.beat
-    in_file, is_apart = pair.beside + closing < berth, (pair.beside > berth) & has_side
-    needed = other.half_width + 0.5 * driver.width + berth
-    on_road = (other.offset < other.left + needed) & (other.offset > other.right - needed)
-    in_lane = own.speed < TOO_FAST * driver.lane_speed
-    urge = nearness * between((driver.could - other.bound_for) * CRAWL / driver.crawl, *EDGE)
-    passing = leads & (urge > 0.0) & in_lane & (driver.lane_speed > QUICKER * other.speed) & has_way
-    abreast = (
-        other.solid
-        & _are_abreast(driver, other, pair)
-        & ((pair.beside > where(pair.ahead, -0.5 * driver.width, -berth)) | (pair.clear < 0.0))
-    )
-    keeps = abreast | (passing & is_apart)
-    follows = leads & (in_file | (on_road & ~(keeps & in_lane & has_side)))
-    bound, pulls_out = (
-        _bound(driver, other, pair),
-        passing & ~is_apart & (pair.clear > 0.0) & (limit < traffic.held_to),
-    )
-    crawl = where(passing, driver.crawl * ramp(4.0 * pair.clear / driver.length - 0.5), 0.0)
-    room = Room(
-        maximum(room.least, where(keeps & (pair.side < 0.0), bound, -FAR)),
-        minimum(room.most, where(keeps & (pair.side > 0.0), bound, FAR)),
-        where(pulls_out, goal, room.goal),
-        where(pulls_out, urge * driver.reserve, room.urge),
-        room.hemmed,
-        minimum(room.speed, where(follows, limit, FAR)),
-    )
-    crawling = minimum(traffic.crawling, where(follows, maximum(limit, crawl), FAR))
-    return Traffic(room, crawling, where(pulls_out, limit, traffic.held_to))
+def _room(traffic: _Traffic, car: CarState, driver: Driver) -> Room:
+    """A pass is given up if another car blocks it."""
+    own, leader = driver.seen, sight(car, driver, traffic.leader)
+    (goal, has_way), slack = _way_past(driver, leader), driver.berth - driver.least_berth
+    is_open = has_way & (goal > traffic.least - slack) & (goal < traffic.most + slack)
+    is_out = ~_is_in_file(driver, leader) & _has_room(driver, leader, -leader.side)
+    urge = where(is_open & (traffic.behind_leader < FAR), _urge(driver, leader, is_out), 0.0)
+    gap = between(leader.clear / driver.length, *CRAWL_GAPS)
+    crawl = urge * driver.crawl * maximum(gap, ramp(2.0 * leader.beside / driver.least_berth))
+    speed = maximum(traffic.behind_leader, crawl) + where(is_out, urge * (own.speed + driver.crawl), 0.0)
+    hemmed = maximum(urge, lanes((traffic.least > own.right) | (traffic.most < own.left)))
+    return Room(traffic.least, traffic.most, goal, urge, hemmed, minimum(speed, traffic.behind_others))
 
 
-@formula
-def _settled(traffic: Traffic, driver: Driver) -> Room:
-    """A goal that another car blocks is given up."""
-    room, own, slack = traffic.room, driver.seen, (BERTH - LEAST_BERTH) * driver.width
-    is_open = (room.goal > room.least - slack) & (room.goal < room.most + slack)
-    is_bound = (room.least > own.right) | (room.most < own.left)
-    urge, speed = where(is_open, room.urge, 0.0), where(is_open, traffic.crawling, room.speed)
-    return room._replace(urge=urge, hemmed=maximum(urge, lanes(is_bound)), speed=speed)
+def _way_past(driver: Driver, other: Rival) -> tuple[Lanes, Mask]:
+    """The offset at which to pass, and whether there is any. It leans to the side that the driver is on."""
+    seen, offset = other.seen, driver.seen.offset
+    left, right = (_has_room(driver, other, lanes(side)) for side in (1.0, -1.0))
+    leaning = offset - seen.offset + 0.5 * (0.5 * (seen.left + seen.right) - seen.offset)
+    side = where(left & (~right | (leaning > 0.0)), 1.0, -1.0)
+    away = maximum(_reach(driver, other, driver.berth), side * (offset - seen.offset))
+    goal = clamp(seen.offset + side * away, seen.right, seen.left)
+    return clamp(goal, driver.seen.right, driver.seen.left), left | right
+
+
+def _urge(driver: Driver, other: Rival, is_out: Mask) -> Lanes:
+    """0 to 1. It must soon be held up, be the quicker, and have the grip."""
+    speed, seen = driver.seen.speed, other.seen
+    closing = maximum(speed - seen.speed, 0.0) * MOVING_OVER * driver.beat + driver.length
+    needed = speed * (0.5 * speed / other.braking + driver.headway) + closing
+    nearness = ramp(2.0 * (needed - _stopping_room(driver, other)) / closing)
+    edge = between((driver.could - seen.bound_for) * CRAWL / driver.crawl, *EDGE)
+    quicker = between(seen.lane_speed / maximum(seen.speed, 0.1 * driver.crawl), *QUICKER)
+    used = speed / driver.seen.lane_speed
+    stays = where(is_out, maximum(driver.astray, between(other.clear / driver.length, *CLOSE)), 0.0)
+    grip = blend(between(used, *PULLING_OUT), between(used, *STAYING_OUT), stays)
+    return nearness * edge * quicker * grip
