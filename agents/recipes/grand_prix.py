@@ -1,7 +1,9 @@
 """How races are trained and scored."""
 
+import functools
 import operator
 
+from slipangle.agents.drivers.racing import RaceDriver
 from slipangle.agents.recipes.base import CONFIG_1, Figures, Info, Recipe, mean
 from slipangle.agents.recipes.racing import RACING
 from slipangle.envs.core.aids import AIDS
@@ -19,7 +21,7 @@ GRAND_PRIX = Recipe(
     env_id="slipangle/GrandPrix-v0",
     minutes=30.0,
     config=CONFIG_1,
-    driver=RACING.driver,
+    driver=functools.partial(RaceDriver, style="scripted"),
     goal="",
     goal_field="is_success",
     figures=_race_figures,
