@@ -53,6 +53,7 @@ _ENDINGS = {
     "stall": "Stalled",
     "wrong_way": "Turned the wrong way",
     "finish": "Reached the finish",
+    "flag": "The race was over",
     "diverged": "The simulation diverged",
     **dict.fromkeys(("time_limit", "window_closed", "stopped", "custom"), "Stopped"),
 }

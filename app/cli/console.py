@@ -159,9 +159,13 @@ def show_episode(episode: Info) -> None:
     track = f"{episode['track']} ({episode['track_length']:,.0f} m)"
     if episode["end_reason"] == "lap" and "lap_time" in episode:
         line = f"Lapped {track} in {episode['lap_time']:.2f} s from a standing start."
+    elif episode.get("has_finished"):
+        line = f"Finished {track} in {episode['finish_time']:.2f} s."
     else:
         place = f"and {episode['progress']:,.0f} m of" if "progress" in episode else "on"
         line = f"{ending(episode['end_reason'])} after {episode['seconds']:.1f} s {place} {track}."
+    if "start_position" in episode:
+        line += f" Position {episode['position']}, from {episode['start_position']} on the grid."
     if "score" in episode:
         line += f" Score {episode['score']:,.0f}."
     elif episode["end_reason"] != "lap" and episode.get("best_lap_time"):

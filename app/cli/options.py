@@ -26,6 +26,15 @@ Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in plac
 Tracks = Annotated[
     list[str] | None, Option(metavar="NAME|FILE", help="In place of generated ones; repeat it for several.")
 ]
+Grid = Annotated[int | None, Option(metavar="N", help="Races: how many cars.")]
+Opponents = Annotated[
+    list[str] | None,
+    Option(metavar="P", help="Races: the policy of the other cars; repeat it for several, taken in turn."),
+]
+Laps = Annotated[int | None, Option(metavar="N", help="Races: how many laps.")]
+Skill = Annotated[
+    float | None, Option(metavar="0..1", help="Races: the pace of scripted and expert opponents.")
+]
 Flying = Annotated[bool, Option("--flying", help="Racing: drive two laps, and time the second.")]
 Line = Annotated[bool, Option(help="Racing: set each lap against the quickest line.")]
 Seed = Annotated[int, Option(metavar="N", help="Picks the tracks and the starts.")]

@@ -7,7 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from slipangle.cli.options import Car, Json, Policy, Seed, Task, Track, given, print_json
+from slipangle.cli.options import (
+    Car,
+    Grid,
+    Json,
+    Laps,
+    Opponents,
+    Policy,
+    Seed,
+    Skill,
+    Task,
+    Track,
+    given,
+    one_or_many,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from slipangle.viewer.viewing import Viewing
@@ -22,6 +36,7 @@ Size = Annotated[
 ]
 Seconds = Annotated[float | None, Option(metavar="S", help="Stop after this much driving.")]
 Camera = Annotated[str, Option(metavar="follow|overhead|track", help="Where to look from.")]
+Seat = Annotated[int | None, Option(metavar="N", help="Races: the car to look at, from 0.")]
 Hud = Annotated[bool, Option(help="Show the instruments.")]
 Debug = Annotated[bool, Option("--debug", help="Show wheel probes, tyre forces and sensors.")]
 
@@ -35,22 +50,37 @@ def watch(
     size: Size = None,
     seconds: Seconds = None,
     camera: Camera = "follow",
+    seat: Seat = None,
     hud: Hud = True,
     debug: Debug = False,
     car: Car = None,
     track: Track = None,
+    grid: Grid = None,
+    opponents: Opponents = None,
+    laps: Laps = None,
+    skill: Skill = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Watch a driver on a track that it never saw, or on --track."""
     viewing = _viewing(
-        size, camera, hud, debug, video=video, record=record, overwrite=overwrite, seconds=seconds, seed=seed
+        size,
+        camera,
+        hud,
+        debug,
+        seat,
+        video=video,
+        record=record,
+        overwrite=overwrite,
+        seconds=seconds,
+        seed=seed,
     )
     from slipangle.cli import console
     from slipangle.viewer import watching
 
+    env = given(car=car, track=track, grid=grid, opponents=one_or_many(opponents), laps=laps, skill=skill)
     with console.Meter("Filming" if video else "Driving") as meter:
-        episode = watching.watch(task, policy, viewing, meter.update, **given(car=car, track=track))
+        episode = watching.watch(task, policy, viewing, meter.update, **env)
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | episode)
     else:
@@ -62,7 +92,11 @@ def play(
     task: Task,
     ghost: Annotated[
         str | None,
-        Option(metavar="P", help="The policy to race against, or 'none'.", show_default="pretrained"),
+        Option(
+            metavar="P",
+            help="The policy to race against, or 'none'.",
+            show_default="pretrained; none in a race",
+        ),
     ] = None,
     record: Record = None,
     overwrite: Overwrite = False,
@@ -72,6 +106,10 @@ def play(
     debug: Debug = False,
     car: Car = None,
     track: Track = None,
+    grid: Grid = None,
+    opponents: Opponents = None,
+    laps: Laps = None,
+    skill: Skill = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -80,7 +118,8 @@ def play(
     from slipangle.cli import console
     from slipangle.viewer import playing
 
-    session = playing.play(task, ghost, viewing, **given(car=car, track=track))
+    env = given(car=car, track=track, grid=grid, opponents=one_or_many(opponents), laps=laps, skill=skill)
+    session = playing.play(task, ghost, viewing, **env)
     if as_json:
         print_json({"task": task, "seed": seed} | session)
     else:
@@ -100,12 +139,13 @@ def replay(
     video: Video = None,
     size: Size = None,
     camera: Camera = "follow",
+    seat: Seat = None,
     hud: Hud = True,
     debug: Debug = False,
     as_json: Json = False,
 ) -> None:
     """Show a recording, or export it as a video."""
-    viewing = _viewing(size, camera, hud, debug, video=video, seconds=seconds)
+    viewing = _viewing(size, camera, hud, debug, seat, video=video, seconds=seconds)
     from slipangle.cli import console
     from slipangle.viewer import replaying
 
@@ -117,7 +157,9 @@ def replay(
         console.show_written(shown)
 
 
-def _viewing(size: str | None, camera: str, hud: bool, debug: bool, **settings: Any) -> "Viewing":
+def _viewing(
+    size: str | None, camera: str, hud: bool, debug: bool, seat: int | None = None, **settings: Any
+) -> "Viewing":
     """It also makes sure of the `render` extra, which the modules of these commands import."""
     from slipangle.envs.interfaces.display import require_pygame
     from slipangle.envs.render.scene import RenderOptions
@@ -125,7 +167,7 @@ def _viewing(size: str | None, camera: str, hud: bool, debug: bool, **settings: 
     require_pygame()
     from slipangle.viewer.viewing import Viewing
 
-    options = RenderOptions(**given(camera=camera, hud=hud, debug=debug))
+    options = RenderOptions(**given(camera=camera, hud=hud, debug=debug, seat=seat))
     return Viewing(size=_pixels(size), options=options, **settings)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ Drives = Drive | Sequence[Drive] | Mapping[str, Drive]
 
 MAX_COMPARED = 20
 BEFORE_THE_LINE = 0.05
-"""A drive that starts within this last share of a circuit starts at a negative distance."""
+"""A drive that starts within this last share of a circuit, or a grid behind it, has a negative distance."""
 
 
 class Series(NamedTuple):
@@ -42,6 +43,8 @@ def labelled(drives: Drives) -> list[tuple[str, RecordedEpisode]]:
     names = [episode.recording.path.stem for episode in episodes]
     if isinstance(drives, Mapping):
         names = [str(name) for name in drives]
+    elif len(set(names)) == 1 < len({each.seat for each in episodes}) == len(episodes):
+        names = [f"{each.seat} {Path(each.driver).name}" for each in episodes]
     elif len(set(names)) < len(names):
         names = [f"{name}, {_place(episode)}" for name, episode in zip(names, episodes, strict=True)]
     return list(zip(names, episodes, strict=True))
@@ -84,11 +87,14 @@ def stations(episode: RecordedEpisode) -> Floats:
     distance = column(episode, "distance")
     unwrapped = np.unwrap(distance, period=episode.track.length) if episode.track.closed else distance
     start, progress = distance[0], column(episode, "progress") if "progress" in episode.table else unwrapped
-    if episode.track.closed and start > (1 - BEFORE_THE_LINE) * episode.track.length:
+    to_line = max(episode.table["start_to_line"].iloc[0] - progress[0], 0) if "race" in episode.table else 0
+    if episode.track.closed and start + to_line > (1 - BEFORE_THE_LINE) * episode.track.length:
         start -= episode.track.length
     return np.asarray(start + progress - progress[0])
 
 
 def _place(episode: RecordedEpisode) -> str:
-    start = episode.table["time"].iloc[0]
-    return f"env {episode.env}, episode {episode.number}" + (f", from {start:.0f} s" if start else "")
+    start, who = episode.table["time"].iloc[0], f"env {episode.env}"
+    if "race" in episode.table:
+        who = f"race {episode.table['race'].iloc[0]}, seat {episode.seat} ({Path(episode.driver).name})"
+    return f"{who}, episode {episode.number}" + (f", from {start:.0f} s" if start else "")

@@ -1,9 +1,11 @@
-"""A person at the wheel, against the ghost of a driver."""
+"""A person at the wheel, in a race or against the ghost of a driver."""
 
 import dataclasses
+import math
 from contextlib import ExitStack, closing
 from typing import Any
 
+import numpy as np
 import pygame
 
 from slipangle.agents.evaluation.scoring import ending, episode_arguments, start_seed
@@ -11,13 +13,23 @@ from slipangle.agents.policies.loading import trained_settings
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.interfaces.single import DrivingEnv
 from slipangle.envs.policies.finding import PRETRAINED, SCRIPTED
+from slipangle.envs.races.settings import RaceSettings
 from slipangle.envs.registry import find_task
 from slipangle.envs.render.scene import Ghost, RenderOptions, Scene
-from slipangle.physics.common.errors import InputError
+from slipangle.physics.common.errors import InputError, shown
 from slipangle.viewer.controls import CHANNELS, Controls, Gamepad, wishes
 from slipangle.viewer.screen import FPS, Screen
 from slipangle.viewer.sound import EngineSound
-from slipangle.viewer.viewing import Feed, Viewing, make_env, scene_at, scene_of, start_recording, written
+from slipangle.viewer.viewing import (
+    Feed,
+    Viewing,
+    is_race,
+    make_env,
+    scene_at,
+    scene_of,
+    start_recording,
+    written,
+)
 from slipangle.viewer.watching import Drive, report_on
 
 NO_GHOST = "none"
@@ -25,6 +37,11 @@ TRACKS = 16
 """Generated, for the key that goes on to the next."""
 PATIENT = {"pedal_aid": False, "jump_aid": False, "stall_time": 1e9, "off_track": "penalty"}
 """A person may stop, and may run wide."""
+FRIENDLY_RACE = {"grid": 6, "laps": 2, "start_position": "last", "flag_time": 1e6, "stall_time": 8.0}
+"""The race waits for the person, and puts a car that is stuck back on the road."""
+SKILLS = 0.6, 0.0
+"""Of the opponents, from pole to the back, so that some are easy to pass and some are not."""
+COUNTDOWN, GO_SECONDS = 3.0, 0.8
 HELP = {
     "Up, W": "Throttle; in the air, nose up",
     "Down, S": "Brake, then reverse; nose down",
@@ -62,6 +79,7 @@ class Session:
         self.note_episode()
         _, self._info = self._env.reset(seed=start_seed(self._seed), options={"track": self._track})
         self._controls, self._time, self._started, self._screen.paused = Controls(), 0.0, False, False
+        self._wait = COUNTDOWN * is_race(self._task)
         self._before = self._after = scene_of(self._env, self._screen.renderer.options)
         self._ghost = self._rival and Feed(self._rival.scenes(self._seed, RenderOptions, self._track))
         if self._ghost:
@@ -75,10 +93,18 @@ class Session:
     def advance(self, seconds: float, keys: set[int], axes: dict[str, float]) -> None:
         if not self._started and any((*wishes(keys).values(), *axes.values())):
             self._started, self._screen.helping = True, False
-        self._time += seconds * self.running
+            if self._wait:
+                self._step(set(), {})  # In which the opponents plan their ways, which would stall the start.
+        waited = min(seconds * self.running, self._wait)
+        self._wait, self._time = self._wait - waited, self._time + seconds * self.running - waited
         while self.running and self._after.signals["time"] < self._time:
-            self._info = self._env.step(self._controls.action(keys, axes, self._after.signals, 1 / FPS))[-1]
-            self._before, self._after = self._after, scene_of(self._env, self._screen.renderer.options)
+            self._step(keys, axes)
+
+    def count(self) -> str:
+        """Down to the start of a race."""
+        if not (self._started and self._after.race) or self._time > GO_SECONDS:
+            return ""
+        return str(math.ceil(self._wait) or "Go")
 
     def scene(self) -> Scene:
         scene = scene_at(self._before, self._after, self._time)
@@ -91,7 +117,11 @@ class Session:
     def banner(self) -> str:
         if reason := self._info["end_reason"]:
             return f"{ending(reason)}. R restarts"
-        return "" if self._started else "Drive to start"
+        return "" if self._started else "Drive to start" + " the countdown" * bool(self._wait)
+
+    def _step(self, keys: set[int], axes: dict[str, float]) -> None:
+        self._info = self._env.step(self._controls.action(keys, axes, self._after.signals, 1 / FPS))[-1]
+        self._before, self._after = self._after, scene_of(self._env, self._screen.renderer.options)
 
     def _next_track(self) -> None:
         self._track = (self._track + 1) % len(self._env.tracks)
@@ -103,20 +133,31 @@ class Session:
 
 def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> Info:
     """Drive until the window is closed. Returns a report on each episode."""
+    if is_race(task):
+        if ghost not in (None, NO_GHOST):
+            raise InputError(f"ghost = {shown(ghost)} is for a car alone; in a race, give --opponents")
+        ghost, env_kwargs = NO_GHOST, _race_for_a_person(env_kwargs)
     fields = find_task(task).settings.model_fields
-    arguments = episode_arguments(task, TRACKS, viewing.seed, env_kwargs) | {"start": "line"}
     patient = {name: value for name, value in PATIENT.items() if name in fields}
+    arguments = episode_arguments(task, TRACKS, viewing.seed, env_kwargs) | patient
+    arguments |= {} if is_race(task) else {"start": "line"}
     with ExitStack() as stack:
         screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))
         env = stack.enter_context(
-            make_env(task, arguments | patient | {"actions": CHANNELS, "discrete": False, "control_hz": FPS})
+            make_env(task, arguments | {"actions": CHANNELS, "discrete": False, "control_hz": FPS})
         )
-        rival = _rival(task, ghost, env)
+        rival, env.display.own_name = _rival(task, ghost, env), "You"
         start_recording(stack, env, viewing)
         session = Session(task, env, screen, rival, viewing.seed)
         _run(session, screen, stack.enter_context(closing(EngineSound())))
         session.note_episode()
     return {"episodes": session.episodes, "record": written(viewing, bool(session.episodes))["record"]}
+
+
+def _race_for_a_person(given: dict[str, Any]) -> dict[str, Any]:
+    race = FRIENDLY_RACE | given
+    grid = RaceSettings(grid=race["grid"]).grid
+    return {"skill": np.linspace(*SKILLS, grid - 1).tolist()} | race
 
 
 def _run(session: Session, screen: Screen, sound: EngineSound) -> None:
@@ -127,7 +168,7 @@ def _run(session: Session, screen: Screen, sound: EngineSound) -> None:
         scene = session.scene()
         revs, throttle = float(scene.signals["engine_speed"]), float(scene.signals["throttle"])
         sound.play(revs, throttle, seconds > 0 and session.running)
-        screen.show(scene, session.banner())
+        screen.show(scene, session.banner(), count=session.count())
 
 
 def _rival(task: str, source: str | None, env: DrivingEnv) -> Drive | None:

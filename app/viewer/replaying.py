@@ -11,7 +11,7 @@ from slipangle.agents.recipes.base import Info
 from slipangle.envs import load_recording
 from slipangle.envs.recording.reading import RecordedEpisode
 from slipangle.envs.render.renderer import Renderer
-from slipangle.envs.render.scene import Scene
+from slipangle.envs.render.scene import Scene, check_seat
 from slipangle.physics.common.errors import check_numbers
 from slipangle.viewer.screen import Screen
 from slipangle.viewer.viewing import USE_VIDEO, Film, Viewing, scene_at, written
@@ -74,6 +74,7 @@ def replay(
     """Show the episode and env that `which` gives, from `start` seconds after its first state."""
     episode = load_recording(path).episode(*which)
     rate = episode.recording.control_hz
+    check_seat(viewing.options.seat, len(episode.race))
     first = round(float(check_numbers("start", start, (), 0, (len(episode) - 1) / rate)) * rate)
     last = round(min(first + (viewing.seconds or math.inf) * rate, len(episode) - 1))
     with ExitStack() as stack:
@@ -83,6 +84,8 @@ def replay(
             for index in range(first, last + 1):
                 film.add(episode.scene(index))
                 on_progress((index + 1 - first) / (last + 1 - first), f"{(index - first) / rate:.0f} s")
+            if last == len(episode) - 1:
+                film.show_result()
         else:
             screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, USE_VIDEO))
             (player := Player(episode, screen.renderer)).seek(first)

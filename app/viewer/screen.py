@@ -6,7 +6,7 @@ from typing import Self, get_args
 
 import pygame
 
-from slipangle.envs.render.hud.panel import draw_banner, draw_help, draw_timeline
+from slipangle.envs.render.hud.panel import draw_banner, draw_count, draw_help, draw_timeline
 from slipangle.envs.render.output.window import TITLE, Window, start_display
 from slipangle.envs.render.raster.canvas import Canvas
 from slipangle.envs.render.renderer import Renderer
@@ -17,6 +17,7 @@ LONGEST_FRAME = 0.1
 """s. On a machine that needs longer for a frame, the world slows down."""
 CAMERAS = get_args(RenderOptions.model_fields["camera"].annotation)
 COMMON_HELP = {"P": "Pause", "C": "Camera", "I, O": "Instruments, debug overlay", "H": "Help", "Esc": "Quit"}
+RACE_HELP = {"Tab, Backspace": "Look at the car ahead, or your own"}
 HINT, HINT_SECONDS = "H for help", 3.0
 
 
@@ -36,13 +37,16 @@ class Screen:
         self.window, self.renderer = Window(size, FPS, advice), Renderer(size, options)
         start_display(advice)
         self.paused = self.helping = False
-        self._help, self._age = {**keys, **COMMON_HELP}, 0.0
+        self._keys, self._age = keys, 0.0
+        self._scene: Scene | None = None
         self.commands: dict[int, Callable[[], object]] = {
             pygame.K_p: self.toggle_pause,
             pygame.K_c: self._next_camera,
             pygame.K_i: lambda: self._change(hud=not self.renderer.options.hud),
             pygame.K_o: lambda: self._change(debug=not self.renderer.options.debug),
             pygame.K_h: self._toggle_help,
+            pygame.K_TAB: self._next_car,
+            pygame.K_BACKSPACE: lambda: self._change(seat=None),
         }
         """What to do when each key is pressed."""
 
@@ -63,15 +67,18 @@ class Screen:
             self._age += seconds
             yield 0.0 if self.paused or self.helping else seconds
 
-    def show(self, scene: Scene, banner: str = "", progress: float | None = None) -> None:
-        """Draw a frame, with a line of text and a bar if they are given, once it is due."""
+    def show(self, scene: Scene, banner: str = "", progress: float | None = None, count: str = "") -> None:
+        """Draw a frame once it is due, with a line of text, a bar and a countdown if they are given."""
+        self._scene = scene
 
         def on_top(canvas: Canvas) -> None:
             if progress is not None:
                 draw_timeline(canvas, progress)
             if self.helping:
-                draw_help(canvas, self._help)
-            if text := banner or self._notice():
+                draw_help(canvas, {**self._keys, **(RACE_HELP if scene.race else {}), **COMMON_HELP})
+            if count and not self.paused and not self.helping:
+                draw_count(canvas, count)
+            elif text := banner or self._notice():
                 draw_banner(canvas, text)
 
         self.window.title = f"{TITLE}: {scene.track.name}, {int(scene.signals['time'])} s"
@@ -90,6 +97,12 @@ class Screen:
 
     def _next_camera(self) -> None:
         self._change(camera=CAMERAS[(CAMERAS.index(self.renderer.options.camera) + 1) % len(CAMERAS)])
+
+    def _next_car(self) -> None:
+        """From the leader, it goes on to the last."""
+        if self._scene and self._scene.race:
+            seats = [car.seat for car in self._scene.race.standings]
+            self._change(seat=seats[seats.index(self._scene.seen_from(self.renderer.options.seat).seat) - 1])
 
     def _change(self, **options: object) -> None:
         self.renderer.options = self.renderer.options.replace(options)

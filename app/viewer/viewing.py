@@ -1,6 +1,5 @@
 """What `watch`, `play` and `replay` share: their settings, and scenes at any moment of a drive."""
 
-import dataclasses
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ from slipangle.envs.registry import find_task
 from slipangle.envs.render.output.video import VideoWriter
 from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import RenderOptions, Scene
-from slipangle.envs.render.world.pose import between
+from slipangle.envs.render.world.pose import scene_between
 from slipangle.physics.common.errors import check_integer
 from slipangle.physics.common.settings import Settings
 
@@ -26,6 +25,8 @@ FRAME_SIZE, GIF_FRAME_SIZE = (1280, 720), (640, 360)
 """A lap at full size would make a GIF of hundreds of megabytes."""
 SLOWEST_FILM, FASTEST_GIF = 20, 25
 """Frames per second."""
+RESULT_SECONDS = 3.0
+"""For which the last moment of a race stays in view."""
 USE_VIDEO = "write a file with --video FILE"
 
 
@@ -59,12 +60,19 @@ class Film:
         self._parts = math.ceil(SLOWEST_FILM / rate)
         rate *= self._parts
         self._every, self._count = math.ceil(rate / FASTEST_GIF) if viewing.is_gif else 1, 0
-        self._writer = stack.enter_context(VideoWriter(viewing.video, rate / self._every))
+        self._fps = rate / self._every
+        self._writer = stack.enter_context(VideoWriter(viewing.video, self._fps))
 
     def add(self, scene: Scene) -> None:
         for each in leading_to(self._before, scene, self._parts) if self._before else [scene]:
             self._draw(each)
         self._before = scene
+
+    def show_result(self) -> None:
+        if self._before and is_decided(self._before):
+            frame = self.renderer.frame(self._before)
+            for _ in range(round(RESULT_SECONDS * self._fps)):
+                self._writer.add(frame)
 
     def _draw(self, scene: Scene) -> None:
         if self._count % self._every:
@@ -91,14 +99,16 @@ class Feed:
         return scene_at(self._before, self._after, time)
 
 
+def is_decided(scene: Scene) -> bool:
+    return scene.race is not None and any(car.signals["has_finished"] for car in scene.race.cars)
+
+
 def scene_at(before: Scene, after: Scene, time: float) -> Scene:
     """The scene at a time between two steps, or the nearer of the two."""
     start, end = float(before.signals["time"]), float(after.signals["time"])
     if not start < time < end:
         return after if time >= end else before
-    return dataclasses.replace(
-        after, signals=between(before.signals, after.signals, (time - start) / (end - start))
-    )
+    return scene_between(before, after, (time - start) / (end - start))
 
 
 def leading_to(before: Scene, after: Scene, parts: int) -> list[Scene]:
@@ -107,9 +117,13 @@ def leading_to(before: Scene, after: Scene, parts: int) -> list[Scene]:
     return [scene_at(before, after, time) for time in times[1:]]
 
 
+def is_race(task: str) -> bool:
+    return "grid" in find_task(task).settings.model_fields
+
+
 def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:
-    """One car with no step limit. Of a policy's several cars, it is the first."""
-    if isinstance(cars := arguments.get("car"), list):
+    """One car with no step limit. Of a policy's several cars, it is the first, unless they race."""
+    if isinstance(cars := arguments.get("car"), list) and not is_race(task):
         arguments = arguments | {"car": cars[0]}
     return cast(DrivingEnv, gym.make(gym.spec(find_task(task).env_id), **arguments).unwrapped)
 

@@ -17,13 +17,15 @@ from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.interfaces.single import DrivingEnv
 from slipangle.envs.render.output.window import NoDisplayError
-from slipangle.envs.render.scene import RenderOptions, Scene
+from slipangle.envs.render.scene import RenderOptions, Scene, check_seat
 from slipangle.viewer.screen import Screen
 from slipangle.viewer.viewing import (
+    RESULT_SECONDS,
     USE_VIDEO,
     Feed,
     Film,
     Viewing,
+    is_decided,
     make_env,
     scene_of,
     start_recording,
@@ -61,6 +63,8 @@ def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **e
     with ExitStack() as stack:
         arguments = episode_arguments(task, 1, viewing.seed, trained_settings(source, task) | env_kwargs)
         drive = Drive(task, source, stack.enter_context(make_env(task, arguments)))
+        drive.env.display.own_name = source
+        check_seat(viewing.options.seat, drive.env.batch.fleet.seating.grid)
         stayed = (_film if viewing.video else _show)(stack, drive, viewing, on_progress)
     report = report_on(task, drive.env, drive.info) | written(viewing, drive.info["episode_steps"] > 0)
     return report if stayed else report | {"end_reason": "window_closed"}
@@ -80,6 +84,8 @@ def _film(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgr
         if film:
             film.add(scene)
         _tell(on_progress, drive, scene)
+    if film and drive.info["end_reason"]:
+        film.show_result()
     return True
 
 
@@ -99,14 +105,19 @@ def _show(stack: ExitStack, drive: Drive, viewing: Viewing, on_progress: OnProgr
     for seconds in screen.frames():
         screen.show(scene := feed.at(time := time + seconds))
         _tell(on_progress, drive, scene)
-        if feed.ended:
+        if feed.ended and time >= scene.signals["time"] + RESULT_SECONDS * is_decided(scene):
             break
     return feed.ended
 
 
 def _tell(on_progress: OnProgress, drive: Drive, scene: Scene) -> None:
     if "progress" in scene.signals:
-        done, whole, unit = scene.signals["progress"], scene.track.length, "m"
+        done, whole, unit = (
+            scene.signals["progress"],
+            scene.track.length * (scene.race.laps if scene.race else 1),
+            "m",
+        )
+        done = done - scene.signals.get("start_to_line", 0.0)
     else:
         done, whole, unit = scene.signals["time"], drive.limit / drive.env.settings.control_hz, "s"
     on_progress(float(done) / whole, f"{done:,.0f} of {whole:,.0f} {unit}")

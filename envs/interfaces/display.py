@@ -2,27 +2,32 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.sensor import Viewpoint
+from slipangle.envs.races.settings import SELF, RaceSettings
 from slipangle.envs.render.scene import (
     DEBUG_SIGNALS,
     DRAWN_SIGNALS,
     POSE_SIGNALS,
+    STANDING_SIGNALS,
     CarShape,
     CarSignals,
+    Entrant,
     Ghost,
+    Race,
     RenderOptions,
     Scene,
     car_shape,
+    check_seat,
 )
 from slipangle.physics.common.errors import import_extra
 from slipangle.physics.fleet import Fleet
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.tracks.track import Floats, Track
 
 if TYPE_CHECKING:
     from slipangle.envs.render.output.window import Window
@@ -51,6 +56,9 @@ class Display:
             require_pygame()
         self._size, self._fps = settings.render_size, settings.control_hz
         self._options = settings.render_options
+        check_seat(self._options.seat, batch.fleet.seating.grid)
+        self.own_name = SELF
+        """What the standings call the driver of a row."""
         self._renderer: Renderer | None = None
         self._window: Window | None = None
         self._shapes: dict[int, CarShape] = {}
@@ -72,22 +80,22 @@ class Display:
 
     def scenes(self, rows: Sequence[int], options: RenderOptions) -> Iterator[Scene]:
         """All that a picture of each row needs."""
-        batch = self._batch
-        names = (
-            *DRAWN_SIGNALS,
-            *batch.task.all_statistics,
-            *batch.task.signals,
-            *DEBUG_SIGNALS * options.debug,
-        )
+        batch, fleet, grid = self._batch, self._batch.fleet.whole, self._batch.fleet.seating.grid
+        names: tuple[str, ...] = (*DRAWN_SIGNALS, *batch.task.all_statistics, *batch.task.signals)
+        names += STANDING_SIGNALS * (grid > 1) + DEBUG_SIGNALS * options.debug
         # Only ghosts need the rest of a batch, which may be large.
-        is_whole = options.ghosts or len(rows) == batch.num_envs
-        signals = _tamed(batch.telemetry(*names, rows=None if is_whole else np.array(rows)))
-        for place, row in zip(rows if is_whole else range(len(rows)), rows, strict=True):
-            own = {name: values[place] for name, values in signals.items()}
-            ghosts = self._ghosts(batch.fleet, signals, row, options.ghosts) if options.ghosts else ()
+        is_whole, seats = options.ghosts or len(rows) == batch.num_envs, batch.fleet.seating.seats
+        firsts = [row // len(seats) * grid for row in rows]
+        cars = None if is_whole else np.add.outer(firsts, range(grid)).ravel()
+        signals = _tamed(batch.telemetry(*names, rows=cars, all_cars=True))
+        for number, (row, first) in enumerate(zip(rows, firsts, strict=True)):
+            place, seat = first if is_whole else number * grid, seats[row % len(seats)]
+            own = [{name: values[place + each] for name, values in signals.items()} for each in range(grid)]
+            ghosts = self._ghosts(signals, first, options.ghosts) if options.ghosts else ()
             sensors = self.sensor_points(row) if options.debug else {}
-            track = batch.fleet.tracks[int(own["track_index"])]
-            yield Scene(track, self._shape(batch.fleet, row), own, ghosts, sensors)
+            track, shape = fleet.tracks[int(own[0]["track_index"])], self._shape(fleet, first + seat)
+            race = self._race(own, track) if grid > 1 else None
+            yield Scene(track, shape, own[seat], ghosts, sensors, race, seat)
 
     def sensor_points(self, row: int) -> dict[str, Floats]:
         """The points in the world at which one car's sensors look."""
@@ -101,11 +109,21 @@ class Display:
         view = Viewpoint(track, float(wheelbase), signals, batch.engine.readings(row), axle)
         return batch.engine.observer.points(view)
 
-    def _ghosts(self, fleet: Fleet, signals: CarSignals, row: int, most: int) -> tuple[Ghost, ...]:
-        others = np.flatnonzero(signals["track_index"] == signals["track_index"][row])
+    def _race(self, signals: Sequence[CarSignals], track: Track) -> Race:
+        settings, fleet = cast(RaceSettings, self._batch.settings), self._batch.fleet.whole
+        cars = tuple(
+            Entrant(self._shape(fleet, seat), signals[seat], seat, self.own_name if name == SELF else name)
+            for seat, name in enumerate(settings.driver_names)
+        )
+        return Race(cars, settings.laps if track.closed else 1, settings.max_wrecks)
+
+    def _ghosts(self, signals: CarSignals, first: int, most: int) -> tuple[Ghost, ...]:
+        """The cars on the same track as the one that is `first` in its race, and not in that race."""
+        fleet = self._batch.fleet.whole
+        others = np.flatnonzero(signals["track_index"] == signals["track_index"][first])
         return tuple(
             Ghost(self._shape(fleet, other), {name: signals[name][other] for name in POSE_SIGNALS})
-            for other in others[others != row][:most]
+            for other in others[(others < first) | (others >= first + fleet.seating.grid)][:most]
         )
 
     def _shape(self, fleet: Fleet, row: int) -> CarShape:

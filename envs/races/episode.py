@@ -28,7 +28,11 @@ class RaceEpisode(Standings, Wrecks, Contacts, Episode1):
         **dict.fromkeys(("contacts", "at_fault_contacts", "wrecks"), int),
         **dict.fromkeys(("has_finished", "at_fault", "is_wrecked"), bool),
     }
-    common_signals: ClassVar[Mapping[str, str]] = {**Episode1.common_signals, "distance_to_go": "to_go"}
+    common_signals: ClassVar[Mapping[str, str]] = {
+        **Episode1.common_signals,
+        "distance_to_go": "to_go",
+        "start_to_line": "behind_line",
+    }
 
     held: Action
     """What a stored opponent last chose, in its own channels."""

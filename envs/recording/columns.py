@@ -13,13 +13,24 @@ Columns = dict[str, NDArray[Any]]
 
 ALWAYS = ("time", "track_index", "distance", "progress", "x", "y", "z", "roll", "pitch", "yaw", "speed")
 """The signals that place the car, which every recording has; but only a task with a route has `progress`."""
+NO_ENV = -1
+"""The `env` of a car in a race that is no row of the batch."""
 PRECISE = ("time", "distance", "x", "y", "z")
 """Sums of an anchor and an offset, which float32 would round. The kernel holds the rest in float32."""
 
 _UNITS = ("s", "m", "m/s", "m/s2", "rad", "rad/s", "N")
 _OTHER_UNITS = {
-    "s": ("lap_time", "best_lap_time", "lap_clock", "landed_time"),
-    "m": ("progress", "step_progress", "landed_distance"),
+    "s": ("lap_time", "best_lap_time", "lap_clock", "landed_time", "finish_time"),
+    "m": (
+        "progress",
+        "step_progress",
+        "landed_distance",
+        "distance_to_go",
+        "start_to_line",
+        "gap_ahead",
+        "gap_behind",
+        "gap_to_leader",
+    ),
     "rad": ("landed_turned",),
 }
 

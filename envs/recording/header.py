@@ -19,14 +19,16 @@ KIND = "recording"
 
 
 def describe(batch: Batch, settings: EnvSettings, watched: Watched, columns: Iterable[str]) -> str:
-    fleet = batch.fleet
+    fleet, is_race = batch.fleet, batch.fleet.seating.grid > 1
     signals = {name: column_names(name, values.shape[1:]) for name, values in batch.telemetry().items()}
     units = {column: unit(name, column) for name, parts in signals.items() for column in parts}
     cars = {
         index: {"settings": fleet.models[index].stated(), "shape": _stored(car_shape(fleet.fits[index]))}
-        for index in np.unique(fleet.model_index[watched.rows]).tolist()
+        for index in np.unique(
+            fleet.whole.model_index if is_race else fleet.model_index[watched.rows]
+        ).tolist()
     }
-    header = {
+    header: dict[str, Any] = {
         "version": version("slipangle"),
         "task": batch.task.name,
         "env_id": batch.task.env_id,
@@ -35,6 +37,8 @@ def describe(batch: Batch, settings: EnvSettings, watched: Watched, columns: Ite
         "signals": signals,
         "units": {name: units.get(name, "") for name in columns},
     }
+    if not is_race:
+        header["format_version"] = 1  # The second only adds races, so every release can read this file.
     return stamped(KIND, header | ({"observations": watched.layout} if watched.layout else {}))
 
 

@@ -17,9 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.core.observer import Observations
+from slipangle.envs.races.settings import SELF
+from slipangle.envs.recording.columns import NO_ENV
 from slipangle.envs.recording.header import KIND, read_shape
 from slipangle.envs.recording.observations import Layout, read_observations
-from slipangle.envs.render.scene import CarShape, Scene
+from slipangle.envs.render.scene import CarShape, CarSignals, Entrant, Race, Scene
 from slipangle.physics.common.archives import reading, unstamped
 from slipangle.physics.common.errors import InputError, check_integer, import_extra, shown
 from slipangle.physics.common.files import existing_file, user_path
@@ -28,6 +30,11 @@ from slipangle.physics.tracks.track import track_from_bytes
 
 DataFrame = Any
 """pandas's, which is optional and so is not imported for its types."""
+_INDICES = ("car_index", "track_index")
+_RESULTS = (
+    *("position", "seat", "driver", "env", "start_position", "laps", "has_finished", "finish_time"),
+    *("gap_to_leader", "best_lap_time", "contacts", "at_fault_contacts", "wrecks"),
+)
 
 
 def load_recording(path: str | os.PathLike[str]) -> "Recording":
@@ -111,10 +118,11 @@ class Recording:
 
     @cached_property
     def episodes(self) -> DataFrame:
-        """One row per episode. `end_reason` is "" if a reset or the end of the recording cut it short."""
-        table = self._read(["env", "episode", "step", "reward", "end_reason", "track_index", "car_index"])
+        """A row per episode of an env. `end_reason` is "" if a reset or the recording's end cut it short."""
+        table = self._read(["env", "episode", "step", "reward", "end_reason", *_INDICES])
         summary = (
-            table.astype({"reward": float})
+            table[table["env"] != NO_ENV]
+            .astype({"reward": float})
             .groupby(["env", "episode"], as_index=False)
             .agg(
                 steps=("step", "size"),
@@ -134,11 +142,13 @@ class Recording:
         if not (count := int((envs == row).sum())):
             raise InputError(f"env = {row} is not in {self.path}, which has {shown(envs.unique().tolist())}")
         number = check_integer("episode", episode, -count, count - 1) % count
-        table = self._read(filters=[("env", "=", row), ("episode", "=", number)])
+        return self._episode_of(self._read(filters=[("env", "=", row), ("episode", "=", number)]))
+
+    def _episode_of(self, table: DataFrame) -> "RecordedEpisode":
+        env, number, car, track = (int(table[name].iloc[0]) for name in ("env", "episode", *_INDICES))
         with _reading(self.path):
-            shape = read_shape(self._shapes[table["car_index"].iloc[0]])
-        track = self.tracks[table["track_index"].iloc[0]]
-        return RecordedEpisode(self, row, number, track, shape, table)
+            shape = read_shape(self._shapes[car])
+        return RecordedEpisode(self, env, number, self.tracks[track], shape, table)
 
     def _read(self, columns: list[str] | None = None, filters: Any = None) -> DataFrame:
         from slipangle.envs.recording.storage import read_table
@@ -167,6 +177,37 @@ class RecordedEpisode:
     def __len__(self) -> int:
         return len(self.table)
 
+    @property
+    def seat(self) -> int:
+        """Which car of its race this is, from 0."""
+        return int(self.table["seat"].iloc[0]) if "seat" in self.table else 0
+
+    @cached_property
+    def driver(self) -> str:
+        """In a race, "self" for a row of the batch, or else the name of the opponent."""
+        return str(self.table["driver"].iloc[0]) if "driver" in self.table else SELF
+
+    @cached_property
+    def race(self) -> tuple["RecordedEpisode", ...]:
+        """Every car of its race over the same steps, by seat. A car alone is the only one."""
+        if "race" not in self.table:
+            return (self,)
+        steps, number = self.table["step"], int(self.table["race"].iloc[0])
+        span = [("step", ">=", int(steps.iloc[0])), ("step", "<=", int(steps.iloc[-1]))]
+        table = self.recording._read(filters=[("race", "=", number), ("episode", "=", self.number), *span])
+        return tuple(
+            self if seat == self.seat else self.recording._episode_of(own.reset_index(drop=True))
+            for seat, own in table.groupby("seat")
+        )
+
+    @property
+    def results(self) -> DataFrame:
+        """The standings of its race in the last state, with a row for each car, by `position`."""
+        if "race" not in self.table:
+            raise InputError(f"{self.recording.path} holds {self.recording.task}, which has no races")
+        lasts = [car.table[[name for name in _RESULTS if name in car.table]].tail(1) for car in self.race]
+        return import_extra("pandas", "analysis").concat(lasts).set_index("position").sort_index()
+
     @cached_property
     def signals(self) -> dict[str, NDArray[Any]]:
         """The recorded signals as `telemetry()` gives them, but by state. A drawn curve is flattened."""
@@ -181,14 +222,20 @@ class RecordedEpisode:
         """By state, from the first to the last: an array, or a dict of them."""
         if not self.recording._observed:
             raise InputError(f"{self.recording.path} holds no observations; record with observations=True")
+        if self.env == NO_ENV:
+            raise InputError(
+                f"seat {self.seat} is an opponent, and only the rows of a batch have observations"
+            )
         with _reading(self.recording.path):
             return read_observations(self.recording._observed, self.table)
 
     def lap(self, number: int = 0) -> "RecordedEpisode":
-        """The states that span one whole lap, counted from where the episode began. -1 is the last."""
+        """The states of one whole lap, from where the episode began or a race's line. -1 is the last."""
         if "progress" not in self.table:
             raise InputError(f"{self.recording.task} follows no route, so its episodes have no laps")
-        reached = np.fmax.accumulate(self.table["progress"].to_numpy(float))
+        reached = np.fmax.accumulate(
+            self.table["progress"].to_numpy(float) - self.signals.get("start_to_line", 0)
+        )
         first, count = max(math.ceil(reached[0] / self.track.length), 0), reached[-1] // self.track.length
         if not self.track.closed or not count > first:
             cause = f"it covers {reached[-1] - reached[0]:,.0f} m of {self.track!r}"
@@ -200,15 +247,27 @@ class RecordedEpisode:
         return replace(self, table=self.table.iloc[before : after + 1].reset_index(drop=True))
 
     def scene(self, index: int) -> Scene:
-        """One state, for the renderer. Signals that were not recorded read as zero."""
-        index, known = check_integer("index", index, -len(self), len(self) - 1), self.signals
-        signals = {
-            name: np.nan_to_num(np.asarray(known[name][index], float))
-            if name in known
-            else np.zeros(() if parts == [name] else len(parts))
+        """One state, with any race, for the renderer. Signals that were not recorded read as zero."""
+        index, settings = check_integer("index", index, -len(self), len(self) - 1), self.recording.settings
+        if len(self.race) == 1:
+            return Scene(self.track, self.shape, self._state(index))
+        cars = tuple(
+            Entrant(car.shape, car._state(index), seat, car.driver) for seat, car in enumerate(self.race)
+        )
+        race = Race(cars, settings["laps"] if self.track.closed else 1, settings["max_wrecks"])
+        return Scene(self.track, self.shape, cars[self.seat].signals, race=race, seat=self.seat)
+
+    def _state(self, index: int) -> CarSignals:
+        return {name: values[index] for name, values in self._drawn.items()}
+
+    @cached_property
+    def _drawn(self) -> dict[str, NDArray[np.float64]]:
+        return {
+            name: np.nan_to_num(self.signals[name].astype(float))
+            if name in self.signals
+            else np.zeros(len(self) if parts == [name] else (len(self), len(parts)))
             for name, parts in self.recording._signals.items()
         }
-        return Scene(self.track, self.shape, signals)
 
 
 class _Tracks(Mapping[int, Track]):

@@ -21,6 +21,7 @@ from slipangle.envs.interfaces.shared import find_batch
 from slipangle.envs.recording.columns import ALWAYS, Columns
 from slipangle.envs.recording.header import describe
 from slipangle.envs.recording.rows import RowMaker, Rows
+from slipangle.envs.render.scene import STANDING_SIGNALS
 from slipangle.physics.common.errors import InputError, check_choice, check_rows, import_extra, shown
 from slipangle.physics.common.files import user_path
 from slipangle.physics.simd import Matrix
@@ -37,7 +38,8 @@ class Recorder:
         env: From `gymnasium.make`, `gymnasium.make_vec` or `make_sb3_env`, wrapped or not. Go on using it
             as before. To keep the seed, make the recorder before the reset.
         path: Ends in .parquet.
-        rows: Indices or a mask of the rows of a vector env to record; by default all.
+        rows: Indices or a mask of the rows of a vector env to record; by default all. Each brings
+            every car of its race.
         signals: Names from `telemetry()` to record beside the car's pose; by default all.
         observations: Whether to record them too, as the env gives them to any wrapper.
         overwrite: Whether to replace a file that exists. It stays until the new one is whole.
@@ -171,4 +173,5 @@ def _checked_signals(signals: Iterable[str] | None, batch: Batch) -> tuple[str, 
     known = batch.signal_names
     chosen = known if signals is None else [signals] if isinstance(signals, str) else signals
     checked = [check_choice("signals", name, known) for name in chosen]
-    return tuple(dict.fromkeys([*(name for name in ALWAYS if name in known), *checked, *batch.fleet.drawn]))
+    always = (*ALWAYS, *STANDING_SIGNALS * (batch.fleet.seating.grid > 1))
+    return tuple(dict.fromkeys([*(name for name in always if name in known), *checked, *batch.fleet.drawn]))

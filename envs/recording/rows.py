@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 
 from slipangle.envs.core.batch import Batch, Flags, Step
 from slipangle.envs.core.observer import Observations
-from slipangle.envs.recording.columns import Columns, flat
+from slipangle.envs.races.settings import RaceSettings
+from slipangle.envs.recording.columns import NO_ENV, Columns, flat
 from slipangle.envs.recording.observations import Watched
+from slipangle.physics.common.errors import legible
+from slipangle.physics.races.seating import Seating
 from slipangle.physics.simd import Matrix
 
 
@@ -22,15 +25,35 @@ class Rows(NamedTuple):
     """Env, episode and seed, for each episode that starts in these rows from a seeded reset."""
 
 
+def _whole_races(seating: Seating, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], ...]:
+    """Every car of the races of some rows; its row, or else the first of its race; and its `env`."""
+    per_race, grid = len(seating.seats), seating.grid
+    races, order = np.unique(rows // per_race)[:, None], np.full(grid, NO_ENV)
+    order[[*seating.seats]] = range(per_race)
+    standing_in = races * per_race + np.maximum(order, 0)
+    envs = np.where(order == NO_ENV, NO_ENV, standing_in)
+    return (races * grid + range(grid)).ravel(), standing_in.ravel(), envs.ravel()
+
+
 class RowMaker:
-    """An episode's first state is held back until it takes a step, so that resets alone leave no trace."""
+    """An episode's first state is held back until it takes a step, so that resets alone leave no trace.
+
+    Its arrays have an entry for each recorded car. An opponent begins and ends with its race's first row.
+    """
 
     def __init__(
         self, batch: Batch, rows: NDArray[np.intp], signals: tuple[str, ...], limit: int, observed: bool
     ) -> None:
+        self._cars, rows, self._envs = _whole_races(batch.fleet.seating, rows)
         self.watched = Watched(batch, rows, observed)
         self.batch, self.rows, self._signals, self._limit = batch, rows, signals, limit
         self._actions = [f"action_{name}" for name in batch.action_names]
+        self._blanks: dict[str, Any] = {
+            **dict.fromkeys([*self._actions, "reward"], np.nan),
+            **{part["columns"][0]: 0 for part in self.watched.layout},
+            "end_reason": "",
+        }
+        """What only a row has, and so what stands there for an opponent."""
         self._episodes = np.full(len(rows), -1, np.int32)
         self._starts: Columns = {}
         self._starting = np.zeros(len(rows), bool)
@@ -67,9 +90,9 @@ class RowMaker:
 
     def _state(self, final: bool = False) -> Columns:
         """The present state, with the outcome that an episode's first row has."""
-        count = len(self.rows)
-        rows = self.rows if count < self.batch.num_envs else None  # a whole field is quicker to read
-        signals = self.batch.telemetry("episode_steps", *self._signals, final=final, rows=rows)
+        count, fleet = len(self.rows), self.batch.fleet.whole
+        cars = self._cars if count < fleet.count else None  # a whole field is quicker to read
+        signals = self.batch.telemetry("episode_steps", *self._signals, final=final, rows=cars, all_cars=True)
         return {
             "step": signals["episode_steps"].astype(np.int32),
             "time": signals["time"],
@@ -78,7 +101,7 @@ class RowMaker:
             "terminated": np.zeros(count, bool),
             "truncated": np.zeros(count, bool),
             "end_reason": np.full(count, "", object),
-            "car_index": self.batch.fleet.model_index[self.rows].astype(np.int32),
+            "car_index": fleet.model_index[self._cars].astype(np.int32),
         } | flat({name: signals[name] for name in self._signals})
 
     def _outcome(self, actions: Matrix, step: Step) -> Columns:
@@ -103,9 +126,21 @@ class RowMaker:
         self._seeds[chosen] = None
 
     def _labelled(self, state: Columns, chosen: Flags) -> Columns:
-        labels = {"env": self.rows.astype(np.int32), "episode": self._episodes}
-        return {name: values[chosen] for name, values in (labels | state).items()}
+        labels = {"env": self._envs.astype(np.int32), "episode": self._episodes} | self._race_labels()
+        columns = {name: values[chosen] for name, values in (labels | state).items()}
+        if (opponents := columns["env"] == NO_ENV).any():
+            for name, blank in self._blanks.items():
+                columns[name][opponents] = blank
+        return columns
+
+    def _race_labels(self) -> Columns:
+        if (grid := self.batch.fleet.seating.grid) == 1:
+            return {}
+        races, seats = np.divmod(self._cars.astype(np.int32), grid)
+        drivers = map(legible, cast(RaceSettings, self.batch.settings).driver_names)
+        return {"race": races, "seat": seats, "driver": np.array([*drivers], object)[seats]}
 
     def _seeds_of(self, starting: Flags) -> list[tuple[int, int, int]]:
+        starting = starting & (self._envs != NO_ENV)
         found = zip(self.rows[starting], self._episodes[starting], self._seeds[starting], strict=True)
         return [(int(env), int(episode), int(seed)) for env, episode, seed in found if seed is not None]

@@ -1,6 +1,7 @@
 """Turns scenes into pictures, off-screen and with no display."""
 
 import collections
+import functools
 import weakref
 from collections.abc import Callable
 
@@ -14,7 +15,7 @@ from slipangle.envs.render.hud.side_view import SideView
 from slipangle.envs.render.raster.canvas import Canvas, check_size
 from slipangle.envs.render.scene import RenderOptions, Scene
 from slipangle.envs.render.world.camera import CAMERAS
-from slipangle.envs.render.world.car import add_car, add_ghosts, brake_glow
+from slipangle.envs.render.world.car import add_cars, brake_glow
 from slipangle.envs.render.world.car_model import model_of
 from slipangle.envs.render.world.cones import cone_mesh
 from slipangle.envs.render.world.hall import Floor, Hall, is_indoors
@@ -22,7 +23,7 @@ from slipangle.envs.render.world.history import History
 from slipangle.envs.render.world.scenery import Scenery
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.envs.render.world.stage import ON_GROUND, Stage
-from slipangle.envs.render.world.track_mesh import TrackMesh
+from slipangle.envs.render.world.track_mesh import TrackMesh, start_lines
 from slipangle.physics.tracks.track import Track
 
 MAX_VIEWS = 256
@@ -38,13 +39,14 @@ class Setting:
         self.scenery = Hall(self.ribbon) if is_indoors(track) else Scenery(self.ribbon)
         is_bare_floor = isinstance(self.scenery, Hall) and not track.patches
         self.ground = Floor(self.ribbon) if is_bare_floor else TrackMesh(self.ribbon)
+        self.lines = functools.lru_cache(MAX_VIEWS)(functools.partial(start_lines, self.ribbon))
         self.cones = cone_mesh(track) if len(track.cones) else None
         self.minimap, self.side_view = Minimap(self.ribbon), SideView(self.ribbon)
         self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)
 
 
 class Renderer:
-    """Draws a car on its track. `size` is width and height in pixels, and `options` may change at any time.
+    """Draws cars on their track. `size` is width and height in pixels, and `options` may change at any time.
 
     Each `view`, such as a row of a batch, has a camera, skid marks and smoke of its own.
     """
@@ -52,7 +54,7 @@ class Renderer:
     def __init__(self, size: tuple[int, int] = (600, 400), options: RenderOptions | None = None) -> None:
         self.size, self.options = check_size(size), options or RenderOptions()
         self._canvas = Canvas(self.size)
-        self._stage = Stage(self._canvas)
+        self._stage = Stage(self._canvas.pixels)
         self._views: collections.OrderedDict[int, tuple[History, Setting]] = collections.OrderedDict()
         self._settings: weakref.WeakValueDictionary[Track, Setting] = weakref.WeakValueDictionary()
         self._spares: collections.deque[Setting] = collections.deque(maxlen=SPARE_TRACKS)
@@ -61,6 +63,7 @@ class Renderer:
         self, scene: Scene, view: int = 0, on_top: Callable[[Canvas], None] | None = None
     ) -> NDArray[np.uint8]:
         """A new (height, width, 3) picture. `on_top` may draw on it last."""
+        scene = scene.seen_from(self.options.seat)
         with np.errstate(all="ignore"):  # A diverged car can be anywhere.
             self._draw(scene, *self.follow(scene, view))
         if on_top:
@@ -69,7 +72,7 @@ class Renderer:
 
     def follow(self, scene: Scene, view: int = 0) -> tuple[History, Setting]:
         """Move the camera and lay the marks of a scene, without drawing it."""
-        kept = self._views.pop(view, None)
+        scene, kept = scene.seen_from(self.options.seat), self._views.pop(view, None)
         if kept is None or not kept[0].leads_to(scene):
             setting = self._setting(scene.track)
             kept = History(scene, setting.ribbon), setting
@@ -86,15 +89,14 @@ class Renderer:
     def _draw(self, scene: Scene, history: History, setting: Setting) -> None:
         canvas, stage, options = self._canvas, self._stage, self.options
         camera = CAMERAS[options.camera](scene, history.aim, setting.ribbon, self.size)
-        car = model_of(scene.shape).posed(scene)
+        car = model_of(scene.shape).posed(scene, scene.seat)
         stage.begin(camera)
         setting.scenery.add_to(stage)
-        setting.ground.add_to(stage, scene)
+        setting.ground.add_to(stage, scene, setting.lines(history.line))
         if setting.cones:
             stage.add_mesh(setting.cones)
         stage.add(history.skids.marks, ON_GROUND)
-        add_car(stage, setting.ground, scene, car)
-        add_ghosts(stage, scene)
+        add_cars(stage, setting.ground, scene, car)
         stage.paint(setting.scenery.backdrop)
         for puffs in (history.skids.puffs, brake_glow(camera, scene, car)):
             stage.spray(puffs, float(scene.signals["time"]))
@@ -104,7 +106,7 @@ class Renderer:
             draw_debug(canvas, camera, scene)
         if options.hud:
             draw_hud(canvas, scene, history)
-            below = setting.minimap.draw(canvas, scene) if options.camera != "track" else 0.0
+            below = setting.minimap.draw(canvas, scene, history.line) if options.camera != "track" else 0.0
             if setting.has_obstacles or scene.signals["air_time"]:
                 setting.side_view.draw(canvas, below, scene, history, car)
 

@@ -1,13 +1,14 @@
-"""What the renderer is told about one car at one moment. It never sees the simulation itself."""
+"""What the renderer is told about a car and its race at one moment. It never sees the simulation itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from slipangle.physics.common.errors import InputError
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.bodywork import body_centre
@@ -25,6 +26,11 @@ DRAWN_SIGNALS = (
     *("wheel_load", "wheel_slip", "wheel_surface", "wheel_speed"),
 )
 """What a picture needs, besides the task's own signals."""
+STANDING_SIGNALS = (
+    *("position", "gap_to_leader", "laps", "has_finished", "finish_time", "start_to_line"),
+    *("wrecks", "is_wrecked", "passes_through"),
+)
+"""What it needs of each car of a race too."""
 DEBUG_SIGNALS = ("wheel_force_x", "wheel_force_y")
 MAX_GHOSTS = 1024
 
@@ -38,6 +44,15 @@ class RenderOptions(Settings):
     )
     hud: bool = Field(True, description="instruments, scores, the minimap and the side view")
     debug: bool = Field(False, description="wheel probes, tyre forces, the body's outline and the sensors")
+    seat: int | None = Field(
+        None, ge=0, description="the car of a race to look at, from 0; by default the row's own"
+    )
+
+
+def check_seat(seat: int | None, grid: int) -> None:
+    if seat is not None and seat >= grid:
+        cars = f"the race has cars 0 to {grid - 1}" if grid > 1 else "there is no race, and only car 0"
+        raise InputError(f"seat = {seat} is no car: {cars}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +85,29 @@ class Ghost(NamedTuple):
     signals: CarSignals
 
 
+class Entrant(NamedTuple):
+    """A car of a race."""
+
+    shape: CarShape
+    signals: CarSignals
+    seat: int
+    driver: str
+
+
+class Race(NamedTuple):
+    cars: tuple[Entrant, ...]
+    """By seat."""
+    laps: int
+    max_wrecks: int | None = None
+
+    @property
+    def standings(self) -> list[Entrant]:
+        return sorted(self.cars, key=lambda car: float(car.signals["position"]))
+
+    def is_out(self, car: Entrant) -> bool:
+        return self.max_wrecks is not None and bool(car.signals["wrecks"] >= self.max_wrecks)
+
+
 @dataclass(frozen=True)
 class Scene:
     """The renderer keeps a scene until the next, so its arrays must not be written to."""
@@ -80,10 +118,24 @@ class Scene:
     ghosts: tuple[Ghost, ...] = ()
     sensors: Mapping[str, Floats] = field(default_factory=dict)
     """(n, 3) points in the world for the debug overlay, by name. Those of `range_ends` get lines."""
+    race: Race | None = None
+    seat: int = 0
+    """Which car of the race `shape` and `signals` are of."""
 
     @property
     def cars(self) -> "tuple[Scene | Ghost, ...]":
         return self, *self.ghosts
+
+    @property
+    def rivals(self) -> list[Entrant]:
+        return [car for car in self.race.cars if car.seat != self.seat] if self.race else []
+
+    def seen_from(self, seat: int | None) -> "Scene":
+        """The same moment, about another car of the race."""
+        if seat is None or seat == self.seat:
+            return self
+        check_seat(seat, len(cars := self.race.cars if self.race else ()) or 1)
+        return replace(self, shape=cars[seat].shape, signals=cars[seat].signals, sensors={}, seat=seat)
 
 
 def car_shape(fit: PackedCar) -> CarShape:

@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
-from slipangle.envs.render.hud.panel import BOTTOM_LEFT, LABEL, PADDING, Panel, hud_scale
+from slipangle.envs.render.hud.panel import BOTTOM_LEFT, BOTTOM_RIGHT, LABEL, PADDING, Panel, Point, hud_scale
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import Canvas, arcs, circle, strokes
-from slipangle.envs.render.raster.faces import UP
+from slipangle.envs.render.raster.canvas import Canvas, arcs, strokes
+from slipangle.envs.render.raster.faces import UP, circle
 from slipangle.envs.render.raster.palette import Colour
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.camera import Camera
@@ -28,6 +28,8 @@ LEGEND = {
     "Sensors": palette.SENSOR,
 }
 LEGEND_WIDTH, LEGEND_ROW, LEGEND_INSET = 146, 13, 68
+OVER_THE_DIAL = 102
+"""The inset in a race, whose standings take the left side."""
 
 
 class Pen:
@@ -62,7 +64,7 @@ def draw_debug(canvas: Canvas, camera: Camera, scene: Scene) -> None:
     _draw_wheels(pen, scene)
     pen.dots(centre, palette.WHITE, 5 * DOT)
     pen.dots(centre, palette.PANEL, QUARTERS)
-    _draw_legend(canvas)
+    _draw_legend(canvas, (BOTTOM_RIGHT, OVER_THE_DIAL) if scene.race else (BOTTOM_LEFT, LEGEND_INSET))
 
 
 def _draw_wheels(pen: Pen, scene: Scene) -> None:
@@ -79,8 +81,8 @@ def _draw_wheels(pen: Pen, scene: Scene) -> None:
     pen.dots(contacts[signals["wheel_load"] > 0], palette.PROBE, 3 * DOT)
 
 
-def _draw_legend(canvas: Canvas) -> None:
-    panel = Panel(canvas, BOTTOM_LEFT, (LEGEND_WIDTH, LEGEND_ROW * len(LEGEND) + PADDING), LEGEND_INSET)
+def _draw_legend(canvas: Canvas, place: tuple[Point, float]) -> None:
+    panel = Panel(canvas, place[0], (LEGEND_WIDTH, LEGEND_ROW * len(LEGEND) + PADDING), place[1])
     for index, (name, colour) in enumerate(LEGEND.items(), start=1):
         panel.fill(3 * DOT, colour, at=(PADDING + 2, LEGEND_ROW * index - 1))
         panel.write(name, (PADDING + 10, LEGEND_ROW * index + 2), LABEL)

@@ -11,13 +11,14 @@ from slipangle.envs.render.hud.panel import (
     LABEL,
     PADDING,
     RIGHT,
-    TOP,
     TOP_LEFT,
     Area,
     Panel,
     Style,
-    text_width,
+    clock,
+    draw_call_out,
 )
+from slipangle.envs.render.hud.standings import RACE_WIDTH, draw_race
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.canvas import Canvas, arcs, sweep
 from slipangle.envs.render.raster.palette import Colour
@@ -25,7 +26,7 @@ from slipangle.envs.render.scene import CarSignals, Scene
 from slipangle.envs.render.world.history import History
 
 WIDTH, ROW = 122, 16
-BEST, SCORE, HEADLINE = (19, palette.BEST), (22, palette.GOLD), (28, palette.GOLD)
+BEST, SCORE = (19, palette.BEST), (22, palette.GOLD)
 
 ANGLE_CENTRE, ANGLE_RADII, MOST_ANGLE = (WIDTH / 2, 52), (37, 44), math.pi / 2
 SCORING_ANGLES = np.radians([[-70, 20], [-20, 70]])
@@ -53,23 +54,20 @@ def draw_hud(canvas: Canvas, scene: Scene, history: History) -> None:
     signals = scene.signals
     draw_dial(canvas, scene)
     draw_controls(canvas, scene)
-    rows = _lap_rows(signals) if signals.keys() >= LAP_SIGNALS else _score_rows(signals)
-    panel = Panel(canvas, TOP_LEFT, (WIDTH, ROW * len(rows) + PADDING + 2))
+    rows = _lap_rows(scene) if signals.keys() >= LAP_SIGNALS else _score_rows(signals)
+    width = RACE_WIDTH if scene.race else WIDTH
+    panel = Panel(canvas, TOP_LEFT, (width, ROW * len(rows) + PADDING + 2))
     for index, (name, figure, style) in enumerate(rows):
         panel.write(name, (PADDING, ROW * (index + 1) + 2), LABEL)
-        panel.write(figure, (WIDTH - PADDING, ROW * (index + 1) + 2), style, RIGHT)
-    if signals.keys() >= DRIFT_SIGNALS:
+        panel.write(figure, (width - PADDING, ROW * (index + 1) + 2), style, RIGHT)
+    if scene.race:
+        draw_race(canvas, scene.race, scene.seat, panel.next_inset)
+    elif signals.keys() >= DRIFT_SIGNALS:
         _draw_drift(Panel(canvas, TOP_LEFT, (WIDTH, 80), panel.next_inset, face=_drift_face), signals)
     elif "stunts" in signals or signals["jump_charge"] or signals["air_time"]:
         _draw_air(Panel(canvas, TOP_LEFT, (WIDTH, 76), panel.next_inset, face=_air_face), signals)
     if signals["time"] - history.landed_at < CALL_OUT_SECONDS:
-        _draw_call_out(canvas, signals)
-
-
-def clock(seconds: float) -> str:
-    """A time as minutes, seconds and hundredths."""
-    minutes, hundredths = divmod(round(seconds * 100), 6000)
-    return f"{minutes}:{hundredths / 100:05.2f}"
+        _draw_landing(canvas, signals)
 
 
 def stunt_name(turned: tuple[float, ...]) -> str:
@@ -83,8 +81,11 @@ def stunt_name(turned: tuple[float, ...]) -> str:
     return " + ".join(tricks or ["jump"]).capitalize()
 
 
-def _lap_rows(signals: CarSignals) -> list[Row]:
-    rows: list[Row] = [(f"Lap {int(signals['laps']) + 1}", clock(float(signals["lap_clock"])), FIGURE)]
+def _lap_rows(scene: Scene) -> list[Row]:
+    signals, total = scene.signals, f"/{scene.race.laps}" if scene.race else ""
+    rows: list[Row] = [(f"Lap {int(signals['laps']) + 1}{total}", clock(float(signals["lap_clock"])), FIGURE)]
+    if signals.get("has_finished"):
+        rows = [("Finish", clock(float(signals["finish_time"])), FIGURE)]
     for name, key, style in (("Last", "lap_time", FIGURE), ("Best", "best_lap_time", BEST)):
         rows.append((name, clock(float(signals[key])), style) if signals[key] else (name, "-:--.--", LABEL))
     return rows
@@ -141,10 +142,7 @@ def _draw_air(panel: Panel, signals: CarSignals) -> None:
             panel.fill(sweep(math.copysign(rest, -angle), SPIN_RADII), palette.BODY, at=centre)
 
 
-def _draw_call_out(canvas: Canvas, signals: CarSignals) -> None:
+def _draw_landing(canvas: Canvas, signals: CarSignals) -> None:
     headline = f"{stunt_name(tuple(signals['landed_turned']))}  +{signals['landed_points']:,.0f}"
     detail = f"{signals['landed_time']:.1f} s in the air, {signals['landed_distance']:.0f} m"
-    width = max(text_width(headline, HEADLINE), text_width(detail, LABEL)) + 2 * PADDING
-    panel = Panel(canvas, TOP, (width, 46), 36)
-    panel.write(headline, (width / 2, 23), HEADLINE, CENTRE)
-    panel.write(detail, (width / 2, 38), (15, palette.TEXT), CENTRE)
+    draw_call_out(canvas, headline, detail)

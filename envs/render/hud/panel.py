@@ -12,7 +12,8 @@ import pygame
 from numpy.typing import NDArray
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import Canvas, circle, make_sheet
+from slipangle.envs.render.raster.canvas import Canvas, make_sheet
+from slipangle.envs.render.raster.faces import circle
 from slipangle.envs.render.raster.palette import Colour
 from slipangle.physics.tracks.track import Floats
 
@@ -36,6 +37,8 @@ Style = tuple[float, Colour]
 """Size and colour."""
 LABEL, FIGURE = (15, palette.LABEL), (19, palette.TEXT)
 BANNER, KEY, MEANING = (20, palette.TEXT), (17, palette.GOLD), (17, palette.TEXT)
+HEADLINE, COUNT = (28, palette.GOLD), (72, palette.GOLD)
+COUNT_SIZE, CALL_OUT_INSET = (90, 56), 36
 HELP_ROW, HELP_GUTTER = 16, 14
 TIMELINE_SIZE, TIMELINE_BAR = (240, 14), (7, 5, 226, 4)
 
@@ -57,7 +60,7 @@ def _lettering(text: str, size: int, colour: Colour) -> tuple[pygame.Surface, in
     return sprite, sprite.get_width(), font.get_ascent()
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=256)
 def _line(text: str, size: int, colour: Colour) -> tuple[int, list[tuple[pygame.Surface, int, int]]]:
     """A text's width, and its pieces with their places. Each digit is a piece, since numbers change."""
     left, pieces = 0, []
@@ -71,6 +74,12 @@ def _line(text: str, size: int, colour: Colour) -> tuple[int, list[tuple[pygame.
 def text_width(text: str, style: Style) -> float:
     """In units."""
     return _line(text, round(4 * style[0]), style[1])[0] / 4
+
+
+def clock(seconds: float) -> str:
+    """A time as minutes, seconds and hundredths."""
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    return f"{minutes}:{hundredths / 100:05.2f}"
 
 
 def _card(size: Point, radius: float) -> Floats:
@@ -155,6 +164,17 @@ class Panel(Area):
 def draw_banner(canvas: Canvas, text: str) -> None:
     width = text_width(text, BANNER) + 3 * PADDING
     Panel(canvas, TOP, (width, 28)).write(text, (width / 2, 19), BANNER, CENTRE)
+
+
+def draw_call_out(canvas: Canvas, headline: str, detail: str) -> None:
+    width = max(text_width(headline, HEADLINE), text_width(detail, LABEL)) + 2 * PADDING
+    panel = Panel(canvas, TOP, (width, 46), CALL_OUT_INSET)
+    panel.write(headline, (width / 2, 23), HEADLINE, CENTRE)
+    panel.write(detail, (width / 2, 38), (15, palette.TEXT), CENTRE)
+
+
+def draw_count(canvas: Canvas, text: str) -> None:
+    Panel(canvas, TOP, COUNT_SIZE).write(text, (COUNT_SIZE[0] / 2, 45), COUNT, CENTRE)
 
 
 def draw_help(canvas: Canvas, keys: Mapping[str, str]) -> None:

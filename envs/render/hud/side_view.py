@@ -6,7 +6,8 @@ import numpy as np
 
 from slipangle.envs.render.hud.panel import TOP_RIGHT, Panel
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import Canvas, band, circle
+from slipangle.envs.render.raster.canvas import Canvas, band
+from slipangle.envs.render.raster.faces import circle
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.bodies import Part
 from slipangle.envs.render.world.history import History

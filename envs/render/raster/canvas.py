@@ -9,8 +9,8 @@ import numpy as np
 import pygame
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.envs.render.raster.faces import CHANNEL_PLACES
-from slipangle.envs.render.raster.palette import WHITE, Colour
+from slipangle.envs.render.raster.faces import CHANNEL_PLACES, colour_code
+from slipangle.envs.render.raster.palette import WHITE
 from slipangle.envs.render.raster.shapes import blank_raster, fill_polygons, lay_sheet, unpack_pixels
 from slipangle.physics.common.errors import InputError, check_integer, shown
 from slipangle.physics.tracks.track import Floats
@@ -89,19 +89,9 @@ def _codes(colours: ArrayLike) -> NDArray[np.int64]:
 _cached_codes = functools.lru_cache(maxsize=256)(_codes)
 
 
-def colour_code(colour: Colour) -> int:
-    return colour[0] << 16 | colour[1] << 8 | colour[2]
-
-
 def as_complex(points: Floats) -> NDArray[np.complex128]:
     """(..., 2) points as x + iy, on which NumPy turns and shifts several times faster."""
     return np.ascontiguousarray(points).view(np.complex128)
-
-
-def circle(corners: int) -> Floats:
-    """A regular polygon on the unit circle."""
-    angles = np.arange(corners) * (2 * np.pi / corners)
-    return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 def arcs(starts: ArrayLike, ends: ArrayLike, radii: tuple[float, float], steps: int = 16) -> Floats:

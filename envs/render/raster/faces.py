@@ -32,6 +32,16 @@ def packed(colours: ArrayLike, opacity: ArrayLike = 1.0) -> Indices:
     return np.asarray(channels.dot(CHANNEL_PLACES) + (alpha << 24))
 
 
+def colour_code(colour: palette.Colour) -> int:
+    return colour[0] << 16 | colour[1] << 8 | colour[2]
+
+
+def circle(corners: int) -> Floats:
+    """A regular polygon on the unit circle."""
+    angles = np.arange(corners) * (2 * np.pi / corners)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
 def normals(corners: Floats) -> Floats:
     """Unit vectors; zero for a face with no area."""
     first, second = corners[..., 2, :] - corners[..., 0, :], corners[..., 3, :] - corners[..., 1, :]

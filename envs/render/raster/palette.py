@@ -47,6 +47,26 @@ DUST = (206, 186, 142)
 
 BODY = (255, 136, 24)
 BODY_STRIPE = (255, 248, 238)
+DARK_STRIPE = (28, 30, 38)
+LIVERIES = (
+    (BODY, BODY_STRIPE),
+    ((36, 104, 250), BODY_STRIPE),
+    ((226, 28, 40), BODY_STRIPE),
+    ((255, 228, 30), DARK_STRIPE),
+    ((16, 170, 66), BODY_STRIPE),
+    ((146, 62, 226), BODY_STRIPE),
+    ((246, 246, 246), (226, 28, 40)),
+    ((40, 220, 240), DARK_STRIPE),
+    ((250, 50, 190), BODY_STRIPE),
+    ((26, 26, 30), (255, 204, 60)),
+    ((176, 246, 70), (146, 62, 226)),
+    ((255, 178, 186), DARK_STRIPE),
+    ((0, 124, 128), (255, 136, 24)),
+    ((134, 78, 36), (255, 232, 180)),
+    ((28, 34, 136), (40, 220, 240)),
+    ((176, 170, 255), (28, 34, 136)),
+)
+"""The paint and the stripe of the car in each seat of a race."""
 TRIM = (46, 48, 56)
 CARGO = (236, 238, 242)
 GLASS = (34, 56, 84)
@@ -70,3 +90,8 @@ PROBE = (255, 96, 220)
 FORCE = (255, 232, 60)
 LOAD = (110, 255, 150)
 SENSOR = (70, 230, 255)
+
+
+def is_dark(colour: Colour, limit: float = 60.0) -> bool:
+    """Whether its luma is under the limit."""
+    return 0.3 * colour[0] + 0.59 * colour[1] + 0.11 * colour[2] < limit

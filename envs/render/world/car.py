@@ -1,23 +1,27 @@
-"""Draws the car with its shadow and brake lights, and the ghosts of others."""
+"""Draws the car and its rivals with their shadows, its brake lights, and the ghosts of others."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import circle, colour_code
-from slipangle.envs.render.raster.faces import Faces, packed
+from slipangle.envs.render.raster.faces import Faces, circle, colour_code, packed
 from slipangle.envs.render.raster.puffs import PUFF
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.bodies import Part
 from slipangle.envs.render.world.camera import Camera
 from slipangle.envs.render.world.car_model import braking, model_of
 from slipangle.envs.render.world.hall import Floor
-from slipangle.envs.render.world.pose import attitude, position, rotation
+from slipangle.envs.render.world.pose import Posed, attitude, position, rotation
 from slipangle.envs.render.world.stage import Stage
 from slipangle.envs.render.world.track_mesh import TrackMesh
 from slipangle.physics.tracks.track import Floats
 
+P = TypeVar("P", bound=Posed)
+
 IN_FRONT = 1.015
-"""The car's bias, which puts it before a ghost in the same place."""
+"""A car's bias, which puts it before a ghost in the same place."""
 SHADOW_SIDES = np.pad(circle(16), [(0, 1), (0, 1)])
 """Directions on the ground, and a spare row for the top."""
 AGAINST_THE_SUN = np.column_stack([np.eye(3, 2), [*palette.SHADOW_PER_HEIGHT, 0]])
@@ -26,17 +30,73 @@ GLOW_RADIUS, GLOW_OPACITY = 0.085, 0.5
 GHOST_OPACITY, GHOST_TINT = 0.6, 0.85
 GHOST_FADE = (0.45, 0.9)
 """A ghost that comes towards the camera fades out between these shares of the distance to the car."""
-SMALLEST_GHOST = 5.0
+SMALLEST_GHOST, SMALLEST_RIVAL = 5.0, 1.0
 """Pixels of length."""
+FAINT_OPACITY, FAINT_TINT = 0.5, 0.25
+"""Of a car in a race that passes through others, or that would hide the one that is looked at."""
+SIGHT_LINE = np.linspace(0.0, 0.7, 12)[:, None]
+"""The shares of the way from the camera to the car, at which no rival may be."""
 
 
-def add_car(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -> None:
-    planes = _shadow_planes(scene, car.corners[:, 0])
-    ground.add_shadow(stage, planes, SHADOW)
-    stage.add(Faces(car.corners, packed(car.colours)), IN_FRONT)
+class Drawn(NamedTuple):
+    car: Posed
+    part: Part
+    is_faint: bool
+    bias: float
 
 
-def _shadow_planes(scene: Scene, points: Floats) -> Floats:
+def add_cars(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -> None:
+    """Shadows, then what is solid, then what is not, since a face tints only those listed before it."""
+    drawn = [*_drawn(stage.camera, ground, scene, car)]
+    for each in drawn:
+        if not each.is_faint and each.bias == IN_FRONT:
+            ground.add_shadow(stage, _shadow_planes(each.car, each.part.corners[:, 0]), SHADOW)
+    for each in sorted(drawn, key=lambda each: each.is_faint):
+        if each.is_faint:
+            _add_ghost(stage, each.part, FAINT_TINT, FAINT_OPACITY, each.bias)
+        else:
+            stage.add(Faces(each.part.corners, packed(each.part.colours)), each.bias)
+    for ghost, share in _in_view(stage.camera, scene, scene.ghosts, SMALLEST_GHOST):
+        if opacity := float(np.interp(share, GHOST_FADE, (0, GHOST_OPACITY))):
+            _add_ghost(stage, model_of(ghost.shape).posed(ghost), GHOST_TINT, opacity)
+
+
+def _drawn(camera: Camera, ground: TrackMesh | Floor, scene: Scene, car: Part) -> Iterator[Drawn]:
+    """The scene's own car stays solid once it has finished."""
+    for rival, _ in _in_view(camera, scene, scene.rivals, SMALLEST_RIVAL):
+        part, bias = model_of(rival.shape).posed(rival, rival.seat), IN_FRONT * ground.bias_at(rival)
+        yield Drawn(rival, part, bool(rival.signals["passes_through"]) or _hides(rival, scene, camera), bias)
+    is_ghost = scene.race is not None and scene.signals["passes_through"] > scene.signals["has_finished"]
+    yield Drawn(scene, car, bool(is_ghost), IN_FRONT)
+
+
+def _in_view(camera: Camera, scene: Scene, others: Sequence[P], smallest: float) -> list[tuple[P, float]]:
+    """From the furthest to the nearest, each with its depth over that of the scene's own car."""
+    if not others:
+        return []
+    cars: list[Posed] = [scene, *others]
+    pixels, scales = camera.project(np.array([position(car) for car in cars]))
+    lengths, middle = scales * [car.shape.body_size[0] for car in cars], np.divide(camera.size, 2)
+    inside = (np.abs(pixels - middle) < middle + lengths[:, None]).all(1)
+    seen = np.flatnonzero((inside & (lengths > smallest) & (scales * camera.sight > camera.focal))[1:]) + 1
+    return [(others[index - 1], scales[0] / scales[index]) for index in seen[np.argsort(scales[seen])]]
+
+
+def _hides(rival: Posed, scene: Scene, camera: Camera) -> bool:
+    points = camera.eye + SIGHT_LINE * (position(scene) - camera.eye) - position(rival)
+    from_middle = points @ rotation(*attitude(rival.signals)) - rival.shape.body_centre
+    return bool((2 * np.abs(from_middle) < rival.shape.body_size).all(axis=1).any())
+
+
+def _add_ghost(stage: Stage, car: Part, tint: float, opacity: float, bias: float = 1.0) -> None:
+    grey = 0.55 + car.colours.max(axis=1, keepdims=True) * (0.55 / 255)
+    colours = car.colours + (grey * palette.GHOST - car.colours) * tint
+    # First it hides its own far parts, then its near ones tint the picture.
+    stage.add(Faces(car.corners, packed(colours, 0.0)), bias)
+    stage.add(Faces(car.corners, packed(colours, opacity)), 1.001 * bias)
+
+
+def _shadow_planes(scene: Posed, points: Floats) -> Floats:
     """The sides and the top of the shaft of shade under some points."""
     sides = SHADOW_SIDES @ rotation(0.0, 0.0, float(scene.signals["yaw"])).T
     planes = np.empty((len(sides), 4))
@@ -44,27 +104,6 @@ def _shadow_planes(scene: Scene, points: Floats) -> Floats:
     planes[-1, :3] = 0, 0, -1
     planes[:, 3] = -(planes[:, :3] @ points.T).min(axis=1)
     return planes
-
-
-def add_ghosts(stage: Stage, scene: Scene) -> None:
-    if not scene.ghosts:
-        return
-    camera = stage.camera
-    pixels, scales = camera.project(np.array([position(car) for car in scene.cars]))
-    lengths = scales * [car.shape.body_size[0] for car in scene.cars]
-    inside = (np.abs(pixels - np.divide(camera.size, 2)) < np.divide(camera.size, 2) + lengths[:, None]).all(
-        1
-    )
-    seen = np.flatnonzero((inside & (lengths > SMALLEST_GHOST))[1:]) + 1
-    for index in seen[np.argsort(scales[seen])]:
-        ghost = scene.ghosts[index - 1]
-        if opacity := np.interp(scales[0] / scales[index], GHOST_FADE, (0, GHOST_OPACITY)):
-            corners, colours = model_of(ghost.shape).posed(ghost)
-            grey = 0.55 + colours.max(axis=1, keepdims=True) * (0.55 / 255)
-            colours += (grey * palette.GHOST - colours) * GHOST_TINT
-            # First it hides its own far parts, then its near ones tint the picture.
-            stage.add(Faces(corners, packed(colours, 0.0)))
-            stage.add(Faces(corners, packed(colours, opacity)), 1.001)
 
 
 def brake_glow(camera: Camera, scene: Scene, car: Part) -> np.ndarray:

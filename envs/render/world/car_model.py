@@ -6,8 +6,7 @@ import weakref
 import numpy as np
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import circle
-from slipangle.envs.render.raster.faces import facing, light_on, normals, quilt
+from slipangle.envs.render.raster.faces import circle, facing, light_on, normals, quilt
 from slipangle.envs.render.scene import CarShape
 from slipangle.envs.render.world.bodies import Part, body_for, box, has_open_wheels
 from slipangle.envs.render.world.pose import Posed, attitude, hubs, position, rotation
@@ -26,20 +25,21 @@ class CarModel:
         body = _fitted_body(shape)
         sizes = np.column_stack([shape.wheel_radii, shape.wheel_widths / 2, shape.wheel_radii])
         parts = [body, *(Part(WHEEL.corners * size, WHEEL.colours) for size in sizes)]
-        corners, self._colours = (np.concatenate(each) for each in zip(*parts, strict=True))
+        corners, colours = (np.concatenate(each) for each in zip(*parts, strict=True))
         # Each face is its corners and its normal. A fourth coordinate says which of them a shift moves.
         points = np.ones((len(corners), 5, 4))
         points[:, :4, :3], points[:, 4, :3], points[:, 4, 3] = corners, normals(corners), 0
         self._body = points[: len(body.corners)].reshape(-1, 4)
         self._wheels = points[len(body.corners) :].reshape(len(sizes), -1, 4)
-        self.lamps = np.flatnonzero((self._colours == palette.TAIL_LIGHT).all(axis=1))
+        self.lamps = np.flatnonzero((colours == palette.TAIL_LIGHT).all(axis=1))
         """The faces of the brake lights, six to each."""
+        self._liveries = np.array([_repainted(colours, livery) for livery in palette.LIVERIES])
 
-    def posed(self, car: Posed) -> Part:
-        """The faces in the world, and their colours in the light."""
+    def posed(self, car: Posed, seat: int = 0) -> Part:
+        """The faces in the world, and their colours in the light, as the car in that seat has them."""
         frames = _frames(car)
         points = np.concatenate([self._body @ frames[0], *(self._wheels @ frames[1:])]).reshape(-1, 5, 3)
-        colours = self._colours * light_on(points[:, 4])
+        colours = self._liveries[seat] * light_on(points[:, 4])
         if brightness := braking(car):
             colours[self.lamps] += (palette.BRAKE_LIGHT - colours[self.lamps]) * brightness
         return Part(np.ascontiguousarray(points[:, :4]), colours)
@@ -57,6 +57,13 @@ def model_of(shape: CarShape) -> CarModel:
 def braking(car: Posed) -> float:
     """How brightly the brake lights shine, from 0 to 1."""
     return min(max(float(car.signals.get("brake", 0.0)) / FULL_GLOW_BRAKE, 0.0), 1.0)
+
+
+def _repainted(colours: Floats, livery: tuple[palette.Colour, palette.Colour]) -> Floats:
+    painted = colours.copy()
+    for old, new in zip(palette.LIVERIES[0], livery, strict=True):
+        painted[(colours == old).all(axis=1)] = new
+    return painted
 
 
 def _frames(car: Posed) -> Floats:

@@ -5,9 +5,9 @@ import numpy as np
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.faces import UP, Faces, Mesh, chunked, joined, lit, quilt, tinted
 from slipangle.envs.render.scene import Scene
+from slipangle.envs.render.world.pose import Posed
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.envs.render.world.stage import ON_GROUND, Stage, backdrop
-from slipangle.envs.render.world.track_mesh import start_lines
 from slipangle.physics.tracks.track import Complexes, Floats, Track, barrier_ends
 
 MODEL_WIDTH = 4.0
@@ -51,14 +51,16 @@ class Floor:
         tiles = quilt(_floor_points(ribbon))
         shade = 1 + TILE_CONTRAST * (np.indices(tiles.shape[:2]).sum(axis=0) % 2 - 0.5)
         self._tiles = _in_chunks(lit(tiles, shade[..., None] * palette.HALL_FLOOR), TILES_PER_CHUNK)
-        self._start = start_lines(ribbon)
 
-    def add_to(self, stage: Stage, scene: Scene) -> None:
+    def add_to(self, stage: Stage, scene: Scene, lines: Mesh) -> None:
         stage.add_mesh(self._tiles)
-        stage.add_mesh(self._start, ON_GROUND)
+        stage.add_mesh(lines, ON_GROUND)
 
     def add_shadow(self, stage: Stage, shaft: Floats, colour: int) -> None:
         stage.add_shadow(self._tiles, np.array([ON_GROUND]), shaft, colour)
+
+    def bias_at(self, car: Posed) -> float:
+        return 1.0
 
 
 def _in_chunks(faces: Faces, size: int) -> Mesh:

@@ -1,14 +1,15 @@
 """Where the parts of a car are, from its signals."""
 
+import dataclasses
 import functools
 import math
 
 import numpy as np
 
-from slipangle.envs.render.scene import CarSignals, Ghost, Scene
+from slipangle.envs.render.scene import CarSignals, Entrant, Ghost, Scene
 from slipangle.physics.tracks.track import Floats
 
-Posed = Scene | Ghost
+Posed = Scene | Entrant | Ghost
 ANGLES = ("roll", "pitch", "yaw")
 FLOWING = ("time", "x", "y", "z", "wheel_steer", "wheel_compression", "speed", "engine_speed", "steer")
 """Signals that change smoothly from one step to the next, and in which a jump would show."""
@@ -23,7 +24,7 @@ def attitude(signals: CarSignals) -> tuple[float, float, float]:
     return float(signals["roll"]), float(signals["pitch"]), float(signals["yaw"])
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=64)
 def rotation(roll: float, pitch: float, yaw: float) -> Floats:
     """The matrix from the car's frame to the world's. It is shared, and so read-only."""
     cos_roll, cos_pitch, cos_yaw = math.cos(roll), math.cos(pitch), math.cos(yaw)
@@ -64,6 +65,8 @@ def between(before: CarSignals, after: CarSignals, share: float) -> CarSignals:
     """The signals part of the way through a step, for showing more frames than there are steps."""
     if share >= 1 or after["time"] <= before["time"]:
         return after
+    if before.get("is_wrecked") and not after["is_wrecked"]:  # It was put back on the road.
+        return {**after, "time": before["time"] + (after["time"] - before["time"]) * share}
     flowing = {name: before[name] + (after[name] - before[name]) * share for name in FLOWING if name in after}
     if "distance" in after and abs(after["distance"] - before["distance"]) < 2 * after["speed"]:
         flowing["distance"] = before["distance"] + (after["distance"] - before["distance"]) * share
@@ -71,3 +74,14 @@ def between(before: CarSignals, after: CarSignals, share: float) -> CarSignals:
     ahead, left, up = ((1 - share) * rotation(*attitude(before)) + share * rotation(*attitude(after))).T
     angles = np.arctan2([left[2], -ahead[2], ahead[1]], [up[2], math.hypot(*ahead[:2]), ahead[0]])
     return {**after, **flowing, **dict(zip(ANGLES, angles, strict=True))}
+
+
+def scene_between(before: Scene, after: Scene, share: float) -> Scene:
+    """`between`, for every car of a race."""
+    if before.race is None or after.race is None:
+        return dataclasses.replace(after, signals=between(before.signals, after.signals, share))
+    cars = tuple(
+        car._replace(signals=between(earlier.signals, car.signals, share))
+        for earlier, car in zip(before.race.cars, after.race.cars, strict=True)
+    )
+    return dataclasses.replace(after, signals=cars[after.seat].signals, race=after.race._replace(cars=cars))

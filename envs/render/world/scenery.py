@@ -6,12 +6,12 @@ from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import circle
 from slipangle.envs.render.raster.faces import (
     UP,
     Faces,
     Mesh,
     chunked,
+    circle,
     joined,
     light_on,
     lit,

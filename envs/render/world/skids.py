@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import colour_code
-from slipangle.envs.render.raster.faces import Faces
+from slipangle.envs.render.raster.faces import Faces, colour_code
 from slipangle.envs.render.raster.puffs import PUFF
-from slipangle.envs.render.scene import Scene
-from slipangle.envs.render.world.pose import contact_points
+from slipangle.envs.render.world.pose import Posed, contact_points
 from slipangle.physics.tracks.surfaces import GRASS, GRAVEL, ICE
 
 MAX_MARKS, MAX_PUFFS = 1600, 120
-"""Kept for one car. A new one takes the place of the oldest."""
+"""Kept for one car, or each of a few in a race. A new one takes the place of the oldest."""
 FULL_SLIP = 2.5
 """Combined slip that leaves the darkest mark. Marks begin at 1, the tyre's peak."""
 RUT_STRENGTH, MARK_OPACITY = 0.55, 0.55
@@ -47,11 +45,11 @@ class Stroke(NamedTuple):
 
 
 class Skids:
-    def __init__(self) -> None:
-        self._marks = Faces(np.empty((MAX_MARKS, 4, 3)), np.empty(MAX_MARKS, np.int64))
-        self._puffs = np.empty(MAX_PUFFS, PUFF)
+    def __init__(self, cars: int = 1) -> None:
+        self._marks = Faces(np.empty((cars * MAX_MARKS, 4, 3)), np.empty(cars * MAX_MARKS, np.int64))
+        self._puffs = np.empty(cars * MAX_PUFFS, PUFF)
         self._mark_count = self._puff_count = 0
-        self._contacts: tuple[Scene | None, list[list[float]]] = None, []
+        self._contacts: tuple[Posed | None, list[list[float]]] = None, []
         """The last scene that left a mark, and where its tyres were."""
 
     @property
@@ -62,7 +60,7 @@ class Skids:
     def puffs(self) -> np.ndarray:
         return self._puffs[: self._puff_count]
 
-    def extend(self, before: Scene, after: Scene) -> None:
+    def extend(self, before: Posed, after: Posed) -> None:
         """Mark the way that each wheel took between two scenes."""
         signals, seconds = after.signals, float(after.signals["time"] - before.signals["time"])
         loads = np.minimum(before.signals["wheel_load"], signals["wheel_load"]).tolist()
@@ -85,7 +83,10 @@ class Skids:
         if (length := math.hypot(x1 - x0, y1 - y0)) > SHORTEST_MARK:
             x, y = (y0 - y1) * width / (2 * length), (x1 - x0) * width / (2 * length)
             strength = max(min((slip - 1) / (FULL_SLIP - 1), 1.0), stroke.is_soft * RUT_STRENGTH)
-            alpha, slot = math.ceil(255 * MARK_OPACITY * strength), self._mark_count % MAX_MARKS
+            alpha, slot = (
+                math.ceil(255 * MARK_OPACITY * strength),
+                self._mark_count % len(self._marks.colours),
+            )
             corners = (x0 - x, y0 - y, z0), (x1 - x, y1 - y, z1), (x1 + x, y1 + y, z1), (x0 + x, y0 + y, z0)
             self._marks.corners[slot] = corners
             self._marks.colours[slot] = (
@@ -93,7 +94,7 @@ class Skids:
             )
             self._mark_count += 1
 
-    def _smoke(self, scene: Scene, stroke: Stroke, thickness: float) -> None:
+    def _smoke(self, scene: Posed, stroke: Stroke, thickness: float) -> None:
         """Puffs come at a fixed rate, however often scenes do."""
         now, length = float(scene.signals["time"]), scene.shape.body_size[0]
         velocity = [
@@ -111,11 +112,11 @@ class Skids:
             ]
             sizes = PUFF_RADIUS * length, PUFF_GROWTH * length
             puff = (x, y, z + sizes[0] / 2), drift, looks, born, PUFF_OPACITY * thickness, *sizes
-            self._puffs[self._puff_count % MAX_PUFFS] = puff
+            self._puffs[self._puff_count % len(self._puffs)] = puff
             self._puff_count += 1
 
 
-def _thickness(scene: Scene, stroke: Stroke, slip: float) -> float:
+def _thickness(scene: Posed, stroke: Stroke, slip: float) -> float:
     """Of a tyre's smoke, by how fast its tread slides over the ground: none up to 0, and full from 1."""
     tread = scene.signals["wheel_speed"][stroke.wheel] * scene.shape.wheel_radii[stroke.wheel]
     share = max(min(slip * PEAK_SLIDING, 1.0), SOFT_SLIDING * stroke.is_soft)

@@ -1,12 +1,11 @@
-"""Collects the faces of one frame as a camera sees them, and paints them on a canvas."""
+"""Collects the faces of one frame as a camera sees them, and paints them."""
 
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.canvas import Canvas
 from slipangle.envs.render.raster.faces import Faces, Indices, Mesh, packed, unchunked
 from slipangle.envs.render.raster.painting import Air, Painter
 from slipangle.envs.render.raster.palette import Colour
@@ -39,11 +38,11 @@ def backdrop(below: Colour, level: Colour, above: Colour) -> Indices:
 
 
 class Stage:
-    def __init__(self, canvas: Canvas) -> None:
-        self._canvas, self._painter = canvas, Painter(canvas.size[0])
+    def __init__(self, pixels: NDArray[np.uint32]) -> None:
+        self._pixels, self._painter = pixels, Painter(pixels.shape[1])
         self._polygons = _room_for(FIRST_ROOM)
         self._has_sprayed = False
-        self._rows = np.arange(canvas.size[1])
+        self._rows = np.arange(len(pixels))
 
     def begin(self, camera: Camera) -> None:
         self.camera = camera
@@ -68,7 +67,7 @@ class Stage:
         camera, far = self.camera, self.camera.sight / self.camera.lens.near
         shades = ELEVATIONS[:-1].searchsorted((camera.horizon - self._rows) / camera.focal)
         air = Air(behind[shades], HAZE, CLEAR_SHARE * far, 1 / ((1 - CLEAR_SHARE) * far))
-        self._painter.paint(self._canvas.pixels, self._polygons, air)
+        self._painter.paint(self._pixels, self._polygons, air)
 
     def spray(self, puffs: np.ndarray, now: float) -> None:
         """Lay puffs over what has been painted."""
@@ -76,7 +75,7 @@ class Stage:
             len(puffs) or not self._has_sprayed
         ):  # The first call compiles, which must not stall a later frame.
             self._has_sprayed = True
-            spray_puffs(self._canvas.pixels, self.camera.lens, self.camera.focal, puffs, now)
+            spray_puffs(self._pixels, self.camera.lens, self.camera.focal, puffs, now)
 
     def _list(self, project: Callable[..., None], *what: object) -> None:
         """Run a kernel, and run it again with more room if it may have run out."""

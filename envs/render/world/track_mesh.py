@@ -9,6 +9,7 @@ from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.faces import UP, Faces, Indices, Mesh, chunked, joined, lit, quilt, tinted
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.cells import LINE_BANDS, LIP, SHORTEST, Cells
+from slipangle.envs.render.world.pose import Posed, position
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.envs.render.world.stage import ON_GROUND, Stage
 from slipangle.physics.tracks.surfaces import GRASS, KERB
@@ -53,21 +54,35 @@ class TrackMesh:
         self._rivalled = np.flatnonzero(rivals != middles)
         self._rivalry = np.array([middles, rivals])[:, self._rivalled]
         self._biases = np.ones(len(middles))
-        self._chequers = start_lines(ribbon)
 
-    def add_to(self, stage: Stage, scene: Scene) -> None:
+    def add_to(self, stage: Stage, scene: Scene, lines: Mesh) -> None:
         if len(self._rivalled):
             own, rival = np.abs(self._ribbon.apart(self._rivalry, scene.signals["distance"]))
             self._biases[self._rivalled] = np.where(rival < own, BEHIND_RIVAL, 1.0)
         near = COARSE_FROM * self._ribbon.unit
         stage.add_mesh(self._fine, self._biases, (0.0, near))
         stage.add_mesh(self._coarse, self._biases, (near, BEYOND_SIGHT * stage.camera.sight))
-        stage.add_mesh(self._chequers, ON_GROUND)
+        stage.add_mesh(lines, ON_GROUND)
         if self._ribbon.track.width_left[0] > OPEN_GROUND:
             stage.add(_grid(self._ribbon, scene), ON_GROUND)
 
     def add_shadow(self, stage: Stage, shaft: Floats, colour: int) -> None:
         stage.add_shadow(self._fine, self._biases * ON_GROUND, shaft, colour)
+
+    def bias_at(self, car: Posed) -> float:
+        """A car that crosses over or under the nearer road goes behind that, as its own road does."""
+        if not len(self._rivalled):
+            return 1.0
+        ribbon, (middles, rivals) = self._ribbon, self._rivalry
+        reach, gaps = CHUNK_STEPS * ribbon.step, np.abs(ribbon.apart(middles, car.signals["distance"]))
+        if gaps.min() > reach / 2 or self._biases[self._rivalled[gaps.argmin()]] == 1:
+            return 1.0
+        near = np.abs(ribbon.apart(ribbon.distances, rivals[gaps.argmin()])) < 4 * reach
+        ways = ribbon.whole.centre[near] - position(car)
+        away = np.linalg.norm(ways[:, :2], axis=1)
+        room = np.abs(ribbon.whole.walls[near]).max(axis=1) + car.shape.body_size[0] / 2
+        is_above = -ways[away.argmin(), 2] > 2 * car.shape.body_size[2]
+        return BEHIND_RIVAL if is_above or (away < room).any() else 1.0
 
 
 def _mesh(cells: Cells) -> Mesh:
@@ -153,8 +168,8 @@ def _cut_ends(
         )
 
 
-def start_lines(ribbon: DrawnTrack) -> Mesh:
-    lines = (0.0,) if ribbon.track.closed else (0.0, ribbon.track.length)
+def start_lines(ribbon: DrawnTrack, line: float) -> Mesh:
+    lines = (line,) if ribbon.track.closed else (0.0, ribbon.track.length)
     chequers = joined(*(_chequers(ribbon, line) for line in lines))
     return chunked(chequers, np.arange(len(chequers.colours)) // MOST_CHEQUERS)
 

@@ -1,5 +1,6 @@
 """`watch --record`, `replay` and the keys of `play`, with no real window."""
 
+import itertools
 import json
 import warnings
 
@@ -99,9 +100,9 @@ def script(monkeypatch):
             screen.window.held = set(down)
             yield 0.1 * bool(next(real))
 
-    def noting_show(screen, scene, banner="", progress=None):
-        shown.append((scene, banner, screen.renderer.options))
-        show(screen, scene, banner, progress)
+    def noting_show(screen, scene, banner="", progress=None, count=""):
+        shown.append((scene, count or banner, screen.renderer.options))
+        show(screen, scene, banner, progress, count)
 
     monkeypatch.setattr(Screen, "frames", scripted_frames)
     monkeypatch.setattr(Screen, "show", noting_show)
@@ -167,3 +168,52 @@ def test_play_stops_at_a_crash_and_says_so(script):
     assert [episode["end_reason"] for episode in session["episodes"]] == ["crash"]
     assert shown[-1][1] == "Crashed. R restarts"
     assert times(shown)[-1] == times(shown)[-2]
+
+
+RACE = "GrandPrix-v0"
+
+
+def test_a_race_is_watched_to_its_result_and_replayed_from_any_car(capsys, script, tmp_path):
+    (track := tmp_path / "short.csv").write_text("0,0\n110,0")
+    files = "--record", tmp_path / "race.parquet", "--video", tmp_path / "race.gif"
+    race = "--grid", 4, "--laps", 1, "--opponents", "scripted", "--opponents", "expert", "--skill", 0.5
+    report = run(capsys, "watch", RACE, "--track", track, *race, *files, "--size", "96x64")
+    episode = load_recording(report["record"]).episode()
+    assert [car.driver for car in episode.race] == ["self", "scripted", "expert", "scripted"]
+    assert report["end_reason"] == "finish"
+    assert episode.results["seat"][report["position"]] == 0
+    assert "the race has cars 0 to 3" in run(capsys, "replay", report["record"], "--seat", 4)
+    shown = script("SPACE", "TAB", "", "TAB", "BACKSPACE")
+    replaying.replay(tmp_path / "race.parquet", (0, None), 0.0, Viewing(size=(96, 64)), print)
+    order = [car.seat for car in episode.scene(0).race.standings]
+    ahead, next_ahead = (order[order.index(0) - places] for places in (1, 2))
+    assert [options.seat for *_, options in shown] == [None, ahead, ahead, next_ahead, None]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["watch", "drift", "--grid", 4], "grid"),
+        (["watch", "drift", "--seat", 1], "there is no race"),
+        (["watch", RACE, "--skill", 2], "skill"),
+        (["play", RACE, "--grid", 17], "grid = 17"),
+        (["play", RACE, "--ghost", "expert"], "give --opponents"),
+    ],
+)
+def test_a_mistake_about_a_race_gets_one_line(capsys, words, cause):
+    [line] = run(capsys, *words).splitlines()
+    assert cause in line
+
+
+def test_play_counts_down_holds_the_grid_gives_the_result_and_restarts(script, tmp_path):
+    (track := tmp_path / "short.csv").write_text("0,0\n110,0")
+    shown = script("", "UP", *["UP"] * 130, "r", "UP")
+    session = playing.play(RACE, None, Viewing(size=(96, 64)), track=str(track), grid=2, skill=1.0)
+    texts = [text for text, _ in itertools.groupby(text for _, text, _ in shown)]
+    start = ["Drive to start the countdown", "3"]
+    assert texts == [*start, "2", "1", "Go", "", "Reached the finish. R restarts", *start]
+    assert not any(times(shown)[:31])
+    first, last = shown[0][0], shown[-3][0]
+    assert [car.driver for car in first.race.standings] == ["scripted", "You"]
+    assert all(car.signals["has_finished"] for car in last.race.cars)
+    assert session["episodes"][0]["position"] == last.signals["position"] == 2

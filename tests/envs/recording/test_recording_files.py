@@ -251,7 +251,7 @@ def test_a_wrong_argument_is_named_and_leaves_nothing(arguments, message, tmp_pa
 
 def test_a_wrong_file_or_episode_is_named(path, tmp_path):
     recording, data = record(path, rows=[1]), path.read_bytes()
-    later = json.dumps({"format": "slipangle-recording", "format_version": 2})
+    later = json.dumps({"format": "slipangle-recording", "format_version": 3})
     pq.write_table(pa.table({"x": [1]}, metadata={"slipangle": later}), tmp_path / "later")
     pq.write_table(pa.table({"x": [1]}), tmp_path / "other")
     flipped = data[:60] + bytes(byte ^ 1 for byte in data[60:600]) + data[600:]

@@ -59,7 +59,7 @@ def level(half, z=0.0, slope=0.0):
 def painted(*faces, pitch=math.pi / 2):
     """Seen from 10 m, at 10 pixels to the metre there, over blue ground."""
     canvas = Canvas((101, 99))
-    scene = stage.Stage(canvas)
+    scene = stage.Stage(canvas.pixels)
     scene.begin(Camera(canvas.size, View(np.zeros(3), 10.0, math.pi / 2, pitch), 100.0))
     for each in (tinted(level(1e4, -1.0), BLUE), *faces):
         scene.add(each)
