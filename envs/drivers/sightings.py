@@ -58,7 +58,6 @@ class Sighting(NamedTuple):
     half_width: Lanes
     stretch: Lanes
     braking: Lanes
-    lane_speed: Lanes
     plan: Lanes
     left: Lanes
     right: Lanes
@@ -78,6 +77,7 @@ class Driver(NamedTuple):
     beat: Lanes
     headway: Lanes
     crawl: Lanes
+    lane_speed: Lanes
     astray: Lanes
     """0 to 1, how far it is off its line."""
     could: Lanes
@@ -113,6 +113,7 @@ def take_stock(car: CarState, world: World, view: View, forces: Forces) -> Drive
         beat=motion.beat,
         headway=_headway(world, view),
         crawl=CRAWL * spec.wheelbase / motion.beat,
+        lane_speed=lane_at(view, car.ground.offset).speed,
         astray=astray(car, view),
         could=seen.speed + _gain(car, view, forces.most * forces.easing - forces.steady),
         most_braking=seen.braking * load * (HARD_BRAKING / SURE_BRAKING),
@@ -135,7 +136,6 @@ def _sighting(car: CarState, world: World, view: View, forces: Forces) -> Sighti
         half_width=abs(sin) * length + abs(cos) * width + SWEEP * bend * length**2,
         stretch=maximum(1.0 - road.curvature * offset, MIN_STRETCH),
         braking=SURE_BRAKING * spec.gravity * view.model.braking * road_grip(road),
-        lane_speed=lane_at(view, offset).speed,
         plan=here.speed,
         left=here.left_offset,
         right=here.right_offset,

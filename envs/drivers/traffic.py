@@ -45,10 +45,8 @@ CRAWL_GAPS = (0.1, 0.4)
 """Lengths behind a car at which it stops, and at which it may crawl."""
 CLOSE = (3.0, 1.5)
 """Lengths behind a car, between which to be beside it comes to count as a pass even on the line."""
-EDGE = (0.15, 0.45)
+EDGE = (0.05, 0.22)
 """Wheelbases per beat that it would gain on a rival, between which it comes to try a pass."""
-QUICKER = (1.0, 1.06)
-"""The same for its lane's speed over the rival's."""
 PULLING_OUT, STAYING_OUT = (0.95, 0.8), (1.08, 1.02)
 """Its own speed over its lane's, at which it has no grip for each, and enough."""
 
@@ -125,7 +123,7 @@ def _reach(driver: Driver, other: Rival, berth: Lanes) -> Lanes:
 
 
 def _keeps_lane(driver: Driver) -> Mask:
-    return driver.seen.speed < sum(STAYING_OUT) / 2 * driver.seen.lane_speed
+    return driver.seen.speed < sum(STAYING_OUT) / 2 * driver.lane_speed
 
 
 def _bound(driver: Driver, other: Rival) -> Lanes:
@@ -187,8 +185,7 @@ def _urge(driver: Driver, other: Rival, is_out: Mask) -> Lanes:
     needed = speed * (0.5 * speed / other.braking + driver.headway) + closing
     nearness = ramp(2.0 * (needed - _stopping_room(driver, other)) / closing)
     edge = between((driver.could - seen.bound_for) * CRAWL / driver.crawl, *EDGE)
-    quicker = between(seen.lane_speed / maximum(seen.speed, 0.1 * driver.crawl), *QUICKER)
-    used = speed / driver.seen.lane_speed
+    used = speed / driver.lane_speed
     stays = where(is_out, maximum(driver.astray, between(other.clear / driver.length, *CLOSE)), 0.0)
     grip = blend(between(used, *PULLING_OUT), between(used, *STAYING_OUT), stays)
-    return nearness * edge * quicker * grip
+    return nearness * edge * grip
