@@ -96,6 +96,7 @@ def test_no_folders_and_no_modules_import_each_other():
         ("physics/dynamics", {"common", "simd"}),
         ("envs/render", set()),
         ("envs/core", {"render"}),
+        ("envs/drivers", set()),
         ("envs/rollouts", {"core"}),
         ("envs/tasks", {"core"}),
         ("envs/sensors", {"core"}),

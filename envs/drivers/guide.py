@@ -68,8 +68,8 @@ class Start(NamedTuple):
 
 class Model(NamedTuple):
     cornering: Lanes
-    """g on level asphalt."""
     braking: Lanes
+    """These two are g on level asphalt."""
     locking: Lanes
     """g at which a wheel locks."""
     front_grip: Lanes
@@ -155,6 +155,7 @@ class Room(NamedTuple):
     hemmed: Lanes
     """0 to 1, how far it cannot count on its line."""
     speed: Lanes
+    """The most; at zero or less, the car is held on its brakes."""
 
 
 FAR = 1e4

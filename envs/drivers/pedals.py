@@ -1,6 +1,6 @@
 """Works the pedals and the gear lever, from the force that the plan asks for and the tyres allow.
 
-The drivers of `agents.drivers` share these constants, and their results are released.
+The drivers in `agents.drivers` import several of these constants, and their results are released.
 """
 
 from typing import NamedTuple
@@ -85,10 +85,9 @@ def _acceleration(car: CarState, world: World, view: View, room: Room) -> Lanes:
     now = blend(line.speed * caution, minimum(lane.speed, goal.speed), share)
     later = blend(line.later_speed * caution, minimum(lane.later_speed, goal.later_speed), share)
     seconds = maximum(SPEED_TIME * view.motion.beat, SPEED_STEPS * world.period)
-    behind = where(
-        room.speed > 0.0, (room.speed - speed) / seconds, -speed / seconds - LEAST_BRAKING * car.spec.gravity
-    )
-    return minimum((later - now) * speed / view.lead + (now - speed) / seconds, behind)
+    holding = where(room.speed > 0.0, 0.0, LEAST_BRAKING * car.spec.gravity)
+    following = (maximum(room.speed, 0.0) - speed) / seconds - holding
+    return minimum((later - now) * speed / view.lead + (now - speed) / seconds, following)
 
 
 def _brake(car: CarState, view: View, feel: Feel, force: Lanes) -> Lanes:

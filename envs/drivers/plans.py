@@ -18,7 +18,7 @@ from slipangle.physics.tracks import Track
 
 Style = Literal["scripted", "expert"]
 
-LEAST_PACE = 0.6
+LEAST_PACE = 0.55
 """The share of its speeds that a driver of no skill keeps."""
 BRAKING_SHARE = 0.92
 UNLOADING_SHARE, MAX_UNLOADING = 0.75, 0.9

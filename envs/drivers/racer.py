@@ -50,24 +50,15 @@ class Racer:
         if style == "expert" and any(model.lean for model in fleet.models):
             raise InputError("the 'expert' does not ride a motorcycle; use 'scripted'")
         self._fleet, self._style, self._skill = fleet, style, skill
-        self.code = Code(
-            _race if fleet.seating.grid > 1 else _drive_alone, (CarState, World, Guide, Controls)
-        )
+        drive = _race if fleet.seating.grid > 1 else _drive_alone
+        self.code = Code(drive, (CarState, World, Guide, Controls))
         self._planned = np.zeros((len(fleet.fits), len(fleet.tracks)), bool)
         self._starts = empty_table(Start, self._planned.size)
         self._marks, self._used = empty_table(Mark, 1), 0
-        self.numbers = guide = Blocks(Guide)
-        guide.write("variant_count", fleet.variant_count)
-        guide.write("track_count", len(fleet.tracks))
-        models = [model_numbers(fit, skill) for fit in fleet.fits]
-        guide.link(
-            "models", pack_table(Model, **{name: [each[name] for each in models] for name in models[0]})
-        )
-        gains = [steering_gains(fit, fleet.period) for fit in fleet.fits]
-        guide.link("gains", pack_quads(Gains, np.vstack(gains)))
-        guide.link("starts", self._starts)
-        guide.link("marks", self._marks)
-        guide.link("drive", self.code)
+        self.numbers = _guide_to_cars(fleet, skill)
+        self.numbers.link("starts", self._starts)
+        self.numbers.link("marks", self._marks)
+        self.numbers.link("drive", self.code)
 
     def plan(self, tracks: Iterable[int]) -> None:
         """Make ready for these positions in `fleet.tracks`, with every model."""
@@ -77,9 +68,8 @@ class Racer:
     def wishes(self) -> dict[str, NDArray[np.float32]]:
         """What it would do now in each of `fleet.cars`, by the name of the control."""
         cars, seating, names = self._fleet.cars, self._fleet.seating, fields(Controls)
-        self._plan(
-            cars.read("spec.first_variant") // self._fleet.variant_count, cars.read("ground.course.index")
-        )
+        models = cars.read("spec.first_variant") // self._fleet.variant_count
+        self._plan(models, cars.read("ground.course.index"))
         wishes = np.empty((seating.lane_count, len(names)), np.float32)
         _ask(cars, self._fleet.world, self.numbers, wishes, len(cars))
         return dict(zip(names, seating.by_row(wishes).T, strict=True))
@@ -106,6 +96,16 @@ class Racer:
         return start
 
 
+def _guide_to_cars(fleet: Fleet, skill: float) -> Blocks[Guide]:
+    guide, models = Blocks(Guide), [model_numbers(fit, skill) for fit in fleet.fits]
+    guide.write("variant_count", fleet.variant_count)
+    guide.write("track_count", len(fleet.tracks))
+    guide.link("models", pack_table(Model, **{name: [each[name] for each in models] for name in models[0]}))
+    gains = [steering_gains(fit, fleet.period) for fit in fleet.fits]
+    guide.link("gains", pack_quads(Gains, np.vstack(gains)))
+    return guide
+
+
 @formula
 def _act(car: CarState, world: World, view: View, feel: Feel, room: Room, wish: Controls) -> None:
     """A car that has diverged gets zeros, not NaN."""
@@ -123,9 +123,8 @@ def _drive_alone(car: CarState, world: World, guide: Guide, wish: Controls) -> N
 @routine
 def _race(car: CarState, world: World, guide: Guide, wish: Controls) -> None:
     view, feel = look(car, world, guide), feel_tyres(car, world)
-    _act(
-        car, world, view, feel, room_among_rivals(car, world, view, forces_now(car, world, view, feel)), wish
-    )
+    room = room_among_rivals(car, world, view, forces_now(car, world, view, feel))
+    _act(car, world, view, feel, room, wish)
 
 
 @kernel
