@@ -58,7 +58,8 @@ class _Traffic(NamedTuple):
     """The lane of the car that holds the driver up most."""
     behind_leader: Lanes
     behind_others: Lanes
-    """The speeds at which it can follow."""
+    behind_blockers: Lanes
+    """The speeds at which it can follow. Blockers are those that its present lane does not lead past."""
 
 
 @inlined
@@ -71,15 +72,15 @@ def room_among_rivals(car: CarState, world: World, view: View, forces: Forces) -
 
 @formula
 def _no_traffic(world: World) -> _Traffic:
-    return _Traffic(lanes(-FAR), lanes(FAR), world.grid.first, lanes(FAR), lanes(FAR))
+    return _Traffic(lanes(-FAR), lanes(FAR), world.grid.first, lanes(FAR), lanes(FAR), lanes(FAR))
 
 
 @formula
 def _with_rival(traffic: _Traffic, car: CarState, driver: Driver, others: Ints) -> _Traffic:
     other = sight(car, driver, others)
     is_abreast, bound = other.seen.is_solid & _is_abreast(driver, other), _bound(driver, other)
-    has_lane = is_abreast & _has_room(driver, other, -other.side) & _keeps_lane(driver)
-    follows = _is_in_file(driver, other) | (_is_on_road(driver, other) & ~has_lane)
+    blocks, is_passed = _blocks(driver, other), is_abreast & _keeps_lane(driver)
+    follows = blocks | (_is_on_road(driver, other) & ~is_passed)
     speed = where(other.seen.is_solid & other.is_ahead & follows, _speed_behind(driver, other), FAR)
     leads = speed < traffic.behind_leader
     return _Traffic(
@@ -88,12 +89,14 @@ def _with_rival(traffic: _Traffic, car: CarState, driver: Driver, others: Ints) 
         where(leads, others, traffic.leader),
         where(leads, speed, traffic.behind_leader),
         minimum(traffic.behind_others, where(leads, traffic.behind_leader, speed)),
+        minimum(traffic.behind_blockers, where(blocks, speed, FAR)),
     )
 
 
-def _is_in_file(driver: Driver, other: Rival) -> Mask:
+def _blocks(driver: Driver, other: Rival) -> Mask:
+    """They are in file, or soon will be."""
     closing = minimum(other.side * (other.seen.drift - driver.seen.drift), 0.0)
-    return other.beside + closing < driver.least_berth
+    return (other.beside + closing < driver.least_berth) | ~_has_room(driver, other, -other.side)
 
 
 def _is_abreast(driver: Driver, other: Rival) -> Mask:
@@ -158,13 +161,14 @@ def _room(traffic: _Traffic, car: CarState, driver: Driver) -> Room:
     own, leader = driver.seen, sight(car, driver, traffic.leader)
     (goal, has_way), slack = _way_past(driver, leader), driver.berth - driver.least_berth
     is_open = has_way & (goal > traffic.least - slack) & (goal < traffic.most + slack)
-    is_out = ~_is_in_file(driver, leader) & _has_room(driver, leader, -leader.side)
+    is_out = ~_blocks(driver, leader)
     urge = where(is_open & (traffic.behind_leader < FAR), _urge(driver, leader, is_out), 0.0)
     gap = between(leader.clear / driver.length, *CRAWL_GAPS)
     crawl = urge * driver.crawl * maximum(gap, ramp(2.0 * leader.beside / driver.least_berth))
     speed = maximum(traffic.behind_leader, crawl) + where(is_out, urge * (own.speed + driver.crawl), 0.0)
+    others = where(is_out, traffic.behind_blockers, traffic.behind_others)
     hemmed = maximum(urge, lanes((traffic.least > own.right) | (traffic.most < own.left)))
-    return Room(traffic.least, traffic.most, goal, urge, hemmed, minimum(speed, traffic.behind_others))
+    return Room(traffic.least, traffic.most, goal, urge, hemmed, minimum(speed, others))
 
 
 def _way_past(driver: Driver, other: Rival) -> tuple[Lanes, Mask]:

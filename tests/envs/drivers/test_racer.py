@@ -98,7 +98,8 @@ def test_it_passes_a_slower_field(style):
 
 
 def test_skill_scales_the_speed_in_a_bend():
-    sim = Simulation("roadster", ring(60.0), 3, control_hz=10)
+    sim = Simulation("roadster", ring(60.0), 3, grid=3, control_hz=10)
+    sim._fleet.cars.write("race.passes_through", True)
     speeds = drive(sim, 25, *(("scripted", skill) for skill in (1.0, 0.5, 0.0)))["speed"][-1]
     assert speeds[0] == pytest.approx((0.95 * 9.81 * 60) ** 0.5, rel=0.07)
     assert speeds[1:] / speeds[0] == pytest.approx([0.8, 0.6], abs=0.06)
