@@ -14,19 +14,24 @@ from slipangle.physics import make_track
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 ENV_IDS = [name for name, spec in gym.registry.items() if spec.namespace == "slipangle"]
-RACING = "slipangle/Racing-v0"
+RACING, GRAND_PRIX = "slipangle/Racing-v0", "slipangle/GrandPrix-v0"
 MODES = ["NextStep", "SameStep", "Disabled"]
 PERIOD, WHEELBASE, G = 0.05, 2.31, 9.81
 SHORT = {"num_tracks": 4, "start": "rolling", "stall_time": 1.0}
 """Under wild actions these episodes end within a few seconds, and at different steps."""
 
 
+def small(env_id):
+    """In a race so made, a row's episode ends as that of a car alone does."""
+    return {"num_tracks": 4} | ({"grid": 3, "max_wrecks": 1} if env_id == GRAND_PRIX else {})
+
+
 def single(env_id=RACING, **settings):
-    return gym.make(env_id, **{"num_tracks": 4} | settings)
+    return gym.make(env_id, **small(env_id) | settings)
 
 
 def vector(num_envs, env_id=RACING, **settings):
-    return gym.make_vec(env_id, num_envs, **{"num_tracks": 4} | settings)
+    return gym.make_vec(env_id, num_envs, **small(env_id) | settings)
 
 
 def ring(radius=40.0, turn=1, **options):

@@ -12,6 +12,7 @@ from slipangle.physics.placing import PLACE_NAMES, check_between_walls, checked_
 from slipangle.physics.simd import Blocks, Matrix, slot_total
 from slipangle.physics.tracks import Track
 
+OPTION_NAMES = ("track", *PLACE_NAMES, "state")
 FOREIGN_OPTIONS = ("minari_autoseed",)
 """Reset options that other libraries pass down to the env, and that mean nothing to it."""
 _LAYOUT = Blocks(StartRequest)
@@ -24,7 +25,7 @@ def requests_from(
 ) -> Matrix:
     """One row of `StartRequest` per env, or one for all."""
     given = {
-        check_choice("options", name, ("track", *PLACE_NAMES, "state")): value
+        check_choice("options", name, OPTION_NAMES): value
         for name, value in options.items()
         if name not in FOREIGN_OPTIONS and value is not None
     }

@@ -58,6 +58,7 @@ class RaceEngine(Engine):
         opponents.marshals.write("first_slot", int(first) - 1)
         opponents.marshals.write("is_scattered", settings.start == "scattered")
         self.rules.link("marshals", opponents.marshals)
+        self._fleet.world.write("grid.is_blind", opponents.is_blind)
         self._fleet.follow(*opponents.channels.T)
         self._opponents, self._seated = opponents, (settings.drivers, settings.skills)
 

@@ -37,6 +37,7 @@ class Opponents:
         self._count, self._lane_seats = 0, lane_values(settings.grid)["seat"]
         self.channels = np.tile([name in settings.actions for name in COMMANDS], (WIDTH, 1))
         """By lane, which of the servo's commands its driver gives."""
+        self.is_blind = np.zeros(WIDTH, bool)
         for (driver, skill), seats in self._by_driver():
             self._seat(driver, skill, seats)
         self.marshals.write("opponent_count", self._count)
@@ -59,7 +60,7 @@ class Opponents:
             self.racers.append(racer := Racer(self._fleet, driver, skill))
             self.marshals.link(f"{path}drive", racer.code)
             self.marshals.link(f"{path}numbers", racer.numbers)
-            self.channels[lanes] = False
+            self.channels[lanes], self.is_blind[lanes] = False, True
             return
         policy = (
             driver if callable(driver) else read_policy(policy_file(driver, self._task.env_id, "opponents"))

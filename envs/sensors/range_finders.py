@@ -1,4 +1,4 @@
-"""Level rays from the centre of mass to the edges of the road, or to the walls.
+"""Level rays from the centre of mass to the edges of the road or to the walls, and to the cars of a race.
 
 The road is a corridor of gates, each from its left side to its right. A ray is followed from the car's own
 gate, forward or back, until it misses one. So it never sees another stretch of road that crosses this one.
@@ -13,12 +13,17 @@ from pydantic import Field
 from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
+from slipangle.envs.sensors.outlines import Footprint, footprint, left_of
 from slipangle.physics.ground.road import Sample, Station, move_station
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.races.grid import gap_along, race_of, rival
+from slipangle.physics.races.lookout import LEVEL_REACHES
 from slipangle.physics.simd import (
+    NEGLIGIBLE,
     Block,
     Blocks,
     Code,
+    Ints,
     Lanes,
     Mask,
     Row,
@@ -29,13 +34,16 @@ from slipangle.physics.simd import (
     dot,
     formula,
     lanes,
+    maximum,
     minimum,
     norm,
     pack_table,
+    pick,
     ramp,
     routine,
     unit,
     where,
+    with_sign,
 )
 from slipangle.physics.tracks.track import Floats, Track
 
@@ -71,7 +79,7 @@ class RangeFinders(Sensor):
         return tuple(map(entry.at, range(self.count)))
 
     def code(self, rig: Rig) -> Code:
-        return routine_code(_find_ranges, Scanner)
+        return routine_code(_find_ranges_in_race if rig.lineup.grid > 1 else _find_ranges, Scanner)
 
     def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any]:
         scanner = Blocks(Scanner)
@@ -219,3 +227,40 @@ def _find_ranges(car: CarState, world: World, episode: Any, scanner: Scanner, co
         _follow(car, world, scanner, columns, going)
     for column in range(scanner.count):
         columns[column] = where(columns[column] < 0.0, 1.0, columns[column])
+
+
+@formula
+def _is_in_sight(car: CarState, world: World, others: Ints, other: Footprint, reach: Lanes) -> Mask:
+    """A car that is much further along the track than through the air is on another level."""
+    size, height = other.half_length + other.half_width, car.ground.height
+    apart = norm((other.centre - car.anchor - car.position) * Vec3(1.0, 1.0, 0.0))
+    is_level = abs(gap_along(car, others)) < 2.0 * apart + LEVEL_REACHES * size
+    is_solid = ~pick(race_of(car, world).passes_through, others)
+    return is_solid & is_level & (apart < reach + size) & (other.bottom < height) & (height < other.top)
+
+
+@formula
+def _range_to(car: CarState, heading: Vec3, ray: Ray, other: Footprint) -> Lanes:
+    """m to where the ray is first between both the other's ends and its sides; infinite if it never is."""
+    direction, way = heading * ray.cos + left_of(heading) * ray.sin, other.centre - car.anchor - car.position
+    enters, leaves = lanes(0.0), lanes(np.inf)
+    for axis, half in (other.ahead, other.half_length), (left_of(other.ahead), other.half_width):
+        run = dot(direction, axis)
+        per_run = 1.0 / with_sign(maximum(abs(run), NEGLIGIBLE), run)
+        middle, depth = dot(way, axis) * per_run, half * abs(per_run)
+        enters, leaves = maximum(enters, middle - depth), minimum(leaves, middle + depth)
+    return where(enters <= leaves, enters, np.inf)
+
+
+@routine
+def _find_ranges_in_race(
+    car: CarState, world: World, episode: Any, scanner: Scanner, columns: Row[Lanes]
+) -> None:
+    _find_ranges(car, world, episode, scanner, columns)
+    own, heading = footprint(car, car.ground.height), _heading(car)
+    for number in range(1, world.grid.size):
+        other = pick(own, rival(world, number))
+        seen = _is_in_sight(car, world, rival(world, number), other, scanner.reach)
+        for column in range(scanner.count if any_car(seen) else 0):
+            share = _range_to(car, heading, scanner.rays[column], other) / scanner.reach
+            columns[column] = where(seen & (share < columns[column]), share, columns[column])

@@ -8,10 +8,12 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from slipangle.envs.sensors.outlines import Footprint, footprint, left_of
 from slipangle.envs.sensors.range_finders import MAX_RAYS
 from slipangle.envs.sensors.solids import ANYWHERE, Circles, Faces, Span
 from slipangle.physics.ground.road import Station, move_station
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.races.grid import race_of
 from slipangle.physics.simd import (
     WIDTH,
     Block,
@@ -45,6 +47,7 @@ from slipangle.physics.simd import (
     where,
 )
 
+SIDES = 4
 CLOSE = 6.0
 """Radii within which a circle's faces are met first. They hide most of the others."""
 
@@ -106,7 +109,11 @@ class _Nearness(Block):
     by_beam: Annotated[Row[Lanes], MAX_RAYS // WIDTH]
 
 
-_new_nearness = scratch(_Nearness)
+class _Sides(Block):
+    sides: Annotated[Row[Faces], SIDES]
+
+
+_new_nearness, _new_sides = scratch(_Nearness), scratch(_Sides)
 
 
 @formula
@@ -230,29 +237,88 @@ def _meet_faces(nearness: Row[Lanes], fan: Fan, faces: Faces, eye: Eye, stretch:
             _strike(nearness, fan, _Hits(ints(0), hits.stop, *hits[2:]), showing & wraps)
 
 
+@inlined
+def _meet_circles(
+    nearness: Row[Lanes], fan: Fan, block: int, sight: tuple[Eye, _Stretch], is_later: bool
+) -> None:
+    screens, close, others = _screens(fan.circles[block], sight[0], fan)
+    left = lane_bits(others if is_later else close)
+    while left:
+        circle, left = trailing_zeros(left), left & (left - 1)
+        if not is_later or _is_in_sight(nearness, fan, screens, circle):
+            _meet_faces(nearness, fan, fan.faces[block * WIDTH + circle], sight[0], sight[1])
+
+
 @routine
-def _sweep_one(nearness: Row[Lanes], fan: Fan, track: int, eye: Eye, stretch: _Stretch) -> None:
-    for group in range((fan.count - 1) // WIDTH + 1):
-        nearness[group] = lanes(0.0)
+def _meet_track(nearness: Row[Lanes], fan: Fan, track: int, eye: Eye, stretch: _Stretch) -> None:
     for is_later in (False, True):
         for block in range(fan.spans[track].first, fan.spans[track].stop):
-            if not any_car(_within_reach(fan.circles[block], eye, fan.reach)):
-                continue
-            screens, close, others = _screens(fan.circles[block], eye, fan)
-            left = lane_bits(others if is_later else close)
-            while left:
-                circle, left = trailing_zeros(left), left & (left - 1)
-                if not is_later or _is_in_sight(nearness, fan, screens, circle):
-                    _meet_faces(nearness, fan, fan.faces[block * WIDTH + circle], eye, stretch)
+            if any_car(_within_reach(fan.circles[block], eye, fan.reach)):
+                _meet_circles(nearness, fan, block, (eye, stretch), is_later)
+
+
+@formula
+def _outline_cars(car: CarState, world: World, sides: Row[Faces]) -> Footprint:
+    """The block's own cars, clockwise. A map has only one level, so there they belong to no stretch."""
+    own, here = footprint(car, car.ground.height), car.ground
+    ahead, left = own.ahead * own.half_length, left_of(own.ahead) * own.half_width
+    corners = [own.centre + way for way in (ahead + left, ahead - left, -ahead - left, left - ahead)]
+    sample = where(here.among_corners(car, world.land), ANYWHERE, lanes(here.sample - here.course.first))
+    for index, (start, end) in enumerate(zip(corners, [*corners[1:], corners[0]], strict=True)):
+        side = sides[index]
+        side.start_x, side.start_y, side.end_x, side.end_y, side.sample = (
+            start.x,
+            start.y,
+            end.x,
+            end.y,
+            sample,
+        )
+    return own
+
+
+@formula
+def _tops(car: CarState, world: World, own: Footprint, eye: Eye, lane: int) -> Lanes:
+    """Of the cars as that in one lane sees them. Only its solid rivals have any."""
+    grid, track = world.grid, car.ground.course.index
+    is_rival = (grid.first == spread(grid.first, lane)) & (grid.seat != spread(grid.seat, lane))
+    is_solid = is_rival & (track == spread(track, lane)) & ~race_of(car, world).passes_through
+    return where(is_solid & (own.bottom < eye.height), own.top, -np.inf)
+
+
+@routine
+def _meet_cars(
+    nearness: Row[Lanes], fan: Fan, sides: Row[Faces], tops: Lanes, sight: tuple[Eye, _Stretch]
+) -> None:
+    for index in range(SIDES):
+        sides[index].top = tops
+        _meet_faces(nearness, fan, sides[index], sight[0], sight[1])
+
+
+@inlined
+def _stretch_in_sight(car: CarState, world: World, fan: Fan, eye: Eye) -> _Stretch:
+    behind = _samples_in_sight(car, world, eye, -1.0, fan.reach)
+    return _stretch(car, behind, _samples_in_sight(car, world, eye, 1.0, fan.reach))
+
+
+@inlined
+def _clear(row: Row[Lanes], count: int) -> None:
+    for index in range(count):
+        row[index] = lanes(0.0)
 
 
 @routine
 def sweep(car: CarState, world: World, fan: Fan, eye: Eye, columns: Row[Lanes]) -> None:
     """Set each beam's column to one over its range, or to zero if it meets nothing."""
-    behind = _samples_in_sight(car, world, eye, -1.0, fan.reach)
-    stretch = _stretch(car, behind, _samples_in_sight(car, world, eye, 1.0, fan.reach))
-    nearness = _new_nearness().by_beam
+    stretch, nearness = _stretch_in_sight(car, world, fan, eye), _new_nearness().by_beam
+    sides, blind = _new_sides().sides, lane_bits(world.grid.is_blind)
+    cars = _outline_cars(car, world, sides)
+    _clear(columns, fan.count if blind else 0)
     for lane in range(WIDTH):
-        track = number_in(car.ground.course.index, lane)
-        _sweep_one(nearness, fan, track, spread(eye, lane), spread(stretch, lane))
+        if (blind >> lane) & 1:
+            continue
+        _clear(nearness, (fan.count - 1) // WIDTH + 1)
+        sight = spread(eye, lane), spread(stretch, lane)
+        if world.grid.size > 1:
+            _meet_cars(nearness, fan, sides, _tops(car, world, cars, sight[0], lane), sight)
+        _meet_track(nearness, fan, number_in(car.ground.course.index, lane), sight[0], sight[1])
         put_lane(columns, lane, nearness, fan.count)

@@ -4,7 +4,6 @@ The boxes are swept, and the face is chosen at the moment when they meet. So a b
 another, nor catch on one that it only passes.
 """
 
-import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -66,8 +65,8 @@ class Manifold(NamedTuple):
 
 
 def _either(condition: Mask, yes: T, no: T) -> T:
-    parts: Iterator[Any] = map(where, itertools.repeat(condition), yes, no)
-    return type(yes)(*parts)
+    parts: tuple[Any, Any] = yes, no
+    return type(yes)(*(where(condition, *pair) for pair in zip(*parts, strict=True)))
 
 
 def _meeting_time(first: Solid, second: Solid, velocity: Vec3, dt: Lanes) -> Lanes:

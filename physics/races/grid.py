@@ -39,6 +39,8 @@ class Grid(Block):
     """Which car of its race a lane holds."""
     members: Ints
     """A bit for each lane of the race."""
+    is_blind: Mask
+    """Nothing reads this lane's sensors, so one that takes a car at a time may skip it."""
     race_slot: int
     """Where in a car's block its `Race` lies."""
     advance_alone: Stage
