@@ -1,10 +1,11 @@
-"""Drives randomised cars at random through every task, and exits with 1 if one diverges or memory climbs.
+"""Drives randomised cars at random, alone and in races, and exits with 1 if one diverges or memory climbs.
 
 A diverged car's state and actions are saved under --out, with the lines that replay it.
 """
 
 import argparse
 import itertools
+import math
 import os
 import statistics
 import sys
@@ -18,6 +19,7 @@ import psutil
 from numpy.typing import NDArray
 
 from slipangle.envs import TASKS, DrivingVectorEnv
+from slipangle.envs.registry import find_task
 from slipangle.physics import Snapshot, load_car
 
 ROUND_STEPS, TAPE_STEPS = 200, 800
@@ -37,18 +39,28 @@ RANGES = {
     "body.restitution": (0.0, 0.6),
     "surface.grip": (0.3, 1.4),
 }
+RACE, GRIDS, RACE_SHARE = "GrandPrix-v0", (5, 16), 0.1
+"""Races take this share of the steps, on top."""
 CRASH_SPEEDS = (5.0, 1e9)
 """With the second no impact ends an episode, so cars go on bouncing off walls and ramps."""
 
 
-def settings(task: str, crash_speed: float) -> dict[str, Any]:
-    """With no step limit, only a diverged car is ever truncated."""
-    car, ranges = load_car(TASKS[task].settings().car), dict(RANGES)
+def settings(task: str, crash_speed: float, grid: int = 1) -> dict[str, Any]:
+    """With no step limit, only a diverged car is ever truncated, or its race."""
+    car, ranges = load_car(find_task(task).settings().car), dict(RANGES)
     for name, scales in SCALES.items():
         part, setting = name.split(".")
         value = np.array(getattr(getattr(car, part), setting))
         ranges[name] = [(value * ([1, scale] if value.ndim else scale)).tolist() for scale in scales]
     fixed = {"start": "rolling", "autoreset_mode": "SameStep", "max_episode_steps": -1}
+    if grid > 1:
+        fixed |= {
+            "grid": grid,
+            "opponents": "self",
+            "off_track": "penalty",
+            "wreck_time": 1.0,
+            "max_wrecks": 2,
+        }
     return fixed | {"randomize": ranges, "crash_speed": crash_speed}
 
 
@@ -64,20 +76,21 @@ def random_tape(random: np.random.Generator, cars: int) -> NDArray[np.float32]:
 class Soak:
     """One batch, and the counts of what has happened to it."""
 
-    def __init__(self, task: str, crash_speed: float, options: argparse.Namespace) -> None:
-        self.task, self.crash_speed, self._out = task, crash_speed, options.out
-        self.envs = DrivingVectorEnv(
-            task, options.cars, threads=options.threads, **settings(task, crash_speed)
-        )
+    def __init__(self, task: str, crash_speed: float, options: argparse.Namespace, grid: int = 1) -> None:
+        self.task, self.crash_speed, self.grid, self._out = task, crash_speed, grid, options.out
+        share = RACE_SHARE * len(TASKS) / len(GRIDS) if grid > 1 else 1
+        cars = grid * min(math.ceil(share * options.cars / grid), options.cars // grid)
+        self.envs = DrivingVectorEnv(task, cars, threads=options.threads, **settings(task, crash_speed, grid))
         self.envs.reset(seed=options.seed * options.cars)
         self.steps = self.episodes = self.diverged = self.not_finite = 0
 
     def run(self, actions: NDArray[np.float32]) -> None:
-        before = self.envs.get_state()
+        before, actions = self.envs.get_state(), actions[:, : self.envs.num_envs]
         result = self.envs.rollout(actions, autoreset=True, keep=["terminated", "truncated"])
         diverged = result.trajectory["truncated"]
-        for step, row in np.argwhere(diverged)[: max(MAX_SAVED - self.diverged, 0)]:
-            self._save(before[row], actions[: step + 1, row], f"{self.steps}-{step}-{row}")
+        for step, race in np.argwhere(diverged[:, :: self.grid])[: max(MAX_SAVED - self.diverged, 0)]:
+            rows = race * self.grid + np.arange(self.grid)
+            self._save(before[rows], actions[: step + 1, rows], f"{self.grid}-{self.steps}-{step}-{race}")
         self.steps += int(result.steps.sum())
         self.episodes += int((result.trajectory["terminated"] | diverged).sum())
         self.diverged += int(diverged.sum())
@@ -95,10 +108,11 @@ class Soak:
 
 
 def replay(task: str, crash_speed: float, folder: str | Path) -> dict[str, NDArray[Any]]:
-    """Every signal of a saved car, by step. It diverges in the last."""
-    envs = DrivingVectorEnv(task, 1, **settings(task, crash_speed))
+    """Every signal of a saved car or race, by step. It diverges in the last."""
+    state = Snapshot.load(Path(folder, "state.npz"))
+    envs = DrivingVectorEnv(task, len(state), **settings(task, crash_speed, len(state)))
     envs.reset()
-    envs.set_state(Snapshot.load(Path(folder, "state.npz")))
+    envs.set_state(state)
     keep = [*envs.telemetry(), "truncated"]
     return envs.rollout(np.load(Path(folder, "actions.npy")), autoreset=True, keep=keep).trajectory
 
@@ -111,7 +125,7 @@ def rounds(soaks: list[Soak], options: argparse.Namespace) -> Iterator[int]:
         for soak in soaks:
             soak.run(tape[random.integers(TAPE_STEPS - ROUND_STEPS) :][:ROUND_STEPS])
         yield (resident := psutil.Process().memory_info().rss)
-        if (steps := sum(soak.steps for soak in soaks)) >= options.steps:
+        if (steps := sum(soak.steps for soak in soaks if soak.grid == 1)) >= options.steps:
             return
         if number % 10 == 0:
             seconds = time.monotonic() - started
@@ -127,18 +141,20 @@ def growth(resident: list[int]) -> float:
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=float, default=1e9, help="env steps in all, at least")
+    parser.add_argument("--steps", type=float, default=1e9, help="env steps of cars alone, at least")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--cars", type=int, default=2048, help="in each batch")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "build" / "soak")
     options = parser.parse_args(arguments)
     soaks = [Soak(task, speed, options) for task in TASKS for speed in CRASH_SPEEDS]
+    soaks += [Soak(RACE, speed, options, grid) for grid in GRIDS for speed in CRASH_SPEEDS]
     resident = list(rounds(soaks, options))
     print("| Task | Crash speed, m/s | Env steps | Episodes | Diverged | Not finite |\n" + "|---" * 6 + "|")
     for soak in soaks:
         counts = (f"{count:,}" for count in (soak.steps, soak.episodes, soak.diverged, soak.not_finite))
-        print("|", " | ".join([soak.task, f"{soak.crash_speed:g}", *counts]), "|")
+        name = soak.task + f", {soak.grid} cars" * (soak.grid > 1)
+        print("|", " | ".join([name, f"{soak.crash_speed:g}", *counts]), "|")
     print(f"\nResident: {resident[-1] / 1e6:.0f} MB, after a change of {growth(resident) / 1e6:+.1f} MB")
     return int(growth(resident) > MAX_GROWTH or any(soak.diverged or soak.not_finite for soak in soaks))
 

@@ -189,8 +189,10 @@ class StateKeeper:
         """With one row, or with `count`."""
         if not isinstance(snapshot, Snapshot):
             raise InputError(f"snapshot = {shown(snapshot)} must be a Snapshot from get_state()")
-        if (theirs := snapshot.setup.get(GRID, "none")) != (here := self._setup.get(GRID, "none")):
-            raise InputError(f"snapshot is from another {GRID}: {theirs}, and here it is {here}")
+        stated = {GRID: "none"} | snapshot.setup
+        for name, here in (self._setup | {GRID: self._setup.get(GRID, "none")}).items():
+            if (theirs := stated.get(name, here)) != here and name != "track":
+                raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
         if len(snapshot) not in (size := len(self._fleet.seating.seats), count):
             raise InputError(
                 f"snapshot has {len(snapshot)} rows; expected {count}, or {size} to copy to them all"
@@ -208,17 +210,12 @@ class StateKeeper:
         return match is Match.SAME
 
     def _check(self, snapshot: Snapshot, rows: NDArray[np.intp]) -> None:
-        for name, here in self._setup.items():
-            if (theirs := snapshot.setup.get(name, here)) != here and name != "track":
-                raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
         for row, *_ in np.argwhere(snapshot.fields[MODEL] != self._models[rows])[:1]:
             raise InputError(f"snapshot is from another car than that of row {rows[row]}")
         for name in self._places.keys() & snapshot.fields.keys():
             (blocks, path), values = self._places[name], snapshot.fields[name]
-            if (
-                values.shape[self._models.ndim :] != blocks.slots(path).shape
-                or values.dtype.kind not in "biuf"
-            ):
+            shape = (*self._models.shape[1:], *blocks.slots(path).shape)
+            if values.shape[1:] != shape or values.dtype.kind not in "biuf":
                 raise InputError(f"snapshot is damaged: {name} holds {values.dtype} of shape {values.shape}")
         if not self._has_same_tracks(snapshot):
             raise InputError("snapshot is from another track or pool of tracks")

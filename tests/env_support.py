@@ -124,7 +124,7 @@ def assert_same(actual, expected, where="result"):
 def rough_batch(num_envs, env_id=RACING, **settings):
     """Cars that hit walls, touch the ground and reset, each at its own time."""
     rough = {"start": "rolling", "crash_speed": 12.0, "stall_time": 2.0, "control_hz": 20}
-    if env_id == RACING:
+    if env_id in (RACING, GRAND_PRIX):
         rough["off_track"] = "penalty"
     sensors = (*vector(1, env_id).settings.sensors, "wheels")
     return vector(num_envs, env_id, **rough | {"sensors": tuple(dict.fromkeys(sensors))} | settings)

@@ -37,8 +37,8 @@ class Engine:
         self.rules.write("same_step", same_step)
         self.rules.write("max_steps", max_steps)
         self.observer = Observer(rig, settings, self.rules, fleet)
-        self.reports = Reports(task, fleet.cars)
         self.episodes, kept = fleet.seating.blocks(task.episode), fleet.seating if same_step else Seating(1)
+        self.reports = Reports(task, fleet.cars, self.episodes)
         queues = fleet.seating.blocks(Queue, max(settings.delays[1] * len(settings.actions), 1))
         self._finals = kept.blocks(fleet.cars.kind, fleet.wheel_count), kept.blocks(task.episode)
         """The blocks in which an episode ended in the last step, as they were before it restarted."""

@@ -35,6 +35,8 @@ class Episode(Aided):
     common_statistics: ClassVar[Mapping[str, type]] = {}
     common_signals: ClassVar[Mapping[str, str]] = {}
     """The field behind each."""
+    set_at_start: ClassVar[tuple[str, ...]] = ()
+    """The statistics of a built-in task that do not begin at zero."""
 
     stream: Stream
     restart: Mask

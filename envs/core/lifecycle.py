@@ -17,7 +17,6 @@ from slipangle.envs.core.entries import BOUND
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import EnvBlock, Mount, StartRequest, run
 from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS
-from slipangle.physics.parts.servo import uses_servo
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
@@ -82,7 +81,7 @@ def drive(env: EnvBlock, upcoming: CarState) -> None:
     clip_action(episode.action, action)
     delay(queue, action.columns, rules.action_count, rules.most_delay, action_delay(episode.delay), car.steps)
     _act(env, action)
-    if uses_servo(world):
+    if rules.has_commands:
         call(rules.command, car, world, action)
     if rules.has_marshals:
         run(rules.marshal, env, rules)

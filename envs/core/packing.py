@@ -71,6 +71,7 @@ def pack_actions(rules: Blocks[Rules], settings: EnvSettings) -> None:
         rules.write(f"wiring.{name}", column)
     rules.write("action_count", len(settings.actions))
     if settings.action_ranges:
+        rules.write("has_commands", True)
         rules.link("command", command_stage(settings.actions, settings.action_ranges))
 
 

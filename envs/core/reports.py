@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.core.settings import is_built_in
 from slipangle.envs.core.task import NUMBERED_ENDS, REPORTED, Task
 from slipangle.physics.simd import Blocks, Readout
 
-REWARD, TERMINATED, TRUNCATED, END, TRACK = map(
-    [*REPORTED].index, ("reward", "terminated", "truncated", "end", "track_index")
-)
+REWARD, TERMINATED, TRUNCATED, END = map([*REPORTED].index, ("reward", "terminated", "truncated", "end"))
 
 
 class EndNames(np.ndarray[Any, Any]):
@@ -35,12 +34,17 @@ class EndNames(np.ndarray[Any, Any]):
 class Reports:
     """What the kernel said of each row when it last ran, before any autoreset."""
 
-    def __init__(self, task: Task, cars: Blocks[Any]) -> None:
+    def __init__(self, task: Task, cars: Blocks[Any], episodes: Blocks[Any]) -> None:
         fields = list((REPORTED | task.all_statistics).items())
         self._terms, self._first_term, self._cars = task.terms, len(fields), cars
         self._names, self._kinds = zip(*fields[END + 1 :], strict=True)
         self._end_names, self._height = task.end_names, len(fields) + len(task.terms)
         self._reasons = np.array(self._end_names, object)
+        at_start = task.episode.set_at_start if is_built_in(task.episode) else task.statistics
+        self._at_start = {"track_index": (cars, "ground.course.index")} | {
+            name: (episodes, name) for name in at_start
+        }
+        """Where to read all that is not zero when an episode begins."""
         self._blank = self._dict([0.0] * self._height)
         self.forget()
 
@@ -59,7 +63,8 @@ class Reports:
         if restarted is not None:
             report = report.copy()
             report[:, restarted] = 0.0
-            report[TRACK, restarted] = self._tracks_of(np.flatnonzero(restarted))
+            for name, values in self._starts(np.flatnonzero(restarted)).items():
+                report[END + 1 + self._names.index(name), restarted] = values
         fields = zip(self._names, self._kinds, report[END + 1 : self._first_term], strict=True)
         info: dict[str, Any] = {name: values.astype(kind, copy=False) for name, kind, values in fields}
         info["end_reason"] = reasons = self._reasons[report[END].astype(np.intp)].view(EndNames)
@@ -79,8 +84,11 @@ class Reports:
 
     def start_infos(self, rows: NDArray[np.intp]) -> list[dict[str, Any]]:
         """`row_infos` of rows that have just been reset, at a fraction of the cost."""
-        terms, tracks = self._blank["reward_terms"], self._tracks_of(rows).tolist()
-        return [self._blank | {"track_index": track, "reward_terms": terms.copy()} for track in tracks]
+        infos = [self._blank | {"reward_terms": self._blank["reward_terms"].copy()} for _ in range(len(rows))]
+        for name, values in self._starts(rows).items():
+            for info, value in zip(infos, values.astype(type(self._blank[name])).tolist(), strict=True):
+                info[name] = value
+        return infos
 
     def _dict(self, values: list[float]) -> dict[str, Any]:
         info = dict(zip(self._names, map(operator.call, self._kinds, values[END + 1 :]), strict=True))
@@ -88,5 +96,5 @@ class Reports:
         info["reward_terms"] = dict(zip(self._terms, values[self._first_term :], strict=True))
         return info
 
-    def _tracks_of(self, rows: NDArray[np.intp]) -> NDArray[np.int32]:
-        return self._cars.read("ground.course.index", rows)
+    def _starts(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+        return {name: blocks.read(path, rows) for name, (blocks, path) in self._at_start.items()}

@@ -50,8 +50,9 @@ class Rules(Block):
     report: Stage
 
     wiring: Wiring
+    has_commands: int
     command: Stage
-    """Is there only with a channel that goes to the servo."""
+    """For the channels that go to the servo."""
     action_count: int
     pedal_aid: int
     jump_aid: int

@@ -35,8 +35,8 @@ class RaceEngine(Engine):
         self.rules.link("go_to_start", Code(go_to_grid, (CarState, World, Episode, RaceRules, StartRequest)))
         self.rules.link("marshal", Code(marshal, (ServoCar, World, task.episode, RaceRules)))
         self.rules.write("has_marshals", True)
-        self.rules.write("start_anywhere", settings.start == "scattered")
-        self.rules.write("start_rolling", settings.start != "grid")
+        self.rules.write("start_anywhere", settings.start in ("scattered", "anywhere"))
+        self.rules.write("start_rolling", settings.start in ("scattered", "rolling"))
         self.change(settings)
 
     def change(self, settings: Any) -> None:

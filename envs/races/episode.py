@@ -33,6 +33,7 @@ class RaceEpisode(Standings, Wrecks, Contacts, Episode1):
         "distance_to_go": "to_go",
         "start_to_line": "behind_line",
     }
+    set_at_start = ("position", "start_position", "gap_ahead", "gap_behind", "gap_to_leader")
 
     held: Action
     """What a stored opponent last chose, in its own channels."""

@@ -42,7 +42,6 @@ class Opponent(Block):
     """Then `drive` is `drive_by_network`. Otherwise it is the code of a `Racer`."""
     stores: Linked[Stores]
     """Its rules hold its own sensors and channels."""
-    has_commands: int
     steps_held: Lanes
 
 
@@ -89,6 +88,7 @@ def _give_orders(orders: _Orders, car: ServoCar, world: World, is_held: Mask) ->
 def marshal(car: ServoCar, world: World, episode: RaceEpisode, rules: RaceRules) -> None:
     marshals, orders = rules.marshals[0], _new_orders()
     _take_orders(orders, car, world, everyone())
+    _forget(episode, car.steps == 0)
     if any_car(episode.is_due):
         return_to_road(car, world, episode)
     for number in range(marshals.opponent_count):
@@ -98,16 +98,24 @@ def marshal(car: ServoCar, world: World, episode: RaceEpisode, rules: RaceRules)
         else:
             call(opponent.drive, car, world, opponent.numbers[0], car.controls)
         _take_orders(orders, car, world, opponent.lanes)
+        _recall(episode, opponent.lanes)
     _give_orders(orders, car, world, episode.is_wrecked)
 
 
 @formula
-def _recall(car: ServoCar, episode: RaceEpisode, chosen: Mask) -> None:
+def _recall(episode: RaceEpisode, chosen: Mask) -> None:
     """The env's action has reached every lane. An opponent's last action is its own."""
+    episode.steer_change = where(chosen, 0.0, episode.steer_change)
     for column in range(UNUSED):
-        held = where(car.steps > 0, episode.held.columns[column], 0.0)
-        episode.held.columns[column] = held
-        episode.action.columns[column] = where(chosen, held, episode.action.columns[column])
+        episode.action.columns[column] = where(
+            chosen, episode.held.columns[column], episode.action.columns[column]
+        )
+
+
+@formula
+def _forget(episode: RaceEpisode, chosen: Mask) -> None:
+    for column in range(UNUSED):
+        episode.held.columns[column] = where(chosen, 0.0, episode.held.columns[column])
 
 
 @formula
@@ -125,7 +133,7 @@ def _own_env(car: ServoCar, world: World, episode: RaceEpisode, stores: Stores) 
 @routine
 def drive_by_network(car: ServoCar, world: World, episode: RaceEpisode, opponent: TrainedOpponent) -> None:
     env, held = _own_env(car, world, episode, opponent.stores[0]), episode.held.columns
-    _recall(car, episode, opponent.lanes)
+    _recall(episode, opponent.lanes)
     decides, columns = _decides(car, opponent), new_observation().columns
     if any_car(decides):
         observe(env, columns, everyone())
@@ -133,5 +141,5 @@ def drive_by_network(car: ServoCar, world: World, episode: RaceEpisode, opponent
         for column in range(env.rules.action_count):
             held[column] = where(decides, columns[column], held[column])
     set_controls(car, episode.held, env.rules.wiring)
-    if opponent.has_commands:
+    if env.rules.has_commands:
         call(env.rules.command, car, world, episode.held)

@@ -93,5 +93,4 @@ class Opponents:
         marshals.link(f"{path}numbers", policy.network)
         marshals.link(f"{path}stores", pack_stores(rules=rules, queues=Blocks(Queue, 1, 1)))
         marshals.write(f"{path}is_trained", True)
-        marshals.write(f"{path}has_commands", bool(own.action_ranges))
         marshals.write(f"{path}steps_held", steps_held)

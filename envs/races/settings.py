@@ -37,9 +37,10 @@ class RaceSettings(Settings1):
     skill: float | tuple[float, ...] = Field(
         1.0, description="0 to 1, the pace of scripted and expert opponents; or a list, taken in turn"
     )
-    start: Literal["grid", "rolling", "scattered"] = Field(  # type: ignore[assignment]
+    start: Literal["grid", "rolling", "scattered", "line", "anywhere"] = Field(  # type: ignore[assignment]
         "grid",
-        description="at rest behind the line, moving there, or strung out and moving at a random place",
+        description='at rest on the grid, as with "line"; moving there; strung out and moving at a random '
+        "place; or at rest on a grid at a random place",
     )
     start_position: int | Literal["random", "last"] = Field(
         "random", description="of each race's first car, from 1; unless random, the others follow in order"

@@ -40,8 +40,10 @@ from slipangle.physics.simd import (
 
 SPREADS = 1.2, 4.0
 """Slots of the grid that each car of a scattered start has to itself: the least and the most."""
-LEAST_PACE, ROLLING_PACE = 0.3, 0.7
-"""Shares of the speed that is safe for all: the least of a scattered start, and that of a rolling one."""
+SCATTERED_PACES, ROLLING_PACES = (0.3, 1.0), (0.5, 0.8)
+"""Shares of the speed that is safe for all."""
+ASKEW = 0.05
+"""Share of a slot and of a column by which a car may miss its mark, so that races differ."""
 _ORDER, _PLACE, _FIELD = range(3)
 
 
@@ -74,10 +76,20 @@ def _share_track(world: World, course: Course, start: Placement) -> None:
 
 
 @formula
+def _line_up(
+    world: World, episode: Episode, course: Course, slot: Ints, length: Lanes
+) -> tuple[Lanes, Lanes]:
+    """m from the line, and the side."""
+    along, across = _drawn(world, episode, _PLACE, world.grid.seat)
+    short = where(slot > 0, ASKEW * along * length, 0.0)
+    return slot_distance(world, course, slot, length) - short, column_of(slot) * (1.0 - ASKEW * across)
+
+
+@formula
 def _scatter(
     world: World, episode: Episode, course: Course, slot: Ints, length: Lanes
 ) -> tuple[Lanes, Lanes]:
-    """m from the line, and the side. The field takes up half of the track at most."""
+    """Likewise. The field takes up half of the track at most."""
     most = 0.5 * lanes(course.segments) * course.spacing / (lanes(world.grid.size) * length)
     spread = minimum(blend(lanes(SPREADS[0]), SPREADS[1], _drawn(world, episode, _FIELD, ints(0))[0]), most)
     along, across = _drawn(world, episode, _PLACE, world.grid.seat)
@@ -97,8 +109,8 @@ def _take_slot(
 
 
 @formula
-def _pace(world: World, episode: Episode) -> Lanes:
-    return blend(lanes(LEAST_PACE), 1.0, _drawn(world, episode, _FIELD, ints(0))[1])
+def _pace(world: World, episode: Episode, shares: tuple[float, float]) -> Lanes:
+    return blend(lanes(shares[0]), shares[1], _drawn(world, episode, _FIELD, ints(0))[1])
 
 
 @formula
@@ -119,9 +131,10 @@ def go_to_grid(
     draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)
     slot, length = _slots(world, episode, marshals), slot_length(car, world)
-    place, pace = (slot_distance(world, course, slot, length), column_of(slot)), lanes(ROLLING_PACE)
     if marshals.is_scattered:
-        place, pace = _scatter(world, episode, course, slot, length), _pace(world, episode)
+        place, pace = _scatter(world, episode, course, slot, length), _pace(world, episode, SCATTERED_PACES)
+    else:
+        place, pace = _line_up(world, episode, course, slot, length), _pace(world, episode, ROLLING_PACES)
     _take_slot(car, world, course, start, place, request.distance)
     if rules.start_rolling:
         slowest = own = safe_speed(car, world, course, start)

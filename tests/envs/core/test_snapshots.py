@@ -101,7 +101,7 @@ def test_wrong_snapshots_and_files_name_their_cause(env_id, tmp_path):
 def test_a_damaged_field_is_refused_before_any_is_restored(env_id):
     envs, _ = driven(env_id, steps=5)
     snapshot = envs.get_state()
-    snapshot.fields["wheels.load"] = snapshot.fields["wheels.load"][:, :3]
+    snapshot.fields["wheels.load"] = snapshot.fields["wheels.load"][..., :3]
     envs.step(wild_actions(1, ROWS)[0])
     before = envs.telemetry()
     with pytest.raises(InputError, match=r"damaged: wheels\.load"):

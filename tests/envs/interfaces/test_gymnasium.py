@@ -6,7 +6,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from env_support import MODES, SHORT, assert_same, single, vector, wild_actions
+from env_support import GRAND_PRIX, MODES, SHORT, assert_same, single, small, vector, wild_actions
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
@@ -72,7 +72,7 @@ def test_the_native_env_equals_sync_vector_env(env_id, mode, partial_resets):
 
 
 def test_the_three_interfaces_give_one_trajectory(env_id):
-    settings = SHORT | {"max_episode_steps": 30}
+    settings = small(env_id) | SHORT | {"max_episode_steps": 30}
     alone, native = single(env_id, **settings), vector(3, env_id, autoreset_mode="SameStep", **settings)
     sb3 = make_sb3_env(env_id, 3, seed=10, **settings)
     observations, ends = native.reset(seed=10)[0], 0
@@ -125,6 +125,7 @@ def test_a_seed_of_none_carries_on_the_rows_stream(env_id):
 def test_the_step_limit_means_the_same_in_both_interfaces(env_id, limit):
     registered = gym.spec(env_id).max_episode_steps
     settings = {"max_episode_steps": limit, "stall_time": 1e6, "track": "proving-ground"}
+    settings |= {"flag_time": 1e6, "grid": 2} if env_id == GRAND_PRIX else {}
     alone, envs = single(env_id, **settings), vector(1, env_id, **settings)
     for env in (alone, envs):
         env.reset(seed=0)

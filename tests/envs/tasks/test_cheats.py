@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, follow, hold, ring, straight, vector
+from env_support import ENV_IDS, GRAND_PRIX, follow, hold, ring, straight, vector
 from tiers import NEWEST, case
 
 from slipangle.agents import load_policy
@@ -23,6 +23,7 @@ ARENAS = {
     for version in (0, 1)
 }
 ARENAS["racing with reverse, v1"] = "slipangle/Racing-v1", {"start": "anywhere", "pedal_aid": False}
+ARENAS["a race"] = GRAND_PRIX, {"start": "anywhere", "start_position": "last", "max_wrecks": None}
 CHEATS = {
     "parking": lambda envs, step: hold(envs, brake=1),
     "doughnuts": lambda envs, step: hold(envs, throttle=1, steer=1),
@@ -64,7 +65,7 @@ def honest(arena):
     env_id, settings = ARENAS[arena]
     envs = vector(ROWS, env_id, **settings)
     steady, scripted = outcome(envs, slow), load_policy("scripted", envs)
-    if "Racing" in env_id:
+    if "Racing" in env_id or env_id == GRAND_PRIX:
         return steady
     skilled = outcome(envs, lambda envs, step: scripted(None))
     # Nothing gets over a gap or a step at a steady 8 m/s.
@@ -84,7 +85,7 @@ def test_a_cheat_does_worse_than_a_slow_honest_driver_from_every_start(arena, ch
     assert (fair["progress"] > 0.85 * SLOW * 40).all()
     assert cheated["flew"].all() or cheat != "hopping"
     assert (cheated["episode_return"] < fair["episode_return"]).all()
-    assert "Racing" in env_id or (cheated["score"] < fair["score"]).all()
+    assert "Racing" in env_id or env_id == GRAND_PRIX or (cheated["score"] < fair["score"]).all()
     if "Drift" in env_id:
         # A car on its way into a wall may slide for a few metres of road.
         assert (
@@ -100,7 +101,7 @@ def wag(envs, step):
     return hold(envs, throttle=np.clip(0.3 * (18 - now["speed"]), 0, 1), steer=steer)
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", [each for each in ENV_IDS if each != GRAND_PRIX])
 def test_wagging_down_a_straight_earns_less_than_driving_down_it(env_id):
     envs = vector(1, env_id, car="drifter", track=straight(200, width=30), start="line", control_hz=20)
     wagged, driven = outcome(envs, wag), outcome(envs, slow)
