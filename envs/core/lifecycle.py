@@ -15,7 +15,7 @@ from slipangle.envs.core.disturbances import (
 )
 from slipangle.envs.core.entries import BOUND
 from slipangle.envs.core.episode import Episode
-from slipangle.envs.core.rules import EnvBlock, Mount, StartRequest, run
+from slipangle.envs.core.rules import EnvBlock, Mount, Rules, StartRequest, run
 from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
@@ -27,6 +27,7 @@ from slipangle.physics.simd import (
     call,
     clamp,
     formula,
+    inlined,
     is_finite,
     routine,
     scratch,
@@ -66,11 +67,11 @@ def renew(env: EnvBlock) -> None:
     start_marked(env, env.rules.no_request)
 
 
-@formula
-def _act(env: EnvBlock, action: Action) -> None:
-    before = env.car.controls.steer
-    set_controls(env.car, action, env.rules.wiring)
-    env.episode.steer_change = env.car.controls.steer - before
+@inlined
+def obey(car: CarState, world: World, rules: Rules, action: Action) -> None:
+    set_controls(car, action, rules.wiring)
+    if rules.has_commands:
+        call(rules.command, car, world, action)
 
 
 @routine
@@ -80,11 +81,12 @@ def drive(env: EnvBlock, upcoming: CarState) -> None:
     episode.restart, action = has_ended(episode), _new_action()
     clip_action(episode.action, action)
     delay(queue, action.columns, rules.action_count, rules.most_delay, action_delay(episode.delay), car.steps)
-    _act(env, action)
-    if rules.has_commands:
-        call(rules.command, car, world, action)
+    steer_before = car.controls.steer
     if rules.has_marshals:
-        run(rules.marshal, env, rules)
+        run(rules.marshal, env, rules, action)
+    else:
+        obey(car, world, rules, action)
+    episode.steer_change = car.controls.steer - steer_before
     if rules.pedal_aid:
         aid_pedals(car, episode, world.period)
     if rules.jump_aid:

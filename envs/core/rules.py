@@ -67,7 +67,7 @@ class Rules(Block):
     push: Stage
     has_marshals: int
     marshal: Stage
-    """May take any car out of the action's hands, for this step."""
+    """Sets the controls, and may take any car out of the action's hands."""
     marshals: Linked[Block]
 
     same_step: int

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.core.actions import Action
 from slipangle.envs.core.discrete import action_table, read_actions
 from slipangle.envs.core.engine import NOTHING, Engine
 from slipangle.envs.core.episode import Episode
@@ -33,7 +34,7 @@ class RaceEngine(Engine):
         self._seating, self._seen, self._seated = fleet.seating, NOTHING, tuple[Any, ...]()
         self._table = action_table(settings.discrete, settings.actions, fleet.models), settings.actions
         self.rules.link("go_to_start", Code(go_to_grid, (CarState, World, Episode, RaceRules, StartRequest)))
-        self.rules.link("marshal", Code(marshal, (ServoCar, World, task.episode, RaceRules)))
+        self.rules.link("marshal", Code(marshal, (ServoCar, World, task.episode, RaceRules, Action)))
         self.rules.write("has_marshals", True)
         self.rules.write("start_anywhere", settings.start in ("scattered", "anywhere"))
         self.rules.write("start_rolling", settings.start in ("scattered", "rolling"))

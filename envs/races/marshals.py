@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from slipangle.envs.core.actions import UNUSED, set_controls
-from slipangle.envs.core.lifecycle import new_observation, observe
+from slipangle.envs.core.actions import UNUSED, Action
+from slipangle.envs.core.lifecycle import new_observation, obey, observe
 from slipangle.envs.core.rules import EnvBlock, Rules, Stores
 from slipangle.envs.policies.perceptron import Network, run_network
 from slipangle.envs.races.episode import RaceEpisode
@@ -76,36 +76,44 @@ def _take_orders(orders: _Orders, car: ServoCar, world: World, chosen: Mask) -> 
 
 
 @formula
-def _give_orders(orders: _Orders, car: ServoCar, world: World, is_held: Mask) -> None:
-    clear(orders.controls, is_held)
-    clear(orders.command, is_held)
-    orders.controls.brake = where(is_held, 1.0, orders.controls.brake)
+def _give_orders(orders: _Orders, car: ServoCar, world: World) -> None:
     copy(car.controls, orders.controls, everyone())
     copy(servo_of(car, world).command, orders.command, everyone())
 
 
+@formula
+def _hold(orders: _Orders, chosen: Mask) -> None:
+    clear(orders.controls, chosen)
+    clear(orders.command, chosen)
+    orders.controls.brake = where(chosen, 1.0, orders.controls.brake)
+
+
 @routine
-def marshal(car: ServoCar, world: World, episode: RaceEpisode, rules: RaceRules) -> None:
-    marshals, orders = rules.marshals[0], _new_orders()
-    _take_orders(orders, car, world, everyone())
+def marshal(car: ServoCar, world: World, episode: RaceEpisode, rules: RaceRules, action: Action) -> None:
+    """Each driver sees the controls as the last step left them, and so none knows what another does now."""
+    marshals, last, orders = rules.marshals[0], _new_orders(), _new_orders()
     _forget(episode, car.steps == 0)
     if any_car(episode.is_due):
         return_to_road(car, world, episode)
+    _take_orders(last, car, world, everyone())
+    obey(car, world, rules, action)
+    _take_orders(orders, car, world, everyone())
     for number in range(marshals.opponent_count):
         opponent = marshals.opponents[number]
+        _give_orders(last, car, world)
         if opponent.is_trained:
             call(opponent.drive, car, world, episode, opponent)
         else:
             call(opponent.drive, car, world, opponent.numbers[0], car.controls)
         _take_orders(orders, car, world, opponent.lanes)
         _recall(episode, opponent.lanes)
-    _give_orders(orders, car, world, episode.is_wrecked)
+    _hold(orders, episode.is_wrecked)
+    _give_orders(orders, car, world)
 
 
 @formula
 def _recall(episode: RaceEpisode, chosen: Mask) -> None:
     """The env's action has reached every lane. An opponent's last action is its own."""
-    episode.steer_change = where(chosen, 0.0, episode.steer_change)
     for column in range(UNUSED):
         episode.action.columns[column] = where(
             chosen, episode.held.columns[column], episode.action.columns[column]
@@ -140,6 +148,4 @@ def drive_by_network(car: ServoCar, world: World, episode: RaceEpisode, opponent
         run_network(opponent.numbers[0], columns, columns, env.rules.action_count)
         for column in range(env.rules.action_count):
             held[column] = where(decides, columns[column], held[column])
-    set_controls(car, episode.held, env.rules.wiring)
-    if env.rules.has_commands:
-        call(env.rules.command, car, world, episode.held)
+    obey(car, world, env.rules, episode.held)
