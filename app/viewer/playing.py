@@ -37,9 +37,10 @@ TRACKS = 16
 """Generated, for the key that goes on to the next."""
 PATIENT = {"pedal_aid": False, "jump_aid": False, "stall_time": 1e9, "off_track": "penalty"}
 """A person may stop, and may run wide."""
-FRIENDLY_RACE = {"grid": 6, "laps": 2, "start_position": "last", "flag_time": 1e6, "stall_time": 8.0}
-"""The race waits for the person, and puts a car that is stuck back on the road."""
-SKILLS = 0.6, 0.0
+FRIENDLY_RACE = {"grid": 6, "laps": 1, "start_position": "last"}
+FRIENDLY_RACE |= {"flag_time": 1e6, "stall_time": 8.0, "crash_speed": 12.0, "wreck_time": 2.0}
+"""The race waits for the person, puts a car that is stuck back on the road, and forgives a bump."""
+SKILLS = 0.8, 0.3
 """Of the opponents, from pole to the back, so that some are easy to pass and some are not."""
 COUNTDOWN, GO_SECONDS = 3.0, 0.8
 HELP = {

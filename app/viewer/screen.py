@@ -17,7 +17,7 @@ LONGEST_FRAME = 0.1
 """s. On a machine that needs longer for a frame, the world slows down."""
 CAMERAS = get_args(RenderOptions.model_fields["camera"].annotation)
 COMMON_HELP = {"P": "Pause", "C": "Camera", "I, O": "Instruments, debug overlay", "H": "Help", "Esc": "Quit"}
-RACE_HELP = {"Tab, Backspace": "Look at the car ahead, or your own"}
+RACE_HELP = {"Tab, Backspace": "The car ahead, your own"}
 HINT, HINT_SECONDS = "H for help", 3.0
 
 

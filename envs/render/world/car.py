@@ -63,9 +63,10 @@ def add_cars(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -
 
 def _drawn(camera: Camera, ground: TrackMesh | Floor, scene: Scene, car: Part) -> Iterator[Drawn]:
     """The scene's own car stays solid once it has finished."""
-    for rival, _ in _in_view(camera, scene, scene.rivals, SMALLEST_RIVAL):
+    for rival, depth in _in_view(camera, scene, scene.rivals, SMALLEST_RIVAL):
         part, bias = model_of(rival.shape).posed(rival, rival.seat), IN_FRONT * ground.bias_at(rival)
-        yield Drawn(rival, part, bool(rival.signals["passes_through"]) or _hides(rival, scene, camera), bias)
+        is_faint = rival.signals["passes_through"] or (depth < 1 and _hides(rival, scene, camera))
+        yield Drawn(rival, part, bool(is_faint), bias)
     is_ghost = scene.race is not None and scene.signals["passes_through"] > scene.signals["has_finished"]
     yield Drawn(scene, car, bool(is_ghost), IN_FRONT)
 
