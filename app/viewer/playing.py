@@ -140,8 +140,7 @@ def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> I
         ghost, env_kwargs = NO_GHOST, _race_for_a_person(env_kwargs)
     fields = find_task(task).settings.model_fields
     patient = {name: value for name, value in PATIENT.items() if name in fields}
-    arguments = episode_arguments(task, TRACKS, viewing.seed, env_kwargs) | patient
-    arguments |= {} if is_race(task) else {"start": "line"}
+    arguments = episode_arguments(task, TRACKS, viewing.seed, env_kwargs) | patient | {"start": "line"}
     with ExitStack() as stack:
         screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))
         env = stack.enter_context(

@@ -18,8 +18,7 @@ FILM = """
 import numpy as np, env_support
 frames = []
 for env_id in env_support.ENV_IDS:
-    start = "grid" if "GrandPrix" in env_id else "anywhere"
-    env = env_support.single(env_id, render_mode="rgb_array", start=start, control_hz=20)
+    env = env_support.single(env_id, render_mode="rgb_array", start="anywhere", control_hz=20)
     env.reset(seed=0)
     first = env.render()
     for _ in range(40):
