@@ -18,7 +18,7 @@ from slipangle.envs.render.output.video import VideoWriter
 from slipangle.envs.render.renderer import Renderer
 from slipangle.envs.render.scene import RenderOptions, Scene
 from slipangle.envs.render.world.pose import scene_between
-from slipangle.physics.common.errors import check_integer
+from slipangle.physics.common.errors import InputError, check_integer
 from slipangle.physics.common.settings import Settings
 
 FRAME_SIZE, GIF_FRAME_SIZE = (1280, 720), (640, 360)
@@ -27,6 +27,7 @@ SLOWEST_FILM, FASTEST_GIF = 20, 25
 """Frames per second."""
 RESULT_SECONDS = 3.0
 """For which the last moment of a race stays in view."""
+RACE_OPTIONS = {"grid", "opponents", "laps", "skill"}
 USE_VIDEO = "write a file with --video FILE"
 
 
@@ -123,6 +124,8 @@ def is_race(task: str) -> bool:
 
 def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:
     """One car with no step limit. Of a policy's several cars, it is the first, unless they race."""
+    if given := arguments.keys() & RACE_OPTIONS - find_task(task).settings.model_fields.keys():
+        raise InputError(f"{min(given)} is for a race, such as GrandPrix-v0, and {task} is none")
     if isinstance(cars := arguments.get("car"), list) and not is_race(task):
         arguments = arguments | {"car": cars[0]}
     return cast(DrivingEnv, gym.make(gym.spec(find_task(task).env_id), **arguments).unwrapped)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
+
 from slipangle.agents.evaluation.scoring import (
     end_reason,
     episode_arguments,
@@ -16,6 +18,7 @@ from slipangle.agents.policies.loading import load_policy, trained_settings
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.interfaces.single import DrivingEnv
+from slipangle.envs.races.settings import SELF
 from slipangle.envs.render.output.window import NoDisplayError
 from slipangle.envs.render.scene import RenderOptions, Scene, check_seat
 from slipangle.viewer.screen import Screen
@@ -60,6 +63,9 @@ class Drive:
 
 def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **env_kwargs: Any) -> Info:
     """Show the first episode that `evaluate` runs with this seed. Returns its last info, and more."""
+    if opponents := env_kwargs.get("opponents"):  # There is one row, so the policy's twins are opponents.
+        listed = opponents if isinstance(opponents, list) else [opponents]
+        env_kwargs["opponents"] = [source if each == SELF else each for each in listed]
     with ExitStack() as stack:
         arguments = episode_arguments(task, 1, viewing.seed, trained_settings(source, task) | env_kwargs)
         drive = Drive(task, source, stack.enter_context(make_env(task, arguments)))
@@ -117,7 +123,7 @@ def _tell(on_progress: OnProgress, drive: Drive, scene: Scene) -> None:
             scene.track.length * (scene.race.laps if scene.race else 1),
             "m",
         )
-        done = done - scene.signals.get("start_to_line", 0.0)
+        done = np.maximum(done - scene.signals["start_to_line"], 0) if scene.race else done
     else:
         done, whole, unit = scene.signals["time"], drive.limit / drive.env.settings.control_hz, "s"
     on_progress(float(done) / whole, f"{done:,.0f} of {whole:,.0f} {unit}")

@@ -176,7 +176,7 @@ RACE = "GrandPrix-v0"
 def test_a_race_is_watched_to_its_result_and_replayed_from_any_car(capsys, script, tmp_path):
     (track := tmp_path / "short.csv").write_text("0,0\n110,0")
     files = "--record", tmp_path / "race.parquet", "--video", tmp_path / "race.gif"
-    race = "--grid", 4, "--laps", 1, "--opponents", "scripted", "--opponents", "expert", "--skill", 0.5
+    race = "--grid", 4, "--laps", 1, "--opponents", "self", "--opponents", "expert", "--skill", 0.5
     report = run(capsys, "watch", RACE, "--track", track, *race, *files, "--size", "96x64")
     episode = load_recording(report["record"]).episode()
     assert [car.driver for car in episode.race] == ["self", "scripted", "expert", "scripted"]
@@ -193,7 +193,7 @@ def test_a_race_is_watched_to_its_result_and_replayed_from_any_car(capsys, scrip
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["watch", "drift", "--grid", 4], "grid"),
+        (["watch", "drift", "--grid", 4], "grid is for a race"),
         (["watch", "drift", "--seat", 1], "there is no race"),
         (["watch", RACE, "--skill", 2], "skill"),
         (["play", RACE, "--grid", 17], "grid = 17"),

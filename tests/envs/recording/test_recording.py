@@ -19,6 +19,7 @@ from env_support import (
     corrupt,
     ring,
     single,
+    small,
     vector,
     wild_actions,
 )
@@ -67,7 +68,9 @@ def record_through(interface, env_id, path):
     if interface == "single":
         env = gym.wrappers.NormalizeReward(single(env_id, **SETTINGS))
     elif interface == "sb3":
-        env = VecNormalize(VecFrameStack(make_sb3_env(env_id, ROWS, seed=SEED, **SETTINGS), 2))
+        env = VecNormalize(
+            VecFrameStack(make_sb3_env(env_id, ROWS, seed=SEED, **small(env_id) | SETTINGS), 2)
+        )
     else:
         env = gym.wrappers.vector.DictInfoToList(vector(ROWS, env_id, autoreset_mode=interface, **SETTINGS))
     with Recorder(env, path):
