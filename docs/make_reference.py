@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from slipangle.physics import Car
 from slipangle.physics.common.settings import Settings, allowed_range, mentioned_types
-from slipangle.physics.telemetry import SIGNALS
+from slipangle.physics.telemetry import RACE_SIGNALS, SIGNALS, Signal
 
 NOTE = "<!-- Written by make_reference.py from the declarations in the source. -->"
 SETTINGS = """# Car settings
@@ -65,12 +65,20 @@ def _sections(model: type[Settings], path: str, title: str) -> Iterator[str]:
             yield from _sections(group, f"{path}{name}.", f"`{table}`")
 
 
+def _table(signals: dict[str, Signal]) -> str:
+    rows = (f"| `{name}` | {signal.meaning} |" for name, signal in signals.items())
+    return "\n".join(["| Signal | Unit and meaning |", "|---|---|", *rows])
+
+
 def pages() -> dict[str, str]:
-    signals = ["| Signal | Unit and meaning |", "|---|---|"]
-    signals += [f"| `{name}` | {signal.meaning} |" for name, signal in SIGNALS.items()]
+    signals = (
+        _table(SIGNALS),
+        "Cars with a `grid` [can meet](races.md), and have these too.",
+        _table(RACE_SIGNALS),
+    )
     return {
         "car-settings.md": "\n\n".join([NOTE, SETTINGS, *_sections(Car, "", "Top level")]) + "\n",
-        "signals.md": "\n\n".join([NOTE, TELEMETRY, "\n".join(signals), ENV_SIGNALS]) + "\n",
+        "signals.md": "\n\n".join([NOTE, TELEMETRY, *signals, ENV_SIGNALS]) + "\n",
     }
 
 

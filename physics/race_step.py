@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.ground.road import Course, set_course
 from slipangle.physics.parts.chassis import air_load
@@ -41,6 +43,8 @@ from slipangle.physics.simd import (
 from slipangle.physics.step import arrive, close_gaps, take_forces, travel
 
 _new_course = scratch(Course)
+_NONE: Any = np.int64(0)
+"""For a plain 0, Numba would compile each routine that takes it a second time."""
 
 
 @formula
@@ -87,9 +91,9 @@ def move_among_rivals(car: CarState, world: World, work: Work, memo: Any, found:
         _shelter(car, race, work)
     take_forces(car, world, work)
     meetings.listed, free = ints(0), motion_of(car)
-    rounds = _search(car, world, meetings, 0, 1.0)
+    rounds = _search(car, world, meetings, _NONE, 1.0)
     if rounds:
-        solve_together(car, meetings, rounds, (found, 0), meetings.listed != 0)
+        solve_together(car, meetings, rounds, (found, _NONE), meetings.listed != 0)
     count = close_gaps(car, world, work, memo, found)
     if rounds or count:
         for number in range(count):

@@ -23,6 +23,7 @@ from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, ServoCar, World
 from slipangle.physics.simd import Code, Matrix
 
+_START, _DRIVE, _OBSERVE = map(int, (Phase.START, Phase.DRIVE, Phase.OBSERVE))
 _SHARED = np.concatenate([REQUEST_COLUMNS[name].ravel() for name in ("track", "stay", "velocity")])
 """What the options of `reset` ask of the opponents too."""
 _PLACE = np.array([REQUEST_COLUMNS[name] for name in ("distance", "offset")])
@@ -85,9 +86,9 @@ class RaceEngine(Engine):
 
     def _call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
         given, *outputs = matrices
-        if phases & Phase.START:
+        if phases & _START:
             given = self._requests(given)
-        elif phases & Phase.DRIVE:
+        elif phases & _DRIVE:
             given = self._all_actions(given)
         if self._seating.is_plain:
             return super()._call_kernel(phases, (given, *outputs), blocks)
@@ -97,7 +98,7 @@ class RaceEngine(Engine):
         for output, values, axis in zip(outputs, by_lane, axes, strict=True):
             if output.size:
                 values.take(self._seating.lanes, axis, output, "clip")
-        if phases & Phase.OBSERVE and blocks is None:
+        if phases & _OBSERVE and blocks is None:
             self._seen = by_lane[0]
         return None
 

@@ -37,6 +37,7 @@ from slipangle.physics.simd import (
     ints,
     kernel,
     load_rows,
+    pick,
     routine,
     scratch,
     slot_count,
@@ -66,6 +67,8 @@ class Itinerary(Block):
     autoreset: Mask
     goal_slot: int
     """A slot of the episode that stops a car once it is not zero, or -1."""
+    leaders: Ints
+    """The lane of the row whose action each lane is given, as in a step."""
     taped: Table[Source]
     """By column of the tape of fields."""
     stopped: int
@@ -156,6 +159,8 @@ def roll_out(
                 store_rows(seen[step], block, columns)
             if network.depth:
                 run_network(network, columns, episode.action.columns, env.rules.action_count)
+                for column in range(env.rules.action_count if env.rules.has_marshals else 0):
+                    episode.action.columns[column] = pick(episode.action.columns[column], plan.leaders)
             else:
                 load_rows(actions[step], block, episode.action.columns)
             drive(env, env.car)

@@ -16,6 +16,7 @@ from slipangle.envs.policies.perceptron import Network
 from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.envs.rollouts.kernel import Itinerary, Source, Tally, Tape, roll_out
 from slipangle.physics.common.errors import InputError, check_choice, check_indices, shown
+from slipangle.physics.races.grid import lane_values
 from slipangle.physics.simd import WIDTH, Blocks, pack_table, run_blocks, run_stoppably
 
 MAX_STEPS = 1_000_000
@@ -65,9 +66,11 @@ def rollout(
     recording = _Recording(batch, [keep] if isinstance(keep, str) else keep, longest)
     network, actions = _read_driver(batch, driver)
     batch.engine.prepare_rollout(autoreset)
-    plan, tallies = Blocks(Itinerary), seating.blocks(Tally)
+    plan, tallies = Blocks(Itinerary, WIDTH), seating.blocks(Tally)
     plan.write("autoreset", autoreset)
     plan.write("goal_slot", -1 if goal is None else batch.engine.episodes.slots(goal))
+    grid = lane_values(seating.grid)
+    plan.write("leaders", grid["first"] + grid["seat"] * np.isin(grid["seat"], seating.seats))
     plan.link("taped", recording.sources())
     tallies.write("limit", limits)
     arguments = (batch.engine.stores, plan, network, tallies, (actions, recording.seen, recording.fields))

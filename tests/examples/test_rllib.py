@@ -13,7 +13,7 @@ from env_support import ROOT
 pytestmark = pytest.mark.ray
 
 PYTHON = ROOT / "build/ray/bin/python"
-EXAMPLE = ROOT / "examples/train_rllib.py"
+EXAMPLE, RACE = ROOT / "examples/train_rllib.py", ROOT / "examples/race_rllib.py"
 # With process ids of their own too, all of Ray's daemons end when the command does.
 UNSHARE = ["unshare", "--net", "--pid", "--kill-child", "--mount-proc"]
 LOOPBACK = ["sh", "-c", 'ip link set lo up && "$@"', "sh"]
@@ -73,3 +73,11 @@ def test_the_example_learns_and_saves(run, tmp_path):
     assert len(returns) == 15
     assert min(returns[-3:]) > max(returns[:3])
     assert (tmp_path / "checkpoint" / "rllib_checkpoint.json").exists()
+
+
+def test_the_race_example_learns_and_sees_the_race_that_we_do(run, tmp_path):
+    output = run(RACE, "--iterations", 12, "--grid", 4, "--out", tmp_path / "checkpoint")
+    returns = [float(value) for value in re.findall(r"mean return (\S+)", output)]
+    assert min(returns[-3:]) > returns[0]
+    assert (tmp_path / "checkpoint" / "rllib_checkpoint.json").exists()
+    run(ROOT / "tests/examples/same_race.py", RACE)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from env_support import (
     ENV_IDS,
+    GRAND_PRIX,
     RACING,
     assert_same,
     corrupt,
@@ -46,9 +47,10 @@ def drive(cars, env_id=RACING, **settings):
 
 @pytest.mark.parametrize(("env_id", "mode"), in_turn(["NextStep", "SameStep"]))
 def test_a_car_is_the_same_alone_in_any_row_and_on_two_threads(env_id, mode):
-    bits, events = drive(range(CARS), env_id, autoreset_mode=mode)
+    count = CARS // 6 if env_id == GRAND_PRIX else CARS
+    bits, events = drive(range(count), env_id, autoreset_mode=mode)
     busiest, calmest = events.sum(axis=0).argmax(axis=1), events[:, :2].any(axis=0).sum(axis=0).argmin()
-    cars = [*busiest, calmest, 0, 511, CARS - 1]
+    cars = [*busiest, calmest, 0, count // 2 - 1, count - 1]
     walls, body, resets = events[..., cars].any(axis=(0, 2))
     assert walls
     assert resets
@@ -59,7 +61,7 @@ def test_a_car_is_the_same_alone_in_any_row_and_on_two_threads(env_id, mode):
     for shift in range(7):
         rows = np.roll(cars, shift)
         assert_same(drive(rows, env_id, autoreset_mode=mode)[0], bits[:, rows])
-    rows = np.random.default_rng(0).permutation(CARS)
+    rows = np.random.default_rng(0).permutation(count)
     assert_same(drive(rows, env_id, threads=2, autoreset_mode=mode)[0], bits[:, rows])
 
 

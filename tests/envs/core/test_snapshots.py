@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from env_support import assert_same, single, vector, wild_actions
+from env_support import GRAND_PRIX, assert_same, single, vector, wild_actions
 from tiers import every_task
 
 from slipangle.physics import InputError, Simulation, Snapshot
@@ -17,6 +17,7 @@ def replay(envs, actions):
 
 def driven(env_id, mode="NextStep", steps=30, **settings):
     """A batch in mid-drive, with short episodes so that what follows needs the random streams."""
+    settings |= {"max_wrecks": None, "wreck_time": 0.5} if env_id == GRAND_PRIX else {}
     envs = vector(ROWS, env_id, autoreset_mode=mode, start="rolling", max_episode_steps=30, **settings)
     envs.reset(seed=1)
     return envs, replay(envs, wild_actions(steps, ROWS))[-1]
