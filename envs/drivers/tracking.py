@@ -13,7 +13,7 @@ PACES = (1.0 + PACE_STEP * np.arange(21)) ** 4
 """The speeds that have gains, in units of sqrt(wheelbase * gravity)."""
 STIFFNESS_SHARE = 0.75
 """Of the tyres' own, since they soften near the limit."""
-OFFSET, DRIFT, SLIP = 0.28, 0.37, 0.4
+OFFSET, DRIFT, SLIP = 0.2, 0.3, 0.4
 """Errors that each cost as much as the steering of the tightest bend at that speed: in wheelbases, in units
 of sqrt(wheelbase * gravity) across the line, and in shares of that steering."""
 MOST_STEERING = 0.25
