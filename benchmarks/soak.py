@@ -125,7 +125,7 @@ def rounds(soaks: list[Soak], options: argparse.Namespace) -> Iterator[int]:
         for soak in soaks:
             soak.run(tape[random.integers(TAPE_STEPS - ROUND_STEPS) :][:ROUND_STEPS])
         yield (resident := psutil.Process().memory_info().rss)
-        if (steps := sum(soak.steps for soak in soaks if soak.grid == 1)) >= options.steps:
+        if (steps := sum(soak.steps for soak in soaks if soak.grid == 1 or options.races)) >= options.steps:
             return
         if number % 10 == 0:
             seconds = time.monotonic() - started
@@ -146,8 +146,9 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--cars", type=int, default=2048, help="in each batch")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "build" / "soak")
+    parser.add_argument("--races", action="store_true", help="take all the steps in races")
     options = parser.parse_args(arguments)
-    soaks = [Soak(task, speed, options) for task in TASKS for speed in CRASH_SPEEDS]
+    soaks = [Soak(task, speed, options) for task in TASKS for speed in CRASH_SPEEDS if not options.races]
     soaks += [Soak(RACE, speed, options, grid) for grid in GRIDS for speed in CRASH_SPEEDS]
     resident = list(rounds(soaks, options))
     print("| Task | Crash speed, m/s | Env steps | Episodes | Diverged | Not finite |\n" + "|---" * 6 + "|")
