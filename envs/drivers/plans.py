@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from slipangle.envs.drivers.guide import FAR, Mark
 from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, abilities, plan_along
-from slipangle.envs.drivers.tracking import LEAN_LEAD
+from slipangle.envs.drivers.tracking import LEAN_LEAD, coarseness
 from slipangle.physics.lines.envelope import Envelope, cornering_grip, envelope_of
 from slipangle.physics.lines.path import Path, footprint, polygon, usable_widths
 from slipangle.physics.lines.search import quickest_path
@@ -37,6 +37,8 @@ LANE_EASING = 7.0
 """Wheelbases, four times which a lane begins to move in before the road narrows."""
 LANE_PACE = 0.97
 """The share of a lane's speeds that is used. The rest is for moving over."""
+COARSE_LOSS = 0.35
+"""The power of `coarseness` by which that falls."""
 
 
 def pace_of(skill: float) -> float:
@@ -68,10 +70,12 @@ def marks(track: Track, fit: PackedCar, style: Style, skill: float, period: floa
     line, left, right = _at_the_limit(track, fit, plans[1:], period) if style == "expert" else plans
     columns: dict[str, Any] = line._asdict() | {"bend": track.curvature, "spare": 0.0}
     columns["speed"] = pace_of(skill) * np.minimum(line.speed, fit.top_speed)
+    # The expert's own speeds allow for a long control step already.
+    lane_pace = LANE_PACE if style == "expert" else LANE_PACE / coarseness(fit, period) ** COARSE_LOSS
     for side, lane in (("left", left), ("right", right)):
         columns[f"{side}_offset"], columns[f"{side}_heading"] = lane.offset, lane.heading
         columns[f"{side}_turn"] = lane.curvature * (1 - track.curvature * lane.offset)
-        columns[f"{side}_speed"] = pace_of(skill) * LANE_PACE * lane.speed
+        columns[f"{side}_speed"] = pace_of(skill) * lane_pace * lane.speed
     table = pack_table(Mark, **columns)
     return table if track.closed else np.pad(table, ((1, 1), (0, 0)), "edge")
 

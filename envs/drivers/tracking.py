@@ -18,6 +18,8 @@ OFFSET, DRIFT, SLIP = 0.2, 0.3, 0.4
 of sqrt(wheelbase * gravity) across the line, and in shares of that steering."""
 MOST_STEERING = 0.25
 """rad. That steering counts as no more, since the wheels take time to turn so far."""
+LONG_PERIOD = 0.33
+"""In units of sqrt(wheelbase / gravity). A longer control step allows larger errors, in proportion."""
 LEAN_LEAD, LEAN_RETURN_TIME = 1.0, 3.5
 """A motorcycle must lean before it turns. In units of sqrt(wheelbase / gravity), by how much its rider
 steers ahead, and takes out an error of line."""
@@ -37,6 +39,12 @@ def steering_gains(fit: PackedCar, period: float) -> Floats:
     return np.array([_gains(fit, period, speed) for speed in PACES * pace])
 
 
+def coarseness(fit: PackedCar, period: float) -> float:
+    """The control step over `LONG_PERIOD`, and at least 1."""
+    chassis = fit.sheet.car.chassis
+    return float(max(period * (chassis.gravity / chassis.wheelbase) ** 0.5 / LONG_PERIOD, 1.0))
+
+
 def _gains(fit: PackedCar, period: float, speed: float) -> Floats:
     from scipy.linalg import expm, solve_discrete_are
 
@@ -48,6 +56,7 @@ def _gains(fit: PackedCar, period: float, speed: float) -> Floats:
     sizes = np.array(
         [OFFSET * wheelbase, DRIFT * np.sqrt(wheelbase * car.gravity) / speed, SLIP * steering, np.inf]
     )
+    sizes[:2] *= coarseness(fit, period)
     cost = solve_discrete_are(drift, push, np.diag((min(steering, MOST_STEERING) / sizes) ** 2), np.eye(1))
     return np.asarray((push.T @ cost @ drift / (1 + push.T @ cost @ push))[0])
 
