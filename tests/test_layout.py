@@ -94,12 +94,15 @@ def test_no_folders_and_no_modules_import_each_other():
         ("physics/common", set()),
         ("physics/simd", {"common"}),
         ("physics/dynamics", {"common", "simd"}),
+        ("physics/races", {"common", "simd", "dynamics", "ground"}),
         ("envs/render", set()),
         ("envs/core", {"render"}),
         ("envs/drivers", set()),
-        ("envs/rollouts", {"core"}),
-        ("envs/tasks", {"core"}),
-        ("envs/sensors", {"core"}),
+        ("envs/policies", {"core"}),
+        ("envs/races", {"core", "drivers", "policies"}),
+        ("envs/rollouts", {"core", "policies"}),
+        ("envs/tasks", {"core", "races"}),
+        ("envs/sensors", {"core", "races"}),
     ],
 )
 def test_a_low_folder_imports_only_the_neighbours_below_it(folder, allowed):
