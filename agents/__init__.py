@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from slipangle.agents.comparison.results import compare
 from slipangle.agents.datasets.collecting import collect
 from slipangle.agents.evaluation.scoring import evaluate
+from slipangle.agents.evaluation.tournaments import tournament
 from slipangle.agents.exporting.export import export_policy
 from slipangle.agents.policies.loading import load_policy
 from slipangle.agents.training.checkpoints import Status
@@ -29,6 +30,7 @@ __all__ = [
     "load_policy",
     "make_sb3_env",
     "racing_line",
+    "tournament",
     "train",
 ]
 

@@ -45,10 +45,17 @@ def across_runs(values: Sequence[float | None]) -> Figures:
     return {"iqm": iqm, "low": ends[0], "high": ends[1], "runs": len(known)}
 
 
+def bootstrap(count: int, statistic: Callable[[NDArray[np.int64]], NDArray[Any]]) -> list[Any] | None:
+    """[low, high] for each entry of an array that rests on some of `count` samples; None if there is one."""
+    if count < 2:
+        return None
+    return list(np.stack(_middle([*map(statistic, _picks(count, RESAMPLES))]), axis=-1).tolist())
+
+
 def _picks(count: int, resamples: int) -> NDArray[np.int64]:
     """Always the same, so that an interval is too."""
     return np.random.default_rng(0).integers(count, size=(resamples, count))
 
 
 def _middle(values: Any) -> list[Any]:
-    return list(np.quantile(values, 0.5 + np.array([-0.5, 0.5]) * CONFIDENCE).tolist())
+    return list(np.quantile(values, 0.5 + np.array([-0.5, 0.5]) * CONFIDENCE, axis=0).tolist())

@@ -134,6 +134,7 @@ def episode_arguments(task: str, episodes: int, seed: int, env_kwargs: dict[str,
     check_integer("seed", seed, 0, MAX_SEED)
     has_track = env_kwargs.get("track") is not None
     start = {"start": "anywhere" if has_track else "line"} if recipe_for(task).standing_start else {}
+    start |= recipe_for(task).trial
     if has_track:
         return start | env_kwargs
     share = EnvSettings(difficulty=env_kwargs.get("difficulty", 1.0)).difficulty
@@ -156,7 +157,8 @@ def steps_allowed(task: str, track: Track, batch: Batch) -> int:
     small = SLOWEST_WHEELBASES * min(car.chassis.wheelbase for car in batch.fleet.models)
     top = (batch.settings.action_ranges or {}).get("speed", (0.0, math.inf))[1]
     slowest = min(SLOWEST_SPEED, small, SLOWEST_SHARE * top if top > 0 else math.inf)
-    return round((track.length / slowest + START_ALLOWANCE) * batch.settings.control_hz)
+    laps = getattr(batch.settings, "laps", 1) if track.closed else 1
+    return round((laps * track.length / slowest + START_ALLOWANCE) * batch.settings.control_hz)
 
 
 def end_reason(task: str, info: Info, laps: int = 1) -> str:
@@ -208,7 +210,10 @@ class EpisodeSet:
         self.envs = cast(
             DrivingVectorEnv, gym.make_vec(gym.spec(find_task(task).env_id), episodes, **arguments)
         )
-        self._track_indices = _dealt(self.envs.batch.tracks_in_use, len(self.envs.batch.cars), episodes)
+        batch, seating = self.envs.batch, self.envs.batch.fleet.seating
+        models = len(batch.cars) if seating.grid == 1 else 1
+        self._rows_together = len(seating.seats)
+        self._track_indices = _dealt(batch.tracks_in_use, models, seating.races).repeat(self._rows_together)
         self._tracks: Sequence[Track] = [self.envs.tracks[index] for index in self._track_indices]
         if flying and (opened := [track.name for track in self._tracks if not track.closed]):
             raise InputError(f"flying = True needs circuits, and track {opened[0]!r} is open")
@@ -224,7 +229,12 @@ class EpisodeSet:
 
     def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
         observations, batch = self._start(), self.envs.batch
-        if not isinstance(policy, NetworkPolicy) or batch.hooks or self._laps > 1:
+        if (
+            not isinstance(policy, NetworkPolicy)
+            or batch.hooks
+            or self._laps > 1
+            or batch.engine.calls_python
+        ):
             return self._results(self._step_through(policy, observations, on_progress))
         rollout(batch, policy, self._limits, False, (), self._recipe.goal_field, on_progress)
         return self._results(batch.reports.row_infos(slice(None)))
@@ -242,7 +252,7 @@ class EpisodeSet:
         seed, options = start_seed(self._seed), dict[str, Any](track=self._track_indices)
         observations, _ = self.envs.reset(seed=seed, options=options)
         repeats = np.array([not track.closed for track in self._tracks])
-        repeats[: len(self.envs.batch.tracks_in_use)] = False
+        repeats[: len(self.envs.batch.tracks_in_use) * self._rows_together] = False
         if not repeats.any() or self.envs.settings.start == "rolling" or not self._recipe.standing_start:
             return observations
         left, right = np.array([(track.width_left[0], track.width_right[0]) for track in self._tracks]).T

@@ -37,6 +37,8 @@ class Drive(NamedTuple):
 
 Losses = dict[str, Tensor]
 """Figures for the log. The first is what the optimiser lowers."""
+Lesson = tuple[Any, ...]
+"""The arguments of `LeanPPO._descend`."""
 
 
 class Half:
@@ -82,6 +84,7 @@ class LeanPPO(PPOLearner):
         self._means = Half(policy.mlp_extractor.policy_net, policy.action_net, policy.log_std)
         self._critic, self._log_std = Half(policy.mlp_extractor.value_net, policy.value_net), policy.log_std
         self._seen: Any = None
+        self._rounds = 0
         torch.set_num_threads(1)
         self._workers = self._resources.enter_context(ThreadPoolExecutor(min(setup.threads, 2)))
 
@@ -102,11 +105,11 @@ class LeanPPO(PPOLearner):
     def _tensors(self) -> dict[str, Tensor]:
         return super()._tensors() | {"actor_share": self._actor_share}
 
-    def _follow_divergence(self, divergence: float) -> None:
+    def _follow_divergence(self, figures: dict[str, float]) -> None:
         """Muon's steps keep their length as the noise shrinks, and unchecked they can wreck a good policy."""
         if self._settings.target_kl:
             target = self._settings.target_kl * self._rate / self._settings.learning_rate
-            change = np.clip((target / max(divergence, TINY)) ** KL_GAIN, *KL_CHANGES)
+            change = np.clip((target / max(figures["approx_kl"], TINY)) ** KL_GAIN, *KL_CHANGES)
             self._actor_share.mul_(change).clamp_(max=1.0)
 
     def _learn_round(self, steps: int, episodes: list[Info], stopped: Callable[[], bool]) -> None:
@@ -115,7 +118,7 @@ class LeanPPO(PPOLearner):
 
     @torch.no_grad()
     def _drive(self, episodes: list[Info], stopped: Callable[[], bool]) -> Drive | None:
-        self._seen = self.env.reset() if self._seen is None else self._seen
+        self._seen = self.env.reset() if self._seen is None else self._staggered()
         batch, steps, deviation = self.env.batch, self._settings.n_steps, self._log_std.exp()
         noise = torch.randn(steps, batch.num_envs, len(deviation))
         observations = torch.empty(steps + 1, *self._seen.shape, dtype=PRECISION)
@@ -123,6 +126,7 @@ class LeanPPO(PPOLearner):
         for step in range(steps):
             if stopped():
                 return None
+            self._before_step()
             observations[step] = torch.from_numpy(self._seen)
             drive.means[step] = self._means(observations[step])
             result = batch.step(torch.addcmul(drive.means[step], noise[step], deviation).numpy())
@@ -136,24 +140,51 @@ class LeanPPO(PPOLearner):
         observations[-1] = torch.from_numpy(self._seen)
         return drive
 
+    def _before_step(self) -> None:
+        """For a subclass that looks at the cars."""
+
+    def _staggered(self) -> Any:
+        """Episodes of one length would stay in step, and a rollout would hold only starts, or none."""
+        batch, turns = self.env.batch, self._settings.stagger_steps // self._settings.n_steps
+        self._rounds += 1
+        races = np.arange(batch.num_envs) // len(batch.fleet.seating.seats)
+        if self._rounds >= turns or not (chosen := races % turns == self._rounds).any():
+            return self._seen
+        return batch.reset((), chosen, {})
+
     def _update(self, drive: Drive) -> None:
         values = torch.cat(
             [*self._workers.map(self._value, torch.split(drive.observations.flatten(0, 1), CHUNK))]
         )
         values = values.view(len(drive.observations), -1)
-        advantages, log_std = self._advantages(drive, values), self._log_std.detach()
-        actions = torch.addcmul(drive.means, drive.noise, log_std.exp())
+        advantages = self._advantages(drive, values)
         seen, values, count = drive.observations[:-1], values[:-1], advantages.numel()
         orders = [torch.randperm(count) for _ in range(self._settings.n_epochs)]
         batches = [rows for order in orders for rows in torch.split(order, self._settings.batch_size)]
         lessons = (
-            (self._means, self._actor_losses, seen, actions, _log_odds(drive.noise, log_std), advantages),
-            (self._critic, self._critic_losses, seen, values, values + advantages),
+            self._actor_lesson(batches, drive, advantages),
+            (batches, self._critic, self._critic_losses, seen, values, values + advantages),
         )
-        actor, critic = self._workers.map(lambda lesson: self._descend(batches, *lesson), lessons)
+        actor, critic = self._workers.map(lambda lesson: self._descend(*lesson), lessons)
         for name, value in (actor | critic).items():
             self._model.logger.record(f"train/{name}", value)
-        self._follow_divergence(actor["approx_kl"])
+        self._follow_divergence(actor)
+
+    def _actor_lesson(self, batches: list[Tensor], drive: Drive, advantages: Tensor) -> Lesson:
+        log_std = self._log_std.detach()
+        actions, log_odds = (
+            torch.addcmul(drive.means, drive.noise, log_std.exp()),
+            _log_odds(drive.noise, log_std),
+        )
+        return (
+            batches,
+            self._means,
+            self._actor_losses,
+            drive.observations[:-1],
+            actions,
+            log_odds,
+            advantages,
+        )
 
     @torch.no_grad()
     def _value(self, observations: Tensor) -> Tensor:

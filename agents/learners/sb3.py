@@ -14,7 +14,7 @@ from stable_baselines3.common.utils import FloatSchedule
 
 from slipangle.agents.learners.protocol import Round, Setup
 from slipangle.agents.learners.sb3_env import DrivingVecEnv
-from slipangle.agents.learners.settings import LearnerSettings, PPOSettings, SACSettings
+from slipangle.agents.learners.settings import LEAN_ONLY, LearnerSettings, PPOSettings, SACSettings
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.policies.perceptron import Layer
 from slipangle.physics.common.archives import Arrays
@@ -164,7 +164,8 @@ class PPOLearner(SB3Learner):
 
     def _build(self, arguments: dict[str, Any]) -> None:
         arguments["policy_kwargs"]["log_std_init"] = arguments.pop("log_std_init")
-        del arguments["log_std_final"], arguments["bounds_coef"], arguments["lean"]
+        for name in "log_std_final", "bounds_coef", "lean", *LEAN_ONLY:
+            del arguments[name]
         self._model = PPO("MlpPolicy", **arguments)
         self._round_steps = self._model.n_steps * self.env.num_envs
         if self._settings.bounds_coef:

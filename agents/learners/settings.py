@@ -14,6 +14,9 @@ MAX_BUFFER = 20_000_000
 MAX_LAYERS, MAX_WEIGHTS = 256, 100_000_000
 """Hidden layers, and the weights between them; at this size a learner takes about ten gigabytes."""
 
+LEAN_ONLY = ("stagger_steps", "teacher", "teacher_share")
+"""Settings of PPO that SB3's own loop lacks, and ignores."""
+
 Widths = tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -58,6 +61,11 @@ class PPOSettings(LearnerSettings):
     target_kl: float | None = Field(None, gt=0, description="divergence that an update should stay under")
     log_std_init: float = Field(-0.5, ge=-10, le=2, description="log of the first exploration noise")
     log_std_final: float | None = Field(-1.6, ge=-10, le=2, description="its limit when the budget ends")
+    stagger_steps: int = Field(
+        0, ge=0, description="steps of each car, over which first episodes are cut short"
+    )
+    teacher: Literal["scripted", "expert"] = Field("scripted", description="the driver to imitate at first")
+    teacher_share: Share = Field(0.0, description="of the budget, for which it is imitated")
 
     @model_validator(mode="after")
     def _check_rollout(self) -> Self:

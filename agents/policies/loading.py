@@ -90,7 +90,7 @@ def stored_policy(source: PolicySource, task: str | None) -> NetworkPolicy:
     if task is None and source == PRETRAINED:
         raise InputError(f"policy = {PRETRAINED!r} needs its task, such as --task Racing-v1")
     policy = read_policy(policy_file(source, find_task(task).env_id if task else ""))
-    if task is not None and policy.header.env_id != find_task(task).env_id:
+    if task is not None and policy.header.env_id not in (find_task(task).env_id, *recipe_for(task).guests):
         name = shown(os.fspath(source), 200)
         raise InputError(f"policy = {name} was trained on {policy.header.task}, not {task}")
     return policy

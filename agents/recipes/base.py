@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,14 @@ class Recipe:
     """For a task that counts `laps` and gives their `lap_time`: the time that they are set against."""
     against_line: bool = False
     """Whether `evaluate` does that unasked."""
+    fitted: Callable[[Info], Info] = lambda run: {}
+    """Further values of `config`, which depend on a run's other settings."""
+    trial: Mapping[str, Any] = field(default_factory=dict)
+    """Env arguments of `evaluate` and of validation, unless others are given."""
+    validation: Callable[[Info], Info] = lambda env: {}
+    """From the env arguments of a run, the task's own for its validation."""
+    guests: tuple[str, ...] = ()
+    """The ids of other envs whose policies can be scored here."""
 
     def reached_goal(self, info: Info, times: int = 1) -> NDArray[np.bool_]:
         """From the info of one car or of a batch."""

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from slipangle.agents.evaluation.scoring import MAX_EPISODES, MAX_SEED
 from slipangle.agents.learners.settings import PPOSettings, SACSettings, Share
 from slipangle.agents.recipes import recipe_for
+from slipangle.agents.recipes.grand_prix import listed
 from slipangle.envs.core.actions import CHANNELS
 from slipangle.envs.core.settings import HOOKS
 from slipangle.envs.registry import TASKS, find_task
@@ -46,6 +47,8 @@ class TrainConfig(Settings):
     validation_episodes: int = Field(128, ge=1, le=MAX_EPISODES, description="in each validation")
     max_episode_steps: int | None = Field(None, ge=1, description="by default, the registered limit")
     initial_actions: dict[str, Action] = Field({}, description="by channel, the untrained network's action")
+    pool_size: int = Field(8, ge=1, le=256, description='earlier networks that drive the opponents "past"')
+    pool_share: Share = Field(1.0, description="of the time, for which they do; a fixed opponent stands in")
     reward_ramp: dict[str, Multiple | Multiples] = Field(
         {}, description="by reward term, the first multiple of its weight, or several to pass through"
     )
@@ -79,13 +82,14 @@ class TrainConfig(Settings):
                 raise InputError(
                     f"env.{name} is code, which a run cannot store; train on make_sb3_env instead"
                 )
+        if any(map(callable, listed(env.get("opponents")))):
+            raise InputError("env.opponents must be names or files, which the run can store")
+        if env.get("autopilot") is not None:
+            raise InputError("env.autopilot cannot be set: it would drive in place of the learner")
         if env.get("discrete", False) is not False:
             raise InputError("env.discrete cannot be set: train's learners are continuous; use make_sb3_env")
         track = env.get("track")
-        if any(
-            isinstance(each, Track | np.ndarray)
-            for each in (track if isinstance(track, list | tuple) else [track])
-        ):
+        if any(isinstance(each, Track | np.ndarray) for each in listed(track)):
             raise ValueError(
                 f"track = {shown(track)} must be a name or a file, which the run can store; use track.save"
             )
@@ -105,7 +109,8 @@ class TrainConfig(Settings):
 def completed(config: TrainConfig) -> TrainConfig:
     """`config` over its task's recipe, checked and with every value stated, as a run stores it."""
     recipe = recipe_for(config.task)
-    values = merge(recipe.config, config.stated())
+    fitted = recipe.fitted(TrainConfig(**merge(recipe.config, config.stated())).model_dump())
+    values = merge(merge(recipe.config, fitted), config.stated())
     # An id may come with the name of a module to import, which no stored file may hold.
     values["task"] = config.task if config.task in TASKS else recipe.env_id
     if config.minutes is None and config.steps is None:

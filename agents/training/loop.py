@@ -15,6 +15,7 @@ from slipangle.agents.policies.carrying import CONDITIONS, driver_settings
 from slipangle.agents.recipes.base import Figures, Info
 from slipangle.agents.training.checkpoints import Checkpoint, Status
 from slipangle.agents.training.config import TrainConfig
+from slipangle.agents.training.league import League, with_past
 from slipangle.agents.training.run_folder import RunFolder
 from slipangle.agents.training.saving import Saver
 from slipangle.agents.training.schedules import averaging_rate, difficulty, reward_weights
@@ -40,6 +41,7 @@ class Trainer:
             self._learner = stack.enter_context(closing(make_learner(learner_setup(config))))
             self._selection = stack.enter_context(closing(Selection(config)))
             self._resources = stack.pop_all()
+        self._league = League(config, self._learner.env)
         self._own_tracks = None if config.env["track"] is None else TracksKey(self._learner.env.tracks)
 
     def __enter__(self) -> Self:
@@ -74,6 +76,9 @@ class Trainer:
     def _learn_round(self, stopped: Callable[[], bool]) -> None:
         config, used = self._config, self._status.budget_used
         self._follow_curriculum()
+        if self._league.is_due(used):
+            self._league.admit(self._policy())
+        self._league.seat(self._status.steps)
         done = self._learner.learn_round(used, (config.steps or sys.maxsize) - self._status.steps, stopped)
         self._episodes.extend(timed(info, config.env["control_hz"]) for info in done.episodes)
         self._count(done.steps)
@@ -146,7 +151,7 @@ class Trainer:
         if self._status.best is None:
             self._keep(self._policy())
         tracks = self._own_tracks.text if self._own_tracks else None
-        self._saver.save(self._status, tracks, self._learner.state())
+        self._saver.save(self._status, tracks, self._learner.state() | self._league.state())
         self._saved_at = self._status.seconds
 
     def _restore(self, checkpoint: Checkpoint) -> None:
@@ -161,12 +166,14 @@ class Trainer:
         with archives.reading(path, "checkpoint"):
             # A fresh seed, or every sitting would begin with the same starts and the same noise.
             self._learner.restore(checkpoint.learner, status.steps, _spread_seed(config.seed, status.steps))
+            self._league.restore(checkpoint.learner, self._policy())
 
 
 def learner_setup(config: TrainConfig) -> Setup:
     return Setup(
         env_id=find_task(config.task).env_id,
-        env_arguments=config.env | {"threads": config.threads, "max_episode_steps": config.max_episode_steps},
+        env_arguments=with_past(config.env)
+        | {"threads": config.threads, "max_episode_steps": config.max_episode_steps},
         settings=config.learner,
         initial_actions=config.initial_actions,
         seed=_spread_seed(config.seed, 0),

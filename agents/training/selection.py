@@ -38,6 +38,7 @@ class Selection:
         arguments |= driver_settings(config.task, config.env)
         arguments |= {"track_split": "validation", "threads": config.threads}
         self._recipe = recipe_for(config.task)
+        arguments |= self._recipe.validation(config.env)
         self._episodes = EpisodeSet(config.task, config.validation_episodes, VALIDATION_SEED, arguments)
 
     def compile(self, policy: NetworkPolicy) -> None:

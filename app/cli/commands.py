@@ -19,10 +19,14 @@ from slipangle.cli.line import line as find_line
 from slipangle.cli.options import (
     Car,
     Flying,
+    Grid,
     Json,
+    Laps,
     Line,
+    Opponents,
     Policy,
     Seed,
+    Skill,
     Task,
     Track,
     Tracks,
@@ -30,6 +34,7 @@ from slipangle.cli.options import (
     one_or_many,
     print_json,
 )
+from slipangle.cli.tournament import tournament
 from slipangle.cli.track import track as describe_track
 from slipangle.cli.viewers import play, replay, watch
 
@@ -138,6 +143,10 @@ def evaluate(
     track: Tracks = None,
     flying: Flying = False,
     line: Line = True,
+    grid: Grid = None,
+    opponents: Opponents = None,
+    skill: Skill = None,
+    laps: Laps = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -151,6 +160,7 @@ def evaluate(
             meter.update(done / episodes, f"{done} of {episodes} episodes")
 
         env = given(car=car, track=one_or_many(track))
+        env |= given(grid=grid, opponents=one_or_many(opponents), skill=skill, laps=laps)
         results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | results)
@@ -162,6 +172,7 @@ def evaluate(
 
 
 app.command()(compare)
+app.command()(tournament)
 app.command()(export)
 app.command()(collect)
 app.command()(watch)

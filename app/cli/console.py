@@ -39,6 +39,12 @@ _FORMATS = {
     "drift_share": ("Drift share", "{:.1%}"),
     "landing_rate": ("Landing rate", "{:.1%}"),
     "trick_rate": ("Trick rate", "{:.1%}"),
+    "win_rate": ("Win rate", "{:.1%}"),
+    "position_mean": ("Mean position", "{:.2f}"),
+    "places_gained_mean": ("Places gained", "{:.2f}"),
+    "at_fault_contacts_mean": ("Contacts at fault", "{:.2f}"),
+    "contacts_mean": ("Contacts", "{:.2f}"),
+    "wrecks_mean": ("Wrecks", "{:.2f}"),
     "physics_steps_per_s": ("Physics steps", "{:,.0f} per s"),
     "env_steps_per_s": ("Env steps", "{:,.0f} per s"),
     "num_envs": ("Cars", "{:,}"),
@@ -49,7 +55,12 @@ _FORMATS = {
     "radius_min": ("Tightest radius", "{:,.2f} m"),
 }
 _NO_FIGURES = ("details", "intervals", "tracks", "episodes", "end_reasons")
-_HEADLINES = {"lap_time_mean": "lap", "drift_share": "drifting", "trick_rate": "tricks"}
+_HEADLINES = {
+    "lap_time_mean": "lap",
+    "drift_share": "drifting",
+    "trick_rate": "tricks",
+    "position_mean": "position",
+}
 
 
 class Meter:

@@ -63,6 +63,11 @@ class Engine:
         """Take up the settings that may change while an env runs."""
         pack_changes(self.rules, settings, len(self.ranks))
 
+    @property
+    def calls_python(self) -> bool:
+        """Whether a step calls a user's function, which rules out rollouts."""
+        return False
+
     def prepare_rollout(self, autoreset: bool) -> None:
         """Do now whatever would be done between steps."""
 

@@ -15,9 +15,11 @@ SHIPPED = Path(__file__).with_name("pretrained")
 
 
 def policy_file(source: PolicySource, env_id: str, field: str = "policy") -> Path:
-    """Or the folder of a run."""
+    """Or the folder of a run. "pretrained:Racing-v1" is the shipped policy of that env."""
     if source == PRETRAINED:
         return _shipped_file(env_id)
+    if isinstance(source, str) and source.startswith(f"{PRETRAINED}:"):
+        return _shipped_file("slipangle/" + source.partition(":")[2].removeprefix("slipangle/"))
     if source == ANY_CAR:
         return SHIPPED / f"{ANY_CAR}.npz"
     if not (path := user_path(field, source)).exists():

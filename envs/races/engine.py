@@ -15,7 +15,7 @@ from slipangle.envs.core.rules import StartRequest
 from slipangle.envs.core.start_options import REQUEST_COLUMNS
 from slipangle.envs.core.task import Task
 from slipangle.envs.races.marshals import RaceRules, marshal
-from slipangle.envs.races.opponents import Opponents
+from slipangle.envs.races.opponents import Bench, Opponents
 from slipangle.envs.races.settings import RaceSettings
 from slipangle.envs.races.starts import go_to_grid
 from slipangle.physics.common.errors import InputError, blaming
@@ -33,6 +33,7 @@ class RaceEngine(Engine):
     def __init__(self, task: Task, settings: RaceSettings, fleet: Fleet, *others: Any) -> None:
         super().__init__(task, settings, fleet, *others)
         self._seating, self._seen, self._seated = fleet.seating, NOTHING, tuple[Any, ...]()
+        self._bench: Bench = {}
         self._table = action_table(settings.discrete, settings.actions, fleet.models), settings.actions
         self.rules.link("go_to_start", Code(go_to_grid, (CarState, World, Episode, RaceRules, StartRequest)))
         self.rules.link("marshal", Code(marshal, (ServoCar, World, task.episode, RaceRules, Action)))
@@ -42,14 +43,15 @@ class RaceEngine(Engine):
         self.change(settings)
 
     def change(self, settings: Any) -> None:
-        if (settings.drivers, settings.skills) != self._seated:
+        if (settings.drivers, settings.pilots, settings.skills) != self._seated:
             self._seat_opponents(settings)
         super().change(settings)
 
     def _seat_opponents(self, settings: RaceSettings) -> None:
         if settings.lineup.seats != self._seating.seats:
             raise InputError('opponents must keep "self" where it is, since those cars are the rows')
-        opponents = Opponents(self._task, settings, self._fleet)
+        self._bench = {key: racer for key, racer in self._bench.items() if key[1] in settings.skills}
+        opponents = Opponents(self._task, settings, self._fleet, self._bench)
         if opponents.callers and (self.observer.arrays or settings.observation_fn):
             raise InputError(
                 "opponents that are Python functions need observations that are one row of sensors"
@@ -62,7 +64,7 @@ class RaceEngine(Engine):
         self.rules.link("marshals", opponents.marshals)
         self._fleet.world.write("grid.is_blind", opponents.is_blind)
         self._fleet.follow(*opponents.channels.T)
-        self._opponents, self._seated = opponents, (settings.drivers, settings.skills)
+        self._opponents, self._seated = opponents, (settings.drivers, settings.pilots, settings.skills)
 
     def seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
         """A car that is no row takes the seed of the first, with its seat mixed in."""
@@ -75,8 +77,12 @@ class RaceEngine(Engine):
             "stream.key_high", episodes.read("stream.key_high", cars) ^ (cars % seating.grid << 24), cars
         )
 
+    @property
+    def calls_python(self) -> bool:
+        return bool(self._opponents.callers)
+
     def prepare_rollout(self, autoreset: bool) -> None:
-        if self._opponents.callers:
+        if self.calls_python:
             raise InputError("rollout runs no Python, so opponents must be names, files or trained policies")
         self._plan(np.arange(len(self.ranks)) if autoreset else None)
 
@@ -90,21 +96,28 @@ class RaceEngine(Engine):
             given = self._requests(given)
         elif phases & _DRIVE:
             given = self._all_actions(given)
+        by_lane = self._call_by_lane(phases, given, outputs, blocks)
+        if phases & _OBSERVE and blocks is None:
+            self._seen = by_lane[0]
+
+    def _call_by_lane(
+        self, phases: int, given: Matrix, outputs: list[Any], blocks: range | None
+    ) -> list[Any]:
+        """Fills the outputs by row, and returns them by lane."""
         if self._seating.is_plain:
-            return super()._call_kernel(phases, (given, *outputs), blocks)
+            super()._call_kernel(phases, (given, *outputs), blocks)
+            return outputs
         axes, count = (0, 0, 1), self._seating.lane_count
         by_lane = [_widened(each, axis, count) for each, axis in zip(outputs, axes, strict=True)]
         super()._call_kernel(phases, (given, *by_lane), blocks)
         for output, values, axis in zip(outputs, by_lane, axes, strict=True):
             if output.size:
                 values.take(self._seating.lanes, axis, output, "clip")
-        if phases & _OBSERVE and blocks is None:
-            self._seen = by_lane[0]
-        return None
+        return by_lane
 
     def _all_actions(self, actions: Matrix) -> Matrix:
         self._plan()
-        actions = self._seating.by_lane(actions)
+        actions = self._seating.by_lane(actions.copy() if self._opponents.callers else actions)
         for policy, lanes in self._opponents.callers:
             with blaming("opponents"):
                 actions[lanes] = read_actions(*self._table, policy(self._seen[lanes]), (len(lanes),))

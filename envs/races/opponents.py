@@ -24,12 +24,16 @@ from slipangle.physics.parts.state import ServoCar, World
 from slipangle.physics.races.grid import lane_values
 from slipangle.physics.simd import WIDTH, Blocks, Code
 
+Bench = dict[tuple[str, float], Racer]
+"""Scripted drivers by style and skill. They outlast a change of opponents, since planning takes long."""
+
 
 class Opponents:
     """Scripted and trained ones drive in the kernel. Any other function is one of the `callers`."""
 
-    def __init__(self, task: Task, settings: RaceSettings, fleet: Fleet) -> None:
+    def __init__(self, task: Task, settings: RaceSettings, fleet: Fleet, bench: Bench) -> None:
         self._task, self._settings, self._fleet = task, settings, fleet.whole
+        self._bench = bench
         self.marshals = Blocks(Marshals, WIDTH)
         self.racers: list[Racer] = []
         self.callers: list[tuple[Callable[[Any], Any], NDArray[np.intp]]] = []
@@ -43,7 +47,7 @@ class Opponents:
         self.marshals.write("opponent_count", self._count)
 
     def _by_driver(self) -> Iterator[tuple[tuple[Any, float], list[int]]]:
-        pairs = zip(self._settings.drivers, self._settings.skills, strict=True)
+        pairs = zip(self._settings.pilots, self._settings.skills, strict=True)
         keys = [(driver, skill if driver in DRIVERS else 1.0) for driver, skill in pairs]
         for seat, key in enumerate(keys):
             if key[0] != SELF and keys.index(key) == seat:
@@ -57,7 +61,9 @@ class Opponents:
         self.marshals.write(f"{path}lanes", lanes)
         self._count += 1
         if driver in DRIVERS:
-            self.racers.append(racer := Racer(self._fleet, driver, skill))
+            if (driver, skill) not in self._bench:
+                self._bench[driver, skill] = Racer(self._fleet, driver, skill)
+            self.racers.append(racer := self._bench[driver, skill])
             self.marshals.link(f"{path}drive", racer.code)
             self.marshals.link(f"{path}numbers", racer.numbers)
             self.channels[lanes], self.is_blind[lanes] = False, True
@@ -65,7 +71,9 @@ class Opponents:
         policy = (
             driver if callable(driver) else read_policy(policy_file(driver, self._task.env_id, "opponents"))
         )
-        with blaming(f"opponents[{seats[0] - 1}]"):
+        with blaming(
+            "autopilot" if self._settings.drivers[seats[0]] == SELF else f"opponents[{seats[0] - 1}]"
+        ):
             self._seat_network(path, policy)
         self.channels[lanes] = [name in policy.header.action_names for name in COMMANDS]
 

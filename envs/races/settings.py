@@ -3,7 +3,7 @@
 import os
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_serializer, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
 
 from slipangle.envs.core.settings import Lineup
 from slipangle.envs.core.version_1 import Settings1
@@ -26,13 +26,16 @@ def _name(opponent: Any) -> str:
 
 
 class RaceSettings(Settings1):
-    not_compiled: ClassVar[tuple[str, ...]] = ("opponents", "skill", "start_position")
+    not_compiled: ClassVar[tuple[str, ...]] = ("opponents", "autopilot", "skill", "start_position")
 
     grid: int = Field(8, ge=2, le=MAX_GRID, description="cars in a race")
     laps: int = Field(3, ge=1, le=MAX_LAPS, description="of a circuit; an open track is run once")
     opponents: Any = Field(
         SCRIPTED,
         description='"scripted", "expert", "pretrained", a policy or "self"; or a list, taken in turn',
+    )
+    autopilot: Any = Field(
+        None, description="drives the rows' cars in place of their actions: an opponent, or a list, in turn"
     )
     skill: float | tuple[float, ...] = Field(
         1.0, description="0 to 1, the pace of scripted and expert opponents; or a list, taken in turn"
@@ -49,19 +52,21 @@ class RaceSettings(Settings1):
     max_wrecks: int | None = Field(None, ge=1, le=10**6, description="that put a car out of the race")
     flag_time: float = Field(30.0, ge=0, le=1e6, description="s after the winner, at which the race is over")
 
-    @field_validator("opponents", mode="plain")
+    @field_validator("opponents", "autopilot", mode="plain")
     @classmethod
-    def _check_opponents(cls, value: Any) -> Any:
+    def _check_opponents(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None and info.field_name == "autopilot":
+            return None
         many = isinstance(value, list | tuple)
         listed = value if many else [value]
         if not listed or not all(isinstance(each, str | os.PathLike) or callable(each) for each in listed):
             raise InputError(
-                f"opponents = {shown(value)} must be {cls.model_fields['opponents'].description}"
+                f"{info.field_name} = {shown(value)} must be {cls.model_fields['opponents'].description}"
             )
         kept = tuple(os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed)
         return kept if many else kept[0]
 
-    @field_serializer("opponents", when_used="json")
+    @field_serializer("opponents", "autopilot", when_used="json-unless-none")
     def _as_names(self, value: Any) -> Any:
         return [*map(_name, value)] if isinstance(value, tuple) else _name(value)
 
@@ -95,8 +100,14 @@ class RaceSettings(Settings1):
         return SELF, *_in_turn(self.opponents, self.grid - 1)
 
     @property
+    def pilots(self) -> tuple[Any, ...]:
+        """The `drivers`, with the `autopilot` in the cars that are rows."""
+        own = iter(_in_turn(self.autopilot or SELF, self.grid))
+        return tuple(next(own) if driver == SELF else driver for driver in self.drivers)
+
+    @property
     def driver_names(self) -> tuple[str, ...]:
-        return tuple(map(_name, self.drivers))
+        return tuple(map(_name, self.pilots))
 
     @property
     def skills(self) -> tuple[float, ...]:
@@ -107,4 +118,6 @@ class RaceSettings(Settings1):
         return Lineup(self.grid, tuple(seat for seat, driver in enumerate(self.drivers) if driver == SELF))
 
     def stated(self) -> dict[str, Any]:
-        return super().stated() | dict.fromkeys(self.model_fields_set & {"opponents"}, self.opponents)
+        return super().stated() | {
+            name: getattr(self, name) for name in self.model_fields_set & {"opponents", "autopilot"}
+        }

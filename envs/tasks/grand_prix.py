@@ -14,7 +14,7 @@ from slipangle.envs.races.settings import RaceSettings
 from slipangle.envs.tasks.racing import RACING_1, RacingEpisode1, RacingRewards1
 from slipangle.physics.common.settings import restated
 
-SENSORS = (*SENSORS_1, "wheels", "rivals", "contact", "slipstream", "task")
+SENSORS = (*SENSORS_1, "wheels", "rivals", "traffic", "contact", "slipstream", "task")
 
 
 class GrandPrixRewards(RacingRewards1):
