@@ -6,6 +6,7 @@ Prints Markdown tables, and exits with 1 if the shipped policy or the mean of th
 """
 
 import argparse
+import itertools
 import statistics
 import subprocess
 import sys
@@ -18,18 +19,33 @@ from slipangle.agents import evaluate
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from track_files import TUM_LAPS
 
-STEPS = {"Racing-v1": 40_000_000, "Drift-v1": 25_000_000, "StuntJump-v1": 40_000_000}
+STEPS = {
+    "Racing-v1": 40_000_000,
+    "Drift-v1": 25_000_000,
+    "StuntJump-v1": 40_000_000,
+    "GrandPrix-v0": 50_000_000,
+}
 """The budgets of the shipped policies."""
 DEMO_MINUTES, EPISODES, STARTS_PER_CIRCUIT = 3, 1024, 32
+RACES, RACES_PER_CIRCUIT = 256, 4
+RACE_FIGURES = {
+    "wins": "win_rate",
+    "places": "places_gained_mean",
+    "faults": "at_fault_contacts_mean",
+    "wrecks": "wrecks_mean",
+}
+FIELDS = ("scripted", "expert", "real_scripted", "real_expert")
 COLUMNS = {
     "Racing-v1": ("success_rate", "speed_mean", "real_laps", "real_worst", "real_over_line", "real_over_tum"),
     "Drift-v1": ("success_rate", "drift_share", "speed_mean", "score_mean"),
     "StuntJump-v1": ("success_rate", "landing_rate", "trick_rate", "score_mean"),
+    "GrandPrix-v0": tuple(f"{field}_{name}" for field in FIELDS for name in RACE_FIGURES),
 }
 FLOORS = {
     "Racing-v1": {"real_laps": (0.97, 1), "real_worst": (1e-9, 1), "real_over_tum": (0, 1.05)},
     "Drift-v1": {"success_rate": (0.98, 1), "drift_share": (0.847, 1)},
     "StuntJump-v1": {"success_rate": (0.98, 1), "trick_rate": (0.995, 1)},
+    "GrandPrix-v0": {"scripted_wins": (0.8, 1), "scripted_faults": (0, 0.3), "expert_places": (2, 7)},
 }
 DEMO_FLOORS = {"real_laps": (0.9, 1), "real_over_tum": (0, 1.1)}
 
@@ -69,7 +85,20 @@ def on_real_circuits(task: str, source: str | Path, folder: Path) -> Results:
     }
 
 
+def in_races(task: str, source: str | Path, circuits: Path | None) -> Results:
+    """From last on the grid, against each of the scripted drivers."""
+    files = sorted(circuits.glob("*.csv")) if circuits else []
+    places = {"": (RACES, None)} | ({"real_": (RACES_PER_CIRCUIT * len(files), files)} if files else {})
+    results = {}
+    for (prefix, (races, track)), field in itertools.product(places.items(), FIELDS[:2]):
+        found = evaluate(task, source, races, opponents=field, track=track)
+        results |= {f"{prefix}{field}_{name}": found[key] for name, key in RACE_FIGURES.items()}
+    return results
+
+
 def score(task: str, label: str, source: str | Path, circuits: Path | None) -> Results:
+    if "scripted_wins" in COLUMNS[task]:
+        return print_row(label, in_races(task, source, circuits))
     results = evaluate(task, source, EPISODES, line=False)
     if circuits and "real_laps" in COLUMNS[task]:
         results |= on_real_circuits(task, source, circuits)

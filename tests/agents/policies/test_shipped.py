@@ -56,6 +56,17 @@ def test_the_stunt_driver_finishes_and_flips():
     assert results["trick_rate"] >= 0.995
 
 
+def test_the_grand_prix_driver_wins_from_last_with_few_contacts():
+    results = evaluate("GrandPrix-v0", "pretrained", 24)
+    assert results["win_rate"] >= 0.8
+    assert results["at_fault_contacts_mean"] < 0.3
+
+
+@pytest.mark.release
+def test_the_grand_prix_driver_gains_places_among_experts():
+    assert evaluate("GrandPrix-v0", "pretrained", 32, opponents="expert")["places_gained_mean"] >= 2
+
+
 def test_a_policy_carries_its_aids_and_refuses_an_env_with_others():
     assert "jump_aid" not in driver_settings("stunt", {"sensors": [], "jump_aid": False})
     assert driver_settings("stunt", {"sensors": [], "jump_aid": True})["jump_aid"]
