@@ -1,4 +1,4 @@
-"""Makes docs/agents.gif: the liveliest seconds of each task's shipped driver, side by side.
+"""Makes docs/agents.gif: the liveliest seconds of the shipped drivers in a race, a drift and a stunt.
 
 python docs/make_gif.py [--policy P] [--out FILE]
 """
@@ -21,6 +21,7 @@ from slipangle.agents.policies.loading import trained_settings
 from slipangle.envs.render.hud.dials import KMH_PER_MS
 from slipangle.envs.render.hud.instruments import stunt_name
 from slipangle.envs.render.hud.panel import LEFT, RIGHT, TOP_LEFT, TOP_RIGHT, Panel, text_width
+from slipangle.envs.render.hud.standings import ordinal
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.canvas import Canvas
 from slipangle.envs.render.raster.faces import CHANNEL_PLACES
@@ -33,20 +34,33 @@ PANEL, GUTTER, SUPERSAMPLING = (296, 248), 3, 2
 FPS, FRAMES, RUN_UP = 20, 120, 50
 TRACKS = 3
 """Unseen tracks in which to look for the clip."""
-COLOURS, TOLERANCE, MOST_BYTES = 144, 4, 3_000_000
+COLOURS, TOLERANCE, MOST_BYTES = 144, 5, 3_000_000
 """A changing pixel stays as it was until a channel is out by more than the tolerance, which packs better."""
 TITLE, FIGURE, CARD_HEIGHT, CARD_PADDING = (38, palette.TEXT), (38, palette.GOLD), 44, 14
 
-ENV_IDS = {"racing": "Racing-v1", "drift": "Drift-v1", "stunt": "StuntJump-v1"}
-LIVELINESS = {
-    "racing": lambda car: abs(car["steer"]) * car["speed"] ** 2,
-    "drift": lambda car: abs(car["slip_angle"]) * car["speed"] * car["drifting"],
-    "stunt": lambda car: min(np.abs(car["air_turned"]).sum(), 2.0) + 0.3 * car["airborne"],
-}
+ENV_IDS = {"race": "GrandPrix-v0", "drift": "Drift-v1", "stunt": "StuntJump-v1"}
+RACE = {"grid": 12, "laps": 1, "start_position": "last", "opponents": "scripted"}
+RACE_SECONDS = 60
+"""In which the field is still close."""
+IN_VIEW = -4.0, 25.0
+"""m ahead of the car, between which a rival shows well."""
 Frame = NDArray[np.uint8]
 
 
+def liveliness(task: str, scene: Scene) -> float:
+    car = scene.signals
+    if task == "drift":
+        return abs(car["slip_angle"]) * car["speed"] * car["drifting"]
+    if task == "stunt":
+        return min(np.abs(car["air_turned"]).sum(), 2.0) + 0.3 * car["airborne"]
+    gaps = [car["gap_to_leader"] - rival.signals["gap_to_leader"] for rival in scene.rivals]
+    company = sum((IN_VIEW[0] < gap < IN_VIEW[1]) + (abs(gap) < -IN_VIEW[0]) for gap in gaps)
+    return company * abs(car["steer"]) * car["speed"] ** 2 * (not car["passes_through"])
+
+
 def figure(task: str, car: CarSignals) -> str:
+    if task == "race":
+        return ordinal(int(car["position"]))
     if task == "drift":
         return f"{abs(math.degrees(car['slip_angle'])):.0f}°"
     if task == "stunt" and (name := stunt_name(tuple(car["air_turned"]))) != "Jump":
@@ -57,14 +71,20 @@ def figure(task: str, car: CarSignals) -> str:
 def best_clip(task: str, policy: str) -> list[Scene]:
     """The scenes of the clip, after those of a run-up that lays its skid marks."""
     env_id = ENV_IDS[task]
-    env = make_env(env_id, episode_arguments(env_id, TRACKS, 0, trained_settings(policy, env_id)))
+    settings = trained_settings(policy, env_id) | (RACE if task == "race" else {})
+    env = make_env(env_id, episode_arguments(env_id, TRACKS, 0, settings))
     drive, parts, clips = Drive(env_id, policy, env), FPS // env.settings.control_hz, []
     for track in range(TRACKS):
-        steps = itertools.pairwise(drive.scenes(0, RenderOptions, track))
+        steps = itertools.pairwise(
+            drive.scenes(0, RenderOptions, track, RACE_SECONDS if task == "race" else None)
+        )
         scenes = [scene for step in steps for scene in leading_to(*step, parts)]
-        liveliness = [LIVELINESS[task](scene.signals) for scene in scenes[RUN_UP:]]
-        if len(liveliness) >= FRAMES:
-            totals = np.convolve(liveliness, np.hanning(FRAMES) ** 0.3, "valid")
+        scores = [liveliness(task, scene) for scene in scenes[RUN_UP:]]
+        if len(scores) >= FRAMES:
+            totals = np.convolve(scores, np.hanning(FRAMES) ** 0.3, "valid")
+            if task == "race":
+                places = np.array([scene.signals["position"] for scene in scenes[RUN_UP:]])
+                totals *= np.maximum(places[: len(totals)] - places[FRAMES - 1 :], 0)
             clips.append((totals.max(), scenes[totals.argmax() :][: RUN_UP + FRAMES]))
     return max(clips, key=lambda clip: clip[0])[1]
 
@@ -123,8 +143,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(__file__).with_name("agents.gif"))
     arguments = parser.parse_args()
     gutter = np.full((PANEL[1], GUTTER, 3), palette.PANEL, np.uint8)
-    films = zip(*(film(task, arguments.policy) for task in LIVELINESS), strict=True)
-    data = encode([np.hstack([racing, gutter, drift, gutter, stunt]) for racing, drift, stunt in films])
+    films = zip(*(film(task, arguments.policy) for task in ENV_IDS), strict=True)
+    data = encode([np.hstack([race, gutter, drift, gutter, stunt]) for race, drift, stunt in films])
     if len(data) >= MOST_BYTES:
         sys.exit(f"the GIF would have {len(data):,} bytes; lower FRAMES or COLOURS")
     arguments.out.write_bytes(data)

@@ -14,6 +14,7 @@ SMALL = {
     "4-tuning-a-car": "BIASES, PEDALS = 6, 8",
     "5-drift-and-jump": "MOST_STEPS = 300",
     "6-planning": "SAMPLES, HORIZONS, MOST_STEPS = 16, [1], 20",
+    "7-a-pass": "RACES, STEPS, OPPONENTS, SKILL = 2, 200, 'scripted', 0.3",
 }
 IN_JUPYTER = "4-tuning-a-car"
 """The quick suite runs the others in its own process, which has their libraries loaded."""
