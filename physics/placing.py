@@ -92,6 +92,12 @@ class _Wheels(Block):
 _new_car, _new_work, _new_wheels = scratch(CarState), scratch(Work), scratch(_Wheels)
 
 
+@formula
+def asked(value: Lanes, usual: Lanes) -> Lanes:
+    """NaN asks for the usual."""
+    return where(value == value, value, usual)
+
+
 def _about(axis: Vec3, angle: Lanes) -> Turn:
     sine, cosine = sin_cos(0.5 * angle)
     return Turn(cosine, axis * sine)

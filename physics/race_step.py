@@ -8,7 +8,7 @@ from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.ground.road import Course, set_course
 from slipangle.physics.parts.chassis import air_load
 from slipangle.physics.parts.state import CarState, Work, World
-from slipangle.physics.placing import Placement
+from slipangle.physics.placing import Placement, asked
 from slipangle.physics.races.energy import limit_rebounds, motion_of
 from slipangle.physics.races.grid import Race, race_of
 from slipangle.physics.races.lookout import find_near, forget_suspects, stray
@@ -25,7 +25,6 @@ from slipangle.physics.races.meetings import (
 from slipangle.physics.races.slots import column_of, offset_across, slot_distance, slot_length
 from slipangle.physics.races.wake import DOWNFORCE_LOST, DRAG_LOST, find_wakes
 from slipangle.physics.simd import (
-    Lanes,
     Mask,
     Row,
     any_car,
@@ -133,20 +132,15 @@ def _set_course(course: Course, world: World, placement: Placement) -> None:
     set_course(course, world.land.courses, placement.track)
 
 
-@formula
-def _unless_given(value: Lanes, usual: Lanes) -> Lanes:
-    return where(value == value, value, usual)
-
-
 @routine
 def place_race(car: CarState, world: World, placement: Placement) -> None:
     """A distance or an offset that is NaN is that of the slot with the number of the car's seat."""
     race, course, seat = race_of(car, world), _new_course(), world.grid.seat
     _set_course(course, world, placement)
     on_grid = slot_distance(world, course, seat, slot_length(car, world))
-    placement.distance = _unless_given(placement.distance, on_grid)
+    placement.distance = asked(placement.distance, on_grid)
     across = offset_across(car, world.land, course, placement.distance, column_of(seat))
-    placement.offset = _unless_given(placement.offset, across)
+    placement.offset = asked(placement.offset, across)
     call(world.grid.place_alone, car, world, placement)
     clear(race, placement.chosen)
     find_wakes(car, world, race)

@@ -19,6 +19,7 @@ Readings = dict[str, NDArray[Any]]
 class Driver(abc.ABC):
     """Reads the true state of `env`, and ignores the observations but for their shape. It has no memory."""
 
+    reads_state = True
     _signals: tuple[str, ...] = ("vx", "speed", "pitch", "gear", "engine_speed")
 
     def __init__(self, env: Any) -> None:

@@ -52,7 +52,8 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         if len(self._options) != self.num_envs:
             raise InputError(f"options has {len(self._options)} entries; expected {self.num_envs}")
         groups = list(_grouped(self._options))
-        for _, options in groups:  # refuse a bad option before any row resets
+        for rows, options in groups:  # refuse a bad option before any row resets
+            self.batch.fleet.seating.check_whole("the rows whose options have the same names", np.array(rows))
             self.batch.read_options(options)
         for rows, options in groups:
             observations = self._reset_rows(rows, self._seeds, options)
@@ -145,15 +146,26 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
     def _render_rows(self, rows: list[int]) -> list[Any]:
         return self.display.frames(rows) if self.render_mode == "rgb_array" else [None] * len(rows)
 
-    def _telemetry_rows(self, rows: list[int], *names: str, final: bool = False) -> list[Any]:
-        signals = self.telemetry(*names, final=final)
-        return [{name: values[row] for name, values in signals.items()} for row in rows]
+    def _race_of(self, row: int, size: int = 0) -> NDArray[np.intp]:
+        """Its rows, or its cars if `size` is the grid."""
+        seats = len(self.settings.lineup.seats)
+        return row // seats * (size or seats) + np.arange(size or seats)
+
+    def _telemetry_rows(
+        self, rows: list[int], *names: str, final: bool = False, all_cars: bool = False
+    ) -> list[Any]:
+        signals = self.telemetry(*names, final=final, all_cars=all_cars)
+        places = [self._race_of(row, self.settings.lineup.grid) for row in rows] if all_cars else rows
+        return [{name: values[place] for name, values in signals.items()} for place in places]
 
     def _get_state_rows(self, rows: list[int]) -> list[Snapshot]:
-        return list(self.get_state(rows))
+        races = np.array([*map(self._race_of, rows)])
+        snapshot = self.get_state(races.ravel())
+        return [snapshot[places] for places in np.arange(races.size).reshape(races.shape)]
 
     def _set_state_rows(self, rows: list[int], snapshot: Snapshot) -> list[Any]:
-        observations = self.set_state(snapshot, rows)
+        races = dict.fromkeys(tuple(self._race_of(row)) for row in rows)
+        observations = self.set_state(snapshot, np.concatenate([*races]))
         return [row_of(observations, row) for row in rows]
 
 

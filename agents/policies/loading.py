@@ -8,12 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.agents.drivers.base import Driver
 from slipangle.agents.recipes import recipe_for
 from slipangle.agents.recipes.base import Policy
 from slipangle.envs.core.discrete import NearestRow
 from slipangle.envs.interfaces.shared import find_batch
-from slipangle.envs.policies.finding import DRIVERS, EXPERT, PRETRAINED, SCRIPTED, PolicySource, policy_file
+from slipangle.envs.policies.finding import (
+    DRIVERS,
+    EXPERT,
+    PRETRAINED,
+    SCRIPTED,
+    PolicySource,
+    is_bound,
+    policy_file,
+)
 from slipangle.envs.policies.trained import NetworkPolicy, read_policy
 from slipangle.envs.registry import find_task
 from slipangle.physics.common.errors import InputError, shown
@@ -72,7 +79,7 @@ def _drive_each(drivers: list[Policy], observations: Any) -> NDArray[Any]:
 
 def check_unbound(policy: object) -> None:
     """For those who make an env of their own to drive."""
-    if isinstance(policy.policy if isinstance(policy, NearestRow) else policy, Driver):
+    if is_bound(policy):
         raise InputError("policy is a scripted driver that reads the state of another env; give its name")
 
 

@@ -193,11 +193,11 @@ class Batch:
         )
 
     def change(self, **changes: object) -> None:
-        """Change `rewards`, `difficulty` or a race's `opponents` and `skill`, from the next step on."""
+        """Change `rewards`, `difficulty` or a race's `opponents`, from the next step on."""
         kept = self.settings.model_dump(include={"rewards", "grid"})
         checked = self.task.settings(**merge(kept, changes))
         changed = self.settings.model_copy(update={name: getattr(checked, name) for name in changes})
-        self.engine.change(changed)
+        self.engine.change(changed, changes)
         self.settings = changed
 
     def __getstate__(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,8 +59,8 @@ class Engine:
             for name, value in (("key_low", low), ("key_high", high), ("draws", 0)):
                 self.episodes.write(f"stream.{name}", value, rows)
 
-    def change(self, settings: EnvSettings) -> None:
-        """Take up the settings that may change while an env runs."""
+    def change(self, settings: EnvSettings, names: Collection[str]) -> None:
+        """Take up the named settings, which are among those that may change while an env runs."""
         pack_changes(self.rules, settings, len(self.ranks))
 
     @property

@@ -8,7 +8,7 @@ from slipangle.physics.ground.patches import PATCH_REACH, Site
 from slipangle.physics.ground.road import Course, road_grip, set_course, station_at
 from slipangle.physics.packing.variants import refit
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.placing import Placement
+from slipangle.physics.placing import Placement, asked
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Ints,
@@ -18,6 +18,7 @@ from slipangle.physics.simd import (
     any_car,
     call,
     draw,
+    everyone,
     formula,
     fraction,
     inlined,
@@ -55,10 +56,6 @@ def _between(least: int, most: int, bits: Ints) -> Ints:
     return ints(least) + _one_of(ints(most) - ints(least) + 1, fraction(bits))
 
 
-def asked(value: Lanes, usual: Lanes) -> Lanes:
-    return where(value == value, value, usual)
-
-
 @formula
 def draw_place(
     episode: Episode, world: World, rules: Rules, course: Course, start: Placement, request: StartRequest
@@ -82,11 +79,14 @@ def _run_up_site(world: World, course: Course, start: Placement, point: int) -> 
 
 
 @routine
-def avoid_obstacles(world: World, course: Course, start: Placement) -> None:
-    """A start that is drawn at a ramp, step or gap, or with no run-up to one, moves to the line."""
-    for point in range(RUN_UP_POINTS if any_car(start.chosen & (start.distance > 0.0)) else 0):
-        room = relief_at(world.land.patches, _run_up_site(world, course, start, point)).room
-        start.distance = start.distance * lanes(room >= PATCH_REACH)
+def meets_obstacle(world: World, course: Course, start: Placement, points: int) -> Mask:
+    """Whether a ramp, a step or a gap lies at the start, or within so many points ahead."""
+    found = ~everyone()
+    for point in range(points):
+        found |= ~(
+            relief_at(world.land.patches, _run_up_site(world, course, start, point)).room >= PATCH_REACH
+        )
+    return found
 
 
 @formula
@@ -157,8 +157,9 @@ def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, req
     """Put the cars that are marked in `episode.restart` at the start of a new episode."""
     start, course = new_placement(), new_course()
     draw_place(episode, world, rules, course, start, request)
-    if world.land.has_obstacles:
-        avoid_obstacles(world, course, start)
+    if world.land.has_obstacles and any_car(start.chosen & (start.distance > 0.0)):
+        # A start that is drawn at an obstacle, or with no run-up to one, moves to the line.
+        start.distance = start.distance * lanes(~meets_obstacle(world, course, start, RUN_UP_POINTS))
     _settle_place(world, course, start, request)
     draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)

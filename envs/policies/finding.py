@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from slipangle.envs.core.discrete import NearestRow
 from slipangle.physics.common.errors import InputError, shown, suggestion
 from slipangle.physics.common.files import user_path
 
@@ -14,7 +15,12 @@ DRIVERS = (SCRIPTED, EXPERT)
 SHIPPED = Path(__file__).with_name("pretrained")
 
 
-def policy_file(source: PolicySource, env_id: str, field: str = "policy") -> Path:
+def is_bound(policy: object) -> bool:
+    """Whether it reads the true state of one env's rows, whatever observations it is given."""
+    return getattr(policy.policy if isinstance(policy, NearestRow) else policy, "reads_state", False)
+
+
+def policy_file(source: PolicySource, env_id: str, field: str = "policy", also: tuple[str, ...] = ()) -> Path:
     """Or the folder of a run. "pretrained:Racing-v1" is the shipped policy of that env."""
     if source == PRETRAINED:
         return _shipped_file(env_id)
@@ -24,7 +30,7 @@ def policy_file(source: PolicySource, env_id: str, field: str = "policy") -> Pat
         return SHIPPED / f"{ANY_CAR}.npz"
     if not (path := user_path(field, source)).exists():
         name = os.fspath(source)
-        allowed = suggestion(name, [*DRIVERS, PRETRAINED, ANY_CAR])
+        allowed = suggestion(name, [*DRIVERS, PRETRAINED, ANY_CAR, *also])
         raise InputError(f"{field} = {shown(name, 200)} is not found; {allowed}, a run folder, a policy file")
     return path
 

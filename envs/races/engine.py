@@ -1,6 +1,6 @@
 """The engine of a batch of races. Its callers see rows, and the kernel sees lanes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ _PLACE = np.array([REQUEST_COLUMNS[name] for name in ("distance", "offset")])
 class RaceEngine(Engine):
     def __init__(self, task: Task, settings: RaceSettings, fleet: Fleet, *others: Any) -> None:
         super().__init__(task, settings, fleet, *others)
-        self._seating, self._seen, self._seated = fleet.seating, NOTHING, tuple[Any, ...]()
+        self._seating, self._seen = fleet.seating, NOTHING
         self._bench: Bench = {}
         self._table = action_table(settings.discrete, settings.actions, fleet.models), settings.actions
         self.rules.link("go_to_start", Code(go_to_grid, (CarState, World, Episode, RaceRules, StartRequest)))
@@ -40,12 +40,12 @@ class RaceEngine(Engine):
         self.rules.write("has_marshals", True)
         self.rules.write("start_anywhere", settings.start in ("scattered", "anywhere"))
         self.rules.write("start_rolling", settings.start in ("scattered", "rolling"))
-        self.change(settings)
+        self._seat_opponents(settings)
 
-    def change(self, settings: Any) -> None:
-        if (settings.drivers, settings.pilots, settings.skills) != self._seated:
+    def change(self, settings: Any, names: Collection[str]) -> None:
+        if {*names} & {*settings.not_compiled}:
             self._seat_opponents(settings)
-        super().change(settings)
+        super().change(settings, names)
 
     def _seat_opponents(self, settings: RaceSettings) -> None:
         if settings.lineup.seats != self._seating.seats:
@@ -64,7 +64,9 @@ class RaceEngine(Engine):
         self.rules.link("marshals", opponents.marshals)
         self._fleet.world.write("grid.is_blind", opponents.is_blind)
         self._fleet.follow(*opponents.channels.T)
-        self._opponents, self._seated = opponents, (settings.drivers, settings.pilots, settings.skills)
+        self._opponents = opponents
+        if opponents.callers and self._seen.size:
+            self.observe()  # their cars may have been blind until now
 
     def seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
         """A car that is no row takes the seed of the first, with its seat mixed in."""
@@ -120,7 +122,9 @@ class RaceEngine(Engine):
         actions = self._seating.by_lane(actions.copy() if self._opponents.callers else actions)
         for policy, lanes in self._opponents.callers:
             with blaming("opponents"):
-                actions[lanes] = read_actions(*self._table, policy(self._seen[lanes]), (len(lanes),))
+                if isinstance(chosen := policy(self._seen[lanes]), tuple):
+                    raise InputError("gave a tuple; for a model of SB3, give lambda o: model.predict(o)[0]")
+                actions[lanes] = read_actions(*self._table, chosen, (len(lanes),))
         return actions[self._copied] if self._opponents.callers else actions
 
     @property
@@ -136,7 +140,9 @@ class RaceEngine(Engine):
         if np.ptp(races[..., REQUEST_COLUMNS["track"]], axis=1).max() > 0:
             raise InputError("options['track'] must be the same for all cars of a race")
         places = np.nan_to_num(races[..., _PLACE], nan=np.inf)
-        is_one_place = (places == places[:, :1]).all(axis=(1, 2))[seating.race_in]
+        is_one_place = ((places == places[:, :1]).all(axis=(1, 2)) & (places[:, 0, 0] < np.inf))[
+            seating.race_in
+        ]
         by_lane, is_row = np.array(seating.by_lane(requests)), np.isin(seating.seat_in, seating.seats)
         by_lane[np.ix_(is_one_place & (seating.seat_in > 0), _PLACE)] = np.nan
         by_lane[np.ix_(~is_row, np.setdiff1d(range(requests.shape[1]), _SHARED))] = np.nan

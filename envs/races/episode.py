@@ -34,7 +34,10 @@ class RaceEpisode(Standings, Wrecks, Contacts, Episode1):
         "start_to_line": "behind_line",
     }
     set_at_start = ("position", "start_position", "gap_ahead", "gap_behind", "gap_to_leader")
+    results: ClassVar[tuple[str, ...]] = ("progress",)
+    """Fields that stand still once a car has finished or is out."""
 
+    was_racing: Mask
     held: Action
     """What a stored opponent last chose, in its own channels."""
 
@@ -48,7 +51,11 @@ class RaceEpisode(Standings, Wrecks, Contacts, Episode1):
 
     def judge_all(self, now: Now, weighted: Collection[str]) -> Verdict:
         races, was_wrecked = ~self.has_finished & ~self.is_out, self.is_wrecked
+        results = {name: getattr(self, name) for name in self.results}
         terms, ends, _ = super().judge_all(now, weighted)
+        for name, value in results.items():
+            setattr(self, name, where(races, getattr(self, name), value))
+        self.was_racing = races
         wrecking = {name: each for name, each in ends.items() if name not in FINISHES}
         self.note_wrecks(now, wrecking, races)
         terms = {
@@ -57,7 +64,7 @@ class RaceEpisode(Standings, Wrecks, Contacts, Episode1):
             "passing": self.update_standings(now, ~self.is_wrecked),
             **self.judge_contacts(now, races),
         }
-        race_of(now.car, now.world).passes_through = self.stays_a_ghost(now) | self.has_finished | self.is_out
+        race_of(now.car, now.world).passes_through = self.stays_a_ghost(now, self.has_finished | self.is_out)
         paid = {
             name: where(races if name in _EVEN_IF_WRECKED else races & ~was_wrecked, lanes(value), 0.0)
             for name, value in terms.items()
@@ -68,7 +75,10 @@ class RaceEpisode(Standings, Wrecks, Contacts, Episode1):
         return Verdict(paid, ends, is_over & self.has_finished & (self.position == 1))
 
     def close_step(self, now: Now, failed: Mask) -> Lanes:
+        before = self.episode_cost
         super().close_step(now, self.just_wrecked | self.at_fault)
+        self.cost = where(self.was_racing, self.cost, 0.0)
+        self.episode_cost = before + self.cost
         return lanes(self.just_wrecked)
 
     def observe(self, now: Now) -> tuple[Lanes, ...]:

@@ -69,7 +69,9 @@ class Opponents:
             self.channels[lanes], self.is_blind[lanes] = False, True
             return
         policy = (
-            driver if callable(driver) else read_policy(policy_file(driver, self._task.env_id, "opponents"))
+            driver
+            if callable(driver)
+            else read_policy(policy_file(driver, self._task.env_id, "opponents", (SELF,)))
         )
         with blaming(
             "autopilot" if self._settings.drivers[seats[0]] == SELF else f"opponents[{seats[0] - 1}]"

@@ -3,11 +3,12 @@
 import os
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
 
 from slipangle.envs.core.settings import Lineup
 from slipangle.envs.core.version_1 import Settings1
-from slipangle.envs.policies.finding import SCRIPTED
+from slipangle.envs.policies.finding import SCRIPTED, is_bound
 from slipangle.physics.common.errors import InputError, check_integer, check_numbers, shown
 from slipangle.physics.races.grid import MAX_GRID
 
@@ -63,6 +64,8 @@ class RaceSettings(Settings1):
             raise InputError(
                 f"{info.field_name} = {shown(value)} must be {cls.model_fields['opponents'].description}"
             )
+        if any(map(is_bound, listed)):
+            raise InputError(f"{info.field_name} has a scripted driver that reads other cars; give its name")
         kept = tuple(os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed)
         return kept if many else kept[0]
 
@@ -73,7 +76,7 @@ class RaceSettings(Settings1):
     @field_validator("skill", mode="before")
     @classmethod
     def _check_skill(cls, value: Any) -> Any:
-        shape = (len(value) or 1,) if isinstance(value, list | tuple) else ()
+        shape = (len(value) or 1,) if isinstance(value, list | tuple | np.ndarray) and np.ndim(value) else ()
         return check_numbers("skill", value, shape, 0.0, 1.0).tolist()
 
     @field_validator("start_position", mode="before")

@@ -26,7 +26,7 @@ class Standings(RouteEpisode):
     gap_ahead: Lanes
     gap_behind: Lanes
     gap_to_leader: Lanes
-    """These three are m along the track, and zero where there is no such car."""
+    """These three are m along the track, or zero with no such car. One that has finished is at the line."""
     has_finished: Mask
     finish_time: Lanes
     behind_line: Lanes
@@ -73,11 +73,13 @@ class Standings(RouteEpisode):
             (far > key) | ((far == key) & (others < own_lane))
             for far, others in zip(keys, now.rivals, strict=True)
         ]
-        gaps = [self.to_go - pick(self.to_go, others) for others in now.rivals]
+        left = maximum(self.to_go, 0.0)
+        gaps = [left - pick(left, others) for others in now.rivals]
         self.position = functools.reduce(operator.add, map(ints, ahead), ints(1))
         self.gap_ahead, self.gap_behind = _nearest(gaps, ahead), _nearest(gaps, [~each for each in ahead])
         self.gap_to_leader = where(self.position > 1, functools.reduce(maximum, gaps, lanes(0.0)), 0.0)
-        self.lead = -sum((clamp(gap * per_window, -0.5, 0.5) for gap in gaps), lanes(0.0))
+        leads = ((pick(self.to_go, others) - self.to_go) * per_window for others in now.rivals)
+        self.lead = sum((clamp(lead, -0.5, 0.5) for lead in leads), lanes(0.0))
 
 
 def _nearest(gaps: list[Lanes], chosen: list[Mask]) -> Lanes:

@@ -4,11 +4,11 @@ from slipangle.envs.core.disturbances import RACE_BRANCH
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import StartRequest
 from slipangle.envs.core.starts import (
-    asked,
-    avoid_obstacles,
+    RUN_UP_POINTS,
     draw_conditions,
     draw_place,
     grant,
+    meets_obstacle,
     new_course,
     new_placement,
     safe_speed,
@@ -17,8 +17,8 @@ from slipangle.envs.races.marshals import Marshals, RaceRules
 from slipangle.physics.ground.road import Course, set_course
 from slipangle.physics.packing.variants import refit
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.placing import Placement
-from slipangle.physics.races.grid import rival
+from slipangle.physics.placing import Placement, asked
+from slipangle.physics.races.grid import any_in_race, rival
 from slipangle.physics.races.slots import column_of, offset_across, slot_distance, slot_length
 from slipangle.physics.simd import (
     Ints,
@@ -126,16 +126,20 @@ def go_to_grid(
     start, course, marshals = new_placement(), new_course(), rules.marshals[0]
     draw_place(episode, world, rules, course, start, request)
     _share_track(world, course, start)
-    if world.land.has_obstacles:
-        avoid_obstacles(world, course, start)
     draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)
     slot, length = _slots(world, episode, marshals), slot_length(car, world)
+    place = on_grid = _line_up(world, episode, course, slot, length)
+    pace, line = _pace(world, episode, ROLLING_PACES), start.distance
     if marshals.is_scattered:
         place, pace = _scatter(world, episode, course, slot, length), _pace(world, episode, SCATTERED_PACES)
-    else:
-        place, pace = _line_up(world, episode, course, slot, length), _pace(world, episode, ROLLING_PACES)
     _take_slot(car, world, course, start, place, request.distance)
+    if world.land.has_obstacles and rules.start_anywhere:
+        # If any car would have no run-up to an obstacle, all start from the grid.
+        blocked = any_in_race(world, meets_obstacle(world, course, start, RUN_UP_POINTS))
+        place = where(blocked, on_grid[0], place[0]), where(blocked, on_grid[1], place[1])
+        start.distance = where(blocked, 0.0, line)
+        _take_slot(car, world, course, start, place, request.distance)
     if rules.start_rolling:
         slowest = own = safe_speed(car, world, course, start)
         for number in range(1, world.grid.size):

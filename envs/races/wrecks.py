@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode
+from slipangle.envs.core.starts import meets_obstacle, new_placement
 from slipangle.envs.races.contacts import road_speed
+from slipangle.physics.ground.patches import PATCH_REACH
 from slipangle.physics.ground.road import station_at
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement
@@ -14,6 +16,7 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Vec3,
+    any_car,
     call,
     formula,
     ints,
@@ -21,7 +24,6 @@ from slipangle.physics.simd import (
     maximum,
     pick,
     routine,
-    scratch,
     where,
     with_sign,
 )
@@ -30,8 +32,7 @@ LEAST_GHOST_TIME = 2.0
 """s for which a car that has returned passes through others, however clear it is."""
 CLEAR_SIZES, CLEAR_TIME = 1.3, 2.0
 """It is clear of a car that is so many of their lengths or widths away, and will be for so many s."""
-
-_new_placement = scratch(Placement)
+CLEAR_POINTS, MOST_SKIPS = 4, 256
 
 
 class Wrecks(RouteEpisode):
@@ -62,11 +63,16 @@ class Wrecks(RouteEpisode):
         is_safe = ~self.is_wrecked & car.on_wheels & ~car.left_road & ~car.ground.at_obstacle
         self.safe_progress = where(is_safe, self.progress, self.safe_progress)
 
-    def stays_a_ghost(self, now: Now) -> Mask:
+    def stays_a_ghost(self, now: Now, is_done: Mask) -> Mask:
+        """Of two that have returned to one place, only the one behind waits, or else both might for ever."""
+        is_ghost, grid = race_of(now.car, now.world).passes_through, now.world.grid
         is_near = self.since < LEAST_GHOST_TIME
         for others in now.rivals:
-            is_near |= _is_in_the_way(now.car, others)
-        return race_of(now.car, now.world).passes_through & is_near
+            gap = gap_along(now.car, others)
+            is_ahead = (gap > 0.0) | ((gap == 0.0) & (others < grid.first + grid.seat))
+            counts = ~pick(is_done, others) & (is_ahead | ~pick(is_ghost, others))
+            is_near |= counts & _is_in_the_way(now.car, others)
+        return is_done | (is_ghost & is_near)
 
 
 def _is_in_the_way(car: CarState, others: Ints) -> Mask:
@@ -103,8 +109,14 @@ def _carry_on(car: CarState, world: World, episode: Wrecks, steps: Ints) -> None
 
 @routine
 def return_to_road(car: CarState, world: World, episode: Wrecks) -> None:
-    """The cars that are due, at rest in the middle of the road."""
-    start, steps = _new_placement(), car.steps
+    """The cars that are due, at rest in the middle of the road. With no run-up, they go past an obstacle."""
+    start, steps = new_placement(), car.steps
     _aim_at_road(car, world, episode, start)
+    for _ in range(MOST_SKIPS if world.land.has_obstacles else 0):
+        blocked = episode.is_due & meets_obstacle(world, car.ground.course, start, CLEAR_POINTS)
+        if not any_car(blocked):
+            break
+        episode.safe_progress += lanes(blocked) * PATCH_REACH
+        _aim_at_road(car, world, episode, start)
     call(world.place, car, world, start)
     _carry_on(car, world, episode, steps)

@@ -36,6 +36,8 @@ class GrandPrixSettings(RaceSettings):
 class GrandPrixEpisode(RaceEpisode, RacingEpisode1):
     """Laps are timed and driving is judged as in racing alone."""
 
+    results = (*RaceEpisode.results, *RACING_1.statistics)
+
 
 GRAND_PRIX = Task(
     env_id="slipangle/GrandPrix-v0",

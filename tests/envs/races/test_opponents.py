@@ -1,7 +1,9 @@
 """Opponents of every kind, and one race through every interface."""
 
 import copy
+import shutil
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,12 +95,40 @@ def test_opponents_change_between_steps_and_copies_keep_them():
     assert (envs.telemetry("speed", all_cars=True)["speed"] > 1).any()
 
 
+def test_a_file_is_read_again_whenever_it_is_set(tmp_path):
+    envs = vector(1, GRAND_PRIX, opponents=(file := shutil.copy(ALONE, tmp_path)))
+    Path(file).write_text("overwritten")
+    with pytest.raises(InputError, match="is not a slipangle policy"):
+        envs.set_opponents(file)
+
+
+def test_a_function_that_takes_over_sees_at_once():
+    envs, seen = vector(1, GRAND_PRIX, sensors="lidar"), []
+    envs.reset(seed=0)
+    envs.set_opponents(lambda scans: seen.append(scans) or np.zeros((2, 4)))
+    envs.step(np.zeros((1, 4)))
+    assert (seen[0].min(axis=1) < 0.5).all()
+
+
+def test_sb3_gives_each_row_its_whole_race():
+    envs = make_sb3_env(GRAND_PRIX, 4, seed=0, opponents=["self", "scripted"], **RACE)
+    seen = envs.reset()
+    assert [sorted(each["position"]) for each in envs.env_method("telemetry", "position", all_cars=True)] == [
+        [1, 2, 3]
+    ] * 4
+    assert_same(
+        envs.env_method("set_state", envs.env_method("get_state", indices=3)[0]), [*seen[[2, 3, 2, 3]]]
+    )
+
+
 def test_an_opponent_that_does_not_fit_is_named():
     with pytest.raises(InputError, match=r"opponents\[1\]: acts at 20 Hz, so control_hz must be a multiple"):
         single(GRAND_PRIX, opponents=["expert", SHIPPED / "Racing-v0.npz"])
     with pytest.raises(InputError, match=r"opponents\[0\]: was trained on other observations"):
         single(GRAND_PRIX, opponents=ALONE, car="truck")
-    env = single(GRAND_PRIX, opponents=lambda seen: np.zeros(4))
+    env = single(GRAND_PRIX, opponents=lambda seen: np.zeros(4), skill=np.array([0.5, 1.0]))
+    with pytest.raises(InputError, match="give its name"):
+        env.unwrapped.set_opponents(load_policy("scripted", env))
     env.reset()
     with pytest.raises(InputError, match=r"opponents: action has shape \(4,\); expected \(2, 4\)"):
         env.step(np.zeros(4))

@@ -1,11 +1,13 @@
 """Starts, standings, wrecks and ends."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from env_support import GRAND_PRIX, MODES, corrupt, follow, hold, ring, straight, vector, wild_actions
 from race_support import LENGTH, coast, put, race, run
 
-from slipangle.physics import InputError
+from slipangle.physics import InputError, Patch
 
 
 @pytest.mark.parametrize("start", ["grid", "rolling", "scattered", "anywhere"])
@@ -102,6 +104,51 @@ def test_a_car_that_returns_onto_another_stays_a_ghost_until_they_part():
     info = run(envs, 30, hold(envs, throttle=[0, 0.6]))
     assert not envs.telemetry()["passes_through"].any()
     assert not info["contacts"].any()
+
+
+def test_of_two_cars_that_return_to_one_place_one_turns_solid():
+    envs = race(wreck_time=0.5, stall_time=100)
+    put(envs, distance=100, offset=[11, -11])
+    assert not run(envs, 40, coast(envs))["contacts"].any()
+    assert envs.telemetry()["passes_through"].sum() == 1
+
+
+def with_gap(track, start):
+    return dataclasses.replace(track, patches=(Patch(start=start, length=12, depth=3),))
+
+
+def test_a_car_that_falls_into_a_gap_returns_beyond_it():
+    envs = race(track=with_gap(straight(400), 120), stall_time=2.0)
+    put(envs, distance=[110, 10], speed=[6, 0])
+    info = run(envs, 150, lambda step: follow(envs, 6.0))
+    assert info["wrecks"].tolist() == [1, 0]
+    assert envs.telemetry()["distance"][0] > 140
+
+
+@pytest.mark.parametrize("start", ["scattered", "anywhere"])
+def test_no_car_starts_over_a_gap(start):
+    envs = race(8, 64, start=start, track=with_gap(ring(150), 400))
+    envs.reset(seed=0)
+    assert (abs(envs.telemetry()["distance"] - 406) > 9).all()
+    assert len(np.unique(envs.telemetry()["distance"] // 100)) > 6
+
+
+def test_the_results_of_a_car_stand_once_it_has_finished():
+    envs, speeds = race(track=ring(30, width=14), laps=1, flag_time=1000), np.array([12.0, 2])
+    envs.reset(seed=0)
+    while not (at_line := run(envs, 1, follow(envs, speeds, np.array([3, -3]))))["has_finished"][0]:
+        pass
+    run(envs, 250, lambda step: follow(envs, speeds, np.array([3, -3])))
+    info = run(envs, 60, lambda step: follow(envs, speeds, np.array([-30, -3])))
+    for name in ("laps", "lap_time", "progress", "episode_cost", "episode_return", "finish_time", "position"):
+        assert info[name][0] == at_line[name][0], name
+    assert info["gap_to_leader"][1] == pytest.approx(envs.telemetry()["distance_to_go"][1])
+
+
+def test_an_offset_alone_places_every_row():
+    envs = race(4)
+    envs.reset(options={"offset": 1.0})
+    assert envs.telemetry()["offset"] == pytest.approx(1.0, abs=1e-3)
 
 
 def test_cars_that_are_out_end_the_race_with_their_own_reasons():
