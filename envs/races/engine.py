@@ -12,10 +12,10 @@ from slipangle.envs.core.engine import NOTHING, Engine
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.kernel import Phase
 from slipangle.envs.core.rules import StartRequest
-from slipangle.envs.core.start_options import REQUEST_COLUMNS
 from slipangle.envs.core.task import Task
 from slipangle.envs.races.marshals import RaceRules, marshal
 from slipangle.envs.races.opponents import Bench, Opponents
+from slipangle.envs.races.options import requests_by_lane
 from slipangle.envs.races.settings import RaceSettings
 from slipangle.envs.races.starts import go_to_grid
 from slipangle.physics.common.errors import InputError, blaming
@@ -24,9 +24,6 @@ from slipangle.physics.parts.state import CarState, ServoCar, World
 from slipangle.physics.simd import Code, Matrix
 
 _START, _DRIVE, _OBSERVE = map(int, (Phase.START, Phase.DRIVE, Phase.OBSERVE))
-_SHARED = np.concatenate([REQUEST_COLUMNS[name].ravel() for name in ("track", "stay", "velocity")])
-"""What the options of `reset` ask of the opponents too."""
-_PLACE = np.array([REQUEST_COLUMNS[name] for name in ("distance", "offset")])
 
 
 class RaceEngine(Engine):
@@ -56,10 +53,7 @@ class RaceEngine(Engine):
             raise InputError(
                 "opponents that are Python functions need observations that are one row of sensors"
             )
-        first = {"random": 0, "last": settings.grid}.get(
-            str(settings.start_position), settings.start_position
-        )
-        opponents.marshals.write("first_slot", int(first) - 1)
+        opponents.marshals.write("first_slot", settings.first_slot)
         opponents.marshals.write("is_scattered", settings.start == "scattered")
         self.rules.link("marshals", opponents.marshals)
         self._fleet.world.write("grid.is_blind", opponents.is_blind)
@@ -95,7 +89,7 @@ class RaceEngine(Engine):
     def _call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
         given, *outputs = matrices
         if phases & _START:
-            given = self._requests(given)
+            given = requests_by_lane(given, self._seating)
         elif phases & _DRIVE:
             given = self._all_actions(given)
         by_lane = self._call_by_lane(phases, given, outputs, blocks)
@@ -119,34 +113,16 @@ class RaceEngine(Engine):
 
     def _all_actions(self, actions: Matrix) -> Matrix:
         self._plan()
-        actions = self._seating.by_lane(actions.copy() if self._opponents.callers else actions)
+        seating = self._seating
+        if not self.calls_python:
+            return seating.by_lane(actions)
+        actions = np.array(seating.by_lane(actions))
         for policy, lanes in self._opponents.callers:
             with blaming("opponents"):
                 if isinstance(chosen := policy(self._seen[lanes]), tuple):
                     raise InputError("gave a tuple; for a model of SB3, give lambda o: model.predict(o)[0]")
                 actions[lanes] = read_actions(*self._table, chosen, (len(lanes),))
-        return actions[self._copied] if self._opponents.callers else actions
-
-    @property
-    def _copied(self) -> NDArray[np.intp]:
-        """The lane of the car that each lane holds."""
-        return np.asarray(self._seating.race_lanes[self._seating.race_in, self._seating.seat_in])
-
-    def _requests(self, requests: Matrix) -> Matrix:
-        """One place for all rows of a race is that of its first car, with the others around it."""
-        if len(requests) < self._seating.count or np.isnan(requests).all():
-            return requests
-        seating, races = self._seating, requests.reshape(self._seating.races, -1, requests.shape[1])
-        if np.ptp(races[..., REQUEST_COLUMNS["track"]], axis=1).max() > 0:
-            raise InputError("options['track'] must be the same for all cars of a race")
-        places = np.nan_to_num(races[..., _PLACE], nan=np.inf)
-        is_one_place = ((places == places[:, :1]).all(axis=(1, 2)) & (places[:, 0, 0] < np.inf))[
-            seating.race_in
-        ]
-        by_lane, is_row = np.array(seating.by_lane(requests)), np.isin(seating.seat_in, seating.seats)
-        by_lane[np.ix_(is_one_place & (seating.seat_in > 0), _PLACE)] = np.nan
-        by_lane[np.ix_(~is_row, np.setdiff1d(range(requests.shape[1]), _SHARED))] = np.nan
-        return by_lane
+        return np.asarray(actions[seating.race_lanes[seating.race_in, seating.seat_in]])  # spare lanes too
 
 
 def _widened(array: NDArray[Any], axis: int, count: int) -> NDArray[Any]:

@@ -117,6 +117,12 @@ class RaceSettings(Settings1):
         return 1.0, *_in_turn(self.skill, self.grid - 1)
 
     @property
+    def first_slot(self) -> int:
+        """That of each race's first car, from 0; or -1 if it is drawn."""
+        place = self.start_position
+        return (place if isinstance(place, int) else self.grid * (place == "last")) - 1
+
+    @property
     def lineup(self) -> Lineup:
         return Lineup(self.grid, tuple(seat for seat, driver in enumerate(self.drivers) if driver == SELF))
 

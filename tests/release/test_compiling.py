@@ -9,6 +9,11 @@ from env_support import run_python
 pytestmark = pytest.mark.release
 
 DRIVE = "import env_support, slipangle; print(slipangle.__file__, env_support.fingerprint(), sep='\\n')"
+RACE = """
+from env_support import *
+settings = {"grid": 5, "opponents": ["self", "self", "self", "scripted"], "max_wrecks": None}
+print(fingerprint(envs := rough_batch(64, GRAND_PRIX, **settings)), envs.telemetry()["contacts"].sum())
+"""
 DRAW = """
 import env_support
 env = env_support.single(render_mode="rgb_array")
@@ -40,6 +45,12 @@ def make_read_only(site):
 def test_a_generic_cpu_gives_the_same_bits(site):
     native, generic = drive(site), drive(site, NUMBA_CPU_NAME="generic")
     assert generic == Run(native.fingerprint, compiled=True)
+
+
+def test_a_race_has_the_same_bits_on_a_generic_cpu():
+    native, generic = (run_python(RACE, NUMBA_CPU_NAME=name).stdout.split() for name in (None, "generic"))
+    assert generic == native
+    assert int(native[1]) > 50
 
 
 def test_editing_a_tyre_function_changes_the_result(site):
