@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from env_support import SHORT, read_film, single, wild_actions
+from env_support import SHORT, read_film, single, small, wild_actions
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.monitor import Monitor
@@ -28,7 +28,7 @@ def stacked_and_normalised(env):
 
 @pytest.mark.parametrize("wrap", [VecNormalize, lambda env: VecFrameStack(env, 3), stacked_and_normalised])
 def test_a_wrapper_does_the_same_on_our_env_and_on_sb3s_own(env_id, wrap):
-    ours = wrap(make_sb3_env(env_id, ROWS, **SETTINGS))
+    ours = wrap(make_sb3_env(env_id, ROWS, **small(env_id) | SETTINGS))
     theirs = wrap(DummyVecEnv([lambda: Monitor(single(env_id, **SETTINGS))] * ROWS))
     for env in ours, theirs:
         env.seed(4)
