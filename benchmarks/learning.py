@@ -27,7 +27,7 @@ STEPS = {
 }
 """The budgets of the shipped policies."""
 DEMO_MINUTES, EPISODES, STARTS_PER_CIRCUIT = 3, 1024, 32
-RACES, RACES_PER_CIRCUIT = 128, 3
+RACES, RACES_PER_CIRCUIT = 128, 16
 RACE_FIGURES = {
     "wins": "win_rate",
     "places": "places_gained_mean",
