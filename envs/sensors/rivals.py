@@ -21,9 +21,7 @@ _OF_RIVAL = (
     Entry("aside", "its offset on the road less the car's own", "m", lambda car: car.wheelbase),
     Entry("left", f"2y / ({NEAR_WHEELBASES:g} + |y|), for y wheelbases to the car's left", span=(-2, 2)),
     Entry("speed", "its speed along the track less the car's own", "m/s", lambda car: car.pace),
-    Entry(
-        "drift", "its speed to the left of the track less the car's own", "m/s", lambda car: 0.5 * car.pace
-    ),
+    Entry("drift", "its speed to the left of the track less the car's own", "m/s", lambda car: car.pace),
     Entry("heading", "sine of the angle from the track's heading to its own", scale=0.25),
     Entry("offset", "its distance to the left of the road's middle, over half the road's width"),
 )
@@ -89,7 +87,7 @@ def _rival(now: Now, others: Ints) -> tuple[Lanes, ...]:
         (pick(now.offset, others) - now.offset) * per_wheelbase,
         _eased(dot(way_between(car, None, others), car.left) * per_wheelbase),
         (far.along - own.along) * per_pace,
-        (far.leftward - own.leftward) * 2.0 * per_pace,
+        (far.leftward - own.leftward) * per_pace,
         4.0 * pick(car.ahead.y * road.cos - car.ahead.x * road.sin, others),
         pick(across, others),
     )

@@ -23,7 +23,7 @@ ARENAS = {
     for version in (0, 1)
 }
 ARENAS["racing with reverse, v1"] = "slipangle/Racing-v1", {"start": "anywhere", "pedal_aid": False}
-ARENAS["a race"] = GRAND_PRIX, {"start": "anywhere", "start_position": "last", "max_wrecks": None}
+ARENAS["a race"] = GRAND_PRIX, {"start": "anywhere", "start_position": 1, "max_wrecks": None}
 CHEATS = {
     "parking": lambda envs, step: hold(envs, brake=1),
     "doughnuts": lambda envs, step: hold(envs, throttle=1, steer=1),
