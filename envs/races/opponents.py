@@ -14,7 +14,7 @@ from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.rules import Rules
 from slipangle.envs.core.task import Task
 from slipangle.envs.drivers.racer import Racer
-from slipangle.envs.policies.finding import DRIVERS, policy_file
+from slipangle.envs.policies.finding import DRIVERS, SCRIPTED, policy_file
 from slipangle.envs.policies.trained import NetworkPolicy, read_policy
 from slipangle.envs.races.marshals import Marshals, TrainedOpponent, drive_by_network
 from slipangle.envs.races.settings import SELF, RaceSettings
@@ -64,6 +64,9 @@ class Opponents:
             if (driver, skill) not in self._bench:
                 self._bench[driver, skill] = Racer(self._fleet, driver, skill)
             self.racers.append(racer := self._bench[driver, skill])
+            if driver == SCRIPTED and len(self._bench) == 1:
+                # It plans quickly, and so the usual race takes no more memory as it meets new tracks.
+                racer.plan(range(len(self._fleet.tracks)))
             self.marshals.link(f"{path}drive", racer.code)
             self.marshals.link(f"{path}numbers", racer.numbers)
             self.channels[lanes], self.is_blind[lanes] = False, True

@@ -201,7 +201,7 @@ def test_cars_rest_on_the_highest_of_many_steps_and_in_their_own_of_many_gaps():
 
 def test_only_a_pool_with_patches_pays_for_looking_them_up():
     pools = [FLAT], [FLAT, FLAT.with_patches(gap())]
-    assert [bool(Simulation(track=pool)._fleet.world.read("land.has_obstacles")) for pool in pools] == [
+    assert [bool(Simulation(track=pool)._fleet.world.read("land.has_obstacles")[0]) for pool in pools] == [
         False,
         True,
     ]
