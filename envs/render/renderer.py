@@ -1,7 +1,9 @@
 """Turns scenes into pictures, off-screen and with no display."""
 
 import collections
+import ctypes
 import functools
+import sys
 import weakref
 from collections.abc import Callable
 
@@ -27,15 +29,17 @@ from slipangle.envs.render.world.track_mesh import TrackMesh, start_lines
 from slipangle.physics.tracks.track import Track
 
 MAX_VIEWS = 256
-SPARE_TRACKS = 4
-"""Kept ready, besides those that a view is on."""
+SPARE_TRACKS, SPARE_STEPS = 4, 3000
+"""Kept ready besides those that a view is on, and the most steps of road in them, at about 3 kB each."""
+_TRIM_HEAP = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+"""Making a setting takes over twice the memory that it keeps, and glibc would hold on to the gaps."""
 
 
 class Setting:
     """What is worked out once for a track."""
 
-    def __init__(self, track: Track) -> None:
-        self.ribbon = DrawnTrack(track)
+    def __init__(self, ribbon: DrawnTrack) -> None:
+        self.ribbon, track = ribbon, ribbon.track
         self.scenery = Hall(self.ribbon) if is_indoors(track) else Scenery(self.ribbon)
         is_bare_floor = isinstance(self.scenery, Hall) and not track.patches
         self.ground = Floor(self.ribbon) if is_bare_floor else TrackMesh(self.ribbon)
@@ -73,6 +77,8 @@ class Renderer:
     def follow(self, scene: Scene, view: int = 0) -> tuple[History, Setting]:
         """Move the camera and lay the marks of a scene, without drawing it."""
         scene, kept = scene.seen_from(self.options.seat), self._views.pop(view, None)
+        if kept and kept[1].ribbon.track is not scene.track:
+            kept = None  # So that the next track can have its memory.
         if kept is None or not kept[0].leads_to(scene):
             setting = self._setting(scene.track)
             kept = History(scene, setting.ribbon), setting
@@ -113,6 +119,15 @@ class Renderer:
     def _setting(self, track: Track) -> Setting:
         setting = self._settings.get(track)
         if setting is None:
-            setting = self._settings[track] = Setting(track)
+            ribbon = DrawnTrack(track)
+            self._make_room(len(ribbon.distances))
+            setting = self._settings[track] = Setting(ribbon)
             self._spares.append(setting)
+            if _TRIM_HEAP:
+                _TRIM_HEAP(0)
         return setting
+
+    def _make_room(self, steps: int) -> None:
+        spares = self._spares
+        while spares and steps + sum(len(each.ribbon.distances) for each in spares) > SPARE_STEPS:
+            spares.popleft()

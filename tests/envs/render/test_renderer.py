@@ -323,6 +323,17 @@ def test_old_tracks_and_views_are_let_go(monkeypatch):
     assert len(tracks) == 3
 
 
+@pytest.mark.parametrize(("room", "kept"), [(0.5, 1), (2.5, 2), (9.0, rendering.SPARE_TRACKS)])
+def test_fewer_long_tracks_are_kept_ready(monkeypatch, room, kept):
+    monkeypatch.setattr(rendering, "SPARE_STEPS", room * len(DrawnTrack(STRAIGHT).distances))
+    painter, tracks = Renderer((64, 64)), weakref.WeakSet()
+    for _ in range(6):
+        tracks.add(track := replace(STRAIGHT))
+        painter.frame(scene_on(track))
+    gc.collect()
+    assert len(tracks) == kept
+
+
 def test_skid_marks_and_smoke_are_bounded():
     left, before, after = (
         skids.Skids(),
