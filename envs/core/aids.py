@@ -1,8 +1,9 @@
 """Help with the controls, without which a policy that acts at random would neither move nor jump."""
 
+from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.parts.flight import ROLL_MODE, has_jump
 from slipangle.physics.parts.state import CarState
-from slipangle.physics.simd import Block, Lanes, Mask, formula, maximum, norm, sqrt, where
+from slipangle.physics.simd import Block, Lanes, Mask, formula, maximum, norm, where
 
 AIDS = ("pedal_aid", "jump_aid")
 PULL_AWAY_TIME = 0.45
@@ -22,7 +23,7 @@ def aid_pedals(car: CarState, aided: Aided, dt: Lanes) -> None:
     """No reverse, and no brake while a crawling car pulls away: brakes are stronger than engines."""
     controls = car.controls
     aided.pulling_away = where(controls.throttle > 0.0, PULL_AWAY_TIME, maximum(aided.pulling_away - dt, 0.0))
-    crawling = (norm(car.velocity) < sqrt(car.spec.gravity * car.spec.wheelbase)) & ~car.airborne
+    crawling = (norm(car.velocity) < pace_of(car)) & ~car.airborne
     controls.throttle = maximum(controls.throttle, 0.0)
     controls.brake = where(crawling & (aided.pulling_away > 0.0), 0.0, controls.brake)
 

@@ -9,17 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.core.disturbances import Queue
+from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.kernel import Phase, step_envs
 from slipangle.envs.core.observer import Observer
 from slipangle.envs.core.packing import pack_changes, pack_rules, pack_stores, rank_tracks
 from slipangle.envs.core.reports import Reports
 from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.rules import Rules, StartRequest
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.signals import env_signals
+from slipangle.envs.core.starts import go_to_start
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
+from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.races.seating import Seating
-from slipangle.physics.simd import Blocks, Matrix, entry_point, run_blocks, stream_keys
+from slipangle.physics.simd import Blocks, Code, Matrix, entry_point, run_blocks, stream_keys
 from slipangle.physics.snapshots import StateKeeper
 from slipangle.physics.telemetry import Signals
 
@@ -34,6 +38,7 @@ class Engine:
         rig = Rig.of(task, settings, fleet.wheel_count, fleet.kind)
         self.ranks = rank_tracks(task, settings, fleet.tracks)
         self.rules = pack_rules(rig, settings, fleet, self.ranks)
+        self.rules.link("go_to_start", self._start_stage())
         self.rules.write("same_step", same_step)
         self.rules.write("max_steps", max_steps)
         self.observer = Observer(rig, settings, self.rules, fleet)
@@ -52,6 +57,9 @@ class Engine:
         changing |= {f"history.{name}": each for name, each in self.observer.histories.items()}
         self.states = StateKeeper(fleet, changing, **_setup(task, settings, fleet, self.observer))
         self._kernel: Callable[..., None] | None = None
+
+    def _start_stage(self) -> Code:
+        return Code(go_to_start, (CarState, World, Episode, Rules, StartRequest))
 
     def seed(self, rows: NDArray[np.intp], seeds: Sequence[int]) -> None:
         if len(rows):

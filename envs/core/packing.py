@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 from slipangle.envs.core.actions import columns_of
 from slipangle.envs.core.commands import command_stage
 from slipangle.envs.core.disturbances import push
-from slipangle.envs.core.episode import MAX_TERMS, Episode
+from slipangle.envs.core.episode import MAX_TERMS
 from slipangle.envs.core.judging import task_stages
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.rules import Rank, Rules, StartRequest, Stores
 from slipangle.envs.core.settings import EnvSettings
-from slipangle.envs.core.starts import go_to_start
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import Blocks, Code, Stream, pack_table
 from slipangle.physics.tracks import Track
 
@@ -35,7 +34,7 @@ def count_in_use(settings: EnvSettings, track_count: int) -> int:
 
 
 def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.intp]) -> Blocks[Rules]:
-    """All but the sensors, and the limit and the autoreset, which the interface chooses."""
+    """All but the sensors, and what the engine chooses: the start, the limit and the autoreset."""
     rules = Blocks(Rules)
     values: dict[str, Any] = {
         **{f"no_request.{path}": np.nan for path in Blocks(StartRequest).paths()},
@@ -56,8 +55,6 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
         rules.write(path, value)
     for name, code in task_stages(rig).items():
         rules.link(name, code)
-    if fleet.seating.grid == 1:
-        rules.link("go_to_start", Code(go_to_start, (CarState, World, Episode, Rules, StartRequest)))
     if settings.pushes is not None:
         rules.link("push", Code(push, (CarState, Stream), (settings.pushes, settings.control_hz)))
     pack_actions(rules, settings)

@@ -90,8 +90,8 @@ def meets_obstacle(world: World, course: Course, start: Placement, points: int) 
 
 
 @formula
-def _settle_place(world: World, course: Course, start: Placement, request: StartRequest) -> None:
-    start.distance = asked(request.distance, start.distance)
+def rest_mid_road(world: World, course: Course, start: Placement) -> None:
+    """At the distance that `start` has."""
     sample = world.land.samples[station_at(course, start.distance).sample]
     start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
     start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
@@ -160,7 +160,8 @@ def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, req
     if world.land.has_obstacles and any_car(start.chosen & (start.distance > 0.0)):
         # A start that is drawn at an obstacle, or with no run-up to one, moves to the line.
         start.distance = start.distance * lanes(~meets_obstacle(world, course, start, RUN_UP_POINTS))
-    _settle_place(world, course, start, request)
+    start.distance = asked(request.distance, start.distance)
+    rest_mid_road(world, course, start)
     draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)
     if rules.start_rolling:

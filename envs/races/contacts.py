@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.now import Now
+from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.parts.state import CarState
 from slipangle.physics.races.grid import gap_along, race_of, seat_bit
-from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, pick, sqrt, where, with_sign
+from slipangle.physics.simd import Ints, Lanes, Mask, ints, lanes, pick, where, with_sign
 
 PARTED_TIME = 1.0
 """s. To touch the same car again any sooner is still the same contact."""
@@ -28,10 +29,6 @@ def road_speed(car: CarState) -> RoadSpeed:
     return RoadSpeed(
         velocity.x * road.cos + velocity.y * road.sin, velocity.y * road.cos - velocity.x * road.sin
     )
-
-
-def pace_of(car: CarState) -> Lanes:
-    return sqrt(car.spec.wheelbase * car.spec.gravity)
 
 
 class Contacts(Episode):

@@ -32,12 +32,14 @@ class RaceEngine(Engine):
         self._seating, self._seen = fleet.seating, NOTHING
         self._bench: Bench = {}
         self._table = action_table(settings.discrete, settings.actions, fleet.models), settings.actions
-        self.rules.link("go_to_start", Code(go_to_grid, (CarState, World, Episode, RaceRules, StartRequest)))
         self.rules.link("marshal", Code(marshal, (ServoCar, World, task.episode, RaceRules, Action)))
         self.rules.write("has_marshals", True)
         self.rules.write("start_anywhere", settings.start in ("scattered", "anywhere"))
         self.rules.write("start_rolling", settings.start in ("scattered", "rolling"))
         self._seat_opponents(settings)
+
+    def _start_stage(self) -> Code:
+        return Code(go_to_grid, (CarState, World, Episode, RaceRules, StartRequest))
 
     def change(self, settings: Any, names: Collection[str]) -> None:
         if {*names} & {*settings.not_compiled}:

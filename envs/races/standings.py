@@ -6,7 +6,7 @@ import operator
 
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode
-from slipangle.physics.races.grid import gap_along
+from slipangle.physics.races.grid import gap_along, goes_first
 from slipangle.physics.races.slots import SLOT_LENGTHS
 from slipangle.physics.simd import Ints, Lanes, Mask, clamp, ints, lanes, maximum, minimum, pick, ramp, where
 
@@ -64,15 +64,8 @@ class Standings(RouteEpisode):
     def _rank(self, now: Now) -> None:
         """Those that have finished rank by their times, and ahead of all that have not."""
         key = where(self.has_finished, 1.0 / (1.0 + self.finish_time), -maximum(self.to_go, 0.0))
-        own_lane, per_window = (
-            now.world.grid.first + now.world.grid.seat,
-            1.0 / (PASSING_LENGTHS * race_length(now)),
-        )
-        keys = [pick(key, others) for others in now.rivals]
-        ahead = [
-            (far > key) | ((far == key) & (others < own_lane))
-            for far, others in zip(keys, now.rivals, strict=True)
-        ]
+        per_window = 1.0 / (PASSING_LENGTHS * race_length(now))
+        ahead = [goes_first(now.world, others, pick(key, others), key) for others in now.rivals]
         left = maximum(self.to_go, 0.0)
         gaps = [left - pick(left, others) for others in now.rivals]
         self.position = functools.reduce(operator.add, map(ints, ahead), ints(1))

@@ -11,6 +11,7 @@ from slipangle.envs.core.starts import (
     meets_obstacle,
     new_course,
     new_placement,
+    rest_mid_road,
     safe_speed,
 )
 from slipangle.envs.races.marshals import Marshals, RaceRules
@@ -18,7 +19,7 @@ from slipangle.physics.ground.road import Course, set_course
 from slipangle.physics.packing.variants import refit
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement, asked
-from slipangle.physics.races.grid import any_in_race, rival
+from slipangle.physics.races.grid import any_in_race, goes_first, rival, rival_seat
 from slipangle.physics.races.slots import column_of, offset_across, slot_distance, slot_length
 from slipangle.physics.simd import (
     Ints,
@@ -56,16 +57,12 @@ def _drawn(world: World, episode: Episode, purpose: int, seat: Ints) -> tuple[La
 
 @routine
 def _slots(world: World, episode: Episode, marshals: Marshals) -> Ints:
-    grid, slot = world.grid, ints(0)
     if marshals.first_slot >= 0:
-        slot = grid.seat + marshals.first_slot
-        return where(slot < grid.size, slot, slot - grid.size)
-    lot = _drawn(world, episode, _ORDER, grid.seat)[0]
-    for number in range(1, grid.size):
+        return rival_seat(world, marshals.first_slot)
+    lot, slot = _drawn(world, episode, _ORDER, world.grid.seat)[0], ints(0)
+    for number in range(1, world.grid.size):
         others = rival(world, number)
-        slot += ints(
-            (pick(lot, others) < lot) | ((pick(lot, others) == lot) & (others < grid.first + grid.seat))
-        )
+        slot += ints(goes_first(world, others, lot, pick(lot, others)))
     return slot
 
 
@@ -104,8 +101,8 @@ def _take_slot(
     """If the first car is `wanted` at some distance, the others go with it."""
     line = asked(pick(wanted - place[0], world.grid.first), start.distance)
     start.distance = asked(wanted, line + place[0])
-    start.offset, start.height = offset_across(car, world.land, course, start.distance, place[1]), lanes(0.0)
-    start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
+    rest_mid_road(world, course, start)
+    start.offset = offset_across(car, world.land, course, start.distance, place[1])
 
 
 @formula

@@ -4,18 +4,16 @@ from collections.abc import Mapping
 
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode
-from slipangle.envs.core.starts import meets_obstacle, new_placement
+from slipangle.envs.core.starts import meets_obstacle, new_placement, rest_mid_road
 from slipangle.envs.races.contacts import road_speed
 from slipangle.physics.ground.patches import PATCH_REACH
-from slipangle.physics.ground.road import station_at
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement
-from slipangle.physics.races.grid import gap_along, race_of
+from slipangle.physics.races.grid import gap_along, goes_first, race_of
 from slipangle.physics.simd import (
     Ints,
     Lanes,
     Mask,
-    Vec3,
     any_car,
     call,
     formula,
@@ -65,11 +63,10 @@ class Wrecks(RouteEpisode):
 
     def stays_a_ghost(self, now: Now, is_done: Mask) -> Mask:
         """Of two that have returned to one place, only the one behind waits, or else both might for ever."""
-        is_ghost, grid = race_of(now.car, now.world).passes_through, now.world.grid
+        is_ghost = race_of(now.car, now.world).passes_through
         is_near = self.since < LEAST_GHOST_TIME
         for others in now.rivals:
-            gap = gap_along(now.car, others)
-            is_ahead = (gap > 0.0) | ((gap == 0.0) & (others < grid.first + grid.seat))
+            is_ahead = goes_first(now.world, others, gap_along(now.car, others), lanes(0.0))
             counts = ~pick(is_done, others) & (is_ahead | ~pick(is_ghost, others))
             is_near |= counts & _is_in_the_way(now.car, others)
         return is_done | (is_ghost & is_near)
@@ -89,9 +86,7 @@ def _aim_at_road(car: CarState, world: World, episode: Wrecks, start: Placement)
     distance = lanes(here.sample - course.first) * course.spacing + here.along
     start.chosen, start.track = episode.is_due, course.index
     start.distance = distance + (episode.safe_progress - episode.progress)
-    sample = world.land.samples[station_at(course, start.distance).sample]
-    start.offset, start.height = 0.5 * (sample.edge_left - sample.edge_right), lanes(0.0)
-    start.angles = start.velocity = start.omega = Vec3(0.0, 0.0, 0.0)
+    rest_mid_road(world, course, start)
 
 
 @formula

@@ -9,9 +9,10 @@ from slipangle.envs.core.sensor import Sensor, register_sensor
 from slipangle.physics.cars.sheet import FullWheel
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.dynamics.body import to_body
+from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.gearbox import selected_gear
-from slipangle.physics.simd import NEGLIGIBLE, Lanes, Vec3, lanes, maximum, sqrt
+from slipangle.physics.simd import NEGLIGIBLE, Lanes, Vec3, lanes, maximum
 
 
 def turning_rates(paces: float) -> Iterator[Entry]:
@@ -38,7 +39,7 @@ class Motion(Sensor):
 
     def read(self, now: Now) -> Iterable[Lanes]:
         car, spec = now.car, now.car.spec
-        pace = sqrt(spec.gravity * spec.wheelbase)
+        pace = pace_of(car)
         velocity = to_body(car, car.velocity) / Vec3(6.0 * pace, pace, pace)
         rates = to_body(car, car.omega) * (2.0 * spec.wheelbase / pace)
         felt = to_body(car, car.acceleration) / spec.gravity
@@ -130,7 +131,7 @@ def _chassis(now: Now) -> Iterator[Lanes]:
 
 def _forces(now: Now) -> Iterator[Lanes]:
     spec, revs = now.car.spec, 0.75 * now.car.spec.max_speed
-    weight, pace = spec.mass * spec.gravity, sqrt(spec.gravity * spec.wheelbase)
+    weight, pace = spec.mass * spec.gravity, pace_of(now.car)
     yield _against(look_up(now.world.curves, spec.torque, revs) * revs / (weight * pace), 2.5)
     thrust = (
         look_up(now.world.curves, spec.torque, now.engine_speed) * selected_gear(now.car, now.world).ratio

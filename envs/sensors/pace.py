@@ -127,7 +127,7 @@ def _margin(car: CarState, radius: Lanes) -> Lanes:
     reach = radius * spec.across.grip * car.wheels[0].spec.grip
     from_weight = maximum(1.0 - reach * spec.downforce / spec.mass, 1.0 - MOST_FROM_WINGS)
     limit, speed = sqrt(reach * spec.gravity / from_weight), norm(car.velocity)
-    return _eased((limit - speed) / (limit + speed + NEGLIGIBLE), KEEN_MARGIN)
+    return eased((limit - speed) / (limit + speed + NEGLIGIBLE), KEEN_MARGIN)
 
 
 def _bounds(car: CarState, world: World, point: Point) -> Iterator[Lanes]:
@@ -142,10 +142,10 @@ def _bounds(car: CarState, world: World, point: Point) -> Iterator[Lanes]:
         place = middle + Vec3(-along.y, along.x, 0.0) * (side * room)
         aside = place.y * car.ahead.x - place.x * car.ahead.y
         steer = atan2(2.0 * spec.wheelbase * aside, dot(place, place)) / maximum(lock, NEGLIGIBLE)
-        yield _eased(steer, KEEN_STEER)
+        yield eased(steer, KEEN_STEER)
 
 
-def _eased(value: Lanes, half: float) -> Lanes:
+def eased(value: Lanes, half: float) -> Lanes:
     """Steep near zero, where the driver must act; 1 at `half`, and never more than 2."""
     return 2.0 * value / (half + abs(value))
 

@@ -9,7 +9,10 @@ from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor
-from slipangle.envs.races.contacts import pace_of, road_speed
+from slipangle.envs.races.contacts import road_speed
+from slipangle.envs.sensors.pace import eased
+from slipangle.envs.sensors.road import place_on_road
+from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.races.grid import MAX_GRID, gap_along, race_of
 from slipangle.physics.races.lookout import way_between
 from slipangle.physics.simd import Ints, Lanes, dot, lanes, pick, where
@@ -69,27 +72,18 @@ def _least(items: Iterable[tuple[Lanes, Ints]], count: int, blank: Ints) -> list
     return kept
 
 
-def _eased(wheelbases: Lanes) -> Lanes:
-    return 2.0 * wheelbases / (NEAR_WHEELBASES + abs(wheelbases))
-
-
 def _rival(now: Now, others: Ints) -> tuple[Lanes, ...]:
-    car, road, per_wheelbase, per_pace = (
-        now.car,
-        now.car.ground.road,
-        1.0 / now.wheelbase,
-        1.0 / pace_of(now.car),
-    )
+    car, per_wheelbase, per_pace = now.car, 1.0 / now.wheelbase, 1.0 / pace_of(now.car)
     own, far = road_speed(car), pick(road_speed(car), others)
-    across = (2.0 * now.offset - now.width_left + now.width_right) / (now.width_left + now.width_right)
+    across, heading = pick(place_on_road(now), others)
     return (
-        _eased(gap_along(car, others) * per_wheelbase),
+        eased(gap_along(car, others) * per_wheelbase, NEAR_WHEELBASES),
         (pick(now.offset, others) - now.offset) * per_wheelbase,
-        _eased(dot(way_between(car, None, others), car.left) * per_wheelbase),
+        eased(dot(way_between(car, None, others), car.left) * per_wheelbase, NEAR_WHEELBASES),
         (far.along - own.along) * per_pace,
         (far.leftward - own.leftward) * per_pace,
-        4.0 * pick(car.ahead.y * road.cos - car.ahead.x * road.sin, others),
-        pick(across, others),
+        heading,
+        across,
     )
 
 

@@ -38,9 +38,14 @@ class Position(Sensor):
 
     def read(self, now: Now) -> Iterable[Lanes]:
         nose, road, left, right = now.car.ahead, now.car.ground.road, now.width_left, now.width_right
-        offset = (2.0 * now.offset - left + right) / (left + right)
-        sine, cosine = nose.y * road.cos - nose.x * road.sin, nose.x * road.cos + nose.y * road.sin
-        return offset, 4.0 * sine, cosine, _width(now.car, left, right), 4.0 * road.bank
+        cosine = nose.x * road.cos + nose.y * road.sin
+        return *place_on_road(now), cosine, _width(now.car, left, right), 4.0 * road.bank
+
+
+def place_on_road(now: Now) -> tuple[Lanes, Lanes]:
+    """The entries `offset` and `heading_sin`."""
+    nose, road, left, right = now.car.ahead, now.car.ground.road, now.width_left, now.width_right
+    return (2.0 * now.offset - left + right) / (left + right), 4.0 * (nose.y * road.cos - nose.x * road.sin)
 
 
 @register_sensor

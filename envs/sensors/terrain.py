@@ -14,9 +14,10 @@ from slipangle.physics.ground.obstacles import relief_at, site_at
 from slipangle.physics.ground.patches import Site, first_patch
 from slipangle.physics.ground.ribbon import own_site
 from slipangle.physics.ground.road import Station
+from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.parts.flight import fall_time
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import Code, Lanes, Row, formula, lanes, maximum, routine, sqrt
+from slipangle.physics.simd import Code, Lanes, Row, formula, lanes, maximum, routine
 from slipangle.physics.tracks.track import Floats, Track
 
 TERRAIN_LOOK = Look(points=16, wheelbases=4.0, seconds=3.0)
@@ -90,7 +91,7 @@ def _read_terrain(car: CarState, world: World, episode: Any, numbers: Any, colum
 @formula
 def _air(car: CarState, rise: Lanes, columns: Row[Lanes]) -> None:
     spec, road, up = car.spec, car.ground.road, car.up
-    pace = sqrt(spec.gravity * spec.wheelbase)
+    pace = pace_of(car)
     per_time, height = 0.5 * pace / spec.wheelbase, car.ground.height - spec.ride_height
     heights = (each / (2.0 * spec.wheelbase) for each in (height, height - rise))
     to_fall = fall_time(car, height - maximum(rise, 0.0))

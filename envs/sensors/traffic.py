@@ -6,7 +6,8 @@ from typing import NamedTuple
 from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.sensor import Sensor, register_sensor
-from slipangle.envs.races.contacts import pace_of, road_speed
+from slipangle.envs.races.contacts import road_speed
+from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.races.grid import gap_along, race_of
 from slipangle.physics.simd import Ints, Lanes, lanes, maximum, pick, ramp, where
 

@@ -19,6 +19,7 @@ from slipangle.physics.simd import (
     maximum,
     minimum,
     norm,
+    sqrt,
     where,
 )
 
@@ -53,6 +54,11 @@ class Spec(BodySpec):
 class State(Block):
     blown_up: Mask
     """Since the car was placed."""
+
+
+def pace_of(car: CarState) -> Lanes:
+    """m/s, the unit of speed that suits a car of any size: about 5 for a road car."""
+    return sqrt(car.spec.wheelbase * car.spec.gravity)
 
 
 def has_diverged(car: CarState) -> Mask:

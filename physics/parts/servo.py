@@ -10,6 +10,7 @@ import math
 from typing import TYPE_CHECKING
 
 from slipangle.physics.cars.sheet import Sheet
+from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.parts.engine import full_and_closed_torque
 from slipangle.physics.parts.gearbox import selected_gear
 from slipangle.physics.parts.specs import from_car
@@ -106,7 +107,7 @@ def _travel(car: CarState) -> tuple[Lanes, Vec3]:
 
 
 def _standstill(car: CarState) -> Lanes:
-    return STANDSTILL * sqrt(car.spec.wheelbase * car.spec.gravity)
+    return STANDSTILL * pace_of(car)
 
 
 def _clutch_slips(car: CarState, world: World) -> Mask:

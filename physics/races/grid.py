@@ -99,6 +99,12 @@ def rival(world: Gridded, number: int) -> Ints:
 
 
 @formula
+def goes_first(world: Gridded, others: Ints, lead: Lanes, against: Lanes) -> Mask:
+    """Whether the cars in other lanes come first: where `lead` is the greater, or else by their seats."""
+    return (lead > against) | ((lead == against) & (others < world.grid.first + world.grid.seat))
+
+
+@formula
 def seat_bit(seat: Ints) -> Ints:
     return ints(1) << seat
 

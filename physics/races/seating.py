@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.common.errors import InputError, shown
+from slipangle.physics.races.grid import lane_values
 from slipangle.physics.simd import WIDTH, Block, Blocks
 
 B = TypeVar("B", bound=Block)
@@ -31,9 +32,8 @@ class Seating:
             """By race and seat."""
             self.lanes = self.race_lanes[:, self.seats].ravel()
             """By row."""
-            place = np.minimum(lane % WIDTH, per_block * grid - 1)
-            self.race_in = np.minimum(lane // WIDTH * per_block + place // grid, races - 1)
-            self.seat_in = place % grid
+            first, self.seat_in = (lane_values(grid)[name][lane % WIDTH] for name in ("first", "seat"))
+            self.race_in = np.minimum(lane // WIDTH * per_block + first // grid, races - 1)
             order = np.zeros(grid, np.intp)
             order[[*self.seats]] = np.arange(len(self.seats))
             self.row_in = self.race_in * len(self.seats) + order[self.seat_in]
@@ -67,11 +67,8 @@ class Seating:
     def check_whole(self, field: str, rows: Indices) -> Indices:
         """That they list whole races, each in its order."""
         size = len(self.seats)
-        if (
-            len(rows) % size
-            or (
-                rows != np.repeat(rows[::size] // size * size, size) + np.resize(range(size), len(rows))
-            ).any()
+        if size > 1 and not np.array_equal(
+            rows, np.add.outer(rows[::size] // size * size, range(size)).ravel()
         ):
             raise InputError(
                 f"{field} = {shown(rows.tolist())} must cover whole races, in order: rows 0 to {size - 1} "
