@@ -37,7 +37,7 @@ class _OwnSettings(EnvSettings):
         """A sensor's default settings count only while it is in use, and given ones are laid over them."""
         in_use = values.get("sensors", self.defaults.get("sensors", ()))
         for name, default in self.defaults.items():
-            if name in SENSORS and name not in in_use:
+            if name in SENSORS and name not in in_use and not SENSORS[name].is_implied:
                 continue
             is_table = (name in SENSORS or name == "rewards") and isinstance(values.get(name), dict)
             values[name] = merge(default or {}, values[name]) if is_table else values.get(name, default)

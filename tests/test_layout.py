@@ -102,7 +102,8 @@ def test_no_folders_and_no_modules_import_each_other():
         ("envs/races", {"core", "drivers", "policies"}),
         ("envs/rollouts", {"core", "policies"}),
         ("envs/tasks", {"core", "races"}),
-        ("envs/sensors", {"core", "races"}),
+        ("envs/camera", {"render"}),
+        ("envs/sensors", {"camera", "core", "races"}),
     ],
 )
 def test_a_low_folder_imports_only_the_neighbours_below_it(folder, allowed):

@@ -17,7 +17,7 @@ from slipangle.envs.core.discrete import action_table, read_actions
 from slipangle.envs.core.engine import NO_ROWS, NOTHING, Engine
 from slipangle.envs.core.hooks import ObservationHook, apply_hooks
 from slipangle.envs.core.kernel import Phase
-from slipangle.envs.core.observer import Observations, by_part
+from slipangle.envs.core.observer import Observations, by_part, check_room
 from slipangle.envs.core.packing import count_in_use
 from slipangle.envs.core.reports import END, REWARD, TERMINATED, TRUNCATED
 from slipangle.envs.core.settings import HOOKS, EnvSettings
@@ -73,6 +73,7 @@ class Batch:
         self.settings = settings = task.settings(**arguments)
         for reason in settings.disabled_ends:
             check_choice("disabled_ends", reason, task.reasons)
+        check_room(settings, self.num_envs)
         self.cars, self.action_names = _checked_cars(settings, self.num_envs), settings.actions
         self.fleet = _fleet(task, settings, self.cars, self.num_envs)
         self.engine: Engine = (task.engine or Engine)(
@@ -241,16 +242,16 @@ class Batch:
 
     def _with_whole_observations(self, step: Step, rows: Matrix, final_rows: Matrix) -> Step:
         """From the kernel's rows."""
-        ended, final = np.flatnonzero(self._restarted), None
-        last = self._sensed(final_rows, final=True) if len(ended) else None
+        ended = np.flatnonzero(self._restarted)
+        final = self._sensed(final_rows, ended) if len(ended) else None
         seen = self._sensed(rows)
-        if len(ended):
-            final = self._through_hook(by_part(functools.partial(overlaid, ended), seen, last), ended)
+        if len(ended) and self._observation_hook:
+            final = self._through_hook(by_part(functools.partial(overlaid, ended), seen, final), ended)
         return step._replace(observations=self._through_hook(seen, NO_ROWS), final_observations=final)
 
-    def _sensed(self, rows: Matrix, final: bool = False) -> Observations:
-        stores = self.engine.final_stores if final else self.engine.stores
-        return self.engine.observer.complete(rows, stores, self.threads, final)
+    def _sensed(self, rows: Matrix, ended: NDArray[np.intp] | None = None) -> Observations:
+        stores = self.engine.stores if ended is None else self.engine.final_stores
+        return self.engine.observer.complete(rows, stores, self.threads, ended)
 
     def _through_hook(self, seen: Observations, final_rows: NDArray[np.intp]) -> Observations:
         if self._observation_hook is None:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from slipangle.envs.core.observer import Observations, as_space, by_part, full_range, tamed
+from slipangle.envs.core.arrays import as_space, full_range, tamed
+from slipangle.envs.core.observer import Observations, by_part
 from slipangle.envs.core.settings import EnvSettings, Hook
 from slipangle.envs.core.signals import Array
 from slipangle.envs.core.task import CUSTOM, DIVERGED

@@ -4,17 +4,18 @@ import math
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Space
+from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
+from slipangle.envs.core.arrays import as_space
 from slipangle.envs.core.disturbances import History, Lag, Lookup, Noise, hold_back
 from slipangle.envs.core.entries import BOUND
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.lifecycle import new_array, note_array, read_sensors
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.rules import MAX_SENSORS, Mount, Rules, Stores, env_at
-from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS, STATE, Sensor, Viewpoint
-from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.core.sensor import MAX_OBSERVATIONS, STATE, Sensor, Viewpoint
+from slipangle.envs.core.settings import EnvSettings, is_built_in
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
@@ -37,6 +38,8 @@ from slipangle.physics.tracks.track import Floats, Track
 Pool = tuple[Track, ...]
 Observations = Any
 """By env: an array, or a dict of arrays."""
+MAX_ARRAY_BYTES = 2 * 2**30
+"""Of one sensor, for a whole batch."""
 OWN_ACTION = "last_action"
 """A driver knows what it did, at once and exactly."""
 
@@ -53,7 +56,7 @@ class Observer:
     """Sensors with entries share one row, which the step's kernel fills. The others are read after it."""
 
     def __init__(self, rig: Rig, settings: EnvSettings, rules: Blocks[Rules], fleet: Fleet) -> None:
-        sensors: list[Sensor] = [_checked(settings.sensor(name), rig) for name in settings.sensors]
+        sensors: list[Sensor] = [_checked(settings.sensor(name), rig) for name in settings.mounted]
         self._in_row = [sensor for sensor in sensors if not sensor.shape]
         self.names = tuple(f"{sensor.name}.{name}" for sensor in self._in_row for name in sensor.names(rig))
         """Of the row."""
@@ -63,6 +66,7 @@ class Observer:
         self._owners = np.array([name.partition(".")[0] for name in self.names], str)
         self._seating = fleet.seating
         self.arrays = [sensor for sensor in sensors if sensor.shape]
+        self._finishers = {sensor.name: sensor.finisher(fleet) for sensor in self.arrays}
         self.histories: dict[str, Blocks[History]] = {}
         """Of each sensor that is late."""
         for place, sensor in enumerate(self._in_row + self.arrays):
@@ -70,7 +74,7 @@ class Observer:
             if not sensor.shape:
                 rules.write(f"sensors.{place}.first", np.argmax(self._owners == sensor.name))
             if settings.lags[1] and sensor.name != OWN_ACTION:
-                lag = len(sensor.names(rig)) or math.prod(sensor.shape), settings.lags[1] + 1
+                lag = len(sensor.names(rig)) or self._finishers[sensor.name].width, settings.lags[1] + 1
                 self.histories[sensor.name] = _history(rules, f"sensors.{place}.", *lag, fleet.seating)
         if self.arrays and settings.lags[1]:
             rules.link("note_array", Code(note_array, (CarState, World, Episode, Mount, History, Lookup)))
@@ -78,21 +82,25 @@ class Observer:
         rules.write("mount_count", len(sensors))
         rules.write("observation_count", len(self.names))
         self._write_noise(rules, settings)
-        boxes = {sensor.name: full_range(sensor.shape, sensor.dtype) for sensor in self.arrays}
+        boxes = {sensor.key or sensor.name: self._finishers[sensor.name].box for sensor in self.arrays}
         self.space = as_space(self._joined(Box(-BOUND, BOUND, (len(self.names),), np.float32), boxes))
 
-    def complete(self, rows: Matrix, stores: Blocks[Stores], threads: int, final: bool) -> Observations:
+    def complete(
+        self, rows: Matrix, stores: Blocks[Stores], threads: int, ended: NDArray[np.intp] | None = None
+    ) -> Observations:
         """The observations of the cars in `stores`, given their rows.
 
-        Read `final` ones first: the start of the next episode clears what late sensors remember.
+        With `ended`, they are the final ones of those rows, and the others are unset. Read them first: the
+        start of the next episode clears what late sensors remember.
         """
-        arrays = {}
+        arrays, wanted = {}, np.arange(len(rows)) if ended is None else ended
         for place, sensor in enumerate(self.arrays, len(self._in_row)):
-            values = np.empty((self._seating.lane_count, math.prod(sensor.shape)), np.float32)
-            run_blocks(_read_array, -(-len(values) // WIDTH), threads, stores, place, final, values)
-            arrays[sensor.name] = tamed(self._seating.by_row(values), sensor.dtype).reshape(
-                len(rows), *sensor.shape
+            finish = self._finishers[sensor.name]
+            values = np.empty((self._seating.lane_count, finish.width), np.float32)
+            run_blocks(
+                _read_array, -(-len(values) // WIDTH), threads, stores, place, ended is not None, values
             )
+            arrays[sensor.key or sensor.name] = finish(self._seating.by_row(values), wanted, threads)
         return self._joined(rows, arrays)
 
     def points(self, view: Viewpoint) -> dict[str, Floats]:
@@ -116,6 +124,19 @@ class Observer:
         rules.link("noise", pack_table(Noise, deviation=deviations or 0.0))
 
 
+def check_room(settings: EnvSettings, count: int) -> None:
+    """That a step's arrays fit in memory, before any is taken."""
+    for sensor in map(settings.sensor, settings.mounted):
+        if is_built_in(type(sensor)) and sensor.shape:
+            most = MAX_ARRAY_BYTES // (math.prod(sensor.shape) * np.dtype(sensor.dtype).itemsize)
+            if count > most:
+                raise InputError(
+                    f"num_envs = {count:,} needs {count / most * MAX_ARRAY_BYTES / 2**30:,.1f} GiB for the "
+                    f"{sensor.name} in each step, and at most {MAX_ARRAY_BYTES >> 30} are allowed; take at "
+                    f"most {most:,} envs, or a smaller size"
+                )
+
+
 def _mount(rules: Blocks[Rules], path: str, sensor: Sensor, rig: Rig, tracks: Pool) -> None:
     rules.link(f"{path}read", sensor.code(rig))
     if (numbers := sensor.numbers(tracks)) is not None:
@@ -136,10 +157,8 @@ def _checked(sensor: Sensor, rig: Rig) -> Sensor:
     if bool(shape) == bool(names) or isinstance(sensor.entries, str):
         raise InputError(f'{owner} must have either entries = ("a", "b", ...) or a shape such as (8, 8)')
     is_shape = isinstance(shape, tuple) and all(isinstance(side, int) and side > 0 for side in shape)
-    if not is_shape or math.prod(shape) > MAX_ARRAY:
-        raise InputError(
-            f"{owner}.shape = {shown(shape)} must be a tuple of 1 to {MAX_ARRAY:,} values in all"
-        )
+    if not is_shape:
+        raise InputError(f"{owner}.shape = {shown(shape)} must be a tuple of whole numbers above zero")
     try:
         fits = np.dtype(sensor.dtype).kind in "fiub" if shape else np.dtype(sensor.dtype) == np.float32
     except TypeError:
@@ -147,29 +166,6 @@ def _checked(sensor: Sensor, rig: Rig) -> Sensor:
     if not fits:
         raise InputError(f"{owner}.dtype = {shown(sensor.dtype)} must be of numbers, and needs a shape")
     return sensor
-
-
-def as_space(boxes: Box | dict[str, Any]) -> Space[Any]:
-    return Dict(boxes) if isinstance(boxes, dict) else boxes
-
-
-def full_range(shape: tuple[int, ...], dtype: Any) -> Box:
-    return Box(*_limits(np.dtype(dtype)), shape, dtype)
-
-
-def tamed(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    """A copy in `dtype`, rounded and kept in its range. What is not finite reads zero, as in the row."""
-    if values.dtype.kind == "f":
-        values = np.where(np.isfinite(values), values, 0)
-        if np.dtype(dtype).kind != "f":
-            values = np.rint(values, dtype=float).clip(*np.clip(_limits(np.dtype(dtype)), -(2**53), 2**53))
-    return values.astype(dtype)
-
-
-def _limits(dtype: np.dtype[Any]) -> tuple[float, float]:
-    if dtype.kind in "fb":
-        return (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
-    return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
 def by_part(function: Any, *observations: Observations) -> Observations:

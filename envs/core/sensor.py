@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import DTypeLike, NDArray
 
+from slipangle.envs.core.arrays import full_range, tamed
 from slipangle.envs.core.entries import Nominal, described
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.now import Now
@@ -16,8 +18,9 @@ from slipangle.envs.core.task import Task
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, blaming, shown
 from slipangle.physics.common.settings import Settings
+from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import Block, Blocks, Code, FormulaError, Lanes, Row, Vec3, lanes
+from slipangle.physics.simd import Block, Blocks, Code, FormulaError, Lanes, Matrix, Row, Vec3, lanes
 from slipangle.physics.tracks.track import Floats, Track
 
 MAX_OBSERVATIONS = 2304
@@ -39,6 +42,27 @@ class Viewpoint(NamedTuple):
     """The ground under its middle, in the car's frame."""
 
 
+class Finisher(Protocol):
+    """Makes the array of a sensor with a shape, from what its formula reads."""
+
+    width: int
+    """The values that the formula gives."""
+    box: Box[Any]
+
+    def __call__(self, readings: Matrix, rows: NDArray[np.intp], threads: int) -> NDArray[Any]:
+        """A fresh array with a row for each of the readings, of which only `rows` need be set."""
+
+
+class Converter:
+    """The `Finisher` of a sensor whose formula gives the array itself."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self.width, self.box = math.prod(shape), full_range(shape, dtype)
+
+    def __call__(self, readings: Matrix, rows: NDArray[np.intp], threads: int) -> NDArray[Any]:
+        return tamed(readings, self.box.dtype).reshape(len(readings), *self.box.shape)
+
+
 class Sensor(Settings):
     """Subclass this with a `name`, `entries` or a `shape`, and `read`; then call `register_sensor`.
 
@@ -53,6 +77,10 @@ class Sensor(Settings):
     """In place of `entries`: the sensor is an array of its own, and the observation a dict."""
     dtype: ClassVar[DTypeLike] = np.float32
     """Of that array."""
+    key: ClassVar[str] = ""
+    """Of that array in the observation, if not the sensor's name."""
+    is_implied: ClassVar[bool] = False
+    """Whether giving its settings mounts it, without a place in `sensors`."""
 
     def read(self, now: Now) -> Iterable[Any]:
         """The formula: one value for each entry, or nested lists in the sensor's shape."""
@@ -69,6 +97,13 @@ class Sensor(Settings):
     def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any] | None:
         """A block of its own, for that routine, on a pool of tracks."""
         return None
+
+    def finisher(self, fleet: Fleet) -> Finisher:
+        """Only for a sensor with a shape."""
+        if math.prod(self.shape) > MAX_ARRAY:
+            most = f"a tuple of 1 to {MAX_ARRAY:,} values in all"
+            raise InputError(f"{type(self).__name__}.shape = {shown(self.shape)} must be {most}")
+        return Converter(self.shape, self.dtype)
 
     def points(self, view: Viewpoint) -> dict[str, Floats]:
         """Where in the world it looks, as (n, 3) points by their name in a `Scene`."""

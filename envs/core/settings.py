@@ -268,7 +268,7 @@ class EnvSettings(Settings):
     @field_validator("sensors", mode="before")
     @classmethod
     def _check_sensors(cls, value: Any) -> tuple[str, ...]:
-        return _names("sensors", value, SENSORS)
+        return () if isinstance(value, list | tuple) and not value else _names("sensors", value, SENSORS)
 
     @field_validator("randomize", mode="before")
     @classmethod
@@ -304,8 +304,10 @@ class EnvSettings(Settings):
 
     @model_validator(mode="after")
     def _check_groups_in_use(self) -> Self:
+        if not self.mounted:
+            raise InputError(f"with no camera, sensors = () must list one or more of: {', '.join(SENSORS)}")
         for name, sensor in (self.model_extra or {}).items():
-            if sensor is not None and name not in self.sensors:
+            if sensor is not None and name not in self.mounted:
                 raise InputError(f"{name} is set, so sensors = {self.sensors} must list {name!r}")
         for group in self.observation_noise if isinstance(self.observation_noise, dict) else ():
             check_choice("observation_noise", group, self.sensors)
@@ -322,6 +324,12 @@ class EnvSettings(Settings):
     def sensor(self, name: str) -> Any:
         """A sensor with its settings."""
         return (self.model_extra or {}).get(name) or _sensor(name, {})
+
+    @property
+    def mounted(self) -> tuple[str, ...]:
+        """`sensors`, and those that their settings alone mount."""
+        implied = (name for name, sensor in (self.model_extra or {}).items() if sensor and sensor.is_implied)
+        return tuple(dict.fromkeys((*self.sensors, *implied)))
 
     @property
     def lineup(self) -> Lineup:

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from slipangle.envs.core.arrays import batched
 from slipangle.envs.core.batch import NO_LIMIT, Batch, Flags
 from slipangle.envs.core.observer import Observations, row_of
 from slipangle.envs.core.task import Task
@@ -77,7 +78,7 @@ class DrivingVectorEnv(GymnasiumInterface, VectorEnv[Observations, NDArray[Any],
         )
         self.num_envs, self.autoreset_mode, self.metadata["autoreset_mode"] = batch.num_envs, mode, mode
         self.single_observation_space, self.single_action_space = batch.observation_space, batch.action_space
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.observation_space = batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._all_rows = np.ones(self.num_envs, bool)
 

@@ -20,7 +20,7 @@ from slipangle.envs.render.world.camera import CAMERAS
 from slipangle.envs.render.world.car import add_cars, brake_glow
 from slipangle.envs.render.world.car_model import model_of
 from slipangle.envs.render.world.cones import cone_mesh
-from slipangle.envs.render.world.hall import Floor, Hall, is_indoors
+from slipangle.envs.render.world.hall import Floor, Hall, is_bare_floor, is_indoors
 from slipangle.envs.render.world.history import History
 from slipangle.envs.render.world.scenery import Scenery
 from slipangle.envs.render.world.sections import DrawnTrack
@@ -41,10 +41,9 @@ class Setting:
     def __init__(self, ribbon: DrawnTrack) -> None:
         self.ribbon, track = ribbon, ribbon.track
         self.scenery = Hall(self.ribbon) if is_indoors(track) else Scenery(self.ribbon)
-        is_bare_floor = isinstance(self.scenery, Hall) and not track.patches
-        self.ground = Floor(self.ribbon) if is_bare_floor else TrackMesh(self.ribbon)
+        self.ground = Floor(self.ribbon) if is_bare_floor(track) else TrackMesh(self.ribbon)
         self.lines = functools.lru_cache(MAX_VIEWS)(functools.partial(start_lines, self.ribbon))
-        self.cones = cone_mesh(track) if len(track.cones) else None
+        self.cones = cone_mesh(self.ribbon) if len(track.cones) else None
         self.minimap, self.side_view = Minimap(self.ribbon), SideView(self.ribbon)
         self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)
 

@@ -1,5 +1,6 @@
 """Coloured quadrilaterals in the world: making them, lighting them and grouping them."""
 
+import enum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from slipangle.physics.tracks.track import Floats
 
 Indices = NDArray[np.int64]
 
+LABEL_SHIFT = 32
 CHANNEL_PLACES = np.array([1 << 16, 1 << 8, 1])
 AMBIENT, SKYLIGHT = 0.66, 0.06
 """The light on an upright face that the sun misses, and what a level one gets on top of that."""
@@ -22,7 +24,26 @@ class Faces(NamedTuple):
     corners: Floats
     """(n, 4, 3), anticlockwise from the side that shows. A triangle repeats a corner."""
     colours: Indices
-    """0xAARRGGBB."""
+    """0xAARRGGBB, and above those bits the `Label`."""
+
+
+class Label(enum.IntEnum):
+    """What a face is part of. Cameras give these numbers to users, so they stay. There is room for 16."""
+
+    SKY = 0
+    ROAD = 1
+    LINE = 2
+    KERB = 3
+    GRASS = 4
+    GRAVEL = 5
+    ICE = 6
+    RAMP = 7
+    GAP = 8
+    WALL = 9
+    CONE = 10
+    OWN_CAR = 11
+    OTHER_CAR = 12
+    SCENERY = 13
 
 
 def packed(colours: ArrayLike, opacity: ArrayLike = 1.0) -> Indices:
@@ -61,17 +82,20 @@ def facing(corners: Floats, direction: Floats) -> Floats:
     return np.where(wrong[..., None, None], corners[..., ::-1, :], corners)
 
 
-def lit(corners: Floats, colours: ArrayLike) -> Faces:
+def labelled(faces: Faces, labels: ArrayLike) -> Faces:
+    return Faces(faces.corners, faces.colours | np.left_shift(labels, LABEL_SHIFT, dtype=np.int64))
+
+
+def lit(corners: Floats, colours: ArrayLike, labels: ArrayLike = Label.SCENERY) -> Faces:
     """Opaque faces in the sun, from (..., 4, 3) corners and colours that broadcast against them."""
-    return Faces(
-        corners.reshape(-1, 4, 3), packed(np.multiply(light_on(normals(corners)), colours)).reshape(-1)
-    )
+    codes = packed(np.multiply(light_on(normals(corners)), colours))
+    return labelled(Faces(corners.reshape(-1, 4, 3), codes.reshape(-1)), labels)
 
 
 def tinted(corners: Floats, colour: ArrayLike, opacity: ArrayLike = 1.0) -> Faces:
     """Faces that the light does not change."""
     colours = np.broadcast_to(packed(colour, opacity), corners.shape[:-2])
-    return Faces(corners.reshape(-1, 4, 3), colours.flatten())
+    return labelled(Faces(corners.reshape(-1, 4, 3), colours.flatten()), Label.SCENERY)
 
 
 def joined(*parts: Faces) -> Faces:

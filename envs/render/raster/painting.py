@@ -145,7 +145,7 @@ def _paint_rows(
     tilt, step = pattern.x * (per_x * bias) + pattern.y * (per_y * bias), lanes(per_x * bias * TILE)
     colour, opacity, is_hazy = (
         polygon.colour & RGB,
-        polygon.colour >> COLOUR_BITS,
+        polygon.colour >> COLOUR_BITS & SOLID,
         polygon.furthest * air.clear < 1.0,
     )
     for row in rows:

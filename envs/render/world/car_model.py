@@ -31,9 +31,16 @@ class CarModel:
         points[:, :4, :3], points[:, 4, :3], points[:, 4, 3] = corners, normals(corners), 0
         self._body = points[: len(body.corners)].reshape(-1, 4)
         self._wheels = points[len(body.corners) :].reshape(len(sizes), -1, 4)
+        self._hubs = shape.wheel_positions
         self.lamps = np.flatnonzero((colours == palette.TAIL_LIGHT).all(axis=1))
         """The faces of the brake lights, six to each."""
         self._liveries = np.array([_repainted(colours, livery) for livery in palette.LIVERIES])
+
+    def at_rest(self, seat: int) -> Part:
+        """The faces in the car's own frame, unlit."""
+        wheels = self._wheels[..., :3] + self._wheels[..., 3:] * self._hubs[:, None]
+        points = np.concatenate([self._body[:, :3], *wheels]).reshape(-1, 5, 3)
+        return Part(points[:, :4], self._liveries[seat])
 
     def posed(self, car: Posed, seat: int = 0) -> Part:
         """The faces in the world, and their colours in the light, as the car in that seat has them."""
@@ -52,6 +59,16 @@ def model_of(shape: CarShape) -> CarModel:
     if shape not in _MODELS:
         _MODELS[shape] = CarModel(shape)
     return _MODELS[shape]
+
+
+def outline(shape: CarShape, seat: int) -> Part:
+    """`at_rest` for a car that covers few pixels: its box, with glass and a stripe that show its heading."""
+    middle, half = np.array(shape.body_centre), np.divide(shape.body_size, 2)
+    paint, stripe = palette.LIVERIES[seat]
+    hull = box((-1, 1), (-1, 1), (-1, 1), paint)
+    roof = quilt(np.array([[(x, y, 1) for y in (-1, 1)] for x in (-1, -0.7, 0.1, 0.5, 1)]))[:, 0]
+    corners = np.concatenate([hull.corners[:-1], roof]) * half + middle
+    return Part(corners, np.array([*hull.colours[:-1], stripe, paint, palette.GLASS, paint], np.float64))
 
 
 def braking(car: Posed) -> float:

@@ -13,6 +13,8 @@ from slipangle.physics.tracks.track import Floats
 LINE_WIDTH = 0.22
 LIP = 0.5
 """The painted strip along the top of a drop."""
+STRIPE_STEPS = 4
+"""Of the ribbon's steps, in each stripe of the ground and the walls."""
 MAX_PATCH_SIDES = 16
 """Across the road at one place. The sides of further patches there are drawn at the nearest of these."""
 SHORTEST = 1e-4
@@ -28,13 +30,15 @@ ALONG, ACROSS = np.array([0, 1, 1, 0]), np.array([0, 0, 1, 1])
 class Cells:
     """Arrays have a row for each cell, and then a column for each corner where that matters.
 
-    A cell is at most `stride` of the ribbon's steps long.
+    A cell is at most `stride` of the ribbon's steps long. With a `tolerance` in m, cells are joined into
+    whole stripes wherever that moves no edge by more.
     """
 
-    def __init__(self, ribbon: DrawnTrack, stride: int) -> None:
-        self.ribbon, self.stride, self.cuts = ribbon, stride, _cuts(ribbon, stride)
+    def __init__(self, ribbon: DrawnTrack, stride: int, tolerance: float = 0.0) -> None:
+        even = ribbon.distances[_needed(ribbon, tolerance) if tolerance else slice(None, None, stride)]
+        self.ribbon, self.stride, self.cuts = ribbon, stride, _cuts(ribbon, even)
         self.sections = ribbon.sections(self.cuts)
-        bands = _bands(self.sections, LINE_WIDTH * ribbon.unit)
+        bands = _bands(self.sections, ribbon.widened(LINE_WIDTH))
         offsets = _with_patch_sides(ribbon, self.cuts, bands)
         step, column = np.nonzero((np.diff(offsets) > SHORTEST).any(axis=1))
         ends = step[:, None] + ALONG
@@ -66,9 +70,29 @@ class Cells:
         return surface, patched
 
 
-def _cuts(ribbon: DrawnTrack, stride: int) -> Floats:
-    """The distances of the cross-sections: even steps, the ends of patches, and their lips."""
-    even = ribbon.distances[::stride]
+def _needed(ribbon: DrawnTrack, tolerance: float) -> NDArray[np.bool_]:
+    """Which of the ribbon's steps must be cut at. Kerbs and patches keep all of theirs."""
+    whole, needed = ribbon.whole, np.arange(len(ribbon.distances)) % STRIPE_STEPS == 0
+    edges = whole.points(np.hstack([whole.walls, whole.edges]))
+    is_plain = (whole.kerbs == whole.edges).all(axis=1)
+    is_plain[1:] &= (whole.surfaces[1:] == whole.surfaces[:-1]).all(axis=1)
+    for start, end in ribbon.patch_ends():
+        length = ribbon.track.length
+        is_plain &= (ribbon.distances - start + ribbon.step) % length > (
+            end - start
+        ) % length + 2 * ribbon.step
+    for half in (1, STRIPE_STEPS // 2):
+        at = np.arange(half, len(needed), 2 * half)
+        stray = np.abs(edges[at - half] + edges[at + half] - 2 * edges[at]).max(axis=(1, 2)) / 2
+        beside = needed[at - half // 2] | needed[at + half // 2]
+        needed[at] = (
+            beside | (stray > tolerance) | ~(is_plain[at - half] & is_plain[at] & is_plain[at + half])
+        )
+    return np.asarray(needed)
+
+
+def _cuts(ribbon: DrawnTrack, even: Floats) -> Floats:
+    """The distances of the cross-sections: the `even` ones, the ends of patches, and their lips."""
     extra = (ribbon.patch_ends().reshape(-1, 1) + np.array([-LIP, 0, LIP]) * ribbon.unit).ravel()
     cuts = np.unique(np.concatenate([even, np.clip(extra, even[0], even[-1])]))
     return np.asarray(cuts[np.diff(cuts, prepend=-np.inf) > SHORTEST / 10])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.faces import UP, Faces, Mesh, chunked, joined, lit, quilt, tinted
+from slipangle.envs.render.raster.faces import UP, Faces, Label, Mesh, chunked, joined, lit, quilt, tinted
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.pose import Posed
 from slipangle.envs.render.world.sections import DrawnTrack
@@ -29,6 +29,10 @@ def is_indoors(track: Track) -> bool:
     return bool(len(barrier_ends(track)) or (is_bare and is_walled and is_model))
 
 
+def is_bare_floor(track: Track) -> bool:
+    return is_indoors(track) and not track.patches
+
+
 class Hall:
     """In place of the `Scenery`."""
 
@@ -36,12 +40,12 @@ class Hall:
 
     def __init__(self, ribbon: DrawnTrack) -> None:
         ducts = joined(*(_duct(line, ribbon) for line in _barrier_lines(ribbon)))
-        self._ducts = _in_chunks(ducts, PIECES_PER_CHUNK * (len(DUCT) - 1))
-        self._walls = _in_chunks(_walls(_floor_points(ribbon), ribbon.unit), TILES_PER_CHUNK)
+        self.ducts = _in_chunks(ducts, PIECES_PER_CHUNK * (len(DUCT) - 1))
+        self.walls = _in_chunks(_walls(_floor_points(ribbon), ribbon.unit), TILES_PER_CHUNK)
 
     def add_to(self, stage: Stage) -> None:
-        stage.add_mesh(self._walls, HALL_BIAS)
-        stage.add_mesh(self._ducts)
+        stage.add_mesh(self.walls, HALL_BIAS)
+        stage.add_mesh(self.ducts)
 
 
 class Floor:
@@ -50,14 +54,16 @@ class Floor:
     def __init__(self, ribbon: DrawnTrack) -> None:
         tiles = quilt(_floor_points(ribbon))
         shade = 1 + TILE_CONTRAST * (np.indices(tiles.shape[:2]).sum(axis=0) % 2 - 0.5)
-        self._tiles = _in_chunks(lit(tiles, shade[..., None] * palette.HALL_FLOOR), TILES_PER_CHUNK)
+        self.tiles = _in_chunks(
+            lit(tiles, shade[..., None] * palette.HALL_FLOOR, Label.ROAD), TILES_PER_CHUNK
+        )
 
     def add_to(self, stage: Stage, scene: Scene, lines: Mesh) -> None:
-        stage.add_mesh(self._tiles)
+        stage.add_mesh(self.tiles)
         stage.add_mesh(lines, ON_GROUND)
 
     def add_shadow(self, stage: Stage, shaft: Floats, colour: int) -> None:
-        stage.add_shadow(self._tiles, np.array([ON_GROUND]), shaft, colour)
+        stage.add_shadow(self.tiles, np.array([ON_GROUND]), shaft, colour)
 
     def bias_at(self, car: Posed) -> float:
         return 1.0
@@ -88,10 +94,10 @@ def _duct(line: Complexes, ribbon: DrawnTrack) -> Faces:
     is_loop = abs(line[-1] - line[0]) < 1e-3 * unit
     padded = np.r_[line[-2 if is_loop else 0], line, line[1 if is_loop else -1]]
     behind = -1j * np.exp(1j * np.angle(padded[2:] - padded[:-2]))
-    plan = line[:, None] + behind[:, None] * unit * DUCT[:, 0]
+    plan = line[:, None] + behind[:, None] * ribbon.widened(1.0) * DUCT[:, 0]
     points = np.stack(np.broadcast_arrays(plan.real, plan.imag, unit * DUCT[:, 1]), axis=-1) + level
     stripe = (abs(np.diff(line)).cumsum() // (DUCT_LENGTH * unit) % 2).astype(np.intp)
-    return lit(quilt(points)[:, :, ::-1], np.array(palette.DUCTS)[stripe, None])
+    return lit(quilt(points)[:, :, ::-1], np.array(palette.DUCTS)[stripe, None], Label.WALL)
 
 
 def _floor_points(ribbon: DrawnTrack) -> Floats:

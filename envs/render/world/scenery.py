@@ -1,18 +1,23 @@
 """What surrounds a track: fields, trees and mountains. Lengths are in the ribbon's units."""
 
+import functools
+
 import numpy as np
 from numpy.random import Generator
 from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.faces import (
     UP,
     Faces,
+    Label,
     Mesh,
     chunked,
     circle,
     joined,
+    labelled,
     light_on,
     lit,
     normals,
@@ -81,8 +86,8 @@ MOUNTAINS = _mountains()
 
 def _level_and_gap(places: Floats, road: Floats, unit: float) -> Floats:
     """The height of the road near each place, and the distance to it."""
-    gaps = np.linalg.norm(places[:, None] - road[:, :2], axis=-1)
-    weights = (gaps + FIELD_SIZE * unit / 4) ** -4.0
+    gaps = cdist(places, road[:, :2])
+    weights = 1 / np.square(np.square(gaps + FIELD_SIZE * unit / 4))
     return np.array([weights @ road[:, 2] / weights.sum(axis=-1), gaps.min(axis=-1)])
 
 
@@ -95,18 +100,18 @@ class Scenery:
         grid = self._land_points(random)
         fields = quilt(grid)[:, :, TRIANGLES].reshape(-1, 4, 3)
         colours = palette.FIELD * (1 + FIELD_CONTRAST * random.uniform(-1, 1, (len(fields), 1)))
-        self._land = chunked(lit(fields, colours), np.arange(len(fields)) // FIELDS_PER_CHUNK)
+        self.land = chunked(lit(fields, colours), np.arange(len(fields)) // FIELDS_PER_CHUNK)
         spots = self._tree_spots(random)
         heights = RegularGridInterpolator((grid[:, 0, 0], grid[0, :, 1]), grid[..., 2])(spots)
-        self._trees = Trees(np.column_stack([spots, heights]), ribbon.unit, random)
+        self.trees = Trees(np.column_stack([spots, heights]), ribbon.unit, random)
 
     def add_to(self, stage: Stage) -> None:
         camera = stage.camera
         if camera.horizon > 0:
             corners = camera.eye + MOUNTAINS.corners * (CLEAR_SHARE * camera.sight)
             stage.add(Faces(corners, MOUNTAINS.colours), MOUNTAIN_BIAS)
-        stage.add_mesh(self._land, LAND_BIAS)
-        self._trees.add_to(stage)
+        stage.add_mesh(self.land, LAND_BIAS)
+        self.trees.add_to(stage)
 
     def _land_points(self, random: Generator) -> Floats:
         ribbon, whole = self._ribbon, self._ribbon.whole
@@ -145,25 +150,28 @@ class Trees:
         kinds = random.random(count)
         self._kinds = (kinds >= 0.5).astype(np.int64)
         leaves = np.where(kinds[:, None] < AUTUMN_SHARE, palette.AUTUMN, palette.BROADLEAF)
-        leaves = np.where(kinds[:, None] < 0.5, leaves, palette.CONIFER) * random.uniform(
-            0.88, 1.12, (count, 1)
-        )
-        trunks = lit(self._feet + self._heights * turned(TRUNK, 3), palette.TRUNK)
-        self._fine = self._mesh(self._crowns(CROWNS, 6, leaves), trunks)
-        self._coarse = self._mesh(self._crowns(FAR_CROWNS, 4, leaves))._replace(boxes=self._fine.boxes)
-        self._shadows = self._mesh(
-            tinted(self._feet + self._heights * TREE_SHADOW, palette.SHADOW, SHADOW_OPACITY)
-        )
+        leaves = np.where(kinds[:, None] < 0.5, leaves, palette.CONIFER)
+        self._leaves = leaves * random.uniform(0.88, 1.12, (count, 1))
+        self.simple = self._crowns(FAR_CROWNS, 4)
 
     def add_to(self, stage: Stage) -> None:
-        stage.add_mesh(self._shadows, 1.5 * LAND_BIAS, (0.0, self._far))
-        stage.add_mesh(self._fine, 1.0, (0.0, self._far))
-        stage.add_mesh(self._coarse, 1.0, (self._far, np.inf))
+        shadows, fine, coarse = self._meshes
+        stage.add_mesh(shadows, 1.5 * LAND_BIAS, (0.0, self._far))
+        stage.add_mesh(fine, 1.0, (0.0, self._far))
+        stage.add_mesh(coarse, 1.0, (self._far, np.inf))
 
-    def _crowns(self, outlines: tuple[Outline, Outline], sides: int, leaves: Floats) -> Faces:
+    @functools.cached_property
+    def _meshes(self) -> tuple[Mesh, Mesh, Mesh]:
+        trunks = lit(self._feet + self._heights * turned(TRUNK, 3), palette.TRUNK)
+        shadows = tinted(self._feet + self._heights * TREE_SHADOW, palette.SHADOW, SHADOW_OPACITY)
+        fine = self._mesh(self._crowns(CROWNS, 6), trunks)
+        return self._mesh(shadows), fine, self._mesh(self.simple)._replace(boxes=fine.boxes)
+
+    def _crowns(self, outlines: tuple[Outline, Outline], sides: int) -> Faces:
         shapes = np.array([turned(outline, sides) for outline in outlines])
-        colours = packed(light_on(normals(shapes))[self._kinds] ** LEAF_CONTRAST * leaves[:, None])
-        return Faces((self._feet + self._heights * shapes[self._kinds]).reshape(-1, 4, 3), colours.ravel())
+        colours = packed(light_on(normals(shapes))[self._kinds] ** LEAF_CONTRAST * self._leaves[:, None])
+        corners = (self._feet + self._heights * shapes[self._kinds]).reshape(-1, 4, 3)
+        return labelled(Faces(corners, colours.ravel()), Label.SCENERY)
 
     def _mesh(self, *parts: Faces) -> Mesh:
         """Each part has as many faces for one tree as for any other."""

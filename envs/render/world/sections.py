@@ -25,8 +25,11 @@ class Road(NamedTuple):
 
 
 class DrawnTrack(SectionedTrack):
-    def __init__(self, track: Track) -> None:
+    """`finest` is in m. Lines, walls and cones are widened to it, so that a coarse picture shows them."""
+
+    def __init__(self, track: Track, finest: float = 0.0) -> None:
         super().__init__(track)
+        self.finest = finest
         self.sight = SIGHT * self.unit
         self._spans = np.reshape(
             [(patch.start, patch.start + patch.length) for patch in track.patches], (-1, 2)
@@ -38,6 +41,10 @@ class DrawnTrack(SectionedTrack):
         self.whole = self.sections(self.distances)
         walls = self.whole.points(self.whole.walls).reshape(-1, 3)
         self.bounds = walls.min(axis=0), walls.max(axis=0)
+
+    def widened(self, width: float) -> float:
+        """m, from a width in the ribbon's units."""
+        return max(width * self.unit, self.finest)
 
     def road_at(self, scene: Scene) -> Road:
         """The road under a car, without its patches."""

@@ -6,18 +6,28 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from slipangle.envs.render.raster import palette
-from slipangle.envs.render.raster.faces import UP, Faces, Indices, Mesh, chunked, joined, lit, quilt, tinted
+from slipangle.envs.render.raster.faces import (
+    UP,
+    Faces,
+    Indices,
+    Label,
+    Mesh,
+    chunked,
+    joined,
+    lit,
+    quilt,
+    tinted,
+)
 from slipangle.envs.render.scene import Scene
-from slipangle.envs.render.world.cells import LINE_BANDS, LIP, SHORTEST, Cells
+from slipangle.envs.render.world.cells import LINE_BANDS, LIP, SHORTEST, STRIPE_STEPS, Cells
 from slipangle.envs.render.world.pose import Posed, position
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.envs.render.world.stage import ON_GROUND, Stage
-from slipangle.physics.tracks.surfaces import GRASS, KERB
+from slipangle.physics.tracks.surfaces import GRASS, KERB, SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats
 
 # Lengths are in the ribbon's units, and stripes in its steps.
 WALL_HEIGHT, WALL_WIDTH, WALL_FOOTING = 0.9, 0.4, 1.0
-WALL_STRIPE, GROUND_STRIPE = 4, 4
 CHEQUER, CHEQUER_ROWS, MOST_CHEQUERS = 0.75, 3, 200
 CHUNK_STEPS, COARSE_STEPS, COARSE_FROM = 8, 4, 55.0
 """So far from the camera, the track is drawn in these longer steps."""
@@ -27,7 +37,7 @@ LEAST_RELIEF = 20.0
 """A smaller range of heights does not use the whole range of shades."""
 HEIGHT_SHADE, RAMP_SHADE = 0.14, 0.07
 """The lightening from the track's lowest point to its highest, and per unit of a ramp's height."""
-ROAD_CONTRAST, GRASS_CONTRAST, RAMP_CONTRAST = 0.03, 0.07, 0.12
+ROAD_CONTRAST, GRASS_CONTRAST, RAMP_CONTRAST = 0.06, 0.08, 0.12
 DROP = 0.6
 """Ground that falls away more steeply than this gets a lip."""
 
@@ -38,6 +48,7 @@ GRID_LINES, GRID_SPACING, GRID_WIDTH, GRID_OPACITY = 12, 2.5, 0.03, 0.3
 BEHIND_RIVAL = 0.6
 """The bias of a chunk that shares its ground with one nearer the car, as at a crossing."""
 SURFACES = np.array([palette.SURFACE[code] for code in sorted(palette.SURFACE)], np.float64)
+LABELS = np.array([Label.ROAD if name == "asphalt" else Label[name.upper()] for name in SURFACE_NAMES])
 
 Placed = tuple[Faces, Floats]
 """Faces, and each one's distance along the track."""
@@ -49,8 +60,7 @@ class TrackMesh:
         self._fine = _mesh(Cells(ribbon, 1))
         # With the same boxes, every chunk is in just one of the two.
         self._coarse = _mesh(Cells(ribbon, COARSE_STEPS))._replace(boxes=self._fine.boxes)
-        middles = ribbon.distances[CHUNK_STEPS // 2 :: CHUNK_STEPS]
-        rivals = _rivals(ribbon, middles)
+        middles, rivals = rivalry(ribbon)
         self._rivalled = np.flatnonzero(rivals != middles)
         self._rivalry = np.array([middles, rivals])[:, self._rivalled]
         self._biases = np.ones(len(middles))
@@ -63,7 +73,7 @@ class TrackMesh:
         stage.add_mesh(self._fine, self._biases, (0.0, near))
         stage.add_mesh(self._coarse, self._biases, (near, BEYOND_SIGHT * stage.camera.sight))
         stage.add_mesh(lines, ON_GROUND)
-        if self._ribbon.track.width_left[0] > OPEN_GROUND:
+        if is_pad(self._ribbon):
             stage.add(_grid(self._ribbon, scene), ON_GROUND)
 
     def add_shadow(self, stage: Stage, shaft: Floats, colour: int) -> None:
@@ -85,33 +95,50 @@ class TrackMesh:
         return BEHIND_RIVAL if is_above or (away < room).any() else 1.0
 
 
-def _mesh(cells: Cells) -> Mesh:
-    ground = (lit(cells.corners, _ground_colours(cells)), cells.distance)
+def is_pad(ribbon: DrawnTrack) -> bool:
+    return bool(ribbon.track.width_left[0] > OPEN_GROUND)
+
+
+def ribbon_faces(cells: Cells) -> Placed:
+    ground = (lit(cells.corners, *_ground_looks(cells)), cells.distance)
     faces, distances = zip(ground, *_drops(cells), *_walls(cells), strict=True)
-    starts = cells.ribbon.distances[CHUNK_STEPS:-1:CHUNK_STEPS]
-    return chunked(joined(*faces), starts.searchsorted(np.concatenate(distances)))
+    return joined(*faces), np.concatenate(distances)
+
+
+def chunk_at(ribbon: DrawnTrack, distances: Floats) -> Indices:
+    return ribbon.distances[CHUNK_STEPS:-1:CHUNK_STEPS].searchsorted(distances)
+
+
+def _mesh(cells: Cells) -> Mesh:
+    faces, distances = ribbon_faces(cells)
+    return chunked(faces, chunk_at(cells.ribbon, distances))
 
 
 def _stripe(ribbon: DrawnTrack, distances: Floats, steps: int) -> Indices:
     return (distances // (steps * ribbon.step) % 2).astype(np.int64)
 
 
-def _ground_colours(cells: Cells) -> Floats:
+def _ground_looks(cells: Cells) -> tuple[Floats, Indices]:
+    """The colour and the label of each cell."""
     ribbon, relief = cells.ribbon, cells.relief.mean(axis=1)
-    fine, broad = (_stripe(ribbon, cells.distance, steps) for steps in (cells.stride, GROUND_STRIPE))
+    fine, broad = (_stripe(ribbon, cells.distance, steps) for steps in (cells.stride, STRIPE_STEPS))
     ramp = (relief > 0) & ~cells.patched & (cells.surface != KERB) & (cells.surface != GRASS)
     shade = np.where(cells.surface == GRASS, GRASS_CONTRAST, ROAD_CONTRAST) * (broad - 0.5)
     shade[ramp] = RAMP_CONTRAST * (fine[ramp] - 0.5)
     colours = np.where(ramp[:, None], palette.RAMP, SURFACES[cells.surface])
-    paint = (np.isin(cells.band, LINE_BANDS) & ~cells.patched) | ((cells.surface == KERB) & (fine == 1))
+    line, pit = np.isin(cells.band, LINE_BANDS) & ~cells.patched, (relief < 0) & ~cells.patched
+    paint = line | ((cells.surface == KERB) & (fine == 1))
     colours[paint], shade[paint] = palette.PAINT, 0
-    colours[(relief < 0) & ~cells.patched] = palette.PIT
+    colours[pit] = palette.PIT
     beyond = [ribbon.relief(cells.distance + way * LIP * ribbon.unit, cells.offset) for way in (-1, 1)]
     colours[relief - np.min(beyond, axis=0) > DROP * LIP * ribbon.unit] = palette.RAMP_SIDE
     low, high = ribbon.track.z.min(), ribbon.track.z.max()
     level = (cells.base[:, 0, 2] - (low + high) / 2) / max(high - low, LEAST_RELIEF * ribbon.unit)
     shade += HEIGHT_SHADE * level + RAMP_SHADE * np.clip(relief / ribbon.unit, -3, 3)
-    return np.asarray(colours * (1 + shade[:, None]))
+    labels = np.select(
+        [relief < 0, relief > 0, line], [Label.GAP, Label.RAMP, Label.LINE], LABELS[cells.surface]
+    )
+    return colours * (1 + shade[:, None]), labels
 
 
 def _upright(feet: Floats, lower: Floats, upper: Floats) -> Floats:
@@ -124,11 +151,14 @@ def _drops(cells: Cells) -> Iterator[Placed]:
     """The upright sides of steps, ramps and gaps: painted above the road's level, and earth below it."""
     lengthwise, sideways = cells.relief_near(SHORTEST, -SHORTEST), cells.relief_near(-SHORTEST, SHORTEST)
     for edge, outside in (([0, 1], sideways), ([1, 2], lengthwise), ([2, 3], sideways), ([3, 0], lengthwise)):
-        for limit, colour in ((np.maximum, palette.RAMP_SIDE), (np.minimum, palette.EARTH)):
+        for limit, colour, label in (
+            (np.maximum, palette.RAMP_SIDE, Label.RAMP),
+            (np.minimum, palette.EARTH, Label.GAP),
+        ):
             lower, upper = limit(outside[:, edge], 0), limit(cells.relief[:, edge], 0)
             shown = (upper - lower > 10 * SHORTEST).any(axis=1)
             corners = _upright(cells.base[shown][:, edge], lower[shown], upper[shown])
-            yield lit(corners, colour), cells.distance[shown]
+            yield lit(corners, colour, label), cells.distance[shown]
 
 
 def _walls(cells: Cells) -> Iterator[Placed]:
@@ -136,9 +166,9 @@ def _walls(cells: Cells) -> Iterator[Placed]:
     ribbon, sections = cells.ribbon, cells.sections
     ends: Indices = np.add.outer(np.arange(len(cells.cuts) - 1), np.arange(2))
     distances = cells.cuts[ends].mean(axis=1)
-    colours = np.array([palette.WALL, palette.WALL_STRIPE])[_stripe(ribbon, distances, WALL_STRIPE)]
+    colours = np.array([palette.WALL, palette.WALL_STRIPE])[_stripe(ribbon, distances, STRIPE_STEPS)]
     for side, outwards in enumerate((-1, 1)):
-        offsets = sections.walls[:, side, None] + [0, outwards * WALL_WIDTH * ribbon.unit]
+        offsets = sections.walls[:, side, None] + [0, outwards * ribbon.widened(WALL_WIDTH)]
         order = slice(None, None, outwards)
         inner, outer = sections.points(offsets)[ends[:, order]].transpose(2, 0, 1, 3)
         relief = ribbon.relief(cells.cuts[ends] + [SHORTEST, -SHORTEST], offsets[ends, 0])[:, order]
@@ -147,10 +177,10 @@ def _walls(cells: Cells) -> Iterator[Placed]:
         cap = np.concatenate([inner + top[..., None] * UP, (outer + top[..., None] * UP)[:, ::-1]], axis=1)
         back = _upright(outer, floor - WALL_FOOTING * ribbon.unit, top)[:, ::-1]
         for corners in (_upright(inner, 0 * foot, top), cap, back):
-            yield lit(corners, colours), distances
+            yield lit(corners, colours, Label.WALL), distances
         yield from _cut_ends(cap, outwards, ribbon.unit, colours, distances)
         sunk = (floor < 0).any(axis=1)
-        yield lit(_upright(inner, floor, 0 * floor)[sunk], palette.EARTH), distances[sunk]
+        yield lit(_upright(inner, floor, 0 * floor)[sunk], palette.EARTH, Label.GAP), distances[sunk]
 
 
 def _cut_ends(
@@ -162,10 +192,8 @@ def _cut_ends(
         drop = lines[:, :1, 2] - np.roll(caps[:, opposite, 2], way)[:, None]
         cut = drop[:, 0] > unit / 10
         cut[0 if way > 0 else -1] = False
-        yield (
-            lit(_upright(lines[cut], -drop[cut].repeat(2, 1), np.zeros((cut.sum(), 2))), colours[cut]),
-            distances[cut],
-        )
+        corners = _upright(lines[cut], -drop[cut].repeat(2, 1), np.zeros((cut.sum(), 2)))
+        yield lit(corners, colours[cut], Label.WALL), distances[cut]
 
 
 def start_lines(ribbon: DrawnTrack, line: float) -> Mesh:
@@ -177,12 +205,13 @@ def start_lines(ribbon: DrawnTrack, line: float) -> Mesh:
 def _chequers(ribbon: DrawnTrack, distance: float) -> Faces:
     """A start or finish line."""
     right, left = ribbon.sections(np.array([distance])).edges[0]
-    side = CHEQUER * ribbon.unit
+    side = ribbon.widened(CHEQUER)
     right, left = np.clip([right, left], -MOST_CHEQUERS * side / 2, MOST_CHEQUERS * side / 2)
     offsets = np.linspace(right, left, max(round((left - right) / side), 1) + 1)
     distances = distance + side * (np.arange(CHEQUER_ROWS + 1) - CHEQUER_ROWS / 2)
     squares = quilt(ribbon.sections(distances).points(offsets))
-    return lit(squares, np.array([palette.PAINT, palette.RUBBER])[np.indices(squares.shape[:2]).sum(0) % 2])
+    colours = np.array([palette.PAINT, palette.RUBBER])[np.indices(squares.shape[:2]).sum(0) % 2]
+    return lit(squares, colours, Label.LINE)
 
 
 def _grid(ribbon: DrawnTrack, scene: Scene) -> Faces:
@@ -201,8 +230,9 @@ def _grid(ribbon: DrawnTrack, scene: Scene) -> Faces:
     return tinted(np.array([across, along]), palette.PAINT, fading)
 
 
-def _rivals(ribbon: DrawnTrack, distances: Floats) -> Floats:
-    """For the chunk at each distance, that of another part of the track on the same ground, or its own."""
+def rivalry(ribbon: DrawnTrack) -> tuple[Floats, Floats]:
+    """The distance of each chunk; and that of another part of the track on the same ground, or its own."""
+    distances = ribbon.distances[CHUNK_STEPS // 2 :: CHUNK_STEPS]
     sections = ribbon.sections(distances)
     reach = np.minimum(np.abs(sections.walls).max(axis=1), OPEN_GROUND) + CHUNK_STEPS * ribbon.step / 2
     places = sections.centre[:, :2]
@@ -211,4 +241,4 @@ def _rivals(ribbon: DrawnTrack, distances: Floats) -> Floats:
     clash = (gap < both) & (np.abs(ribbon.apart(distances[one], distances[other])) > 2 * both)
     rivals = distances.copy()
     rivals[one[clash]], rivals[other[clash]] = distances[other[clash]], distances[one[clash]]
-    return rivals
+    return distances, rivals

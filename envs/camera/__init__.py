@@ -1,0 +1,1 @@
+"""Paints what a camera sees. It is loaded only for an env that has one."""

@@ -1,0 +1,169 @@
+"""One picture for each row of shots. The lanes hold faces or pixels here, so rows cannot touch each other."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.envs.camera.backdrop import paint_backdrop, paint_dashboard
+from slipangle.envs.camera.developing import add_sample, develop
+from slipangle.envs.camera.filling import Palette, Sheet, paint_mesh, strip_at
+from slipangle.envs.camera.looks import Haze, draw_look, varied
+from slipangle.envs.camera.projecting import Lens, aim, aim_within, into
+from slipangle.envs.camera.shots import FIGURE_WIDTH, HIDDEN, SHOT_WIDTH, Figure, Shot
+from slipangle.envs.camera.words import COLOUR_BITS, DEPTH, DEPTH_BITS, LABELS, colour_in, six_bits
+from slipangle.envs.render.raster.painting import SAMPLE_X, SAMPLE_Y
+from slipangle.physics.simd import (
+    SLOT_BYTES,
+    WIDTH,
+    Ints,
+    Lanes,
+    Mask,
+    Matrix,
+    Vec3,
+    any_car,
+    formula,
+    inlined,
+    ints,
+    kernel,
+    lanes,
+    routine,
+    scratch,
+    spread,
+)
+from slipangle.physics.simd.addresses import shared_at
+
+FILM = np.dtype(
+    [(name, np.int64) for name in ("width", "height", "rows", "mode", "first_figure", "variants")]
+    + [(name, np.float32) for name in ("colours", "light", "clear")]
+    + [("numbers", np.int32, WIDTH), ("has_planes", np.bool_), ("is_smooth", np.bool_)],
+    align=True,
+)
+"""A camera's settings. `rows` are those above the dashboard, and `clear` is the share of the reach at which
+haze begins. `numbers` counts the lanes."""
+FINE_FROM = 14.0
+"""Pixels of a car's length, from which it is drawn in full."""
+HAZE_SHADE = 1
+
+
+class Meshes(NamedTuple):
+    """The arrays of an `Atlas`."""
+
+    tracks: NDArray[Any]
+    skies: NDArray[np.int32]
+    cars: NDArray[Any]
+
+
+_new_palette, _new_lens, _new_inner_lens = scratch(Palette), scratch(Lens), scratch(Lens)
+
+
+def pitch_for(width: int) -> int:
+    return -(-width // WIDTH) * SLOT_BYTES
+
+
+@formula
+def _shot_at(address: int) -> Shot:
+    return shared_at(address, Shot)
+
+
+@formula
+def _figure_at(address: int) -> Figure:
+    return shared_at(address, Figure)
+
+
+@formula
+def _is_large(figure: Figure, shot: Shot, width: int) -> Mask:
+    depth = into(shot.camera, figure.body.origin - shot.camera.origin).z
+    return figure.length * shot.focal * lanes(width) > FINE_FROM * depth
+
+
+@formula
+def _set_air(palette: Palette, shot: Shot, clear: Lanes) -> None:
+    palette.haze = Haze(clear * shot.reach, 1.0 / ((1.0 - clear) * shot.reach))
+    palette.distance, palette.lap = shot.distance, shot.lap
+
+
+@formula
+def _keep_air(palette: Palette, sky: Any, lane: int) -> None:
+    palette.air = spread(sky, lane)
+
+
+@formula
+def _sky_colours(paints: Ints, palette: Palette) -> Any:
+    return varied(paints, palette.look, Vec3(0.0, 0.0, 1.0))
+
+
+@inlined
+def _mix_paints(sheet: Sheet, palette: Palette, film: Any, shot: Shot, paints: Ints) -> Ints:
+    """Returns the words of the backdrop's `paints`."""
+    _set_air(palette, shot, lanes(film.clear))
+    if sheet.mode == DEPTH:
+        return ints(0)
+    if sheet.mode == LABELS:
+        return paints >> 24
+    if sheet.is_varied:
+        draw_look(palette.look, shot.luck, ints(palette.columns), film.colours, film.light)
+        sky = _sky_colours(paints, palette)
+    else:
+        sky = colour_in(paints)
+    _keep_air(palette, sky, HAZE_SHADE)
+    return six_bits(sky)
+
+
+@routine
+def _paint_cars(
+    sheet: Sheet, palette: Palette, lens: Lens, film: Any, row: Matrix, cars: NDArray[Any]
+) -> None:
+    shot, inner = _shot_at(row.ctypes.data), _new_inner_lens()
+    for number in range(film.first_figure, cars.shape[1]):
+        first = SHOT_WIDTH + number * FIGURE_WIDTH
+        if row[first] != HIDDEN:
+            figure = _figure_at(row.ctypes.data + 4 * first)
+            aim_within(inner, lens, figure.body)
+            is_fine = any_car(_is_large(figure, shot, film.width))
+            model = int(row[first]) // film.variants % len(cars)
+            paint_mesh(sheet, palette, inner, cars[model, number, int(is_fine)])
+
+
+@routine
+def _paint(sheet: Sheet, palette: Palette, film: Any, row: Matrix, meshes: Meshes, sample: Any) -> None:
+    shot, lens, track = _shot_at(row.ctypes.data), _new_lens(), int(row[0])
+    aim(lens, shot, (film.width, film.height), film.rows, sample)
+    sky = _mix_paints(sheet, palette, film, shot, strip_at(meshes.skies[track].ctypes.data).words)
+    paint_backdrop(sheet, palette, lens, sky, film.rows)
+    paint_mesh(sheet, palette, lens, meshes.tracks[track])
+    _paint_cars(sheet, palette, lens, film, row, meshes.cars)
+    if film.rows < film.height:
+        paint_dashboard(sheet, palette, film, shot.dials)
+
+
+@kernel
+def take_pictures(
+    films: NDArray[Any],
+    room: NDArray[np.uint8],
+    meshes: Meshes,
+    shots: Matrix,
+    rows: NDArray[np.intp],
+    pictures: NDArray[np.uint8],
+    start: int,
+    stop: int,
+) -> None:
+    """Of `rows[start:stop]`. `pictures` holds the bytes of each, and `room` two sheets and a spare slot."""
+    film, palette, address = (
+        films[0],
+        _new_palette(),
+        int(np.int64(room.ctypes.data + SLOT_BYTES - 1)) & -SLOT_BYTES,
+    )
+    pitch, is_varied = -(-film.width // WIDTH) * SLOT_BYTES, film.colours + film.light > 0.0
+    sheet = Sheet(address, pitch, film.mode, is_varied)
+    sums = Sheet(address + pitch * film.height, pitch, film.mode, is_varied)
+    palette.columns = lanes(strip_at(film.numbers.ctypes.data).words)
+    palette.high_bits = ints(-1 << (DEPTH_BITS if film.mode == DEPTH else COLOUR_BITS))
+    for row in rows[start:stop]:
+        for sample in range(len(SAMPLE_X) if film.is_smooth else 1):
+            place = (SAMPLE_X[sample], SAMPLE_Y[sample]) if film.is_smooth else (0.5, 0.5)
+            _paint(sheet, palette, film, shots[row], meshes, place)
+            if film.is_smooth:
+                add_sample(sheet, sums.address, film.height, sample == 0)
+        reach = _shot_at(shots[row].ctypes.data).reach
+        develop(sums if film.is_smooth else sheet, film, pictures[row].ctypes.data, reach)

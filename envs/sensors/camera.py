@@ -1,0 +1,121 @@
+"""A camera. Its formula reads where it is and which cars are about; `envs/camera/` paints that."""
+
+import math
+import zlib
+from typing import Any
+
+from slipangle.envs.camera.settings import CameraSettings
+from slipangle.envs.camera.shots import HIDDEN, Dials, Figure, Frame, Shot, flat
+from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.now import Now
+from slipangle.envs.core.rig import Rig
+from slipangle.envs.core.sensor import Finisher, Sensor, register_sensor
+from slipangle.physics.fleet import Fleet
+from slipangle.physics.parts.curves import look_up
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.races.grid import race_of
+from slipangle.physics.simd import (
+    Block,
+    Code,
+    Lanes,
+    Row,
+    Vec3,
+    dot,
+    fraction,
+    ints,
+    lanes,
+    pick,
+    side_key,
+    sin_cos,
+    sqrt,
+    threefry,
+    unit,
+    where,
+)
+
+BRANCH = zlib.crc32(b"camera") >> 2
+"""Of each car's random stream."""
+FULL_SPEED, FULL_YAW_RATE = 44.0, 2.4
+"""Of the dashboard's bars: m/s and rad/s for a wheelbase of 1 m. They scale as in a model test."""
+ENDLESS = 1e9
+
+
+@register_sensor
+class Camera(CameraSettings, Sensor):  # type: ignore[override, misc]
+    name = "camera"
+    key = "image"
+    is_implied = True
+
+    def code(self, rig: Rig) -> Code:
+        return rig.code(_read, (Block, Row[Lanes]), self)
+
+    def finisher(self, fleet: Fleet) -> Finisher:
+        from slipangle.envs.camera.darkroom import Darkroom
+
+        return Darkroom(self, fleet)
+
+
+def _read(
+    rig: Rig, camera: Camera, car: CarState, world: World, episode: Episode, _: Block, columns: Row[Lanes]
+) -> None:
+    now, key = rig.now(car, world, episode), side_key(episode.stream, BRANCH)
+    luck, *draws = (bits for n in range(4) for bits in threefry(key, (ints(n), ints(0))))
+    zoom, *shakes = (2.0 * fraction(bits) - 1.0 for bits in draws)
+    body = Frame(car.anchor + car.position, car.ahead, car.left, car.up)
+    own = Figure(lanes(car.spec.first_variant), 2.0 * car.spec.body.half.x, body)
+    shot = Shot(
+        lanes(car.ground.course.index),
+        now.distance,
+        where(car.ground.course.closed, now.track_length, ENDLESS),
+        _mounted(camera, now, body, shakes),
+        camera.focal * (1.0 + camera.randomize.field_of_view * zoom),
+        lanes(camera.reach_for(own.length)),
+        lanes(luck >> 8),
+        _dials(now),
+    )
+    columns.put(0, flat([shot, own, *(_rival(now, own, others) for others in now.rivals)]))
+
+
+def _along(frame: Frame, vector: Vec3) -> Vec3:
+    return frame.x * vector.x + frame.y * vector.y + frame.z * vector.z
+
+
+def _level(body: Frame) -> Frame:
+    """It keeps its heading through a flip or a roll."""
+    heading = unit(Vec3(body.x.x + body.y.y + 1e-6, body.x.y - body.y.x, 0.0))
+    return Frame(body.origin, heading, Vec3(-heading.y, heading.x, 0.0), Vec3(0.0, 0.0, 1.0))
+
+
+def _turned(one: Vec3, other: Vec3, degrees: Lanes) -> tuple[Vec3, Vec3]:
+    """The first toward the second."""
+    sine, cosine = sin_cos(degrees * (math.pi / 180))
+    return one * cosine + other * sine, other * cosine - one * sine
+
+
+def _mounted(camera: Camera, now: Now, body: Frame, shakes: list[Any]) -> Frame:
+    spec, frame = now.car.spec, body if camera.view == "onboard" else _level(body)
+    length = 2.0 * spec.body.half.x
+    if camera.position is None:
+        place = Vec3(*camera.usual_position(length)) + spec.body.centre + Vec3(0.0, 0.0, spec.body.half.z)
+    else:
+        axle = Vec3(now.wheels[-1].spec.droop.x, 0.0, -spec.ride_height)
+        place = Vec3(*camera.position) + axle * float(camera.origin == "rear_axle")
+    place += Vec3(*shakes[:3]) * (length * camera.randomize.position)
+    roll, pitch, yaw = (Vec3(*camera.angles) + Vec3(*shakes[3:]) * camera.randomize.angle).axes
+    ahead, left = _turned(frame.x, frame.y, yaw)
+    up, ahead = _turned(frame.z, ahead, pitch)
+    left, up = _turned(left, up, roll)
+    return Frame(frame.origin + _along(frame, place), -left, -up, ahead)
+
+
+def _dials(now: Now) -> Dials:
+    car, scale = now.car, sqrt(now.wheelbase)
+    steering = car.steer_angle / look_up(now.world.curves, car.spec.lock, now.speed)
+    return Dials(now.speed / (FULL_SPEED * scale), -steering, dot(car.omega, car.up) * scale / -FULL_YAW_RATE)
+
+
+def _rival(now: Now, own: Figure, others: Any) -> Figure:
+    """A car that others pass through is hidden from them, as it is from their range finders."""
+    figure, track = pick(own, others), now.car.ground.course.index
+    is_hidden = pick(race_of(now.car, now.world).passes_through, others) | (pick(track, others) != track)
+    return figure._replace(model=where(is_hidden, HIDDEN, figure.model))
