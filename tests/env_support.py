@@ -15,6 +15,7 @@ TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 ENV_IDS = [name for name, spec in gym.registry.items() if spec.namespace == "slipangle"]
 RACING, GRAND_PRIX = "slipangle/Racing-v0", "slipangle/GrandPrix-v0"
+PIXELS = "slipangle/PixelRacing-v0"
 MODES = ["NextStep", "SameStep", "Disabled"]
 PERIOD, WHEELBASE, G = 0.05, 2.31, 9.81
 SHORT = {"num_tracks": 4, "start": "rolling", "stall_time": 1.0}
@@ -22,8 +23,19 @@ SHORT = {"num_tracks": 4, "start": "rolling", "stall_time": 1.0}
 
 
 def small(env_id):
-    """In a race so made, a row's episode ends as that of a car alone does."""
-    return {"num_tracks": 4} | ({"grid": 3, "max_wrecks": 1} if env_id == GRAND_PRIX else {})
+    """In a race so made, a row's episode ends as that of a car alone does. All take the same actions."""
+    own = {
+        GRAND_PRIX: {"grid": 3, "max_wrecks": 1},
+        PIXELS: {"actions": ("throttle", "brake", "steer", "jump"), "disabled_ends": (), "off_track": "end"},
+    }
+    return {"num_tracks": 4} | own.get(env_id, {})
+
+
+def in_a_row(env_id):
+    """For a test that needs each observation to be one row of floats."""
+    return (
+        {"camera": None, "sensors": ("motion", "position", "road", "drivetrain")} if env_id == PIXELS else {}
+    )
 
 
 def single(env_id=RACING, **settings):
@@ -124,10 +136,12 @@ def assert_same(actual, expected, where="result"):
 def rough_batch(num_envs, env_id=RACING, **settings):
     """Cars that hit walls, touch the ground and reset, each at its own time."""
     rough = {"start": "rolling", "crash_speed": 12.0, "stall_time": 2.0, "control_hz": 20}
-    if env_id in (RACING, GRAND_PRIX):
+    if env_id in (RACING, GRAND_PRIX, PIXELS):
         rough["off_track"] = "penalty"
-    sensors = (*vector(1, env_id).settings.sensors, "wheels")
-    return vector(num_envs, env_id, **rough | {"sensors": tuple(dict.fromkeys(sensors))} | settings)
+    sensors = (*vector(1, env_id, **in_a_row(env_id)).settings.sensors, "wheels")
+    return vector(
+        num_envs, env_id, **in_a_row(env_id) | rough | {"sensors": tuple(dict.fromkeys(sensors))} | settings
+    )
 
 
 def fingerprint(envs=None, steps=200):

@@ -5,12 +5,11 @@ A test that costs next to nothing takes all of `ENV_IDS` instead.
 
 import gymnasium as gym
 import pytest
-from env_support import ENV_IDS
+from env_support import ENV_IDS, PIXELS
 
-NEWEST = list(
-    {spec.name: spec.id for spec in sorted(map(gym.spec, ENV_IDS), key=lambda s: s.version)}.values()
-)
-"""The last version of each task."""
+_BY_VERSION = sorted(map(gym.spec, ENV_IDS), key=lambda spec: spec.version)
+NEWEST = list({spec.name: spec.id for spec in _BY_VERSION if spec.id != PIXELS}.values())
+"""The last version of each task. Pictures are slow to compare, so PixelRacing has quick tests of its own."""
 
 
 def case(*values, quick, **options):

@@ -23,17 +23,19 @@ class Behaviour:
     def __call__(self, observations: Any) -> NDArray[Any]:
         if self.policy is None:
             return self._uniform()
-        actions, count = self.policy(observations), self.batch.num_envs
+        actions, count, space = self.policy(observations), self.batch.num_envs, self.batch.action_space
         channels = self.batch.read_actions(actions, (count,))
         if self.batch.action_rows is not None:
             return np.where(self.random.random(count) < self.noise, self._uniform(), np.asarray(actions, int))
-        channels.clip(-1.0, 1.0, out=channels)
+        channels.clip(space.low, space.high, out=channels)
         if self.noise:
             channels += self.noise * self.random.standard_normal(channels.shape, np.float32)
-        return channels.clip(-1.0, 1.0)
+        return channels.clip(space.low, space.high)
 
     def _uniform(self) -> NDArray[Any]:
         batch = self.batch
         if batch.action_rows is not None:
             return self.random.integers(len(batch.action_rows), size=batch.num_envs)
-        return self.random.uniform(-1.0, 1.0, (batch.num_envs, len(batch.action_names))).astype(np.float32)
+        return self.random.uniform(
+            batch.action_space.low, 1.0, (batch.num_envs, len(batch.action_names))
+        ).astype(np.float32)

@@ -26,7 +26,7 @@ class Driver(abc.ABC):
         self._batch = batch = find_batch(env)
         self._is_single, names = isinstance(env, gymnasium.Env), set(batch.action_names)
         if not (
-            {"steer", "steer_angle"} & names
+            {"steer", "steer_right", "steer_angle"} & names
             and ({"pedal", "speed"} & names or {"throttle", "brake"} <= names)
         ):
             needs = "steer, and pedal or both throttle and brake (or steer_angle and speed in their place)"
@@ -42,6 +42,9 @@ class Driver(abc.ABC):
     def __call__(self, observations: Any) -> NDArray[np.float32]:
         state = self._read()
         channels = self._decide(state)
+        channels["steer_right"] = -channels["steer"]
+        for name in self._batch.settings.one_way:
+            channels[name] = np.maximum(channels[name], 0.0)
         for name, (low, high) in (self._batch.settings.action_ranges or {}).items():
             command = (
                 self._speed_for(state, channels) if name == "speed" else self._angle_for(state, channels)

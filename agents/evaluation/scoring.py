@@ -49,6 +49,7 @@ _ENDINGS = {
     "fall": "Fell",
     "off_track": "Left the road",
     "crash": "Crashed",
+    "out_of_field": "Left the field",
     "rollover": "Rolled over",
     "stall": "Stalled",
     "wrong_way": "Turned the wrong way",
@@ -203,7 +204,7 @@ class EpisodeSet:
     ) -> None:
         self._task, self._recipe, self._seed = task, recipe_for(task), seed
         self._laps = FLYING_LAPS if flying else 1
-        if flying and self._recipe.best_time is None:
+        if flying and self._recipe.goal_field != "laps":
             raise InputError(f"flying = True is for a task with laps, such as racing, and not for {task}")
         arguments = episode_arguments(task, episodes, seed, env_kwargs)
         arguments |= {"autoreset_mode": "SameStep", "max_episode_steps": -1}

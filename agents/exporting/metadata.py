@@ -24,6 +24,7 @@ _CHANNELS = {
     "throttle": "share of full throttle; below 0, in reverse",
     "brake": "share of full braking; below 0, none",
     "steer": "share of car.steering_lock at the present speed, positive left",
+    "steer_right": "share of car.steering_lock at the present speed, positive right",
     "pedal": "above 0, share of full throttle; below 0, of full braking",
     "speed": "to hold, over the ground; below 0, in reverse",
     "steer_angle": "of the road wheels, positive left",

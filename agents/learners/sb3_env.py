@@ -144,7 +144,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         return [(row_of(observations, row), self.reset_infos[row]) for row in rows]
 
     def _render_rows(self, rows: list[int]) -> list[Any]:
-        return self.display.frames(rows) if self.render_mode == "rgb_array" else [None] * len(rows)
+        return self.display.rendered(rows)
 
     def _race_of(self, row: int, size: int = 0) -> NDArray[np.intp]:
         """Its rows, or its cars if `size` is the grid."""

@@ -22,6 +22,7 @@ class Wiring(Block):
     handbrake: int
     roll: int
     shift: int
+    steer_right: int
 
 
 COMMANDS = ("speed", "steer_angle")
@@ -32,6 +33,8 @@ _ALTERNATIVES = (
     ("speed", ("throttle", "brake")),
     ("speed", ("pedal",)),
     ("steer_angle", ("steer",)),
+    ("steer_right", ("steer",)),
+    ("steer_right", ("steer_angle",)),
 )
 MAX_ACTIONS = UNUSED = 8
 """The most channels in use at once, and the column after them. Snapshots store that many, so it stays."""
@@ -90,7 +93,7 @@ def set_controls(car: CarState, action: Action, wiring: Wiring) -> None:
     columns, controls = action.columns, car.controls
     controls.throttle = columns[wiring.throttle] + maximum(columns[wiring.pedal], 0.0)
     controls.brake = maximum(columns[wiring.brake] - columns[wiring.pedal], 0.0)
-    controls.steer = columns[wiring.steer]
+    controls.steer = columns[wiring.steer] - columns[wiring.steer_right]
     controls.roll, controls.shift = columns[wiring.roll], columns[wiring.shift]
     controls.jump = maximum(columns[wiring.jump], 0.0)
     controls.handbrake = maximum(columns[wiring.handbrake], 0.0)

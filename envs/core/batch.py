@@ -89,8 +89,8 @@ class Batch:
         self.observes_a_row = shown_as.space.shape == (len(shown_as.names),)
         self.action_rows = rows = action_table(settings.discrete, settings.actions, self.cars)
         """There are rows only if the space is discrete."""
-        channels = (len(settings.actions),)
-        self.action_space: Any = Box(-1.0, 1.0, channels, np.float32) if rows is None else Discrete(len(rows))
+        lows = np.array([0 if name in settings.one_way else -1 for name in settings.actions], np.float32)
+        self.action_space: Any = Box(lows, np.ones_like(lows)) if rows is None else Discrete(len(rows))
         self.first_seed = secrets.randbits(63)
         """Stands in until the user gives one."""
         self.engine.seed(np.arange(self.num_envs), range(self.first_seed, self.first_seed + self.num_envs))
@@ -100,16 +100,19 @@ class Batch:
         """Positions in the pool of the tracks that `difficulty` allows, in order."""
         return np.sort(self.engine.ranks[: count_in_use(self.settings, len(self.tracks))])
 
-    def read_options(self, options: Mapping[str, Any]) -> Matrix:
-        """What the options of `reset` ask of the kernel."""
-        on_line = self.settings.start == "line"
-        return requests_from(options, self.num_envs, self.tracks, self.tracks_in_use, on_line)
+    def read_options(self, options: Mapping[str, Any]) -> tuple[Matrix, dict[str, Any]]:
+        """What the options of `reset` ask of the kernel, and the fields of the episodes that they set."""
+        shared, fields, on_line = dict(options), dict[str, Any](), self.settings.start == "line"
+        for name, read in self.task.reset_options.items():
+            if (value := shared.pop(name, None)) is not None:
+                fields |= read(value)
+        return requests_from(shared, self.num_envs, self.tracks, self.tracks_in_use, on_line), fields
 
     def reset(
         self, seeds: Sequence[int | None], chosen: Flags | None, options: Mapping[str, Any]
     ) -> Observations:
         """Start new episodes in the chosen rows, or in all. A row with no seed carries its stream on."""
-        requests = self.read_options(options)
+        requests, fields = self.read_options(options)
         if chosen is None or not self.reports.latest.size:
             chosen = np.ones(self.num_envs, bool)
         self.fleet.seating.check_whole("options['reset_mask']", np.flatnonzero(chosen))
@@ -120,6 +123,8 @@ class Batch:
             self.engine.states.restore(state[chosen] if by_env else state, chosen, but=("task.stream.",))
         self.engine.seed(np.array(seeded, np.intp), checked)
         self.engine.episodes.write("restart", chosen)
+        for name, value in fields.items():
+            self.engine.episodes.write(name, value, np.flatnonzero(chosen))
         return self._finish_reset(chosen, seeds, requests)
 
     def read_actions(self, actions: Any, shape: tuple[int, ...]) -> Matrix:
@@ -151,8 +156,12 @@ class Batch:
 
     def observe(self) -> Observations:
         """What the last reset or step returned."""
+        return self._through_hook(self.sense(), NO_ROWS)
+
+    def sense(self) -> Observations:
+        """The same, before any `observation_fn`."""
         self.require_reset("observe")
-        return self._through_hook(self._sensed(self.engine.observe()), NO_ROWS)
+        return self._sensed(self.engine.observe())
 
     def require_reset(self, action: str) -> None:
         if not self.reports.latest.size:

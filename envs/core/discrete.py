@@ -56,7 +56,7 @@ def default_rows(names: Sequence[str], cars: Sequence[Car]) -> Rows:
     """The pedals and steering, then some moves for each further channel, with no row twice."""
     further = [move for name in _useful(names, cars) for move in _FURTHER.get(name, ())]
     driving = _SPEEDS if "speed" in names else _DRIVING
-    return tuple(dict.fromkeys(_laid_out(move, names) for move in (*driving, *further)))
+    return tuple(dict.fromkeys(laid_out(move, names) for move in (*driving, *further)))
 
 
 def _useful(names: Sequence[str], cars: Sequence[Car]) -> Iterator[str]:
@@ -64,9 +64,9 @@ def _useful(names: Sequence[str], cars: Sequence[Car]) -> Iterator[str]:
     return (name for name in names if name != "jump" or any(car.jump or car.air_control for car in cars))
 
 
-def _laid_out(move: Move, names: Sequence[str]) -> tuple[float, ...]:
-    pedal = move.get("throttle", 0.0) - move.get("brake", 0.0)
-    channels = {"pedal": pedal, "speed": pedal, "steer_angle": move.get("steer", 0.0), **move}
+def laid_out(move: Move, names: Sequence[str]) -> tuple[float, ...]:
+    pedal, steer = move.get("throttle", 0.0) - move.get("brake", 0.0), move.get("steer", 0.0)
+    channels = {"pedal": pedal, "speed": pedal, "steer_angle": steer, "steer_right": 0.0 - steer, **move}
     return tuple(channels.get(name, 0.0) for name in names)
 
 

@@ -37,6 +37,8 @@ class Episode(Aided):
     """The field behind each."""
     set_at_start: ClassVar[tuple[str, ...]] = ()
     """The statistics of a built-in task that do not begin at zero."""
+    lasting: ClassVar[tuple[str, ...]] = ("variant", "delay")
+    """The fields that are not cleared for `begin`."""
 
     stream: Stream
     restart: Mask
@@ -66,6 +68,10 @@ class Episode(Aided):
     def observe(self, now: Now) -> tuple[Lanes, ...]:
         """The entries of a built-in task's `task` sensor. A task of your own registers a `Sensor`."""
         return ()
+
+    def look(self, drawn: Lanes) -> Lanes:
+        """The number behind a camera's random colours and light, given the one that it has drawn."""
+        return drawn
 
     def common_terms(self, now: Now) -> dict[str, Lanes]:
         return {

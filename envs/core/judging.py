@@ -46,7 +46,8 @@ def _begin(rig: Rig, car: CarState, world: World, episode: Episode) -> None:
         for index in range(length):
             row[index] = where(chosen, 0.0, row[index])
     clear(episode, everyone())
-    episode.variant, episode.delay = before["variant"], before["delay"]
+    for name in episode.lasting:
+        setattr(episode, name, before[name])
     episode.begin_all(rig.now(car, world, episode))
     for name, value in before.items():
         setattr(episode, name, where(chosen, getattr(episode, name), value))

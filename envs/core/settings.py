@@ -120,6 +120,8 @@ class EnvSettings(Settings):
     model_config = ConfigDict(extra="allow")
     not_compiled: ClassVar[tuple[str, ...]] = ()
     """A task's own arguments that its formulas do not read."""
+    one_way: ClassVar[tuple[str, ...]] = ()
+    """The channels whose space begins at 0, and not at -1."""
 
     car: Any = Field("roadster", description="a preset, TOML file, dict or Car; rows take a list's in turn")
     track: Any = Field(
@@ -175,7 +177,9 @@ class EnvSettings(Settings):
     stall_time: float = Field(
         5.0, gt=0, le=1e9, description="s without gaining a wheelbase that ends an episode"
     )
-    render_mode: Literal["human", "rgb_array"] | None = Field(None, description="a window, or frames")
+    render_mode: Literal["human", "rgb_array", "state_pixels"] | None = Field(
+        None, description="a window, frames, or the camera's pictures"
+    )
     render_size: tuple[int, int] = Field((600, 400), description="width and height in pixels")
     render_options: RenderOptions = Field(default_factory=RenderOptions, description="what a picture shows")
 
@@ -315,6 +319,8 @@ class EnvSettings(Settings):
 
     @model_validator(mode="after")
     def _check_frame(self) -> Self:
+        if self.render_mode == "state_pixels" and "camera" not in self.mounted:
+            raise InputError("render_mode = 'state_pixels' shows the camera's picture, so give camera={...}")
         if not MIN_FRAME <= min(self.render_size) <= max(self.render_size) <= MAX_FRAME:
             raise InputError(
                 f"render_size = {self.render_size} must be from {MIN_FRAME} to {MAX_FRAME} a side"

@@ -56,6 +56,8 @@ class Task:
     """Further fields of `episode`, for telemetry alone. They may be vectors."""
     observed: tuple[str, ...] = ()
     """The entries of the `task` sensor."""
+    reset_options: Mapping[str, Callable[[Any], Mapping[str, Any]]] = field(default_factory=dict)
+    """Its own options of `reset`. Each checks a value, and gives some `lasting` fields of the episode."""
     engine: Any = None
     """A subclass of `Engine`, if its rows are not simply its cars."""
     word: str = ""

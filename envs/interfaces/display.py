@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.camera.viewing import as_rgb
 from slipangle.envs.core.batch import Batch
 from slipangle.envs.core.sensor import Viewpoint
 from slipangle.envs.races.settings import SELF, RaceSettings
@@ -52,7 +53,8 @@ def _tamed(signals: dict[str, NDArray[Any]]) -> dict[str, NDArray[np.float64]]:
 class Display:
     def __init__(self, batch: Batch) -> None:
         self._batch, settings = batch, batch.settings
-        if settings.render_mode is not None:
+        self.has_camera = "camera" in settings.mounted
+        if settings.render_mode in ("human", "rgb_array"):
             require_pygame()
         self._size, self._fps = settings.render_size, settings.control_hz
         self._options = settings.render_options
@@ -66,6 +68,22 @@ class Display:
     @property
     def window_closed(self) -> bool:
         return self._window is not None and self._window.closed
+
+    def rendered(self, rows: Sequence[int]) -> list[Any]:
+        """What `render` gives for each row."""
+        if (mode := self._batch.settings.render_mode) == "state_pixels":
+            return self.camera_pictures(rows)
+        return self.frames(rows) if mode == "rgb_array" else [None] * len(rows)
+
+    def camera_pictures(self, rows: Sequence[int]) -> list[NDArray[np.uint8]]:
+        """What each row's camera sees, in colours for a person."""
+        batch = self._batch
+        batch.require_reset("render")
+        camera, images = batch.settings.sensor("camera"), batch.sense()
+        box: Any = batch.engine.observer.space
+        if isinstance(images, dict):
+            images, box = images[camera.key], box[camera.key]
+        return [as_rgb(images[row], camera, float(box.high.flat[0])) for row in rows]
 
     def frames(self, rows: Sequence[int]) -> list[NDArray[np.uint8]]:
         """A picture of each row."""
@@ -88,6 +106,7 @@ class Display:
         firsts = [row // len(seats) * grid for row in rows]
         cars = None if is_whole else np.add.outer(firsts, range(grid)).ravel()
         signals = _tamed(batch.telemetry(*names, rows=cars, all_cars=True))
+        pictures = self.camera_pictures(rows) if options.debug and self.has_camera else [None] * len(rows)
         for number, (row, first) in enumerate(zip(rows, firsts, strict=True)):
             place, seat = first if is_whole else number * grid, seats[row % len(seats)]
             own = [{name: values[place + each] for name, values in signals.items()} for each in range(grid)]
@@ -95,7 +114,7 @@ class Display:
             sensors = self.sensor_points(row) if options.debug else {}
             track, shape = fleet.tracks[int(own[0]["track_index"])], self._shape(fleet, first + seat)
             race = self._race(own, track) if grid > 1 else None
-            yield Scene(track, shape, own[seat], ghosts, sensors, race, seat)
+            yield Scene(track, shape, own[seat], ghosts, sensors, race, seat, pictures[number])
 
     def sensor_points(self, row: int) -> dict[str, Floats]:
         """The points in the world at which one car's sensors look."""

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 
 from slipangle.envs.core.observer import Observations, row_of
 from slipangle.envs.core.start_options import OPTION_NAMES
-from slipangle.envs.interfaces.shared import RENDER_MODES, DrivingInterface, check_names, check_options
+from slipangle.envs.interfaces.shared import DrivingInterface, check_names, check_options
 from slipangle.envs.interfaces.vector import DrivingVectorEnv
 from slipangle.envs.races.settings import SELF, RaceSettings
 from slipangle.envs.registry import find_task
@@ -41,7 +41,7 @@ class DrivingParallelEnv(DrivingInterface, ParallelEnv):  # type: ignore[misc]
         self.batch, self.display, self.render_mode = envs.batch, envs.display, envs.render_mode
         self.metadata = {
             "name": task.env_id,
-            "render_modes": RENDER_MODES,
+            "render_modes": envs.metadata["render_modes"],
             "render_fps": envs.metadata["render_fps"],
         }
         self.possible_agents = [f"car_{seat}" for seat in seats]
@@ -89,7 +89,7 @@ class DrivingParallelEnv(DrivingInterface, ParallelEnv):  # type: ignore[misc]
         return self._observed(observations)
 
     def render(self) -> Any:
-        return self.display.frames([0])[0] if self.render_mode == "rgb_array" else None
+        return self.display.rendered([0])[0]
 
     def close(self) -> None:
         self._envs.close()

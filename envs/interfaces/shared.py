@@ -17,7 +17,7 @@ from slipangle.envs.rollouts.running import Rollout, rollout
 from slipangle.physics import Car, Snapshot, Track
 from slipangle.physics.common.errors import InputError, UnknownArgumentError, shown, suggestion
 
-RENDER_MODES = ["human", "rgb_array"]
+RENDER_MODES = ["human", "rgb_array", "state_pixels"]
 
 
 def check_options(options: object) -> Mapping[str, Any]:
@@ -152,7 +152,8 @@ class GymnasiumInterface(DrivingInterface):
 
     def _attach(self, batch: Batch) -> None:
         self.batch, self.display, self.render_mode = batch, Display(batch), batch.settings.render_mode
-        self.metadata = {**self.metadata, "render_fps": batch.settings.control_hz}
+        modes = [mode for mode in RENDER_MODES if mode != "state_pixels" or self.display.has_camera]
+        self.metadata = {**self.metadata, "render_modes": modes, "render_fps": batch.settings.control_hz}
         self._use_seed(batch.first_seed)
 
     def _use_seed(self, seed: int) -> None:

@@ -53,7 +53,7 @@ class DrivingEnv(GymnasiumInterface, gymnasium.Env[Observations, Vector | int]):
         return by_part(_only, super().set_state(snapshot, rows))
 
     def render(self) -> Any:
-        return self.display.frames([0])[0] if self.render_mode == "rgb_array" else None
+        return self.display.rendered([0])[0]
 
     def close(self) -> None:
         self.display.close()

@@ -109,7 +109,8 @@ class DrivingVectorEnv(GymnasiumInterface, VectorEnv[Observations, NDArray[Any],
         return step.observations, step.rewards.astype(float), step.terminated, step.truncated, info
 
     def render(self) -> Any:
-        return tuple(self.display.frames(range(self.num_envs))) if self.render_mode == "rgb_array" else None
+        frames = tuple(self.display.rendered(range(self.num_envs)))
+        return None if frames[0] is None else frames
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "display"):  # Gymnasium also closes an env whose constructor failed

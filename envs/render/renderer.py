@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.render.hud.debug import draw_debug
+from slipangle.envs.render.hud.debug import draw_debug, draw_picture
 from slipangle.envs.render.hud.instruments import draw_hud
 from slipangle.envs.render.hud.minimap import Minimap, draw_markers
 from slipangle.envs.render.hud.side_view import SideView
@@ -111,9 +111,12 @@ class Renderer:
             draw_debug(canvas, camera, scene)
         if options.hud:
             draw_hud(canvas, scene, history)
-            below = setting.minimap.draw(canvas, scene, history.line) if options.camera != "track" else 0.0
-            if setting.has_obstacles or scene.signals["air_time"]:
-                setting.side_view.draw(canvas, below, scene, history, car)
+        has_map = options.hud and options.camera != "track"
+        below = setting.minimap.draw(canvas, scene, history.line) if has_map else 0.0
+        if options.debug and scene.picture is not None:
+            below = draw_picture(canvas, scene.picture, below)
+        if options.hud and (setting.has_obstacles or scene.signals["air_time"]):
+            setting.side_view.draw(canvas, below, scene, history, car)
 
     def _setting(self, track: Track) -> Setting:
         setting = self._settings.get(track)

@@ -43,7 +43,9 @@ class RenderOptions(Settings):
         0, ge=0, le=MAX_GHOSTS, description="the most other cars of the batch to show, if on the same track"
     )
     hud: bool = Field(True, description="instruments, scores, the minimap and the side view")
-    debug: bool = Field(False, description="wheel probes, tyre forces, the body's outline and the sensors")
+    debug: bool = Field(
+        False, description="wheel probes, tyre forces, the body's outline, the sensors and the camera"
+    )
     seat: int | None = Field(
         None, ge=0, description="the car of a race to look at, from 0; by default the row's own"
     )
@@ -121,6 +123,8 @@ class Scene:
     race: Race | None = None
     seat: int = 0
     """Which car of the race `shape` and `signals` are of."""
+    picture: NDArray[np.uint8] | None = None
+    """(height, width, 3), what that car's camera sees, for the debug overlay."""
 
     @property
     def cars(self) -> "tuple[Scene | Ghost, ...]":
@@ -135,7 +139,8 @@ class Scene:
         if seat is None or seat == self.seat:
             return self
         check_seat(seat, len(cars := self.race.cars if self.race else ()) or 1)
-        return replace(self, shape=cars[seat].shape, signals=cars[seat].signals, sensors={}, seat=seat)
+        car = cars[seat]
+        return replace(self, shape=car.shape, signals=car.signals, sensors={}, seat=seat, picture=None)
 
 
 def car_shape(fit: PackedCar) -> CarShape:

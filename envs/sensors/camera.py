@@ -70,7 +70,7 @@ def _read(
         _mounted(camera, now, body, shakes),
         camera.focal * (1.0 + camera.randomize.field_of_view * zoom),
         lanes(camera.reach_for(own.length)),
-        lanes(luck >> 8),
+        episode.look(lanes(luck >> 8)),
         _dials(now),
     )
     columns.put(0, flat([shot, own, *(_rival(now, own, others) for others in now.rivals)]))

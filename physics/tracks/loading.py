@@ -30,6 +30,7 @@ from slipangle.physics.tracks.generators.pools import (
     Generate,
     track_pool,
 )
+from slipangle.physics.tracks.generators.sprints import generate_sprint_circuit
 from slipangle.physics.tracks.generators.stunt_courses import generate_stunt_course
 from slipangle.physics.tracks.track import MAX_SAVED_BYTES, Track, track_from_bytes
 
@@ -45,11 +46,12 @@ GENERATORS: dict[str, Generate] = {
     "drift": generate_drift_course,
     "stunt": generate_stunt_course,
     "indoor": generate_indoor_circuit,
+    "sprint": generate_sprint_circuit,
 }
 GENERATOR_NAMES = {
     f"{kind}-v{version}": (generate, version)
     for kind, generate in GENERATORS.items()
-    for version in range(kind == "indoor", MAX_VERSION + 1)
+    for version in range(kind in ("indoor", "sprint"), MAX_VERSION + 1)
 }
 GENERATED_NAME = re.compile(
     rf"(?P<kind>{'|'.join(GENERATORS)})-(?:v(?P<version>[0-9]{{1,30}})-)?"

@@ -3,8 +3,18 @@
 import itertools
 
 import numpy as np
+from numpy.typing import NDArray
 
-from slipangle.envs.render.hud.panel import BOTTOM_LEFT, BOTTOM_RIGHT, LABEL, PADDING, Panel, Point, hud_scale
+from slipangle.envs.render.hud.panel import (
+    BOTTOM_LEFT,
+    BOTTOM_RIGHT,
+    LABEL,
+    PADDING,
+    TOP_RIGHT,
+    Panel,
+    Point,
+    hud_scale,
+)
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.canvas import Canvas, arcs, strokes
 from slipangle.envs.render.raster.faces import UP, circle
@@ -28,6 +38,7 @@ LEGEND = {
     "Sensors": palette.SENSOR,
 }
 LEGEND_WIDTH, LEGEND_ROW, LEGEND_INSET = 146, 13, 68
+PICTURE_SIDE, PICTURE_BORDER = 96, 4
 OVER_THE_DIAL = 102
 """The inset in a race, whose standings take the left side."""
 
@@ -65,6 +76,14 @@ def draw_debug(canvas: Canvas, camera: Camera, scene: Scene) -> None:
     pen.dots(centre, palette.WHITE, 5 * DOT)
     pen.dots(centre, palette.PANEL, QUARTERS)
     _draw_legend(canvas, (BOTTOM_RIGHT, OVER_THE_DIAL) if scene.race else (BOTTOM_LEFT, LEGEND_INSET))
+
+
+def draw_picture(canvas: Canvas, picture: NDArray[np.uint8], inset: float) -> float:
+    """What the car's own camera sees. Returns the inset of a panel under this one."""
+    height, width = (side * PICTURE_SIDE / max(picture.shape) for side in picture.shape[:2])
+    panel = Panel(canvas, TOP_RIGHT, (width + 2 * PICTURE_BORDER, height + 2 * PICTURE_BORDER), inset)
+    panel.paste(picture, (PICTURE_BORDER, PICTURE_BORDER, width, height))
+    return panel.next_inset
 
 
 def _draw_wheels(pen: Pen, scene: Scene) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.canvas import Canvas, make_sheet
-from slipangle.envs.render.raster.faces import circle
+from slipangle.envs.render.raster.faces import CHANNEL_PLACES, circle
 from slipangle.envs.render.raster.palette import Colour
 from slipangle.physics.tracks.track import Floats
 
@@ -123,6 +123,15 @@ class Area:
             self.fill(
                 np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float64), colour, at=(x, y)
             )
+
+    def paste(self, picture: NDArray[np.uint8], box: tuple[float, float, float, float]) -> None:
+        """Stretch a (height, width, 3) picture over a rectangle. Its pixels stay sharp."""
+        x, y, width, height = (round(each * self._scale) for each in box)
+        rows, columns = (
+            np.arange(new) * old // new for new, old in zip((height, width), picture.shape, strict=False)
+        )
+        sheet = picture.dot(CHANNEL_PLACES).astype(np.uint32)[np.ix_(rows, columns)]
+        self._canvas.lay(sheet, self._left + x, self._top + y)
 
     def write(self, text: str, place: Point, style: Style, align: float = LEFT) -> None:
         """Write on the baseline through `place`."""

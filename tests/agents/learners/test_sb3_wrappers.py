@@ -45,12 +45,13 @@ def test_a_wrapper_does_the_same_on_our_env_and_on_sb3s_own(env_id, wrap):
 
 
 def test_saved_normalisation_loads_onto_a_batch_of_another_size(env_id, tmp_path):
-    trained = VecNormalize(make_sb3_env(env_id, ROWS, seed=0, **SETTINGS))
+    settings = small(env_id) | SETTINGS
+    trained = VecNormalize(make_sb3_env(env_id, ROWS, seed=0, **settings))
     trained.reset()
     for actions in wild_actions(10, ROWS):
         trained.step(actions)
     trained.save(tmp_path / "statistics")
-    loaded = VecNormalize.load(tmp_path / "statistics", make_sb3_env(env_id, 1, seed=0, **SETTINGS))
+    loaded = VecNormalize.load(tmp_path / "statistics", make_sb3_env(env_id, 1, seed=0, **settings))
     loaded.training = False
     np.testing.assert_array_equal(loaded.reset(), trained.normalize_obs(loaded.get_original_obs()))
 
@@ -70,7 +71,9 @@ def test_eval_callback_scores_whole_episodes_and_keeps_the_best_model(env_id, tm
 
 
 def test_the_video_recorder_films_the_batch_at_the_control_rate(env_id, tmp_path):
-    env = make_sb3_env(env_id, 2, seed=0, render_mode="rgb_array", render_size=(96, 64), **SETTINGS)
+    env = make_sb3_env(
+        env_id, 2, seed=0, render_mode="rgb_array", render_size=(96, 64), **small(env_id) | SETTINGS
+    )
     env = VecVideoRecorder(VecNormalize(env), str(tmp_path), lambda step: step == 0, video_length=8)
     env.reset()
     for actions in wild_actions(10, 2):

@@ -31,7 +31,11 @@ def test_every_task_has_a_few_rows_that_use_each_control_of_its_car(env_id):
     settings = find_task(env_id).settings()
     car = load_car(settings.car)
     rows = np.array(default_rows(settings.actions, [car]))
-    used = {name for name, column in zip(settings.actions, rows.T, strict=True) if column.any()}
+    used = {
+        name.removesuffix("_right")
+        for name, column in zip(settings.actions, rows.T, strict=True)
+        if column.any()
+    }
     assert used == {"throttle", "brake", "steer"} | ({"jump"} if car.jump else set())
     assert 5 <= len(rows) == len(np.unique(rows, axis=0)) <= 32
 

@@ -32,7 +32,7 @@ def assert_names(error, words):
         ({"actions": ("gas",)}, ["actions = 'gas'", "throttle"]),
         ({"actions": ("steer", "steer")}, ["actions = ('steer', 'steer')", "once"]),
         ({"actions": ("pedal", "brake")}, ["actions = ('pedal', 'brake')", "either"]),
-        ({"sensors": ()}, ["sensors = ()", "motion"]),
+        ({"sensors": (), "camera": None}, ["sensors = ()", "motion"]),
         ({"sensors": ["sonar"]}, ["sensors = 'sonar'", "road"]),
         ({"control_hz": 50, "physics_hz": 120}, ["control_hz = 50", "multiple"]),
         ({"physics_hz": 20}, ["physics_hz = 20", "at least 60"]),

@@ -2,11 +2,12 @@
 
 import copy
 import pickle
+import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from env_support import GRAND_PRIX, MODES, SHORT, assert_same, single, small, vector, wild_actions
+from env_support import GRAND_PRIX, MODES, PIXELS, SHORT, assert_same, single, small, vector, wild_actions
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
@@ -47,6 +48,8 @@ def test_gymnasiums_checker_passes_without_warnings(env_id):
 
 
 def test_sb3s_checker_passes_without_warnings(env_id):
+    if env_id == PIXELS:  # Its pedals run from 0 to 1, as CarRacing's do.
+        warnings.filterwarnings("ignore", "We recommend you to use a symmetric")
     sb3_check_env(single(env_id), skip_render_check=False)
 
 
@@ -185,13 +188,13 @@ def test_a_copy_carries_on_as_the_original_would(env_id, clone):
 def test_every_info_has_the_same_keys_and_plain_types(env_id):
     env = single(env_id, **SHORT)
     infos = [env.reset(seed=0)[1]]
-    for action in wild_actions(100, 1)[:, 0]:
+    for action in wild_actions(200, 1)[:, 0]:
         *_, terminated, _, info = env.step(action)
         infos += [info, env.reset(options={"minari_autoseed": False})[1]] if terminated else [info]
     (kinds,) = {tuple((key, type(value)) for key, value in info.items()) for info in infos}
     assert {kind for _, kind in kinds} <= {bool, int, float, str, dict}
     assert "episode" not in infos[0]
-    assert len(infos) > 101
+    assert len(infos) > 201
 
 
 def test_gymnasiums_wrappers_report_the_episodes_that_the_env_does(env_id):

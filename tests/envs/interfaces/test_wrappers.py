@@ -7,7 +7,17 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from env_support import ENV_IDS, MODES, SHORT, arrays_in, assert_same, read_film, vector, wild_actions
+from env_support import (
+    ENV_IDS,
+    MODES,
+    SHORT,
+    arrays_in,
+    assert_same,
+    in_a_row,
+    read_film,
+    vector,
+    wild_actions,
+)
 from gymnasium.spaces import Box
 from gymnasium.wrappers import vector as wrappers
 from tiers import every_task
@@ -63,9 +73,9 @@ def drive(envs, mode, steps=3 * LIMIT):
     ("name", "mode", "env_id"), [(*case, env_id) for case, env_id in zip(CASES, itertools.cycle(ENV_IDS))]
 )
 def test_a_wrapper_does_the_same_on_the_native_env_and_on_sync(env_id, name, mode):
-    wrap = WRAPPERS[name][0]
-    native = vector(ROWS, env_id, autoreset_mode=mode, **SETTINGS)
-    sync = vector(ROWS, env_id, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **SETTINGS)
+    wrap, settings = WRAPPERS[name][0], SETTINGS | in_a_row(env_id)
+    native = vector(ROWS, env_id, autoreset_mode=mode, **settings)
+    sync = vector(ROWS, env_id, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **settings)
     if (name, mode) == ("NormalizeReward", "Disabled"):
         # Sync takes the mask out of the caller's options, so the wrapper would see another reset there.
         sync.reset = lambda reset=sync.reset, *, seed=None, options=None: reset(

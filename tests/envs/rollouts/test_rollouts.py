@@ -5,7 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from env_support import RACING, SHORT, assert_same, single, vector, wild_actions
+from env_support import RACING, SHORT, assert_same, in_a_row, single, vector, wild_actions
 from gymnasium.error import ResetNeeded
 from tiers import every_task
 
@@ -46,7 +46,7 @@ def random_policy(envs, activation="relu", output="clip", widths=(9, 6)):
 
 
 def twins(count=20, env_id=RACING, **settings):
-    pair = [vector(count, env_id, **SHORT | settings) for _ in range(2)]
+    pair = [vector(count, env_id, **SHORT | in_a_row(env_id) | settings) for _ in range(2)]
     pair[1].reset(seed=0)
     return *pair, pair[0].reset(seed=0)[0]
 

@@ -24,7 +24,7 @@ def readings(envs, observations):
 def test_every_entry_of_every_sensor_says_what_it_is_and_keeps_to_its_span(env_id):
     own = vector(1, env_id).settings.sensors
     names = [name for name, kind in SENSORS.items() if is_built_in(kind) and (name != "task" or name in own)]
-    envs = pickle.loads(pickle.dumps(vector(16, env_id, sensors=names, start="rolling")))
+    envs = pickle.loads(pickle.dumps(vector(16, env_id, sensors=names, camera=None, start="rolling")))
     envs.reset(seed=0)
     seen = envs.rollout(wild_actions(30, 16), keep=["observation"]).trajectory["observation"]
     assert tuple(each["name"] for each in envs.observation_scales) == envs.observation_names

@@ -10,6 +10,7 @@ from env_support import (
     assert_same,
     follow,
     hold,
+    in_a_row,
     ring,
     rough_batch,
     straight,
@@ -43,7 +44,7 @@ def after(track, steps, driver):
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_every_entry_has_its_own_name_varies_and_is_about_one(env_id):
     race = {"grid": 8, "start": "scattered"} if env_id == GRAND_PRIX else {}
-    envs = vector(64, env_id, **{"start": "rolling", "num_tracks": 16} | race)
+    envs = vector(64, env_id, **{"start": "rolling", "num_tracks": 16} | race | in_a_row(env_id))
     driver, observations = load_policy("scripted", envs), envs.reset(seed=0)[0]
     for _ in range(100):  # A course may begin with a long straight.
         observations = envs.step(driver(observations))[0]

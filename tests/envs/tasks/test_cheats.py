@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, GRAND_PRIX, follow, hold, ring, straight, vector
+from env_support import ENV_IDS, GRAND_PRIX, PIXELS, follow, hold, ring, straight, vector
 from tiers import NEWEST, case
 
 from slipangle.agents import load_policy
@@ -23,6 +23,7 @@ ARENAS = {
     for version in (0, 1)
 }
 ARENAS["racing with reverse, v1"] = "slipangle/Racing-v1", {"start": "anywhere", "pedal_aid": False}
+ARENAS["pixels"] = PIXELS, {"off_track": "penalty"}
 ARENAS["a race"] = GRAND_PRIX, {"start": "anywhere", "start_position": 1, "max_wrecks": None}
 CHEATS = {
     "parking": lambda envs, step: hold(envs, brake=1),
@@ -101,7 +102,8 @@ def wag(envs, step):
     return hold(envs, throttle=np.clip(0.3 * (18 - now["speed"]), 0, 1), steer=steer)
 
 
-@pytest.mark.parametrize("env_id", [each for each in ENV_IDS if each != GRAND_PRIX])
+# CarRacing's score counts only the time, however untidy the driving.
+@pytest.mark.parametrize("env_id", [each for each in ENV_IDS if each not in (GRAND_PRIX, PIXELS)])
 def test_wagging_down_a_straight_earns_less_than_driving_down_it(env_id):
     envs = vector(1, env_id, car="drifter", track=straight(200, width=30), start="line", control_hz=20)
     wagged, driven = outcome(envs, wag), outcome(envs, slow)
