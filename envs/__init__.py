@@ -7,6 +7,7 @@ from slipangle.envs.interfaces.vector import DrivingVectorEnv
 from slipangle.envs.recording.reading import RecordedEpisode, Recording, load_recording
 from slipangle.envs.recording.recorder import Recorder
 from slipangle.envs.registry import TASKS
+from slipangle.envs.render.raster.faces import Label
 from slipangle.envs.rollouts.running import Rollout
 from slipangle.physics.common.errors import import_extra
 
@@ -14,6 +15,7 @@ __all__ = [
     "TASKS",
     "DrivingEnv",
     "DrivingVectorEnv",
+    "Label",
     "RecordedEpisode",
     "Recorder",
     "Recording",

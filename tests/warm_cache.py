@@ -18,6 +18,7 @@ def warm(env_id):
         load_policy("pretrained", env)(env.reset()[0])
     elif env_id == TASKS["stunt"].env_id:
         env.render()
+        gym.make(env_id, num_tracks=1, camera={}).reset()
 
 
 if __name__ == "__main__":

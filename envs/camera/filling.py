@@ -23,6 +23,7 @@ from slipangle.physics.simd import (
     lane_bits,
     lanes,
     number_in,
+    prefetch_part,
     routine,
     scratch,
     slot_total,
@@ -33,6 +34,7 @@ from slipangle.physics.simd import (
 from slipangle.physics.simd.addresses import (
     address_of,
     block_at,
+    fenced,
     higher_unsigned,
     least_lane,
     shared_at,
@@ -85,15 +87,17 @@ class Faces(Block):
 class Span(NamedTuple):
     """Of a face in each column of a strip."""
 
-    top: Ints
-    end: Ints
-    nearness: Lanes
-    """In the picture's first row."""
+    top: Lanes
+    end: Lanes
 
 
 strip_at, _quads_at, _bundles_at, _boxes_at = map(block_at, (Strip, Quads, Bundles, Boxes))
 _new_faces = scratch(Faces)
-EMPTY = 2**20
+EMPTY = 2.0**20
+FLAT = 1.01
+"""The ratio of depths within which a face may count as having one. It is less than the least bias."""
+TALL = 10
+"""Rows. For a face with more, it pays to find those that each strip covers."""
 
 
 @formula
@@ -106,39 +110,45 @@ def _span(face: Face, x: Lanes) -> Span:
     lines = [(edge.slope * x, edge) for edge in face.outline]
     top = functools.reduce(lambda most, each: greater(each[0] + each[1].above, most), lines, face.top)
     end = functools.reduce(lambda least, each: lesser(each[0] + each[1].below, least), lines, face.end)
-    top, end = ceiling(top), ceiling(end)
-    has_rows, slopes = top < end, face.plane.slopes
-    top, end = where(has_rows, top, float(EMPTY)), where(has_rows, end, 0.0)
-    return Span(truncated(top), truncated(end), slopes.x * x + slopes.z)
+    return Span(top, end)
 
 
 @formula
 def _rows(span: Span) -> tuple[int, int]:
-    return least_lane(span.top), least_lane(-span.end)
+    """The first that any column covers, and minus the one past the last."""
+    top, end = ceiling(span.top), ceiling(span.end)
+    ends = where(top < end, top, EMPTY), where(top < end, -end, 0.0)
+    return least_lane(truncated(ends[0])), least_lane(truncated(ends[1]))
 
 
 @formula
-def _paint_strip(strip: Strip, face: Face, span: Span, y: Ints, nearness: Lanes, high_bits: Ints) -> None:
-    own = word(lesser(greater(nearness, face.plane.least), face.plane.most), high_bits, face.own)
-    strip.words = higher_unsigned(strip.words, where((y >= span.top) & (y < span.end), own, 0))
+def _cover(strip: Strip, span: Span, y: Lanes, words: Ints) -> None:
+    """Without the fence LLVM makes a masked store of this, which is slow on AMD's processors."""
+    strip.words = higher_unsigned(strip.words, fenced(where((y >= span.top) & (y < span.end), words, 0)))
 
 
 @formula
-def _whole(number: int) -> Ints:
-    return Ints.of(number)
+def _sloping(face: Face, nearness: Lanes, high_bits: Ints) -> Ints:
+    return word(lesser(greater(nearness, face.plane.least), face.plane.most), high_bits, face.own)
 
 
 @inlined
-def _fill(sheet: Sheet, palette: Palette, face: Face, left: int, right: int) -> None:
-    step, high_bits = face.plane.slopes.y, palette.high_bits
-    for column in range(left & -WIDTH, right + 1, WIDTH):
-        span = _span(face, palette.columns + lanes(column))
-        first, last = _rows(span)
-        y, nearness = _whole(first), span.nearness + step * lanes(first)
-        address = sheet.address + 4 * column + first * sheet.pitch
-        for _ in range(first, -last):
-            _paint_strip(strip_at(address), face, span, y, nearness, high_bits)
-            y, nearness, address = y + 1, nearness + step, address + sheet.pitch
+def _fill(sheet: Sheet, palette: Palette, ready: Faces, lane: int, is_flat: bool) -> None:
+    """A flat face has one word for all its pixels."""
+    (left, right, first, last), address = _extent_in(ready.extent, lane), address_of(ready) + 4 * lane
+    column, is_tall = left & -WIDTH, last - first > TALL and not is_flat
+    while column <= right:
+        face, x = _face_at(address), palette.columns + lanes(column)
+        span, (step_x, step_y, nearness) = _span(face, x), face.plane.slopes.axes
+        if is_tall:
+            first, last = _rows(span)
+            last = -last
+        y, strip = lanes(first), sheet.address + 4 * column + first * sheet.pitch
+        nearness, high_bits = nearness + step_x * x + step_y * y, palette.high_bits
+        for _ in range(first, last):
+            _cover(strip_at(strip), span, y, face.own if is_flat else _sloping(face, nearness, high_bits))
+            y, nearness, strip = y + 1.0, nearness + step_y, strip + sheet.pitch
+        column += WIDTH
 
 
 @inlined
@@ -153,6 +163,16 @@ def _showing(sheet: Sheet, palette: Palette, quads: Quads, depth: Lanes, lift: I
     else:
         colour = colour_in(quads.paint)
     return hazy(colour, depth, palette.haze, palette.air)
+
+
+@formula
+def _flat(plane: Plane, high_bits: Ints, own: Ints) -> Ints:
+    return word(0.5 * (plane.least + plane.most), high_bits, own)
+
+
+@formula
+def _extent_in(extent: Extent, lane: int) -> tuple[int, ...]:
+    return tuple(number_in(each, lane) for each in extent)
 
 
 @formula
@@ -174,11 +194,15 @@ def _paint_quads(sheet: Sheet, palette: Palette, lens: Lens, quads: Quads, lift:
     if waiting:
         ready, plane = _new_faces(), projecting.plane_of(corners, normal, side, lens)
         own = lifted(_showing(sheet, palette, quads, projecting.mean_depth(corners), lift), lift)
+        is_flat = sheet.mode != DEPTH and not waiting & lane_bits(plane.most > plane.least * FLAT)
+        own = _flat(plane, palette.high_bits, own) if is_flat else own
         _keep(ready, projecting.outline_of(corners), plane, bounds, own, lens)
         while waiting:
             lane, waiting = trailing_zeros(waiting), waiting & (waiting - 1)
-            left, right = number_in(ready.extent.left, lane), number_in(ready.extent.right, lane)
-            _fill(sheet, palette, _face_at(address_of(ready) + 4 * lane), left, right)
+            if is_flat:
+                _fill(sheet, palette, ready, lane, True)
+            else:
+                _fill(sheet, palette, ready, lane, False)
 
 
 @formula
@@ -202,7 +226,9 @@ def paint_mesh(sheet: Sheet, palette: Palette, lens: Lens, mesh: Any) -> None:
             group, groups = WIDTH * block + trailing_zeros(groups), groups & (groups - 1)
             bundles = _bundles_at(mesh.bundles + group * BUNDLES_BYTES)
             waiting, lifts = lane_bits(in_view(bundles, lens)), _lifts(bundles, palette)
+            first = mesh.quads + WIDTH * group * QUADS_BYTES
             while waiting:
                 lane, waiting = trailing_zeros(waiting), waiting & (waiting - 1)
-                quads = _quads_at(mesh.quads + (WIDTH * group + lane) * QUADS_BYTES)
-                _paint_quads(sheet, palette, lens, quads, spread(lifts, lane))
+                if waiting:
+                    prefetch_part(_quads_at(first), trailing_zeros(waiting), QUADS_BYTES // SLOT_BYTES)
+                _paint_quads(sheet, palette, lens, _quads_at(first + lane * QUADS_BYTES), spread(lifts, lane))

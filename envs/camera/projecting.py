@@ -74,8 +74,12 @@ class Plane(NamedTuple):
 
 
 class Extent(NamedTuple):
+    """The first and the last column, the first row, and the one past the last."""
+
     left: Ints
     right: Ints
+    first: Ints
+    last: Ints
 
 
 def lesser(one: Lanes, other: Lanes) -> Lanes:
@@ -204,7 +208,9 @@ def shows(bounds: Bounds, side: Lanes, depth: Lanes, lens: Lens) -> Mask:
 
 @formula
 def extent_of(bounds: Bounds, lens: Lens) -> Extent:
-    return Extent(truncated(lesser(bounds.left, lens.last_x)), truncated(greater(bounds.right, lanes(0.0))))
+    left, top = lesser(bounds.left, lens.last_x), lesser(bounds.top, lens.last_y)
+    right, bottom = greater(bounds.right, lanes(0.0)), greater(bounds.bottom, lanes(0.0))
+    return Extent(*map(truncated, (left, right, top, bottom + 1.0)))
 
 
 def _edge(start: Vec3, end: Vec3) -> Edge:

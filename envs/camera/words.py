@@ -50,8 +50,8 @@ def word(nearness: Lanes, high_bits: Ints, own: Ints) -> Ints:
 
 @formula
 def channels(words: Ints) -> Ints:
-    """Red, green and blue as bytes from the lowest up, each from 0 to 63."""
-    return words & 0x3F | words << 2 & 0x3F00 | words << 4 & 0x3F0000
+    """Red, green and blue as bytes from the lowest up, each a multiple of four."""
+    return words << 2 & 0xFC | words << 4 & 0xFC00 | words << 6 & 0xFC0000
 
 
 @formula

@@ -7,7 +7,7 @@ from llvmlite import ir
 
 from slipangle.physics.simd.bridge import formula
 from slipangle.physics.simd.memory import BYTE_POINTER, Block, columns
-from slipangle.physics.simd.quads import shuffle
+from slipangle.physics.simd.quads import QUAD, shuffle
 from slipangle.physics.simd.values import INT, LONG, WIDTH, Index, Ints, Lanes, Vec3, builder, splat
 
 B = TypeVar("B", bound=Block)
@@ -47,13 +47,23 @@ def shared_at(address: int, kind: type[T], stride: int = 4) -> T:
 
 
 def store_bytes(address: int, values: Ints, places: Sequence[int]) -> None:
-    """Of each lane in turn, the bytes at these places, counted from its lowest."""
-    emit, half = builder(), WIDTH // 2
-    for first in (0, half):  # LLVM shuffles bytes well only within one register
-        own = shuffle(values.code, values.code, [*range(first, first + half)])
-        own = emit.bitcast(own, ir.VectorType(_BYTE, 4 * half))
-        kept = shuffle(own, own, [4 * lane + place for lane in range(half) for place in places])
-        emit.store(kept, _pointer(address, first * len(places), kept.type), align=1)
+    """Of each lane in turn, the bytes at these places, counted from its lowest.
+
+    CPUs shuffle bytes only within groups of four lanes, so those are packed first and then brought together.
+    """
+    emit, count = builder(), len(places)
+    picks = [4 * lane + place for lane in range(QUAD) for place in places]
+    order = [4 * first + picks[at % len(picks)] for first in range(0, WIDTH, QUAD) for at in range(4 * QUAD)]
+    own = emit.bitcast(values.code, ir.VectorType(_BYTE, 4 * WIDTH))
+    packed = fenced(Ints(emit.bitcast(shuffle(own, own, order), Ints.llvm))).code
+    for first in range(0, WIDTH, 2 * QUAD):
+        kept = shuffle(packed, packed, [first + group + at for group in (0, QUAD) for at in range(count)])
+        emit.store(kept, _pointer(address, first * count, kept.type), align=1)
+
+
+def fenced(value: Ints) -> Ints:
+    """The same value, which LLVM does not look through. It costs no instruction."""
+    return as_bits(from_bits(value).intrinsic("arithmetic.fence"))
 
 
 def as_bits(value: Lanes) -> Ints:

@@ -28,7 +28,7 @@ class Faces(NamedTuple):
 
 
 class Label(enum.IntEnum):
-    """What a face is part of. Cameras give these numbers to users, so they stay. There is room for 16."""
+    """The classes of a camera's `labels`. The painter has room for 16."""
 
     SKY = 0
     ROAD = 1

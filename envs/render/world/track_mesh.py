@@ -101,7 +101,8 @@ def is_pad(ribbon: DrawnTrack) -> bool:
 
 def ribbon_faces(cells: Cells) -> Placed:
     ground = (lit(cells.corners, *_ground_looks(cells)), cells.distance)
-    faces, distances = zip(ground, *_drops(cells), *_walls(cells), strict=True)
+    drops = _drops(cells) if cells.ribbon.track.patches else ()
+    faces, distances = zip(ground, *drops, *_walls(cells), strict=True)
     return joined(*faces), np.concatenate(distances)
 
 
@@ -178,9 +179,10 @@ def _walls(cells: Cells) -> Iterator[Placed]:
         back = _upright(outer, floor - WALL_FOOTING * ribbon.unit, top)[:, ::-1]
         for corners in (_upright(inner, 0 * foot, top), cap, back):
             yield lit(corners, colours, Label.WALL), distances
-        yield from _cut_ends(cap, outwards, ribbon.unit, colours, distances)
-        sunk = (floor < 0).any(axis=1)
-        yield lit(_upright(inner, floor, 0 * floor)[sunk], palette.EARTH, Label.GAP), distances[sunk]
+        if relief.any():
+            yield from _cut_ends(cap, outwards, ribbon.unit, colours, distances)
+            sunk = (floor < 0).any(axis=1)
+            yield lit(_upright(inner, floor, 0 * floor)[sunk], palette.EARTH, Label.GAP), distances[sunk]
 
 
 def _cut_ends(
