@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from slipangle.physics import Car
 from slipangle.physics.common.settings import Settings, allowed_range, mentioned_types
-from slipangle.physics.telemetry import RACE_SIGNALS, SIGNALS, Signal
+from slipangle.physics.telemetry import RACE_SIGNALS, SIGNALS, TRAILER_SIGNALS, Signal
 
 NOTE = "<!-- Written by make_reference.py from the declarations in the source. -->"
 SETTINGS = """# Car settings
@@ -62,7 +62,10 @@ def _sections(model: type[Settings], path: str, title: str) -> Iterator[str]:
                 if tuple[group, ...] in mentioned_types(field.annotation)
                 else f"[{path}{name}]"
             )
-            yield from _sections(group, f"{path}{name}.", f"`{table}`")
+            if path == "trailer." and field.annotation == Car.model_fields.get(name, FieldInfo()).annotation:
+                yield f"## `{table}`\n\nAs `[{name}]`."
+            else:
+                yield from _sections(group, f"{path}{name}.", f"`{table}`")
 
 
 def _table(signals: dict[str, Signal]) -> str:
@@ -75,6 +78,8 @@ def pages() -> dict[str, str]:
         _table(SIGNALS),
         "Cars with a `grid` [can meet](races.md), and have these too.",
         _table(RACE_SIGNALS),
+        "Cars with a [trailer](trailers.md) have these.",
+        _table(TRAILER_SIGNALS),
     )
     return {
         "car-settings.md": "\n\n".join([NOTE, SETTINGS, *_sections(Car, "", "Top level")]) + "\n",

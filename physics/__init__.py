@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from slipangle.physics.cars.car import Car
+from slipangle.physics.cars.car import Car, Trailer
 from slipangle.physics.common.errors import InputError, MissingExtraError
 from slipangle.physics.lines.line import RacingLine, racing_line
 from slipangle.physics.packing.checks import TuningWarning, load_car
@@ -35,6 +35,7 @@ __all__ = [
     "Simulation",
     "Snapshot",
     "Track",
+    "Trailer",
     "TuningWarning",
     "fit_car",
     "generate_circuit",

@@ -29,6 +29,7 @@ from slipangle.physics.races.seating import Seating
 from slipangle.physics.races.slots import SLOT_LENGTHS
 from slipangle.physics.simd import SLOT_BYTES, WIDTH, Blocks, Code, Quad, Row, pack_quads, pack_table
 from slipangle.physics.step import FETCHES, advance, move_alone
+from slipangle.physics.towing.packing import hitch_specs, link_towing, trailer_annexes
 from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
@@ -83,13 +84,20 @@ class Fleet:
         self.substeps = cuts * physics_hz // control_hz
         self.dt = self.period / self.substeps
         fits = [fit for each in families for fit in each.fits]
-        self.has_handling = any(has_handling(fit.sheet) for fit in fits)
+        self.has_handling = any(
+            has_handling(each.sheet) for fit in fits for each in (fit, fit.trailer) if each
+        )
         self.kind = state.HandlingCar if self.has_handling else state.CarState
         """What the physics is compiled for."""
-        self.cars = self.seating.blocks(_layout(self.has_handling, servo, grid), self.wheel_count)
+        annexes = trailer_annexes(fits[0], self.kind)
+        if annexes and grid > 1:
+            raise InputError(f"grid = {grid}: cars with a trailer cannot race")
+        self.cars = self.seating.blocks(_layout(self.has_handling, servo, grid), self.wheel_count, annexes)
         self.world = Blocks(state.World, WIDTH)
         self._write_world(fits)
         self._link_stages(grid)
+        if "trailer" in annexes:
+            link_towing(self.world, self.cars)
         specs = self._specs(fits)
         for path, by_fit in specs.items():
             self.cars.write(
@@ -184,16 +192,23 @@ class Fleet:
     def _specs(self, fits: Sequence[PackedCar]) -> dict[str, NDArray[Any]]:
         """The value of each fit, by the path of its field in a car."""
         gears = np.array([len(fit.gears) for fit in fits])
-        values: dict[str, Any] = {f"spec.{name}": [fit.spec[name] for fit in fits] for name in fits[0].spec}
-        values |= {f"wheels.spec.{name}": [fit.wheels[name] for fit in fits] for name in fits[0].wheels}
+        values = self._running_gear(fits)
         if issubclass(self.cars.kind, state.ServoCar):
             values |= {path: [fit.servo[path] for fit in fits] for path in fits[0].servo}
-        if self.has_handling:
-            values |= {path: [fit.handling[path] for fit in fits] for path in fits[0].handling}
-        values["spec.creep_speed"] = [CREEP_MARGIN * fit.tyre_rate * self.dt for fit in fits]
+        if trailers := [fit.trailer for fit in fits if fit.trailer]:
+            values |= {f"trailer.{path}": each for path, each in self._running_gear(trailers).items()}
+            values |= hitch_specs([fit.coupled for fit in fits if fit.coupled])
         values["spec.first_gear_row"] = np.cumsum(gears) - gears
         values["spec.first_variant"] = np.arange(len(fits)) // self.variant_count * self.variant_count
         return {path: np.array(by_fit) for path, by_fit in (values | self._link_curves(fits)).items()}
+
+    def _running_gear(self, fits: Sequence[PackedCar]) -> dict[str, Any]:
+        """Those that a trailer has too."""
+        values: dict[str, Any] = {f"spec.{name}": [fit.spec[name] for fit in fits] for name in fits[0].spec}
+        values |= {f"wheels.spec.{name}": [fit.wheels[name] for fit in fits] for name in fits[0].wheels}
+        if self.has_handling:
+            values |= {path: [fit.handling[path] for fit in fits] for path in fits[0].handling}
+        return values | {"spec.creep_speed": [CREEP_MARGIN * fit.tyre_rate * self.dt for fit in fits]}
 
     def _link_curves(self, fits: Sequence[PackedCar]) -> dict[str, list[int]]:
         """Give the world each distinct curve once, and return the row at which each fit's begin."""
@@ -250,6 +265,7 @@ def _check_alike(families: Sequence[Sequence[PackedCar]], step: float) -> int:
             {
                 "wheel count": len(fit.sheet.wheels),
                 "pairing of wheels into axles": [wheel.twin for wheel in fit.sheet.wheels],
+                "count of trailer wheels": len(fit.trailer.sheet.wheels) if fit.trailer else 0,
                 "substeps (a higher physics_hz evens them out)": cuts,
             },
         )

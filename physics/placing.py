@@ -15,6 +15,7 @@ from slipangle.physics.dynamics.body import (
     reach_along,
     to_body,
     to_world,
+    turn_about,
 )
 from slipangle.physics.ground.patches import NO_PATCH, first_patch
 from slipangle.physics.ground.ribbon import RibbonLand
@@ -44,7 +45,6 @@ from slipangle.physics.simd import (
     maximum,
     routine,
     scratch,
-    sin_cos,
     where,
 )
 from slipangle.physics.tracks.sections import SectionedTrack
@@ -89,7 +89,7 @@ class _Wheels(Block):
     wheels: Annotated[Row[WheelState], MAX_WHEELS]
 
 
-_new_car, _new_work, _new_wheels = scratch(CarState), scratch(Work), scratch(_Wheels)
+new_car, _new_work, new_wheels = scratch(CarState), scratch(Work), scratch(_Wheels)
 
 
 @formula
@@ -98,16 +98,11 @@ def asked(value: Lanes, usual: Lanes) -> Lanes:
     return where(value == value, value, usual)
 
 
-def _about(axis: Vec3, angle: Lanes) -> Turn:
-    sine, cosine = sin_cos(0.5 * angle)
-    return Turn(cosine, axis * sine)
-
-
 def _stand_up(car: CarState, normal: Vec3, angles: Vec3) -> None:
     road, turn = car.ground.road, Turn(1.0 + normal.z, Vec3(-normal.y, normal.x, 0.0))
-    turn = compose(turn, _about(Vec3(0.0, 0.0, 1.0), atan2(road.sin, road.cos) + angles.z))
-    turn = compose(turn, _about(Vec3(0.0, 1.0, 0.0), angles.y))
-    orient(car, compose(turn, _about(Vec3(1.0, 0.0, 0.0), angles.x)))
+    turn = compose(turn, turn_about(Vec3(0.0, 0.0, 1.0), atan2(road.sin, road.cos) + angles.z))
+    turn = compose(turn, turn_about(Vec3(0.0, 1.0, 0.0), angles.y))
+    orient(car, compose(turn, turn_about(Vec3(1.0, 0.0, 0.0), angles.x)))
 
 
 def _find_base(fresh: CarState, land: RibbonLand, placement: Placement) -> Vec3:
@@ -165,12 +160,12 @@ def _raise(car: CarState, chosen: Mask, lift: Lanes) -> bool:
 
 
 @formula
-def _keep(kept: WheelState, wheel: WheelState) -> None:
+def keep_wheel(kept: WheelState, wheel: WheelState) -> None:
     copy(kept, wheel, everyone())
 
 
 @formula
-def _set_wheel(car: CarState, wheel: WheelState, kept: WheelState, chosen: Mask) -> None:
+def set_wheel(car: CarState, wheel: WheelState, kept: WheelState, chosen: Mask) -> None:
     probed = wheel.compression, wheel.surface, wheel.on_road
     clear(wheel, everyone())
     wheel.compression, wheel.surface, wheel.on_road = probed
@@ -183,14 +178,14 @@ def _set_wheel(car: CarState, wheel: WheelState, kept: WheelState, chosen: Mask)
 
 @routine
 def place(car: CarState, world: World, placement: Placement) -> None:
-    chosen, work, kept = placement.chosen, _new_work(), _new_wheels().wheels
+    chosen, work, kept = placement.chosen, _new_work(), new_wheels().wheels
     memo = car.ground.new_memo()
-    _pose(_new_car(), car, world, placement)
+    _pose(new_car(), car, world, placement)
     car.release(car, world, chosen)
     for _ in range(world.most_gears):
         _shift_up(car, world, chosen)
     for index in range(world.wheel_count):
-        _keep(kept[index], car.wheels[index])
+        keep_wheel(kept[index], car.wheels[index])
     probe_wheels(car, world, work, memo)
     for _ in range(LIFT_ROUNDS if world.land.has_obstacles else 0):
         lift = lanes(0.0)
@@ -200,7 +195,7 @@ def place(car: CarState, world: World, placement: Placement) -> None:
             break
         probe_wheels(car, world, work, memo)
     for index in range(world.wheel_count):
-        _set_wheel(car, car.wheels[index], kept[index], chosen)
+        set_wheel(car, car.wheels[index], kept[index], chosen)
     if world.land.has_obstacles:
         car.ground.notice(car, world.land)
 

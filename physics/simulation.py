@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slipangle.physics.cars.loading import CarSource
+from slipangle.physics.cars.loading import CarSource, TrailerSource
 from slipangle.physics.common.errors import (
     InputError,
     check_indices,
@@ -54,6 +54,7 @@ class Simulation:
         car: A preset name, a TOML file, a dict or a `Car`; or a list of them, which the cars take in turn.
         track: A built-in name, a file, an array of points or a `Track`; or a list of them.
         num_cars: By default, one for each entry of `car`, or one race.
+        trailer: A preset name, a TOML file, a dict or a `Trailer`, for every car to tow.
         grid: From 2 to 16, so many cars in a row race, and can touch: 0 to `grid` - 1, and so on.
         control_hz: Calls of `step` per simulated second.
         physics_hz: A multiple of `control_hz`; by default the least from 120 up. A stiff car cuts it further.
@@ -66,12 +67,13 @@ class Simulation:
         track: TrackSource | Sequence[TrackSource] = "proving-ground",
         num_cars: int | None = None,
         *,
+        trailer: TrailerSource | None = None,
         grid: int = 1,
         control_hz: int = 20,
         physics_hz: int | None = None,
         threads: int = 1,
     ) -> None:
-        self.cars, self.tracks = load_cars(car), load_tracks(track)
+        self.cars, self.tracks = load_cars(car, trailer), load_tracks(track)
         self.grid = check_integer("grid", grid, 1, MAX_GRID)
         count = -(-len(self.cars) // self.grid) * self.grid if num_cars is None else num_cars
         self.num_cars = check_integer("num_cars", count, len(self.cars), MAX_CARS)
@@ -105,6 +107,7 @@ class Simulation:
         speed: ArrayLike = 0.0,
         velocity: ArrayLike = (0.0, 0.0, 0.0),
         angular_velocity: ArrayLike = (0.0, 0.0, 0.0),
+        hitch_angle: ArrayLike = 0.0,
     ) -> None:
         """Start cars afresh, on their springs, with their wheels rolling and a gear to suit.
 
@@ -120,6 +123,7 @@ class Simulation:
             speed: m/s along the nose.
             velocity: m/s in the car's frame, added to `speed`.
             angular_velocity: rad/s in the car's frame.
+            hitch_angle: rad from the car's heading to its trailer's, positive left; at most to the stop.
         """
         chosen = check_rows(rows, self.num_cars)
         given: dict[str, Any] = {"distance": distance, "offset": offset}
@@ -134,6 +138,7 @@ class Simulation:
         for index in np.unique(values["track"]):
             on_it = values["track"] == index
             check_between_walls(self.tracks[index], values["distance"][on_it], values["offset"][on_it])
+        self._aim_trailers(check_numbers("hitch_angle", hitch_angle, (len(chosen),)), chosen)
         values["angles"] = np.column_stack([values.pop(name) for name in ANGLES])
         values["omega"], values["chosen"] = values.pop("angular_velocity"), True
         fleet, placement = self._fleet, self._fleet.seating.blocks(Placement)
@@ -213,6 +218,12 @@ class Simulation:
     def set_state(self, snapshot: Snapshot, rows: ArrayLike | None = None) -> None:
         """Put all cars, or `rows`, in a state from like cars, tracks and rates. One race serves them all."""
         self._states.restore(snapshot, rows)
+
+    def _aim_trailers(self, angles: NDArray[np.float64], rows: NDArray[np.intp]) -> None:
+        if "hitch" in self._fleet.cars.annexes:
+            self._fleet.cars.write("hitch.command.angle", np.clip(angles, -np.pi, np.pi), rows)
+        elif angles.any():
+            raise InputError("hitch_angle needs a trailer")
 
     def _command(self, controls: dict[str, NDArray[Any]], **given: ArrayLike | None) -> None:
         """Hand the servo what is given. `controls` then show a steering angle as a share of the lock."""

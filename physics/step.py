@@ -54,14 +54,14 @@ _new_work, _new_contacts = scratch(Work), scratch(Contacts)
 
 
 @formula
-def _begin_step(car: CarState) -> None:
+def begin_step(car: CarState) -> None:
     car.steps += 1
     car.left_road = car.hit_wall = car.hit_ground = Mask.of(False)
     car.impact_speed = car.stunt_score = lanes(0.0)
 
 
 @routine
-def _load_wheels(car: CarState, world: World, work: Work) -> Lanes:
+def load_wheels(car: CarState, world: World, work: Work) -> Lanes:
     """Find each wheel's load, grip and braking. Returns the shaft speed that traction control allows."""
     angle = work.wanted_angle
     if any_car(has_rider(car)):
@@ -147,7 +147,7 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
     """
     work, memo, contacts = _new_work(), car.ground.new_memo(), _new_contacts().found
     part = 0 if is_same(car, upcoming) else world.fetched_slots
-    _begin_step(car)
+    begin_step(car)
     pull_handbrake(car)
     for fetch in range(0, FETCHES * world.substeps, FETCHES):
         prefetch_part(upcoming, fetch, part)
@@ -159,7 +159,7 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
         work.wanted_angle = commanded_angle(car, world)
         if uses_servo(world):
             call(world.follow_commands, car, world, work)
-        traction = _load_wheels(car, world, work)
+        traction = load_wheels(car, world, work)
         prefetch_part(upcoming, fetch + 2, part)
         _drive_wheels(car, world, work, traction)
         prefetch_part(upcoming, fetch + 3, part)

@@ -32,6 +32,10 @@ class _Reader:
         return np.asarray((self(path) * self(axis)).sum(axis=1))
 
     @functools.cached_property
+    def trailer(self) -> "_Reader":
+        return _Reader(self.fleet, lambda path: self._source(f"trailer.{path}"))
+
+    @functools.cached_property
     def position(self) -> Array:
         return np.asarray(
             self.fleet.ribbon.origins[self("ground.course.index")] + self("anchor") + self("position")
@@ -165,7 +169,32 @@ RACE_SIGNALS = {
     ),
 }
 """Those of cars that can meet."""
-_WITH_RACE = SIGNALS | RACE_SIGNALS
+
+
+def _of_trailer(name: str) -> Signal:
+    field, axis = (path and f"trailer.{path}" for path in (SIGNALS[name].field, SIGNALS[name].axis))
+    return Signal(f"as `{name}`", lambda read: SIGNALS[name].read(read.trailer), field, axis)
+
+
+_SHARED_WITH_TRAILERS = (
+    *("x", "y", "z", "roll", "pitch", "yaw", "speed", "vx", "vy", "ax", "ay", "yaw_rate", "slip_angle"),
+    *("distance", "offset", "heading_error", "on_track", "wall_contact"),
+    *(name for name in SIGNALS if name.startswith("wheel_") and name != "wheel_steer"),
+)
+TRAILER_SIGNALS = {
+    "hitch_angle": _field("rad from the car's heading to the trailer's, positive left", "hitch.angle"),
+    "hitch_force": Signal(
+        "N on the trailer, in the car's frame: three columns",
+        lambda r: np.column_stack([r.in_car("hitch.force", axis) for axis in ("ahead", "left", "up")]),
+    ),
+    **{f"trailer_{name}": _of_trailer(name) for name in _SHARED_WITH_TRAILERS},
+}
+"""Those of cars that tow."""
+
+
+@functools.cache
+def _signals_of(races: bool, tows: bool) -> dict[str, Signal]:
+    return SIGNALS | (RACE_SIGNALS if races else {}) | (TRAILER_SIGNALS if tows else {})
 
 
 class Signals(Mapping[str, Array]):
@@ -184,7 +213,7 @@ class Signals(Mapping[str, Array]):
         others: Mapping[str, Callable[[], Array]] | None = None,
     ) -> None:
         self._read, self._others = _Reader(fleet, source or fleet.cars.read), others or {}
-        self._own = _WITH_RACE if fleet.seating.grid > 1 else SIGNALS
+        self._own = _signals_of(fleet.seating.grid > 1, "trailer" in fleet.cars.annexes)
 
     def __getitem__(self, name: str) -> Array:
         return self.pick([name])[name]

@@ -4,7 +4,7 @@ A setting left as None is derived from the others by `derive.complete`. Position
 from the ground midway between the axles, x forward and y left.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -12,11 +12,12 @@ from slipangle.physics.cars.curves import Points, curve
 from slipangle.physics.cars.driveline import Differential, DirectDrive, Engine, Gearbox
 from slipangle.physics.cars.grip import Tyres
 from slipangle.physics.cars.stunts import AirControl, Jump, Stunts
-from slipangle.physics.common.settings import Settings
+from slipangle.physics.common.settings import Settings, restated
 
 MAX_WHEELS = 8
 MAX_STEER_ANGLE = 75.0
 INERTIA_SLACK = 1.5
+_SPRINGS = ("suspension.sag", "suspension.spring"), ("suspension.damping_ratio", "suspension.damper")
 
 
 def _rigid(inertia: tuple[float, float, float]) -> tuple[float, float, float]:
@@ -27,6 +28,9 @@ def _rigid(inertia: tuple[float, float, float]) -> tuple[float, float, float]:
     return inertia
 
 
+Inertia = Annotated[tuple[float, float, float], AfterValidator(_rigid)]
+
+
 class Chassis(Settings):
     mass: float = Field(ge=0.5, le=100_000, description="kg, with wheels, driver and fuel")
     wheelbase: float = Field(ge=0.1, le=15, description="m, from the front axle to the rear one")
@@ -34,9 +38,7 @@ class Chassis(Settings):
     front_weight: float = Field(0.5, ge=0.1, le=0.9, description="share of the weight on the front axle")
     com_height: float | None = Field(None, ge=0.01, le=4, description="m, centre of mass above the ground")
     com_left: float = Field(0.0, ge=-2, le=2, description="m, centre of mass left of the middle")
-    inertia: Annotated[tuple[float, float, float], AfterValidator(_rigid)] | None = Field(
-        None, description="kg m2, about the roll, pitch and yaw axes"
-    )
+    inertia: Inertia | None = Field(None, description="kg m2, about the roll, pitch and yaw axes")
     gravity: float = Field(9.81, ge=0.5, le=30, description="m/s2")
     linear_damping: float = Field(0.0, ge=0, le=10, description="1/s, rate at which velocity decays")
     angular_damping: float = Field(0.0, ge=0, le=10, description="1/s, rate at which rotation decays")
@@ -164,6 +166,59 @@ class SpeedControl(Settings):
     assists: bool = Field(True, description="brings ABS and traction control; false leaves it to [assists]")
 
 
+class Hitch(Settings):
+    """Where a trailer is coupled. Its height is that of the trailer's coupling."""
+
+    behind: float | None = Field(
+        None, ge=-15, le=15, description="m behind the rear axle; by default just behind the body"
+    )
+
+
+class TrailerChassis(Settings):
+    mass: float = Field(ge=0.1, le=100_000, description="kg, with wheels and load")
+    wheelbase: float = Field(ge=0.1, le=20, description="m, from the coupling to the middle of the axles")
+    track_width: float = Field(ge=0.05, le=5, description="m between the wheels of an axle")
+    axles: int = Field(1, ge=1, le=MAX_WHEELS // 2, description="each has two wheels")
+    axle_spacing: float | None = Field(None, ge=0.01, le=10, description="m from one axle to the next")
+    front_weight: float = Field(
+        0.07, ge=-0.3, le=0.8, description="share of the weight on the coupling; less makes it sway"
+    )
+    com_height: float | None = restated(Chassis, "com_height", None)
+    com_left: float = restated(Chassis, "com_left", 0.0)
+    inertia: Inertia | None = Field(None, description="kg m2, about the roll, pitch and yaw axes")
+    drag_area: float | None = restated(Chassis, "drag_area", None)
+
+
+class TrailerBody(Bodywork):
+    overhang: float | None = Field(
+        None, ge=0, le=25, description="m from the middle of the axles to the tail"
+    )
+
+
+class Coupling(Settings):
+    kind: Literal["ball", "fifth_wheel"] = Field("ball", description="a fifth wheel also passes on roll")
+    height: float = Field(0.42, ge=0.005, le=3, description="m above the ground")
+    max_angle: float = Field(75.0, ge=1, le=170, description="degrees of yaw at which it meets the car")
+    max_tilt: float = Field(
+        25.0, ge=1, le=90, description="degrees by which it can pitch or roll from the car"
+    )
+
+
+class Trailer(Settings):
+    """It has a car's springs, tyres and brakes, which the car's pedal works. Its axles count as rear ones."""
+
+    alternatives = _SPRINGS
+
+    name: str = Field("trailer", max_length=200, description="shown in messages")
+    chassis: TrailerChassis
+    coupling: Coupling = Field(default_factory=Coupling)
+    body: TrailerBody = Field(default_factory=TrailerBody)
+    suspension: Suspension = Field(default_factory=Suspension)
+    tyres: Tyres
+    brakes: Brakes = Field(default_factory=Brakes)
+    assists: Assists = Field(default_factory=Assists)
+
+
 class Car(Settings):
     """A car's settings, in the units of a spec sheet. `load_car` makes one from a preset or a file."""
 
@@ -171,8 +226,8 @@ class Car(Settings):
         ("engine", "direct_drive"),
         ("gearbox", "direct_drive"),
         ("gearbox.ratios", "gearbox.spacing"),
-        ("suspension.sag", "suspension.spring"),
-        ("suspension.damping_ratio", "suspension.damper"),
+        *_SPRINGS,
+        *((f"trailer.{one}", f"trailer.{other}") for one, other in _SPRINGS),
     )
 
     name: str = Field("car", max_length=200, description="shown in messages")
@@ -197,3 +252,5 @@ class Car(Settings):
     wheels: tuple[Wheel, ...] | None = Field(
         None, min_length=2, max_length=MAX_WHEELS, description="in place of four at the corners"
     )
+    hitch: Hitch | None = None
+    trailer: Trailer | None = None

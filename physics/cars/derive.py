@@ -39,7 +39,7 @@ AXLE_TOLERANCE = 1e-3
 
 def complete(car: Car) -> Sheet:
     """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
-    chassis, tyres, shape, front = car.chassis, car.tyres, _shape(car), front_tyre(car.tyres)
+    chassis, tyres, shape, front = car.chassis, car.tyres, shape_of(car), front_tyre(car.tyres)
     wheels, travel = _wheels(car, shape)
     engine, gearbox = _drive(car, driven_radius(wheels))
     locking = tyres.lengthwise.peak_grip * chassis.mass * chassis.gravity * tyres.radius
@@ -64,7 +64,7 @@ def _or(stated: T | None, usual: T) -> T:
     return usual if stated is None else stated
 
 
-def _shape(car: Car) -> Shape:
+def shape_of(car: Car) -> Shape:
     chassis, body, wheelbase = car.chassis, car.body, car.chassis.wheelbase
     usual_track = 0.0 if car.lean else 0.6 * wheelbase
     track = _or(

@@ -2,7 +2,20 @@
 
 from typing import NamedTuple
 
-from slipangle.physics.simd import Block, Lanes, Mask, Vec3, cross, dot, floor, flush, formula, sqrt, where
+from slipangle.physics.simd import (
+    Block,
+    Lanes,
+    Mask,
+    Vec3,
+    cross,
+    dot,
+    floor,
+    flush,
+    formula,
+    sin_cos,
+    sqrt,
+    where,
+)
 
 
 class Box(Block):
@@ -57,6 +70,11 @@ class Turn(NamedTuple):
 
     w: Lanes
     axis: Vec3
+
+
+def turn_about(axis: Vec3, angle: Lanes) -> Turn:
+    sine, cosine = sin_cos(0.5 * angle)
+    return Turn(cosine, axis * sine)
 
 
 def compose(outer: Turn, inner: Turn) -> Turn:

@@ -58,24 +58,29 @@ class Lever(Block):
     """The angular velocity that it gives."""
 
 
-class Contact(Block):
+class Constraint(Block):
+    """Sets the speed at which two bodies part along one direction."""
+
     active: Mask
+    normal: Vec3
+    least_speed: Lanes
+    """m/s at which the impulses must leave it opening."""
+    impulse: Lanes
+    mass: Lanes
+    """What the bodies weigh against an impulse along the normal."""
+    levers: Annotated[Row[Lever], 2]
+
+
+class Contact(Constraint):
     kind: Ints
     part: Ints
     """These two are for whoever finds the contact, to know it by afterwards."""
-    normal: Vec3
     gap: Lanes
     approach: Lanes
     """m/s at which the gap closes, before any impulse."""
     friction: Lanes
     restitution: Lanes
-    least_speed: Lanes
-    """m/s at which the impulses must leave it opening."""
-    impulse: Lanes
     friction_impulse: Vec3
-    mass: Lanes
-    """What the bodies weigh against an impulse along the normal."""
-    levers: Annotated[Row[Lever], 2]
 
 
 class _Side(NamedTuple):
@@ -88,7 +93,7 @@ class _Side(NamedTuple):
         return vector if self.is_first else -vector
 
 
-def _sides(bodies: Bodies, contact: Contact) -> Iterator[_Side]:
+def _sides(bodies: Bodies, contact: Constraint) -> Iterator[_Side]:
     return (_Side(body, contact.levers[index], index == 0) for index, body in enumerate(bodies))
 
 
@@ -131,14 +136,17 @@ def _weigh(bodies: Bodies, contact: Contact) -> None:
     )
 
 
-@formula
-def _press(bodies: Bodies, contact: Contact, chosen: Mask) -> Mask:
-    """Return the lanes in which that made a difference, as `_rub` does."""
-    chosen, shortfall = chosen & contact.active, contact.least_speed
+def shortfall(bodies: Bodies, contact: Constraint) -> Lanes:
+    """m/s by which it opens too slowly."""
+    missing = contact.least_speed
     for side in _sides(bodies, contact):
-        shortfall -= dot(side.body.velocity, side.facing(contact.normal))
-        shortfall -= dot(side.body.omega, side.lever.twist)
-    total = maximum(contact.impulse + shortfall * contact.mass, 0.0)
+        missing -= dot(side.body.velocity, side.facing(contact.normal))
+        missing -= dot(side.body.omega, side.lever.twist)
+    return missing
+
+
+def settle_on(bodies: Bodies, contact: Constraint, chosen: Mask, total: Lanes) -> Mask:
+    """Make its impulse `total`. Return the lanes in which that made a difference, as `_rub` does."""
     change = total - contact.impulse
     for side in _sides(bodies, contact):
         body, normal = side.body, side.facing(contact.normal)
@@ -147,6 +155,12 @@ def _press(bodies: Bodies, contact: Contact, chosen: Mask) -> Mask:
         body.omega = where(chosen, body.omega + side.lever.spin * change, body.omega)
     contact.impulse = where(chosen, total, contact.impulse)
     return chosen & _is_felt(bodies, abs(change))
+
+
+@formula
+def _press(bodies: Bodies, contact: Contact, chosen: Mask) -> Mask:
+    total = maximum(contact.impulse + shortfall(bodies, contact) * contact.mass, 0.0)
+    return settle_on(bodies, contact, chosen & contact.active, total)
 
 
 @formula
@@ -169,9 +183,14 @@ def _rub(bodies: Bodies, contact: Contact, chosen: Mask) -> Mask:
     return chosen & _is_felt(bodies, norm(change))
 
 
+def closing_limit(gap: Lanes, dt: Lanes) -> Lanes:
+    """The `least_speed` that closes a gap in one step, or undoes some of an overlap."""
+    return -gap * where(gap > 0.0, 1.0, RECOVERY) / dt
+
+
 @formula
 def aim_to_touch(contact: Contact, dt: Lanes) -> None:
-    contact.least_speed = -contact.gap * where(contact.gap > 0.0, 1.0, RECOVERY) / dt
+    contact.least_speed = closing_limit(contact.gap, dt)
     contact.impulse, contact.friction_impulse = lanes(0.0), Vec3(0.0, 0.0, 0.0)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.derive import complete
 from slipangle.physics.cars.sheet import Sheet, Vector
+from slipangle.physics.cars.trailers import couple
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.parts import handling, servo
 from slipangle.physics.parts.curves import Samples
@@ -37,6 +38,8 @@ class PackedCar:
         curves: The samples of each `Curve` in it.
         wheels: The values of `WheelSpec`, by path and then by wheel.
         gears: Its rows in the table of gears.
+        coupled: How its trailer hangs on it, if it has one.
+        trailer: That trailer, as a car of its own.
     """
 
     def __init__(self, sheet: Sheet) -> None:
@@ -49,6 +52,11 @@ class PackedCar:
             else:
                 self.spec[path] = value
         self.wheels = _by_wheel(WheelSpec, sheet)
+        self.coupled = couple(sheet, sheet.car.trailer) if sheet.car.trailer else None
+        self.trailer: PackedCar | None = PackedCar(self.coupled.sheet) if self.coupled else None
+        if self.trailer:
+            wheels = self.trailer.sheet.wheels
+            self.trailer.spec["per_mean_load"] = len(wheels) / sum(wheel.load for wheel in wheels)
 
     @functools.cached_property
     def servo(self) -> dict[str, Packed]:
@@ -87,7 +95,7 @@ class PackedCar:
                 f"car {sheet.car.name!r} needs {needed} substeps at physics_hz = {1 / step:g}, and at most "
                 f"{MAX_SUBSTEPS} are allowed; soften the suspension, or raise chassis.inertia or physics_hz"
             )
-        return max(needed, 1)
+        return max(needed, self.trailer.substeps(step) if self.trailer else 1)
 
     @functools.cached_property
     def _suspension_modes(self) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.loading import CarSource, reading_car
+from slipangle.physics.cars.loading import CarSource, TrailerSource, reading_car, with_trailer
 from slipangle.physics.cars.sheet import RPM, Sheet
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.packing.cars import PackedCar, pack_car
@@ -31,6 +31,7 @@ def advice(car: Car) -> list[str]:
         _engine_braking(fit),
         _hunting(car, fit),
         _layout(car),
+        _nose_weight(fit),
     )
     return [f"car {car.name!r}: {message}" for check in checks for message in check]
 
@@ -78,6 +79,11 @@ def _sag(sheet: Sheet) -> Iterator[str]:
         yield f"it sags by {sags.min():.0%} of travel and will lift wheels; soften the springs, toward 30%"
 
 
+def _nose_weight(fit: PackedCar) -> Iterator[str]:
+    if fit.coupled and max(fit.coupled.sags) > fit.sheet.travel:
+        yield "its trailer presses it onto its hard stops; stiffen the springs, or lighten the trailer's nose"
+
+
 def _stiffness(fit: PackedCar) -> Iterator[str]:
     creep = fit.tyre_rate * DEFAULT_STEP / fit.substeps(DEFAULT_STEP)
     if creep > MAX_CREEP_SPEED:
@@ -97,12 +103,13 @@ def _engine_braking(fit: PackedCar) -> Iterator[str]:
         yield f"{name} = {sheet.engine.braking:g} can lock the driven wheels; keep it under {most:.3g}"
 
 
-def load_car(car: CarSource) -> Car:
+def load_car(car: CarSource, trailer: TrailerSource | None = None) -> Car:
     """Load and check a car.
 
     Args:
         car: A preset name, the path of a TOML file, the same tables as a dict, or a `Car`.
             A file or dict may name a preset or another file as its `base`.
+        trailer: One to tow, given in any of the same ways, in place of any that the car names.
 
     Raises:
         InputError: If a setting is unknown, missing or out of range, or the settings do not fit together.
@@ -110,18 +117,19 @@ def load_car(car: CarSource) -> Car:
     Warns:
         TuningWarning: Of settings that can be simulated but are probably a mistake.
     """
-    with reading_car(car) as checked:
+    with reading_car(car) as stated:
+        checked = stated if trailer is None else with_trailer(stated, trailer)
         for message in advice(checked):
             warnings.warn(message, TuningWarning, stacklevel=1)
     return checked
 
 
-def load_cars(cars: CarSource | Sequence[CarSource]) -> tuple[Car, ...]:
+def load_cars(cars: CarSource | Sequence[CarSource], trailer: TrailerSource | None = None) -> tuple[Car, ...]:
     """Load one car, or each of a list."""
     if not isinstance(cars, list | tuple):
-        return (load_car(cars),)  # type: ignore[arg-type]
+        return (load_car(cars, trailer),)  # type: ignore[arg-type]
     if not cars:
         raise InputError("car = [] must list at least one car")
     distinct = {id(car): car for car in cars}
-    loaded = {key: load_car(car) for key, car in distinct.items()}
+    loaded = {key: load_car(car, trailer) for key, car in distinct.items()}
     return tuple(loaded[id(car)] for car in cars)

@@ -20,6 +20,7 @@ from slipangle.physics.parts import (
     flight,
     gearbox,
     handling,
+    hitch,
     rider,
     servo,
     steering,
@@ -164,6 +165,7 @@ class World(Gridded):
     holds_angle: Mask
     follow_commands: Stage
     """Is there only if one of those two is set."""
+    towing: hitch.Towing
 
 
 class Footprint(Block):

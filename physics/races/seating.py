@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from slipangle.physics.common.errors import InputError, shown
 from slipangle.physics.races.grid import lane_values
-from slipangle.physics.simd import WIDTH, Block, Blocks
+from slipangle.physics.simd import WIDTH, Annexes, Block, Blocks
 
 B = TypeVar("B", bound=Block)
 Indices = NDArray[np.intp]
@@ -39,8 +39,8 @@ class Seating:
             self.row_in = self.race_in * len(self.seats) + order[self.seat_in]
             """These three are by lane."""
 
-    def blocks(self, kind: type[B], open_length: int = 0) -> Blocks[B]:
-        return self.view(Blocks(kind, self.lane_count, open_length))
+    def blocks(self, kind: type[B], open_length: int = 0, annexes: Annexes | None = None) -> Blocks[B]:
+        return self.view(Blocks(kind, self.lane_count, open_length, annexes))
 
     def view(self, blocks: Blocks[B]) -> Blocks[B]:
         """The same memory, by these rows."""

@@ -50,7 +50,7 @@ from slipangle.physics.simd.memory import (
 )
 from slipangle.physics.simd.random import Stream, draw, fraction, normal, side_key, stream_keys, threefry
 from slipangle.physics.simd.stages import Code, call
-from slipangle.physics.simd.storage import Blocks, empty_table, pack_quads, pack_table
+from slipangle.physics.simd.storage import Annexes, Blocks, empty_table, pack_quads, pack_table
 from slipangle.physics.simd.threads import MAX_THREADS, run_blocks, run_stoppably
 from slipangle.physics.simd.transfer import (
     Matrix,
@@ -78,6 +78,7 @@ __all__ = [
     "NEGLIGIBLE",
     "SLOT_BYTES",
     "WIDTH",
+    "Annexes",
     "Block",
     "Blocks",
     "Code",

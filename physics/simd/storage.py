@@ -1,6 +1,7 @@
 """The NumPy arrays behind blocks and tables, as Python fills and reads them."""
 
 import typing
+from collections.abc import Mapping
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -24,6 +25,8 @@ from slipangle.physics.simd.values import WIDTH, Ints, Lanes, Mask, Vec3
 
 B = TypeVar("B", bound=Block)
 Target: TypeAlias = "NDArray[np.float32] | Blocks[Any] | Code"
+Annexes: TypeAlias = Mapping[str, tuple[type[Block], int]]
+"""Further records of each block, by name: a kind, and the length of its open-ended row."""
 MAX_TABLE_ROWS = 2**31 - 1
 _POINTERS = (Table, Stage, Linked)
 _SLOTS: dict[Any, Any] = {
@@ -77,11 +80,18 @@ class Blocks(Generic[B]):
     Fields are named by dotted path, in which a number picks one item of a row. Values have the car as their
     first axis, then the item of a row, then the axis of a vector. Spare lanes of the last block copy whatever
     is written to the last car, so they always hold a valid car, and they never show in what is read.
+
+    `annexes` lie after the fields. A kernel finds one by `block_in`, and is compiled as if there were none.
     """
 
-    def __init__(self, kind: type[B], count: int = 1, open_length: int = 0) -> None:
-        self.kind, self.count, self.open_length = kind, count, open_length
-        self.array = _aligned_zeros(-(-count // WIDTH), _dtype(kind, None, open_length))
+    def __init__(
+        self, kind: type[B], count: int = 1, open_length: int = 0, annexes: Annexes | None = None
+    ) -> None:
+        self.kind, self.count, self.open_length, self.annexes = kind, count, open_length, dict(annexes or {})
+        own = _dtype(kind, None, open_length)
+        more = [(name, _dtype(annex, None, length)) for name, (annex, length) in self.annexes.items()]
+        layout = np.dtype([*((name, own[name]) for name in own.names), *more])
+        self.array = _aligned_zeros(-(-count // WIDTH), layout)
         self.address, self.stride = self.array.ctypes.data, self.array.itemsize
         self._numba_type_ = BlocksType(kind)
         self._links: dict[str, Target] = {}
@@ -96,7 +106,7 @@ class Blocks(Generic[B]):
 
     def like(self, count: int) -> "Blocks[B]":
         """Zeroed blocks of the same layout."""
-        return Blocks(self.kind, count, self.open_length)
+        return Blocks(self.kind, count, self.open_length, self.annexes)
 
     def read(self, path: str, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """A fresh array of one field, for all cars or for `rows`."""
@@ -129,6 +139,14 @@ class Blocks(Generic[B]):
             words = target.address, target.stride if isinstance(target, Blocks) else 0
         self._view(path)[0][:, :2] = words
 
+    def code(self, path: str) -> Code:
+        """What a `Stage` points at."""
+        return typing.cast(Code, self._links[path])
+
+    def first_slot(self, name: str) -> int:
+        """Where an annex begins."""
+        return int(self.array[name].ctypes.data - self.address) // SLOT_BYTES
+
     def slots(self, path: str) -> NDArray[np.intp]:
         """Where the parts of a field lie among a block's slots, in the shape of one car's value."""
         view, _ = self._view(path)
@@ -142,7 +160,8 @@ class Blocks(Generic[B]):
 
     def paths(self) -> list[str]:
         """The path of every field that holds values."""
-        return _paths(self.kind, "")
+        more = (path for name, (annex, _) in self.annexes.items() for path in _paths(annex, f"{name}."))
+        return [*_paths(self.kind, ""), *more]
 
     def _view(self, path: str) -> tuple[NDArray[Any], bool]:
         if path not in self._views:
@@ -150,13 +169,16 @@ class Blocks(Generic[B]):
             for name in path.split("."):
                 if name.isdigit():
                     view = view[:, int(name)]
+                elif view is self.array and name in self.annexes:
+                    view, kind = view[name], self.annexes[name][0]
                 else:
                     view, kind = view[name], _item(fields(kind)[name].kind)
             self._views[path] = np.moveaxis(view, -1, 1), kind is Mask
         return self._views[path]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Blocks, (self.kind, self.count, self.open_length), (self.array.tobytes(), self._links)
+        layout = self.kind, self.count, self.open_length, self.annexes
+        return Blocks, layout, (self.array.tobytes(), self._links)
 
     def __setstate__(self, state: tuple[bytes, dict[str, Target]]) -> None:
         self.array.view(np.uint8)[:] = np.frombuffer(state[0], np.uint8)
