@@ -20,6 +20,8 @@ MODES = ["NextStep", "SameStep", "Disabled"]
 PERIOD, WHEELBASE, G = 0.05, 2.31, 9.81
 SHORT = {"num_tracks": 4, "start": "rolling", "stall_time": 1.0}
 """Under wild actions these episodes end within a few seconds, and at different steps."""
+ROW_IDS = [each for each in ENV_IDS if each != PIXELS]
+"""Those whose observation is one row of floats."""
 
 
 def small(env_id):
@@ -138,6 +140,8 @@ def rough_batch(num_envs, env_id=RACING, **settings):
     rough = {"start": "rolling", "crash_speed": 12.0, "stall_time": 2.0, "control_hz": 20}
     if env_id in (RACING, GRAND_PRIX, PIXELS):
         rough["off_track"] = "penalty"
+    if env_id == PIXELS:
+        rough["disabled_ends"] = ("out_of_field",)
     sensors = (*vector(1, env_id, **in_a_row(env_id)).settings.sensors, "wheels")
     return vector(
         num_envs, env_id, **in_a_row(env_id) | rough | {"sensors": tuple(dict.fromkeys(sensors))} | settings

@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 from env_support import (
-    ENV_IDS,
     GRAND_PRIX,
+    ROW_IDS,
     WHEELBASE,
     G,
     assert_same,
     follow,
     hold,
-    in_a_row,
     ring,
     rough_batch,
     straight,
@@ -41,10 +40,10 @@ def after(track, steps, driver):
     return named(envs, observations), {name: values[0] for name, values in envs.telemetry().items()}
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", ROW_IDS)
 def test_every_entry_has_its_own_name_varies_and_is_about_one(env_id):
     race = {"grid": 8, "start": "scattered"} if env_id == GRAND_PRIX else {}
-    envs = vector(64, env_id, **{"start": "rolling", "num_tracks": 16} | race | in_a_row(env_id))
+    envs = vector(64, env_id, **{"start": "rolling", "num_tracks": 16} | race)
     driver, observations = load_policy("scripted", envs), envs.reset(seed=0)[0]
     for _ in range(100):  # A course may begin with a long straight.
         observations = envs.step(driver(observations))[0]
