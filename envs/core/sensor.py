@@ -47,7 +47,7 @@ class Finisher(Protocol):
 
     width: int
     """The values that the formula gives."""
-    box: Box[Any]
+    box: "Box[Any]"
 
     def __call__(self, readings: Matrix, rows: NDArray[np.intp], threads: int) -> NDArray[Any]:
         """A fresh array with a row for each of the readings, of which only `rows` need be set."""
