@@ -32,7 +32,7 @@ class Darkroom:
         sizes = [fit.sheet.shape.length for fit in fleet.fits]
         furthest = max(map(camera.reach_for, sizes)) * (1 + 1e-6)
         self.box: Box[Any] = Box(
-            0, {"depth": furthest, "labels": max(Label)}.get(camera.mode, 255), camera.shape, camera.dtype
+            0, {"depth": furthest, "labels": len(Label) - 1}.get(camera.mode, 255), camera.shape, camera.dtype
         )
         finest = camera.span_for(min(sizes)) / camera.size[1] if camera.view == "top" else 0.0
         self._atlas = Atlas(fleet, Detail(min(sizes), finest, camera.view != "top"))
