@@ -19,6 +19,7 @@ import gymnasium as gym
 import numpy as np
 from installing import HERE, PACKAGES, PeerError, peer_python, run
 from speed_tables import CONTROL_HZ, PHYSICS_HZ
+from terrain import terrain_works
 
 from slipangle.agents import load_policy, make_sb3_env
 from slipangle.agents.learners.sb3 import PPOLearner
@@ -95,7 +96,9 @@ def peers(effort: Effort) -> Figures:
 def batches(effort: Effort) -> Figures:
     """Every way to step a batch, and one env alone."""
     drives = {task: _drive(task, effort.cars) for task in TASKS}
-    works = {"physics": drives["racing"].physics(), "parked": _parked(effort.cars)}
+    works = {"physics": drives["racing"].physics(), "parked": _parked(effort.cars)} | terrain_works(
+        effort.cars
+    )
     works |= {task: drive.replay() for task, drive in drives.items()}
     works |= {"sb3": _adapter(effort.cars), "single": _single()} | _rollouts(drives["racing"], effort.policy)
     driving = {

@@ -18,6 +18,8 @@ PEERS = {
 WAYS = {
     "physics": "Physics steps",
     "parked": "Physics steps, every car parked",
+    "hills": "Physics steps, on Jolt's height field",
+    "rough": "Physics steps, buggies on generated terrain",
     "racing": "Racing through `make_vec`",
     "drift": "Drift through `make_vec`",
     "stunt": "Stunt through `make_vec`",
@@ -66,6 +68,7 @@ def _over_usual(rates: dict[str, float]) -> float:
 
 TARGETS = (
     Target("Physics steps", 50, 100, " J", _over_peer("physics", "jolt")),
+    Target("Physics steps on Jolt's height field", 60, 120, " J", _over_peer("hills", "jolt")),
     Target("Racing env steps through `make_vec`", 6, 13, " J", _over_peer("racing", "jolt")),
     Target("Drift, against racing", 0.6, 0.8, "", _over_racing("drift")),
     Target("Stunt, against racing", 0.6, 0.8, "", _over_racing("stunt")),

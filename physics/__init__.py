@@ -1,4 +1,4 @@
-"""Batched 3D car physics on a ribbon of road. It knows nothing of rewards or Gymnasium."""
+"""Batched 3D car physics on a ribbon of road or open terrain. It knows nothing of rewards or Gymnasium."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,9 @@ from slipangle.physics.lines.line import RacingLine, racing_line
 from slipangle.physics.packing.checks import TuningWarning, load_car
 from slipangle.physics.simulation import Simulation
 from slipangle.physics.snapshots import Snapshot
+from slipangle.physics.terrains.generating import flat_terrain, generate_terrain
+from slipangle.physics.terrains.loading import load_terrain
+from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks import (
     SURFACE_NAMES,
     Patch,
@@ -34,14 +37,18 @@ __all__ = [
     "RacingLine",
     "Simulation",
     "Snapshot",
+    "Terrain",
     "Track",
     "Trailer",
     "TuningWarning",
     "fit_car",
+    "flat_terrain",
     "generate_circuit",
     "generate_drift_course",
     "generate_stunt_course",
+    "generate_terrain",
     "load_car",
+    "load_terrain",
     "load_track",
     "make_track",
     "proving_ground",

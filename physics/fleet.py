@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,16 +11,17 @@ from numpy.typing import ArrayLike, NDArray
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.dynamics.contact import Contact
-from slipangle.physics.ground.ribbon import Memo
-from slipangle.physics.ground.road import Origin
+from slipangle.physics.ground.interface import Origin
 from slipangle.physics.packing.cars import PackedCar, pack_car
 from slipangle.physics.packing.checks import TuningWarning
-from slipangle.physics.packing.tracks import pack_tracks
+from slipangle.physics.packing.grounds import kind_of
+from slipangle.physics.packing.tracks import TrackTables
 from slipangle.physics.packing.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.parts import state
 from slipangle.physics.parts.curves import CURVE_STEPS, CurvePoint
 from slipangle.physics.parts.gearbox import Gear
 from slipangle.physics.parts.handling import has_handling
+from slipangle.physics.parts.kinds import joined
 from slipangle.physics.parts.servo import follow_commands
 from slipangle.physics.placing import Placement, place
 from slipangle.physics.race_step import advance_race, move_among_rivals, place_race
@@ -29,8 +30,8 @@ from slipangle.physics.races.seating import Seating
 from slipangle.physics.races.slots import SLOT_LENGTHS
 from slipangle.physics.simd import SLOT_BYTES, WIDTH, Blocks, Code, Quad, Row, pack_quads, pack_table
 from slipangle.physics.step import FETCHES, advance, move_alone
+from slipangle.physics.terrains.loading import Grounds
 from slipangle.physics.towing.packing import hitch_specs, link_towing, trailer_annexes
-from slipangle.physics.tracks.track import Track
 
 MAX_CARS = 2**22
 MIN_PHYSICS_HZ, USUAL_PHYSICS_HZ, MAX_PHYSICS_HZ = 60, 120, 10_000
@@ -46,7 +47,7 @@ def physics_rate(control_hz: int) -> int:
 
 
 class Fleet:
-    """`count` cars that take the given models in turn, on a pool of tracks.
+    """`count` cars that take the given models in turn, on a pool of tracks or of terrains.
 
     With `ranges`, each model has `variant_count` variants, of which `refit` makes a car one. Only with
     `servo` can the cars be told to `follow`. Each `grid` cars in a row can meet.
@@ -55,7 +56,7 @@ class Fleet:
     def __init__(
         self,
         models: Sequence[Car],
-        tracks: tuple[Track, ...],
+        tracks: Grounds,
         count: int,
         rates: tuple[int, int],
         ranges: Ranges = (),
@@ -71,10 +72,13 @@ class Fleet:
         self.fits = [pack_car(model) for model in numbers]
         self.model_index = np.resize([numbers[model] for model in models], count)
         """Which of `models` and `fits` each car is."""
-        self.count, self.tracks, self.period = count, tracks, 1 / control_hz
+        self.count, self.period, self.ground = count, 1 / control_hz, kind_of(tracks)
+        self.tracks: tuple[Any, ...] = tracks
+        if grid > 1 and not self.ground.has_route:
+            raise InputError(f"grid = {grid} needs a track; cars on a terrain cannot meet")
         self.seating = Seating(count // grid, grid)
         self._whole: Fleet | None = None
-        self.ribbon = pack_tracks(tracks)
+        self.tables = self.ground.pack(tracks)
         self.wheel_count = len(self.fits[0].sheet.wheels)
         self.variant_count = variant_count if ranges else 1
         families = _families(self.models, ranges, self.variant_count)
@@ -87,13 +91,14 @@ class Fleet:
         self.has_handling = any(
             has_handling(each.sheet) for fit in fits for each in (fit, fit.trailer) if each
         )
-        self.kind = state.HandlingCar if self.has_handling else state.CarState
+        self.kind = joined(state.HandlingCar if self.has_handling else state.CarState, self.ground.car)
         """What the physics is compiled for."""
         annexes = trailer_annexes(fits[0], self.kind)
         if annexes and grid > 1:
             raise InputError(f"grid = {grid}: cars with a trailer cannot race")
-        self.cars = self.seating.blocks(_layout(self.has_handling, servo, grid), self.wheel_count, annexes)
-        self.world = Blocks(state.World, WIDTH)
+        layout = joined(_layout(self.has_handling, servo, grid), self.ground.car)
+        self.cars = self.seating.blocks(layout, self.wheel_count, annexes)
+        self.world = Blocks(self.ground.world, WIDTH)
         self._write_world(fits)
         self._link_stages(grid)
         if "trailer" in annexes:
@@ -105,7 +110,13 @@ class Fleet:
             )
         if ranges:
             self._link_variants(specs, len(fits))
-        self._check_room()
+        if self.ground.has_route:
+            self._check_room()
+
+    @property
+    def ribbon(self) -> TrackTables:
+        """The tables of a fleet that is on tracks."""
+        return cast(TrackTables, self.tables)
 
     @property
     def whole(self) -> "Fleet":
@@ -150,32 +161,27 @@ class Fleet:
         world.write("wheel_count", self.wheel_count)
         world.write("fetched_slots", -(-self.cars.stride // (SLOT_BYTES * FETCHES * self.substeps)))
         world.write("most_gears", max(len(fit.sheet.gearbox.ratios) for fit in fits))
-        for name in ("samples", "courses", "patches"):
-            world.link(f"land.{name}", getattr(self.ribbon, name))
-        for name in ("grids", "faces"):
-            world.link(f"land.barriers.{name}", getattr(self.ribbon, name))
-        x, y, z = self.ribbon.origins.T
+        self.tables.link(world)
+        x, y, z = self.tables.origins.T
         world.link("land.origins", pack_table(Origin, x=x, y=y, z=z))
-        world.write("land.has_obstacles", any(track.patches for track in self.tracks))
-        world.write("land.has_corners", len(self.ribbon.faces) > 1)
         ratio, down = np.concatenate([fit.gears for fit in fits]).T
         world.link(
             "gears", pack_table(Gear, ratio=ratio, shift_down_speed=down, lower_ratio=np.roll(ratio, 1))
         )
 
     def _link_stages(self, grid: int) -> None:
-        world, car = self.world, state.CarState
+        world, car, land = self.world, self.ground.car, self.ground.world
         for name, value in lane_values(grid).items():
             world.write(f"grid.{name}", value)
         alone = "grid.{}_alone" if grid > 1 else "{}"
-        world.link(alone.format("advance"), Code(advance, (self.kind, state.World, car)))
-        world.link(alone.format("place"), Code(place, (self.kind, state.World, Placement)))
+        world.link(alone.format("advance"), Code(advance, (self.kind, land, car)))
+        world.link(alone.format("place"), Code(place, (self.kind, land, Placement)))
         if grid > 1:
             world.write("grid.race_slot", self.cars.slots("race.passes_through"))
             world.link("advance", Code(advance_race, (car, state.World, car)))
             world.link("place", Code(place_race, (car, state.World, Placement)))
         move = move_among_rivals if grid > 1 else move_alone
-        world.link("move", Code(move, (car, state.World, state.Work, Memo, Row[Contact])))
+        world.link("move", Code(move, (car, land, state.Work, self.ground.memo, Row[Contact])))
 
     def _check_grid(self, longest: float) -> None:
         """Who is ahead is reckoned the short way round."""

@@ -1,6 +1,6 @@
 """Puts cars on their tracks, settled on their springs and in a gear that suits their speed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,36 +17,31 @@ from slipangle.physics.dynamics.body import (
     to_world,
     turn_about,
 )
-from slipangle.physics.ground.patches import NO_PATCH, first_patch
-from slipangle.physics.ground.ribbon import RibbonLand
-from slipangle.physics.ground.road import set_course, station_at, survey
+from slipangle.physics.ground.interface import Footing, Place
 from slipangle.physics.packing.barriers import on_floor
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
 from slipangle.physics.parts.state import CarState, WheelState, Work, World
 from slipangle.physics.parts.suspension import probe_wheels
 from slipangle.physics.simd import (
     Block,
-    Ints,
     Lanes,
     Mask,
     Row,
     Vec3,
     any_car,
-    atan2,
     clamp,
     clear,
     copy,
     dot,
     everyone,
-    floor,
     formula,
     ints,
-    lanes,
     maximum,
     routine,
     scratch,
     where,
 )
+from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks.sections import SectionedTrack
 from slipangle.physics.tracks.track import Track, barrier_ends
 
@@ -69,16 +64,13 @@ _RANGES = {
 PLACE_NAMES = tuple(_RANGES)
 
 
-class Placement(Block):
+class Placement(Place):
     chosen: Mask
     """The cars to place. The others are left exactly as they are."""
-    track: Ints
-    distance: Lanes
-    offset: Lanes
     height: Lanes
     """m of air under the lowest point of the car."""
     angles: Vec3
-    """Roll and pitch from the ground, and heading from the track's."""
+    """Roll and pitch from the ground, and heading from the route's, or on open ground from the x axis."""
     velocity: Vec3
     """In the car's frame."""
     omega: Vec3
@@ -89,7 +81,13 @@ class _Wheels(Block):
     wheels: Annotated[Row[WheelState], MAX_WHEELS]
 
 
-new_car, _new_work, new_wheels = scratch(CarState), scratch(Work), scratch(_Wheels)
+_new_room, _new_work, new_wheels = scratch(CarState), scratch(Work), scratch(_Wheels)
+
+
+@formula
+def new_car(like: CarState) -> CarState:
+    """Working memory for a car without its wheels, on the same kind of ground."""
+    return type(like)(_new_room().code)
 
 
 @formula
@@ -98,39 +96,28 @@ def asked(value: Lanes, usual: Lanes) -> Lanes:
     return where(value == value, value, usual)
 
 
-def _stand_up(car: CarState, normal: Vec3, angles: Vec3) -> None:
-    road, turn = car.ground.road, Turn(1.0 + normal.z, Vec3(-normal.y, normal.x, 0.0))
-    turn = compose(turn, turn_about(Vec3(0.0, 0.0, 1.0), atan2(road.sin, road.cos) + angles.z))
+def _stand_up(car: CarState, footing: Footing, angles: Vec3) -> None:
+    normal = footing.normal
+    turn = Turn(1.0 + normal.z, Vec3(-normal.y, normal.x, 0.0))
+    turn = compose(turn, turn_about(Vec3(0.0, 0.0, 1.0), footing.yaw))
     turn = compose(turn, turn_about(Vec3(0.0, 1.0, 0.0), angles.y))
     orient(car, compose(turn, turn_about(Vec3(1.0, 0.0, 0.0), angles.x)))
-
-
-def _find_base(fresh: CarState, land: RibbonLand, placement: Placement) -> Vec3:
-    """Set the anchor and the ribbon at a placement, and return its point on the road."""
-    here, road = fresh.ground, fresh.ground.road
-    set_course(here.course, land.courses, placement.track)
-    here.sample, here.along = station = station_at(here.course, placement.distance)
-    sample = land.samples[station.sample]
-    fresh.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
-    survey(road, land.samples, station, here.course.spacing, fresh.anchor)
-    return road.origin + Vec3(-road.sin, road.cos, road.bank) * placement.offset
 
 
 @formula
 def _pose(fresh: CarState, car: CarState, world: World, placement: Placement) -> None:
     """Build the new state apart, so that only whole results reach the chosen cars."""
+    spec = car.spec
     clear(fresh, everyone())
     clear(fresh.ground, everyone())
-    spec, base = car.spec, _find_base(fresh, world.land, placement)
-    spot = fresh.ground.under(fresh, world.land, base)
-    _stand_up(fresh, spot.normal, placement.angles)
-    lift = reach_along(spec.outline, -to_body(fresh, spot.normal)) + placement.height - spot.gap
-    fresh.position = base + spot.normal * lift
+    footing = fresh.ground.locate(fresh, world.land, spec, placement, placement.angles.z)
+    _stand_up(fresh, footing, placement.angles)
+    lift = reach_along(spec.outline, -to_body(fresh, footing.normal)) + placement.height - footing.gap
+    fresh.position = footing.point + footing.rise * lift
     fresh.velocity, fresh.omega = to_world(fresh, placement.velocity), to_world(fresh, placement.omega)
     fresh.momentum = to_world(fresh, placement.omega * spec.inertia)
     fresh.acceleration, fresh.gear = Vec3(0.0, 0.0, spec.gravity), ints(1)
-    fresh.ground.follow(fresh, world.land, Vec3(0.0, 0.0, 0.0))
-    fresh.ground.passed = ints(0)
+    fresh.ground.enter(fresh, world.land)
 
     copy(car, fresh, placement.chosen)
     copy(car.ground, fresh.ground, placement.chosen, nested=True)
@@ -152,8 +139,8 @@ def _excess(wheel: WheelState) -> Lanes:
 
 @formula
 def _raise(car: CarState, chosen: Mask, lift: Lanes) -> bool:
-    """Lift the cars that were put inside a step or a ramp, and return whether there were any."""
-    raised = chosen & (first_patch(car.ground.road) != NO_PATCH) & (lift > LEAST_LIFT)
+    """Lift the cars that were put inside an obstacle, and return whether there were any."""
+    raised = chosen & car.ground.is_uneven(car) & (lift > LEAST_LIFT)
     car.position = where(raised, car.position + Vec3(0.0, 0.0, lift), car.position)
     car.ground.height = where(raised, car.ground.height + lift, car.ground.height)
     return any_car(raised)
@@ -180,7 +167,7 @@ def set_wheel(car: CarState, wheel: WheelState, kept: WheelState, chosen: Mask) 
 def place(car: CarState, world: World, placement: Placement) -> None:
     chosen, work, kept = placement.chosen, _new_work(), new_wheels().wheels
     memo = car.ground.new_memo()
-    _pose(new_car(), car, world, placement)
+    _pose(new_car(car), car, world, placement)
     car.release(car, world, chosen)
     for _ in range(world.most_gears):
         _shift_up(car, world, chosen)
@@ -188,7 +175,7 @@ def place(car: CarState, world: World, placement: Placement) -> None:
         keep_wheel(kept[index], car.wheels[index])
     probe_wheels(car, world, work, memo)
     for _ in range(LIFT_ROUNDS if world.land.has_obstacles else 0):
-        lift = lanes(0.0)
+        lift = car.ground.overlap(car, world.land, memo)
         for index in range(world.wheel_count):
             lift = maximum(lift, _excess(car.wheels[index]) * work.footprints[index].upright)
         if not _raise(car, chosen, lift):
@@ -210,6 +197,22 @@ def checked_places(given: Mapping[str, Any], count: int) -> dict[str, NDArray[np
     if "speed" in values:
         values["velocity"] = values.pop("speed")[:, None] * [1, 0, 0] + values.get("velocity", 0.0)
     return {name: each % (2 * np.pi) if name in ANGLES else each for name, each in values.items()}
+
+
+def on_terrains(
+    terrains: Sequence[Terrain], indices: NDArray[np.intp], x: Any, y: Any
+) -> dict[str, NDArray[np.float64]]:
+    """The `x` and `y` of a `Place`, for a car on each of these terrains. None is the middle."""
+    origins, sizes = np.array([(each.origin, each.size) for each in terrains])[indices].transpose(1, 2, 0)
+    values = {}
+    for name, given, origin, size in zip("xy", (x, y), origins, sizes, strict=True):
+        values[name] = size / 2 if given is None else check_numbers(name, given, indices.shape) - origin
+        for row in np.flatnonzero((values[name] < 0) | (values[name] > size))[:1]:
+            span = f"from {origin[row]:.10g} to {origin[row] + size[row]:.10g}"
+            raise InputError(
+                f"{name} = {origin[row] + values[name][row]:.10g} must be on the terrain, {span}"
+            )
+    return values
 
 
 def check_between_walls(track: Track, distances: Any, offsets: NDArray[np.float64]) -> None:

@@ -17,13 +17,19 @@ from slipangle.physics.common.errors import (
 from slipangle.physics.fleet import MAX_CARS, MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, Fleet, physics_rate
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.placing import ANGLES, MAX_SPEED, Placement, check_between_walls, checked_places
+from slipangle.physics.placing import (
+    ANGLES,
+    MAX_SPEED,
+    Placement,
+    check_between_walls,
+    checked_places,
+    on_terrains,
+)
 from slipangle.physics.races.grid import MAX_GRID
 from slipangle.physics.simd import MAX_THREADS, NEGLIGIBLE, WIDTH, Blocks, call, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
-from slipangle.physics.tracks import load_tracks
-from slipangle.physics.tracks.loading import TrackSource
+from slipangle.physics.terrains.loading import GroundSource, load_grounds
 
 CALL_STEPS = 500_000
 """Physics steps per thread in one call of the kernel. Ctrl-C is heard between calls."""
@@ -45,14 +51,19 @@ def step_cars(cars: Blocks[CarState], world: Blocks[World], steps: int, start: i
             call(world[0].advance, cars[index], world[0], cars[min(index + (step == steps), stop - 1)])
 
 
+def _refuse(instead: str, **given: ArrayLike | None) -> None:
+    if stated := [name for name, value in given.items() if value is not None]:
+        raise InputError(f"{stated[0]} is for {instead}")
+
+
 class Simulation:
-    """A batch of cars. Each starts at rest on the first track: on its start line, or on the grid.
+    """A batch of cars. Each starts at rest on the first track: on its line or grid, or mid-terrain.
 
     Wherever a method takes a value per car, one value serves them all.
 
     Args:
         car: A preset name, a TOML file, a dict or a `Car`; or a list of them, which the cars take in turn.
-        track: A built-in name, a file, an array of points or a `Track`; or a list of them.
+        track: A built-in name, a file, an array of points, a `Track` or a `Terrain`; or a list of them.
         num_cars: By default, one for each entry of `car`, or one race.
         trailer: A preset name, a TOML file, a dict or a `Trailer`, for every car to tow.
         grid: From 2 to 16, so many cars in a row race, and can touch: 0 to `grid` - 1, and so on.
@@ -64,7 +75,7 @@ class Simulation:
     def __init__(
         self,
         car: CarSource | Sequence[CarSource] = "roadster",
-        track: TrackSource | Sequence[TrackSource] = "proving-ground",
+        track: GroundSource | Sequence[GroundSource] = "proving-ground",
         num_cars: int | None = None,
         *,
         trailer: TrailerSource | None = None,
@@ -73,7 +84,8 @@ class Simulation:
         physics_hz: int | None = None,
         threads: int = 1,
     ) -> None:
-        self.cars, self.tracks = load_cars(car, trailer), load_tracks(track)
+        self.cars = load_cars(car, trailer)
+        self.tracks: tuple[Any, ...] = load_grounds(track)
         self.grid = check_integer("grid", grid, 1, MAX_GRID)
         count = -(-len(self.cars) // self.grid) * self.grid if num_cars is None else num_cars
         self.num_cars = check_integer("num_cars", count, len(self.cars), MAX_CARS)
@@ -100,6 +112,8 @@ class Simulation:
         track: ArrayLike = 0,
         distance: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
         height: ArrayLike = 0.0,
         heading: ArrayLike = 0.0,
         roll: ArrayLike = 0.0,
@@ -116,8 +130,10 @@ class Simulation:
             track: Position in `tracks`.
             distance: m along the reference line. By default the start line, or the car's slot on the grid.
             offset: m to the left of it. By default zero, or that of the slot.
+            x: m on a terrain, in place of those two. By default its middle.
+            y: Likewise.
             height: m of air under the lowest point of the car.
-            heading: rad to the left of the track's direction.
+            heading: rad to the left of the track's direction, or on a terrain of the x axis.
             roll: rad from the ground.
             pitch: rad from the ground, positive nose down.
             speed: m/s along the nose.
@@ -135,9 +151,14 @@ class Simulation:
         given |= {"speed": speed, "velocity": velocity, "angular_velocity": angular_velocity}
         values: dict[str, Any] = checked_places(given, len(chosen))
         values["track"] = check_indices("track", track, (len(chosen),), len(self.tracks))
-        for index in np.unique(values["track"]):
-            on_it = values["track"] == index
-            check_between_walls(self.tracks[index], values["distance"][on_it], values["offset"][on_it])
+        if self._fleet.ground.has_route:
+            _refuse("a terrain; on a track give distance and offset", x=x, y=y)
+            for index in np.unique(values["track"]):
+                on_it = values["track"] == index
+                check_between_walls(self.tracks[index], values["distance"][on_it], values["offset"][on_it])
+        else:
+            _refuse("a track; on a terrain give x and y", distance=distance, offset=offset)
+            values |= on_terrains(self.tracks, values["track"], x, y)
         self._aim_trailers(check_numbers("hitch_angle", hitch_angle, (len(chosen),)), chosen)
         values["angles"] = np.column_stack([values.pop(name) for name in ANGLES])
         values["omega"], values["chosen"] = values.pop("angular_velocity"), True

@@ -17,6 +17,7 @@ from slipangle.physics.common.errors import InputError, check_integer, check_nam
 from slipangle.physics.common.files import user_path
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.simd import Blocks
+from slipangle.physics.terrains.identity import TerrainsKey
 from slipangle.physics.tracks.identity import Match, TracksKey, digest
 
 PHYSICS_REVISION = 2
@@ -125,8 +126,8 @@ class StateKeeper:
         self._stores = {prefix: fleet.seating.view_of_races(each) for prefix, each in stores.items()}
 
     @functools.cached_property
-    def _tracks(self) -> TracksKey:
-        return TracksKey(self._fleet.tracks)
+    def _tracks(self) -> TracksKey | TerrainsKey:
+        return self._fleet.ground.key(self._fleet.tracks)
 
     @functools.cached_property
     def _setup(self) -> dict[str, str]:

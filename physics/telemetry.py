@@ -38,7 +38,7 @@ class _Reader:
     @functools.cached_property
     def position(self) -> Array:
         return np.asarray(
-            self.fleet.ribbon.origins[self("ground.course.index")] + self("anchor") + self("position")
+            self.fleet.tables.origins[self("ground.course.index")] + self("anchor") + self("position")
         )
 
 
@@ -190,11 +190,15 @@ TRAILER_SIGNALS = {
     **{f"trailer_{name}": _of_trailer(name) for name in _SHARED_WITH_TRAILERS},
 }
 """Those of cars that tow."""
+ROUTE_SIGNALS = ("distance", "offset", "heading_error")
+"""Those that cars and trailers on a terrain lack."""
 
 
 @functools.cache
-def _signals_of(races: bool, tows: bool) -> dict[str, Signal]:
-    return SIGNALS | (RACE_SIGNALS if races else {}) | (TRAILER_SIGNALS if tows else {})
+def _signals_of(races: bool, tows: bool, has_route: bool) -> dict[str, Signal]:
+    signals = SIGNALS | (RACE_SIGNALS if races else {}) | (TRAILER_SIGNALS if tows else {})
+    lacking = () if has_route else ROUTE_SIGNALS
+    return {name: each for name, each in signals.items() if name.removeprefix("trailer_") not in lacking}
 
 
 class Signals(Mapping[str, Array]):
@@ -213,7 +217,9 @@ class Signals(Mapping[str, Array]):
         others: Mapping[str, Callable[[], Array]] | None = None,
     ) -> None:
         self._read, self._others = _Reader(fleet, source or fleet.cars.read), others or {}
-        self._own = _signals_of(fleet.seating.grid > 1, "trailer" in fleet.cars.annexes)
+        self._own = _signals_of(
+            fleet.seating.grid > 1, "trailer" in fleet.cars.annexes, fleet.ground.has_route
+        )
 
     def __getitem__(self, name: str) -> Array:
         return self.pick([name])[name]

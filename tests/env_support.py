@@ -168,6 +168,13 @@ def child_environment(*paths, **variables):
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
+PLAIN_CPU = {
+    "NPY_DISABLE_CPU_FEATURES": " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", ())),
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA,-AVX512F",
+    "NUMBA_CPU_NAME": "generic",
+}
+
+
 def run_python(code, *paths, **variables):
     """Run code in a new process, which must succeed."""
     command, environment = [sys.executable, "-P", "-c", code], child_environment(*paths, **variables)

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from slipangle.physics import Simulation, load_car
+from slipangle.physics import Simulation, Terrain, load_car
 
 G = 9.81
 ROADSTER = load_car("roadster")
@@ -46,6 +46,12 @@ def simulate(*changes, track="proving-ground", control_hz=120, physics_hz=120, *
     sim = Simulation(car(*changes), track, control_hz=control_hz, physics_hz=physics_hz)
     sim.place(**placement)
     return sim
+
+
+def shaped(height, size=20, spacing=0.05, surface="asphalt"):
+    """A terrain about the origin, from a function of x and y."""
+    axis = np.linspace(-size / 2, size / 2, round(size / spacing) + 1)
+    return Terrain(height(*np.meshgrid(axis, axis)), spacing, surface, (-size / 2, -size / 2))
 
 
 def now(sim):

@@ -85,6 +85,16 @@ def test_tracks():
         check(generate, "seed index split version", seed=0)
 
 
+def test_terrains():
+    terrain = physics.Terrain(SQUARE, 1.0)
+    check(physics.Terrain, "heights spacing surface origin name", heights=SQUARE, spacing=1)
+    check(physics.load_terrain, "source spacing height surface origin smoothing", source=SQUARE, spacing=1)
+    check(physics.generate_terrain, "seed index split difficulty size", size=16)
+    check(physics.flat_terrain, "size surface")
+    check(terrain.ground_height, "x y", x=0, y=0)
+    check(terrain.save, "path")
+
+
 @pytest.mark.filterwarnings("ignore:.*another physics revision")
 def test_snapshots():
     (envs := vector(2)).reset(seed=0)

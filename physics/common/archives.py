@@ -20,7 +20,15 @@ from slipangle.physics.common.writing import replacing
 Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
 
-FORMAT_VERSIONS = {"checkpoint": 2, "policy": 2, "recording": 2, "run": 2, "snapshot": 1, "track": 1}
+FORMAT_VERSIONS = {
+    "checkpoint": 2,
+    "policy": 2,
+    "recording": 2,
+    "run": 2,
+    "snapshot": 1,
+    "terrain": 1,
+    "track": 1,
+}
 """By kind of file, the version that is written. Every earlier one must still be read."""
 # zipfile takes a damaged flag for a password or an unknown method, and raises RuntimeError.
 _DAMAGE = (ValueError, TypeError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)

@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from slipangle.physics.dynamics.body import Body
+from slipangle.physics.dynamics.body import Body, BodySpec
 from slipangle.physics.simd import (
     Block,
     Ints,
     Lanes,
     Mask,
+    Table,
     Vec3,
     dot,
     lanes,
@@ -18,6 +19,8 @@ from slipangle.physics.tracks.surfaces import SURFACES
 
 MIN_UPRIGHT = 0.5
 """A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
+TILTED = 0.8
+"""With its up axis further than this cosine from the ground's, a car may rest on the sides of its wheels."""
 
 
 class Spot(NamedTuple):
@@ -43,6 +46,39 @@ class Probe(NamedTuple):
     """A ray sees only the tops that it is over, up to `radius` above its lower end."""
 
 
+class Place(Block):
+    """Where to put a body. Each kind of ground reads its own coordinates."""
+
+    track: Ints
+    distance: Lanes
+    offset: Lanes
+    """These two are along a route."""
+    x: Lanes
+    y: Lanes
+    """These two are on open ground, from its `Origin`."""
+
+
+class Footing(NamedTuple):
+    """The plane on which a body is put."""
+
+    point: Vec3
+    gap: Lanes
+    """m by which that lies above the plane."""
+    normal: Vec3
+    yaw: Lanes
+    """rad of the nose from the x axis, before the body is tilted onto the plane."""
+    rise: Vec3
+    """How the body moves, to get one m further from the plane."""
+
+
+class Origin(NamedTuple):
+    """The point of a track's own coordinates from which the kernel measures."""
+
+    x: Lanes
+    y: Lanes
+    z: Lanes
+
+
 class Land(Block):
     """The tables of a kind of ground, which all bodies of a batch share."""
 
@@ -50,6 +86,7 @@ class Land(Block):
     """Whether there is anything but smooth ground and walls."""
     has_corners: int
     """Whether a wall may have a corner or an end, which could poke in between the points of a body."""
+    origins: Table[Origin]
 
 
 class Ground(Block):
@@ -124,6 +161,26 @@ class Ground(Block):
     @staticmethod
     def notice(body: Any, land: Any) -> None:
         """Set `rise` and `at_obstacle`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def locate(body: Any, land: Any, spec: BodySpec, place: Place, heading: Lanes) -> Footing:
+        """Set the anchor and the ground of a blank body, which is to have this `spec`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def enter(body: Any, land: Any) -> None:
+        """`follow`, for a body that has just been put on its `Footing`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def is_uneven(body: Any) -> Mask:
+        """Whether obstacles may stand above that footing."""
+        raise NotImplementedError
+
+    @staticmethod
+    def overlap(body: Any, land: Any, memo: Any) -> Lanes:
+        """m by which the body must rise for its box to clear them."""
         raise NotImplementedError
 
 

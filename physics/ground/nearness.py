@@ -6,7 +6,7 @@ anything, and that changes no result.
 
 from slipangle.physics.dynamics.body import reach_along, to_body, to_world
 from slipangle.physics.dynamics.contact import SKIN
-from slipangle.physics.ground.interface import Spot
+from slipangle.physics.ground.interface import TILTED, Spot
 from slipangle.physics.ground.patches import (
     DISTANT_PATCH,
     NO_PATCH,
@@ -28,8 +28,6 @@ from slipangle.physics.ground.road import OnRibbon, ground_under
 from slipangle.physics.simd import Lanes, Mask, Table, Vec3, any_car, dot, formula, inlined, maximum, norm
 from slipangle.physics.tracks.surfaces import KERB_SLOPE
 
-TILTED = 0.8
-"""With its up axis further than this cosine from the ground's, a car may rest on the sides of its wheels."""
 WALL_MARGIN = 0.15
 """Share of a body's reach allowed for walls that change direction beside it."""
 

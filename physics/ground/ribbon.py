@@ -1,7 +1,8 @@
 """The ribbon as a kind of `Ground`: cross-sections along a reference line, with patches laid on them."""
 
+from slipangle.physics.dynamics.body import BodySpec
 from slipangle.physics.ground.barriers import Barriers, among_barriers, barrier_beside, near_barrier
-from slipangle.physics.ground.interface import Land, Probe, Spot, upright
+from slipangle.physics.ground.interface import Footing, Land, Place, Probe, Spot, upright
 from slipangle.physics.ground.nearness import near_ground, near_patches, near_wall, slack_of
 from slipangle.physics.ground.obstacles import Relief, relief_at, site_ahead
 from slipangle.physics.ground.patches import (
@@ -11,6 +12,7 @@ from slipangle.physics.ground.patches import (
     PatchRow,
     Site,
     cut_gaps,
+    first_patch,
     forget,
     meet_patches,
     moved,
@@ -20,7 +22,6 @@ from slipangle.physics.ground.patches import (
 from slipangle.physics.ground.road import (
     CourseRow,
     OnRibbon,
-    Origin,
     RibbonPlace,
     Road,
     Sample,
@@ -28,7 +29,9 @@ from slipangle.physics.ground.road import (
     ground_under,
     move_station,
     project,
+    set_course,
     smooth_height,
+    station_at,
     survey,
     wall_beside,
 )
@@ -39,8 +42,11 @@ from slipangle.physics.simd import (
     Table,
     Vec3,
     any_car,
+    atan2,
+    floor,
     formula,
     inlined,
+    ints,
     lanes,
     maximum,
     minimum,
@@ -54,7 +60,6 @@ class RibbonLand(Land):
     samples: Table[Sample]
     patches: Table[PatchRow]
     courses: Table[CourseRow]
-    origins: Table[Origin]
     barriers: Barriers
 
 
@@ -225,6 +230,36 @@ def _notice(body: OnRibbon, land: RibbonLand) -> None:
     _mark(body, relief_at(land.patches, own_site(body, land)))
 
 
+@formula
+def _locate(body: OnRibbon, land: RibbonLand, spec: BodySpec, place: Place, heading: Lanes) -> Footing:
+    here, road = body.ground, body.ground.road
+    set_course(here.course, land.courses, place.track)
+    here.sample, here.along = station = station_at(here.course, place.distance)
+    sample = land.samples[station.sample]
+    body.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
+    survey(road, land.samples, station, here.course.spacing, body.anchor)
+    point = road.origin + Vec3(-road.sin, road.cos, road.bank) * place.offset
+    spot = ground_under(road, point)
+    return Footing(point, spot.gap, spot.normal, atan2(road.sin, road.cos) + heading, spot.normal)
+
+
+@formula
+def _enter(body: OnRibbon, land: RibbonLand) -> None:
+    _follow(body, land, Vec3(0.0, 0.0, 0.0))
+    body.ground.passed = ints(0)
+
+
+@formula
+def _is_uneven(body: OnRibbon) -> Mask:
+    return first_patch(body.ground.road) != NO_PATCH
+
+
+@formula
+def _overlap(body: OnRibbon, land: RibbonLand, memo: Memo) -> Lanes:
+    """Only wheels lift a body onto a patch."""
+    return lanes(0.0)
+
+
 class Ribbon(RibbonPlace):
     new_memo = staticmethod(_new_memo)
     follow = staticmethod(_follow)
@@ -238,3 +273,7 @@ class Ribbon(RibbonPlace):
     slack = staticmethod(slack_of)
     cast = staticmethod(_cast)
     notice = staticmethod(_notice)
+    locate = staticmethod(_locate)
+    enter = staticmethod(_enter)
+    is_uneven = staticmethod(_is_uneven)
+    overlap = staticmethod(_overlap)

@@ -61,14 +61,6 @@ class CourseRow(NamedTuple):
     closed: Ints
 
 
-class Origin(NamedTuple):
-    """Where a track's middle lies in its own coordinates. The kernel measures from there."""
-
-    x: Lanes
-    y: Lanes
-    z: Lanes
-
-
 class Course(Block):
     """Where a car's track lies in the table of samples."""
 

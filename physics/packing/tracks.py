@@ -21,7 +21,7 @@ from slipangle.physics.ground.patches import (
 )
 from slipangle.physics.ground.road import SURFACE_BITS, CourseRow, Sample
 from slipangle.physics.packing.barriers import pack_barriers
-from slipangle.physics.simd import pack_table
+from slipangle.physics.simd import Blocks, pack_table
 from slipangle.physics.tracks.generators.pools import arithmetic_of
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats, Track, rate
@@ -40,6 +40,15 @@ class TrackTables:
     faces: NDArray[np.float32]
     origins: Floats
     """Where each track's middle lies. The kernel measures from there, so map coordinates lose nothing."""
+    has_patches: bool
+
+    def link(self, world: Blocks[Any]) -> None:
+        for name in ("samples", "courses", "patches"):
+            world.link(f"land.{name}", getattr(self, name))
+        for name in ("grids", "faces"):
+            world.link(f"land.barriers.{name}", getattr(self, name))
+        world.write("land.has_obstacles", self.has_patches)
+        world.write("land.has_corners", len(self.faces) > 1)
 
 
 @functools.lru_cache(maxsize=4)
@@ -65,7 +74,7 @@ def pack_tracks(tracks: tuple[Track, ...]) -> TrackTables:
         closed=closed,
     )
     patches = pack_table(PatchRow, **{name: np.concatenate([rows[name] for rows in lists]) for name in inert})
-    return TrackTables(samples, courses, patches, *pack_barriers(tracks, origins), origins)
+    return TrackTables(samples, courses, patches, *pack_barriers(tracks, origins), origins, len(lists) > 1)
 
 
 def _list_patches(track: Track, first: int, used: int) -> tuple[dict[str, Any], Rows]:

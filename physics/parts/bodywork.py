@@ -9,6 +9,7 @@ from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.cars.sheet import Sheet, Vector
 from slipangle.physics.dynamics.body import BodySpec, Box, to_world
 from slipangle.physics.dynamics.contact import Contact, may_touch
+from slipangle.physics.ground.fields.hull import PROBES, against_face, is_close, lowest_face, over_crest
 from slipangle.physics.parts.specs import from_car, from_wheel
 from slipangle.physics.simd import (
     Block,
@@ -90,7 +91,7 @@ class State(Block):
 
 
 class Contacts(Block):
-    found: Annotated[Row[Contact], MAX_WHEELS + 2 * (BODY_POINTS + MAX_WHEELS) + DISCS]
+    found: Annotated[Row[Contact], MAX_WHEELS + 2 * (BODY_POINTS + MAX_WHEELS) + max(DISCS, PROBES)]
 
 
 @formula
@@ -144,6 +145,26 @@ def _find_corners(car: CarState, world: World, memo: Any, near: Mask, found: Row
     return count
 
 
+@formula
+def no_crests(car: CarState, world: World, memo: Any, found: Row[Contact], count: int) -> int:
+    return count
+
+
+@routine
+def find_crests(car: Any, world: Any, memo: Any, found: Row[Contact], count: int) -> int:
+    """Add where a height field pokes in between the body's points."""
+    for number in range(PROBES if any_car(memo.crested) else 0):
+        near = memo.crested & is_close(car, memo.at_probe[number])
+        if any_car(near):
+            face = lowest_face(car, lanes(0.0))
+            point, is_under = over_crest(car, world.land, face, number)
+            beside = car.ground.solid(car, world.land, memo, point, near & ~is_under, world.dt)
+            gap, normal = against_face(car, world.land, face, point)
+            met = where(is_under, gap, beside.gap), where(is_under, normal, beside.normal)
+            count += _test_point(car, world, GROUND, point - car.position, met, near, found[count])
+    return count
+
+
 @routine
 def find_contacts(car: CarState, world: World, work: Work, memo: Any, found: Row[Contact]) -> int:
     """List every point that touches in this step for any car of the block, and return how many."""
@@ -164,7 +185,7 @@ def find_contacts(car: CarState, world: World, work: Work, memo: Any, found: Row
             count += _test_point(car, world, WALL, arm, wall, near_wall, found[count])
     if land.has_corners and any_car(near_wall):
         count = _find_corners(car, world, memo, near_wall & ground.among_corners(car, land), found, count)
-    return count
+    return car.meet_crests(car, world, memo, found, count)  # type: ignore[no-any-return]
 
 
 @formula

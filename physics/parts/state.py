@@ -7,6 +7,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.dynamics.body import Load
+from slipangle.physics.ground.fields.cells import FieldLand
+from slipangle.physics.ground.fields.field import HeightField
 from slipangle.physics.ground.ribbon import Ribbon, RibbonLand
 from slipangle.physics.ground.road import OnRibbon
 from slipangle.physics.parts import (
@@ -29,7 +31,7 @@ from slipangle.physics.parts import (
 )
 from slipangle.physics.parts.curves import CurvePoint
 from slipangle.physics.races.grid import Gridded, Race
-from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Stage, Table, Vec3
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Stage, Table, Vec3, slot_total
 
 
 class Spec(
@@ -88,7 +90,7 @@ class CarState(
     suspension.State,
     OnRibbon,
 ):
-    """A body with wheels. Its methods are the stages that a kind of car may replace."""
+    """A body with wheels, on a ribbon. A kind of car may replace its ground, and its methods."""
 
     spec: Spec
     controls: Controls
@@ -101,6 +103,21 @@ class CarState(
     steer: ClassVar[Any] = staticmethod(steering.turn_steering)
     meet_road: ClassVar[Any] = staticmethod(corner.meet_road)
     release: ClassVar[Any] = staticmethod(corner.nothing_to_release)
+    meet_crests: ClassVar[Any] = staticmethod(bodywork.no_crests)
+
+
+class _Field(HeightField):
+    """As large as the ribbon, so that code which never reads the ground serves cars on either."""
+
+    memo: Annotated[Row[Lanes], slot_total(Ribbon) - slot_total(HeightField)]
+
+
+class FieldCar(CarState):
+    """A car on a height field."""
+
+    ground: _Field  # type: ignore[assignment]
+
+    meet_crests = staticmethod(bodywork.find_crests)
 
 
 class ServoCar(CarState):
@@ -149,7 +166,6 @@ class World(Gridded):
     fetched_slots: int
     """Of a block of cars, in each part that a step fetches."""
     most_gears: int
-    land: RibbonLand
     curves: Table[CurvePoint]
     gears: Table[gearbox.Gear]
     varying_quads: int
@@ -166,6 +182,12 @@ class World(Gridded):
     follow_commands: Stage
     """Is there only if one of those two is set."""
     towing: hitch.Towing
+    land: RibbonLand
+    """It comes last, so that another kind moves nothing else."""
+
+
+class FieldWorld(World):
+    land: FieldLand  # type: ignore[assignment]
 
 
 class Footprint(Block):

@@ -121,7 +121,7 @@ def place_towing(car: CarState, world: World, placement: Placement) -> None:
     call(world.towing.place_car, car, world, placement)
     trailer, own_world, hitch = trailer_of(car, world), trailers_world(world), hitch_of(car, world)
     chosen, work, memo = placement.chosen, _new_work(), car.ground.new_memo()
-    kept, wheels = new_car(), new_wheels().wheels
+    kept, wheels = new_car(car), new_wheels().wheels
     _line_up(car, trailer, hitch, chosen)
     _squat(car, hitch.spec.squat, chosen & car.on_wheels)
     for index in range(own_world.wheel_count):

@@ -130,7 +130,7 @@ class Track:
 
         A circuit repeats, and an open track goes on past its ends at the grade that it has there.
         """
-        distance, offset = _checked_places(distance, offset)
+        distance, offset = checked_pair(distance=distance, offset=offset)
         lap = self.length if self.closed else None
         ribbon = _ribbon_height(self, distance if lap is None else distance % lap, offset)
         return np.asarray(ribbon + patch_heights(self.patches, lap, distance, offset))
@@ -141,7 +141,7 @@ class Track:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file from which `load_track` gives this very track."""
-        save_track(self, path)
+        save_bytes(track_to_bytes(self), path)
 
     def __repr__(self) -> str:
         return f"Track({self.name!r}, {self.length:.0f} m, {'closed' if self.closed else 'open'})"
@@ -189,15 +189,16 @@ def cone_heights(track: Track) -> Floats:
     return np.asarray(scale * np.take(CONE_HEIGHTS, track.cones[:, 2].astype(np.intp)))
 
 
-def _checked_places(distance: ArrayLike, offset: ArrayLike) -> tuple[Floats, Floats]:
-    distances, offsets = copy_numbers("distance", distance), copy_numbers("offset", offset)
+def checked_pair(**given: ArrayLike) -> tuple[Floats, Floats]:
+    """Two named arrays of finite numbers, broadcast together."""
+    (first, ones), (second, others) = ((name, copy_numbers(name, each)) for name, each in given.items())
     try:
-        shape = np.broadcast_shapes(distances.shape, offsets.shape)
+        shape = np.broadcast_shapes(ones.shape, others.shape)
     except ValueError:
         raise InputError(
-            f"distance and offset have shapes {distances.shape} and {offsets.shape}, which do not broadcast"
+            f"{first} and {second} have shapes {ones.shape} and {others.shape}, which do not broadcast"
         ) from None
-    return check_numbers("distance", distances, shape), check_numbers("offset", offsets, shape)
+    return check_numbers(first, ones, shape), check_numbers(second, others, shape)
 
 
 def _ribbon_height(track: Track, distance: Floats, offset: Floats) -> Floats:
@@ -277,9 +278,9 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
         return Track(**values, patches=tuple(patches), notes=tuple(notes))
 
 
-def save_track(track: Track, path: str | os.PathLike[str]) -> None:
+def save_bytes(data: bytes, path: str | os.PathLike[str]) -> None:
     # The suffix keeps a slip of the hand from replacing the CSV or course that the track came from.
     if not isinstance(path, str | os.PathLike) or user_path("path", path).suffix.lower() != SUFFIX:
         raise InputError(f"path = {shown(path, 300)} must name a file that ends in {SUFFIX}")
     with replacing(user_path("path", path)) as file:
-        file.write(track_to_bytes(track))
+        file.write(data)

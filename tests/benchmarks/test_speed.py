@@ -19,7 +19,7 @@ def results():
         "machine": "an abacus",
         "quick": False,
         "peers": {name: dict(peer) for name in installing.PACKAGES},
-        "batches": rates | {"driving": {"racing": {"speed": 20.0, "resets": 0.005}}},
+        "batches": rates | {"hills": 60_000, "driving": {"racing": {"speed": 20.0, "resets": 0.005}}},
         "threads": {"one": 100, "two": 160},
         "sweep": {
             "1": {"physics": 9, "env": 3, "sb3": 2, "ppo": 1, "reference": 60},
@@ -34,6 +34,7 @@ def results():
     ("path", "factor", "label"),
     [
         ("batches.physics", 0.99, "Physics"),
+        ("batches.hills", 0.99, "height field"),
         ("batches.racing", 0.99, "Racing"),
         ("batches.drift", 0.99, "Drift"),
         ("batches.stunt", 0.99, "Stunt"),

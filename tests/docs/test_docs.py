@@ -12,6 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = (
     "simulation",
     "cars",
+    "terrain",
     "trailers",
     "recordings",
     "plots",

@@ -15,12 +15,15 @@ from slipangle.physics.tracks.formats.unnamed import name_columns
 MAX_COLUMNS = 32
 
 
-def read_npy(data: bytes, names: str | None) -> Columns:
+def npy_array(data: bytes) -> NDArray[Any]:
     try:
-        array = np.load(io.BytesIO(data), allow_pickle=False)
+        return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
     except (ValueError, EOFError, MemoryError, SyntaxError, tokenize.TokenError):
         raise InputError("is cut short, or holds pickled objects; save a plain array of numbers") from None
-    return read_array(array, names)
+
+
+def read_npy(data: bytes, names: str | None) -> Columns:
+    return read_array(npy_array(data), names)
 
 
 def read_array(array: NDArray[Any], names: str | None) -> Columns:

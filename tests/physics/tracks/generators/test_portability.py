@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from env_support import run_python
+from env_support import PLAIN_CPU, run_python
 from track_digests import digests
 
 from slipangle.physics.tracks.generators.streams import PortableStream
@@ -12,11 +12,6 @@ PINNED = {
     "circuit_pool": "44afb6288445832c",
     "drift_pool": "695bf58f030b63ba",
     "stunt_pool": "f3e17f0b194f7f51",
-}
-PLAIN_CPU = {
-    "NPY_DISABLE_CPU_FEATURES": " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", ())),
-    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA,-AVX512F",
-    "NUMBA_CPU_NAME": "generic",
 }
 
 
