@@ -24,7 +24,7 @@ from slipangle.physics.cars.loading import PRESETS
 from slipangle.physics.packing.checks import TuningWarning
 
 ENV_ID = RACING_1.env_id
-FOUR_WHEELED = [name for name in PRESETS if name not in ("motorcycle", "truck", "tractor")]
+FOUR_WHEELED = [name for name in PRESETS if name not in ("motorcycle", "truck", "tractor", "crawler")]
 TRAINING_SHEETS, TEST_SHEETS = 400, 24
 TRAINING_PRESETS = [*FOUR_WHEELED, "drifter", "drifter"] * 14
 """The drifter is the only car that oversteers at the limit, which takes more practice."""

@@ -91,12 +91,13 @@ class Fleet:
         self.has_handling = any(
             has_handling(each.sheet) for fit in fits for each in (fit, fit.trailer) if each
         )
-        self.kind = joined(state.HandlingCar if self.has_handling else state.CarState, self.ground.car)
+        gear = state.CrawlerCar if self.models[0].crawler else state.CarState
+        self.kind = joined(state.HandlingCar if self.has_handling else state.CarState, gear, self.ground.car)
         """What the physics is compiled for."""
         annexes = trailer_annexes(fits[0], self.kind)
         if annexes and grid > 1:
             raise InputError(f"grid = {grid}: cars with a trailer cannot race")
-        layout = joined(_layout(self.has_handling, servo, grid), self.ground.car)
+        layout = joined(_layout(self.has_handling, servo, grid), gear, self.ground.car)
         self.cars = self.seating.blocks(layout, self.wheel_count, annexes)
         self.world = Blocks(self.ground.world, WIDTH)
         self._write_world(fits)
@@ -201,6 +202,8 @@ class Fleet:
         values = self._running_gear(fits)
         if issubclass(self.cars.kind, state.ServoCar):
             values |= {path: [fit.servo[path] for fit in fits] for path in fits[0].servo}
+        if self.models[0].crawler:
+            values |= {path: [fit.belts[path] for fit in fits] for path in fits[0].belts}
         if trailers := [fit.trailer for fit in fits if fit.trailer]:
             values |= {f"trailer.{path}": each for path, each in self._running_gear(trailers).items()}
             values |= hitch_specs([fit.coupled for fit in fits if fit.coupled])
@@ -269,6 +272,7 @@ def _check_alike(families: Sequence[Sequence[PackedCar]], step: float) -> int:
         (
             fit.sheet.car.name,
             {
+                "running gear": "tracks" if fit.sheet.car.crawler else "wheels",
                 "wheel count": len(fit.sheet.wheels),
                 "pairing of wheels into axles": [wheel.twin for wheel in fit.sheet.wheels],
                 "count of trailer wheels": len(fit.trailer.sheet.wheels) if fit.trailer else 0,

@@ -21,7 +21,6 @@ from slipangle.physics.ground.interface import Footing, Place
 from slipangle.physics.packing.barriers import on_floor
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE, selected_gear
 from slipangle.physics.parts.state import CarState, WheelState, Work, World
-from slipangle.physics.parts.suspension import probe_wheels
 from slipangle.physics.simd import (
     Block,
     Lanes,
@@ -173,14 +172,14 @@ def place(car: CarState, world: World, placement: Placement) -> None:
         _shift_up(car, world, chosen)
     for index in range(world.wheel_count):
         keep_wheel(kept[index], car.wheels[index])
-    probe_wheels(car, world, work, memo)
+    car.probe(car, world, work, memo)
     for _ in range(LIFT_ROUNDS if world.land.has_obstacles else 0):
         lift = car.ground.overlap(car, world.land, memo)
         for index in range(world.wheel_count):
             lift = maximum(lift, _excess(car.wheels[index]) * work.footprints[index].upright)
         if not _raise(car, chosen, lift):
             break
-        probe_wheels(car, world, work, memo)
+        car.probe(car, world, work, memo)
     for index in range(world.wheel_count):
         set_wheel(car, car.wheels[index], kept[index], chosen)
     if world.land.has_obstacles:

@@ -20,7 +20,6 @@ from slipangle.physics.parts.assists import (
 from slipangle.physics.parts.bodywork import Contacts, find_contacts, report_contacts
 from slipangle.physics.parts.brakes import apply_brakes, pedal_force
 from slipangle.physics.parts.chassis import find_runaways, hold_runaways, meet_air
-from slipangle.physics.parts.differential import couple_wheels, drive_wheel
 from slipangle.physics.parts.engine import UNLIMITED, run_engine, run_motor
 from slipangle.physics.parts.flight import charge_jump, control_in_air, has_jump, track_stunt
 from slipangle.physics.parts.gearbox import change_gear
@@ -28,7 +27,6 @@ from slipangle.physics.parts.rider import has_rider, lean_into_turn, steer_to_ba
 from slipangle.physics.parts.servo import uses_servo
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.parts.steering import commanded_angle
-from slipangle.physics.parts.suspension import probe_wheels
 from slipangle.physics.parts.tyres import free_wheel, grip_road, push_chassis, store_slip
 from slipangle.physics.simd import (
     Lanes,
@@ -85,13 +83,13 @@ def load_wheels(car: CarState, world: World, work: Work) -> Lanes:
 
 @routine
 def _drive_wheels(car: CarState, world: World, work: Work, traction: Lanes) -> None:
-    split, ratio = couple_wheels(car, world, work), change_gear(car, world)
+    split, ratio = car.couple(car, world, work), change_gear(car, world)
     run_engine(car, world, split.shaft, ratio, traction)
     if any_car(car.spec.direct_drive):
         run_motor(car, world, split.shaft, ratio, traction)
     for index in range(world.wheel_count):
         wheel, foot = car.wheels[index], work.footprints[index]
-        push_chassis(car, world, work, wheel, foot, drive_wheel(car, wheel, foot, split))
+        push_chassis(car, world, work, wheel, foot, car.drive_wheel(car, wheel, foot, split))
         store_slip(car.tyre(car, world, index), wheel)
 
 
@@ -154,7 +152,7 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
         if any_car(has_jump(car)):
             charge_jump(car, world)
         meet_air(car, world, work)
-        car.left_road |= ~probe_wheels(car, world, work, memo)
+        car.left_road |= ~car.probe(car, world, work, memo)
         prefetch_part(upcoming, fetch + 1, part)
         work.wanted_angle = commanded_angle(car, world)
         if uses_servo(world):

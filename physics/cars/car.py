@@ -138,6 +138,19 @@ class Lean(Settings):
     max_angle: float = Field(45.0, ge=5, le=60, description="degrees from upright")
 
 
+class Crawler(Settings):
+    """Makes a tracked vehicle. `chassis.wheelbase` spans its road wheels; `[tyres]` is for its tracks."""
+
+    road_wheels: int = Field(4, ge=2, le=MAX_WHEELS // 2, description="on each side")
+    idler_reach: float | None = Field(
+        None, ge=0, le=5, description="m by which the track runs on past the first and last road wheel"
+    )
+    idler_height: float | None = Field(None, ge=0.001, le=3, description="m by which it has risen there")
+    pivot_speed: float | None = Field(
+        None, ge=0, le=20, description="m/s of each track, turning on the spot at full steer"
+    )
+
+
 class Steering(Settings):
     max_angle: Annotated[Points, curve("speed", "angle", MAX_STEER_ANGLE)] | None = Field(
         None, description="[m/s, degrees] points: the angle of the road wheels at full steer"
@@ -246,6 +259,7 @@ class Car(Settings):
     handbrake: Handbrake = Field(default_factory=Handbrake)
     assists: Assists = Field(default_factory=Assists)
     lean: Lean | None = None
+    crawler: Crawler | None = None
     air_control: AirControl | None = None
     jump: Jump | None = None
     stunts: Stunts | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from slipangle.physics.cars.car import Car, Wheel
 from slipangle.physics.cars.curves import Points
 from slipangle.physics.cars.driveline import DirectDrive, Engine, Gearbox
-from slipangle.physics.cars.limits import check_limits, require_below
+from slipangle.physics.cars.limits import check_crawler, check_limits, require_below
 from slipangle.physics.cars.sheet import (
     RPM,
     FullEngine,
@@ -39,6 +39,7 @@ AXLE_TOLERANCE = 1e-3
 
 def complete(car: Car) -> Sheet:
     """Every setting of `car`, stated or derived. Raises `InputError` if they do not fit together."""
+    check_crawler(car)
     chassis, tyres, shape, front = car.chassis, car.tyres, shape_of(car), front_tyre(car.tyres)
     wheels, travel = _wheels(car, shape)
     engine, gearbox = _drive(car, driven_radius(wheels))
@@ -139,6 +140,12 @@ def _wheels(car: Car, shape: Shape) -> tuple[tuple[FullWheel, ...], float]:
 def _usual_wheels(car: Car, shape: Shape) -> tuple[Wheel, ...]:
     """Unchecked, since those of a very long car lie further out than a stated wheel may."""
     sides = (0.0,) if car.lean else (0.5 * shape.track_width, -0.5 * shape.track_width)
+    if car.crawler:
+        # Its wheels never turn, but drivers and lines may plan as if each were steered so.
+        shares, length = np.linspace(0.5, -0.5, car.crawler.road_wheels).tolist(), car.chassis.wheelbase
+        return tuple(
+            Wheel.model_construct(x=x * length, y=y, steer=x, drive=1.0) for x in shares for y in sides
+        )
     return tuple(Wheel.model_construct(x=x * car.chassis.wheelbase, y=y) for x in (0.5, -0.5) for y in sides)
 
 

@@ -1,5 +1,6 @@
 """Refuses cars whose settings are each in range, but together are more than any step could follow."""
 
+from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.linkage import check_linkage
 from slipangle.physics.cars.sheet import Sheet
 from slipangle.physics.common.errors import InputError
@@ -21,6 +22,15 @@ MAX_INERTIA = 1e34
 def require_below(name: str, value: float, limit_name: str, limit: float) -> None:
     if value >= limit:
         raise InputError(f"{name} = {value:g} must be below {limit_name}, which is {limit:g}")
+
+
+def check_crawler(car: Car) -> None:
+    if car.crawler and (car.wheels or car.lean):
+        raise InputError(f"crawler lays out its own wheels; leave out {'wheels' if car.wheels else 'lean'}")
+    if car.crawler and not car.direct_drive:
+        raise InputError(
+            "crawler has a motor for each track; give direct_drive in place of engine and gearbox"
+        )
 
 
 def check_limits(sheet: Sheet) -> None:

@@ -11,6 +11,7 @@ from slipangle.physics.simd import (
     Table,
     Vec3,
     dot,
+    formula,
     lanes,
     maximum,
     where,
@@ -182,6 +183,13 @@ class Ground(Block):
     def overlap(body: Any, land: Any, memo: Any) -> Lanes:
         """m by which the body must rise for its box to clear them."""
         raise NotImplementedError
+
+
+@formula
+def either(chosen: Mask, one: Spot, other: Spot) -> Spot:
+    """`where`, for spots."""
+    pairs: Any = zip(one, other, strict=True)
+    return Spot(*(where(chosen, *pair) for pair in pairs))
 
 
 def upright(body: Body, spot: Spot) -> Lanes:

@@ -83,7 +83,8 @@ def cornering_grip(fit: PackedCar) -> float:
 
 
 def _tightest(fit: PackedCar) -> float:
-    steer = np.ptp(fit.wheels["steer"]) * np.tan(fit.sheet.car.steering.gain * fit.curves["lock"].max())
+    shares = [wheel.steer for wheel in fit.sheet.wheels]
+    steer = np.ptp(shares) * np.tan(fit.sheet.car.steering.gain * fit.curves["lock"].max())
     return float(max(steer, LEAST_STEERING) / fit.sheet.car.chassis.wheelbase)
 
 

@@ -12,7 +12,7 @@ from slipangle.physics.cars.derive import complete
 from slipangle.physics.cars.sheet import Sheet, Vector
 from slipangle.physics.cars.trailers import couple
 from slipangle.physics.common.errors import InputError
-from slipangle.physics.parts import handling, servo
+from slipangle.physics.parts import belts, handling, servo
 from slipangle.physics.parts.curves import Samples
 from slipangle.physics.parts.gearbox import gear_rows
 from slipangle.physics.parts.specs import Packed, pack
@@ -62,6 +62,11 @@ class PackedCar:
     def servo(self) -> dict[str, Packed]:
         """The constants that a `ServoCar` adds, by their whole paths."""
         return {f"servo.spec.{path}": value for path, value in pack(servo.Spec, self.sheet)}
+
+    @functools.cached_property
+    def belts(self) -> dict[str, Packed]:
+        """Those that a `CrawlerCar` adds."""
+        return {f"belts.spec.{path}": value for path, value in pack(belts.Spec, self.sheet)}
 
     @functools.cached_property
     def handling(self) -> dict[str, Packed | Floats]:

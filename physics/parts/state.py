@@ -13,6 +13,7 @@ from slipangle.physics.ground.ribbon import Ribbon, RibbonLand
 from slipangle.physics.ground.road import OnRibbon
 from slipangle.physics.parts import (
     assists,
+    belts,
     bodywork,
     brakes,
     chassis,
@@ -99,9 +100,12 @@ class CarState(
     """Control steps since the car was placed."""
     wheels: Row[WheelState]
 
+    probe: ClassVar[Any] = staticmethod(suspension.probe_wheels)
     tyre: ClassVar[Any] = staticmethod(corner.shared_tyre)
     steer: ClassVar[Any] = staticmethod(steering.turn_steering)
     meet_road: ClassVar[Any] = staticmethod(corner.meet_road)
+    couple: ClassVar[Any] = staticmethod(differential.couple_wheels)
+    drive_wheel: ClassVar[Any] = staticmethod(differential.drive_wheel)
     release: ClassVar[Any] = staticmethod(corner.nothing_to_release)
     meet_crests: ClassVar[Any] = staticmethod(bodywork.no_crests)
 
@@ -124,6 +128,16 @@ class ServoCar(CarState):
     """A car that takes commands of speed and steering angle. To other code it is a `CarState`."""
 
     servo: servo.Servo
+
+
+class CrawlerCar(ServoCar):
+    """A vehicle on two tracks."""
+
+    probe = staticmethod(belts.probe_belts)
+    couple = staticmethod(belts.couple_belts)
+    drive_wheel = staticmethod(belts.drive_belt)
+
+    belts: belts.Belts
 
 
 class HandlingCar(ServoCar):

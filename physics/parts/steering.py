@@ -32,7 +32,7 @@ class Spec(Block):
 
 
 class SpecPerWheel(Block):
-    steer: Lanes = from_wheel(lambda _, wheel: wheel.steer)
+    steer: Lanes = from_wheel(lambda s, wheel: 0.0 if s.car.crawler else wheel.steer)
 
 
 class State(Block):

@@ -59,19 +59,19 @@ class StatePerWheel(Block):
 
 
 @formula
-def _bottom(car: CarState, wheel: WheelState) -> Vec3:
+def bottom_of(car: CarState, wheel: WheelState) -> Vec3:
     return car.position + to_world(car, wheel.spec.droop)
 
 
 @formula
-def _probe(car: CarState, wheel: WheelState, slack: Lanes) -> Probe:
+def probe_of(car: CarState, wheel: WheelState, slack: Lanes) -> Probe:
     """On smooth ground a ray and a round wheel agree. They differ at the edges of obstacles."""
     radius = wheel.spec.radius
     return Probe(radius, radius + slack, car.left, wheel.spec.flatness, car.spec.ray_probe)
 
 
 @formula
-def _stand(car: CarState, wheel: WheelState, foot: Footprint, bottom: Vec3, spot: Spot) -> None:
+def stand(car: CarState, wheel: WheelState, foot: Footprint, bottom: Vec3, spot: Spot) -> None:
     foot.normal, foot.upright = spot.normal, upright(car, spot)
     foot.grip, foot.drag = surface_properties(spot.surface)
     wheel.compression = -spot.gap / foot.upright
@@ -84,9 +84,9 @@ def _probe_among_obstacles(car: CarState, world: World, work: Work, memo: Any) -
     slack = car.ground.slack(car, world.dt)
     for index in range(world.wheel_count):
         wheel = car.wheels[index]
-        bottom = _bottom(car, wheel)
-        spot = car.ground.cast(car, world.land, memo, bottom, _probe(car, wheel, slack), car.spec.travel)
-        _stand(car, wheel, work.footprints[index], bottom, spot)
+        bottom = bottom_of(car, wheel)
+        spot = car.ground.cast(car, world.land, memo, bottom, probe_of(car, wheel, slack), car.spec.travel)
+        stand(car, wheel, work.footprints[index], bottom, spot)
 
 
 @routine
@@ -98,8 +98,8 @@ def probe_wheels(car: CarState, world: World, work: Work, memo: Any) -> Mask:
     for index in range(world.wheel_count):
         wheel = car.wheels[index]
         if not world.land.has_obstacles:
-            bottom = _bottom(car, wheel)
-            _stand(car, wheel, work.footprints[index], bottom, car.ground.under(car, world.land, bottom))
+            bottom = bottom_of(car, wheel)
+            stand(car, wheel, work.footprints[index], bottom, car.ground.under(car, world.land, bottom))
         on_road += lanes(wheel.on_road)
     return on_road > 0.0
 

@@ -17,7 +17,7 @@ from slipangle.physics.ground.fields.cells import (
     spot_on,
     to_crest,
 )
-from slipangle.physics.ground.interface import TILTED, Spot
+from slipangle.physics.ground.interface import TILTED, Spot, either
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Block,
@@ -230,12 +230,6 @@ def _seen_from(body: OnField, land: FieldLand, point: Vec3, shift: Vec3) -> tupl
     return spot._replace(gap=spot.gap - dot(shift, spot.normal)), point.z + shift.z - facet.z
 
 
-@formula
-def _either(chosen: Mask, one: Spot, other: Spot) -> Spot:
-    gap, normal = where(chosen, one.gap, other.gap), where(chosen, one.normal, other.normal)
-    return Spot(gap, normal, one.on_road, where(chosen, one.surface, other.surface))
-
-
 @routine
 def solid(body: OnField, land: FieldLand, memo: Memo, point: Vec3, near: Mask, dt: Lanes) -> Spot:
     """The face that a point runs into in this step, or else the one under it."""
@@ -250,7 +244,7 @@ def solid(body: OnField, land: FieldLand, memo: Memo, point: Vec3, near: Mask, d
         share = where(free, lanes(stride) / strides, share)
         ahead, clearance = _seen_from(body, land, point, path * share)
         enters = free & (clearance < level)
-        spot, hit, free = _either(enters, ahead, spot), hit | enters, free & ~enters
+        spot, hit, free = either(enters, ahead, spot), hit | enters, free & ~enters
     half = 0.5 / strides
     for _ in range(HALVINGS):
         # A point that is behind the plane has passed over the face of a step, and sees its top.
@@ -259,5 +253,5 @@ def solid(body: OnField, land: FieldLand, memo: Memo, point: Vec3, near: Mask, d
             break
         ahead, clearance = _seen_from(body, land, point, path * (share - half))
         enters = hit & (clearance < level)
-        spot, share, half = _either(enters, ahead, spot), where(enters, share - half, share), half * 0.5
+        spot, share, half = either(enters, ahead, spot), where(enters, share - half, share), half * 0.5
     return spot

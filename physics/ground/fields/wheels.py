@@ -11,7 +11,7 @@ from slipangle.physics.ground.fields.cells import (
     spot_on,
     surface_of,
 )
-from slipangle.physics.ground.interface import Probe, Spot, upright
+from slipangle.physics.ground.interface import Probe, Spot, either, upright
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Ints,
@@ -143,13 +143,7 @@ def _met(body: OnField, circle: Circle, touch: Touch, probe: Probe, ray: Spot) -
     )
     gap = met.gap - circle.lift * upright(body, met)
     lifts = gap * upright(body, ray) < ray.gap * upright(body, met)
-    chosen = (circle.samples > 0.0) & lifts & (distance > NEGLIGIBLE)
-    return Spot(
-        where(chosen, gap, ray.gap),
-        where(chosen, normal, ray.normal),
-        ray.on_road,
-        where(chosen, met.surface, ray.surface),
-    )
+    return either((circle.samples > 0.0) & lifts & (distance > NEGLIGIBLE), met._replace(gap=gap), ray)
 
 
 @inlined

@@ -10,7 +10,7 @@ from slipangle.physics import InputError, make_track
 from slipangle.physics.cars.loading import PRESETS
 from support import ROADSTER, G, car
 
-APART = ("motorcycle", "f1tenth", "truck", "tractor")
+APART = ("motorcycle", "f1tenth", "truck", "tractor", "crawler")
 """Presets whose wheels or substeps keep them out of the others' batch."""
 BATCHES = [[name for name in PRESETS if name not in APART], *([name] for name in APART)]
 
