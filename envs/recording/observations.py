@@ -1,6 +1,7 @@
-"""Observations in a recording: whole arrays while it grows, and one column per value on disk."""
+"""Observations in a recording: whole arrays while it grows, and on disk a column per value or per image."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,13 @@ from slipangle.envs.core.sensor import STATE
 from slipangle.envs.recording.columns import Columns
 
 PREFIX = "observation"
+MOST_COLUMNS = 255
+"""Of an array. The smallest picture has one value more."""
 Layout = list[dict[str, Any]]
-"""For each array of an observation: its `key`, which is None outside a dict, its `shape` and `columns`."""
+"""For each array of an observation: its `key`, which is None outside a dict, its `shape` and `columns`.
+
+A large one has a `dtype` too, and one column that holds its bytes.
+"""
 
 
 class Watched:
@@ -42,10 +48,13 @@ class Watched:
         return self.of(seen)
 
     def split(self, columns: Columns) -> Columns:
-        """With a column for each value of the arrays that `of` gave."""
+        """With the columns on disk, in place of the arrays that `of` gave."""
         for part in self.layout:
             values = columns.pop(part["columns"][0])
-            columns |= zip(part["columns"], values.reshape(len(values), -1).T.copy(), strict=True)
+            if "dtype" in part:
+                columns[part["columns"][0]] = np.array([each.tobytes() for each in values], object)
+            else:
+                columns |= zip(part["columns"], values.reshape(len(values), -1).T.copy(), strict=True)
         return columns
 
 
@@ -53,14 +62,22 @@ def _layout(batch: Batch) -> Layout:
     space, layout = batch.observation_space, []
     for key, box in space.items() if isinstance(space, Dict) else [(None, space)]:
         shape, stem = box.shape or (), PREFIX if key is None else f"{PREFIX}.{key}"
+        part: dict[str, Any] = {"key": key, "shape": shape}
         if key in (None, STATE) and shape == (len(batch.observation_names),):
-            columns = [f"{PREFIX}.{name}" for name in batch.observation_names]
+            part["columns"] = [f"{PREFIX}.{name}" for name in batch.observation_names]
+        elif math.prod(shape) > MOST_COLUMNS:
+            part |= {"columns": [stem], "dtype": np.dtype(box.dtype).str}
         else:
-            columns = ["_".join(map(str, (stem, *place))) for place in np.ndindex(shape)]
-        layout.append({"key": key, "shape": shape, "columns": columns})
+            part["columns"] = ["_".join(map(str, (stem, *place))) for place in np.ndindex(shape)]
+        layout.append(part)
     return layout
 
 
+def _values(part: dict[str, Any], table: Any) -> Any:
+    values = table[part["columns"]].to_numpy()
+    return np.frombuffer(bytearray().join(values[:, 0]), part["dtype"]) if "dtype" in part else values
+
+
 def read_observations(layout: Layout, table: Any) -> Observations:
-    parts = {part["key"]: table[part["columns"]].to_numpy().reshape(-1, *part["shape"]) for part in layout}
+    parts = {part["key"]: _values(part, table).reshape(-1, *part["shape"]) for part in layout}
     return parts.get(None, parts)

@@ -27,7 +27,7 @@ from slipangle.physics.common.files import user_path
 from slipangle.physics.simd import Matrix
 from slipangle.physics.tracks.track import check_flag, track_to_bytes
 
-FLUSH_ROWS, FLUSH_STEPS, FLUSH_SECONDS = 10_000, 250, 2.0
+FLUSH_ROWS, FLUSH_STEPS, FLUSH_SECONDS, FLUSH_BYTES = 10_000, 250, 2.0, 2**25
 """Rows go to disk when any of these is reached. That bounds memory, and what a killed process loses."""
 
 
@@ -93,6 +93,7 @@ class _Progress:
     tracks: frozenset[int] = frozenset()
     waiting: list[Rows] = field(default_factory=list)
     row_count: int = 0
+    size: int = 0
     since: float = field(default_factory=time.monotonic)
 
 
@@ -116,8 +117,9 @@ class _Listener:
         if count := len(rows.columns["env"]):
             progress.waiting.append(rows)
             progress.row_count += count
+            progress.size += sum(values.nbytes for values in rows.columns.values())
         full = progress.row_count >= FLUSH_ROWS or len(progress.waiting) >= FLUSH_STEPS
-        if full or time.monotonic() - progress.since >= FLUSH_SECONDS:
+        if full or progress.size >= FLUSH_BYTES or time.monotonic() - progress.since >= FLUSH_SECONDS:
             self._flush()
 
     def close(self) -> None:

@@ -47,6 +47,18 @@ def test_an_episode_has_every_observation_from_its_first_to_its_last(mode, hook,
         assert_same(recording.episode(number, env=2).observations, seen)
 
 
+@pytest.mark.parametrize(("mode", "sensors"), [("rgb", ()), ("depth", ("motion",))])
+def test_pictures_take_one_column_and_come_back_whole(mode, sensors, tmp_path):
+    camera = {"view": "chase", "mode": mode}
+    envs = vector(3, autoreset_mode="SameStep", max_episode_steps=5, camera=camera, sensors=sensors, **SHORT)
+    with Recorder(envs, tmp_path / "run.parquet", signals=[], observations=True):
+        expected = shown_to(2, envs, 12)
+    recording = load_recording(tmp_path / "run.parquet")
+    assert len(recording.table.columns) < 50
+    for number, seen in enumerate(expected):
+        assert_same(recording.episode(number, env=2).observations, seen)
+
+
 def test_columns_are_named_and_a_recording_from_mid_drive_starts_with_the_present_one(tmp_path):
     env = single(start="rolling", observation_delay=1)
     env.reset(seed=0)
