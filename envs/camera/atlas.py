@@ -1,7 +1,8 @@
 """The meshes of a batch's tracks and cars, which are made as they are needed."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,51 +19,62 @@ from slipangle.physics.tracks.track import Floats, Track
 
 MOST_BYTES = 2**29
 """Of tracks' meshes. Past it, those that no car is on are dropped."""
-EAGER_ROWS, EAGER_TRACKS = 16, 512
-"""A batch of so many rows soon visits a whole pool of so many tracks, so it makes them before it steps."""
+EAGER_ROWS, EAGER_MESHES = 16, 512
+"""A batch of so many rows soon visits a whole pool of so many, so it makes them before it steps."""
 SKY_SHADES = np.append(0, np.linspace(1, 128, WIDTH - 1).astype(np.intp))
 """Of a backdrop's colours: that below the horizon, and then the sky's from the lowest up."""
+PLACE = np.dtype([("mesh", ENTRY), ("sky", np.int32, WIDTH)])
+"""A track at one level of detail. The sky has the paints of `SKY_SHADES`."""
 
 _IN_USE: weakref.WeakValueDictionary[tuple[Track, Detail], PackedMesh] = weakref.WeakValueDictionary()
 
 
+class Meshes(NamedTuple):
+    """As the kernel takes them."""
+
+    places: NDArray[Any]
+    """By detail and then by track, in one axis."""
+    cars: NDArray[Any]
+    """By model, then by number in the race from the camera's own car, then coarse and fine."""
+
+
 class Atlas:
-    def __init__(self, fleet: Fleet, detail: Detail) -> None:
-        self._fleet, self._detail = fleet, detail
-        self._meshes: dict[int, PackedMesh] = {}
-        self.tracks = np.zeros(len(fleet.tracks), ENTRY)
-        self.skies = np.zeros((len(fleet.tracks), WIDTH), np.int32)
-        self._cars = [
-            mesh
-            for shape in map(car_shape, fleet.fits)
-            for number in range(fleet.seating.grid)
-            for mesh in _car_meshes(shape, number)
-        ]
-        self.cars = np.array([mesh.entry for mesh in self._cars], ENTRY).reshape(len(fleet.fits), -1, 2)
-        """By model, then by number in the race from the camera's own car, then coarse and fine."""
-        if fleet.count >= EAGER_ROWS and len(fleet.tracks) <= EAGER_TRACKS:
-            self._make(range(len(fleet.tracks)))
+    """`details` has one for each model, so that a car's pictures do not depend on what else is in a batch."""
 
-    def prepare(self, numbers: NDArray[np.intp]) -> None:
-        """Make sure of the meshes of these tracks."""
-        missing = numbers[self.tracks["count"][numbers] == 0]
-        if len(missing):
-            if sum(mesh.nbytes for mesh in self._meshes.values()) > MOST_BYTES:
-                for number in self._meshes.keys() - {*numbers.tolist()}:
-                    self.tracks[number] = 0
-                    del self._meshes[number]
-            self._make(np.unique(missing).tolist())
+    def __init__(self, fleet: Fleet, details: Sequence[Detail]) -> None:
+        self._fleet, self._given, self._details = fleet, details, [*dict.fromkeys(details)]
+        self._firsts = np.array([*map(self._details.index, details)]) * len(fleet.tracks)
+        self._tracks: dict[int, PackedMesh] = {}
+        numbers = range(fleet.seating.grid)
+        self._cars = [_car_meshes(shape, each) for shape in map(car_shape, fleet.fits) for each in numbers]
+        cars = np.array([[mesh.entry for mesh in pair] for pair in self._cars], ENTRY)
+        places = np.zeros(len(self._details) * len(fleet.tracks), PLACE)
+        self.meshes = Meshes(places, cars.reshape(len(fleet.fits), -1, 2))
+        if fleet.count >= EAGER_ROWS and len(places) <= EAGER_MESHES:
+            self._make(range(len(places)))
 
-    def __reduce__(self) -> tuple[type, tuple[Fleet, Detail]]:
-        return Atlas, (self._fleet, self._detail)
+    def places_of(self, tracks: NDArray[np.intp], variants: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For some cars, where in `meshes.places` their tracks are ready."""
+        wanted, places = self._firsts[variants // self._fleet.variant_count] + tracks, self.meshes.places
+        if not (counts := places["mesh"]["count"][wanted]).all():
+            if sum(mesh.nbytes for mesh in self._tracks.values()) > MOST_BYTES:
+                for place in self._tracks.keys() - {*wanted.tolist()}:
+                    places[place] = 0
+                    del self._tracks[place]
+            self._make(np.unique(wanted[counts == 0]).tolist())
+        return np.asarray(wanted)
 
-    def _make(self, numbers: Sequence[int]) -> None:
-        for number in numbers:
-            track = self._fleet.tracks[number]
-            self._meshes[number] = _track_mesh(track, self._detail, self._fleet.ribbon.origins[number])
-            self.skies[number] = backdrop_of(track)[SKY_SHADES] & 0xFFFFFF
-            self.tracks[number] = self._meshes[number].entry
-        self.skies[:, 0] |= Label.SCENERY << 24
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Atlas, (self._fleet, self._given)
+
+    def _make(self, places: Iterable[int]) -> None:
+        for place in places:
+            level, number = divmod(place, len(self._fleet.tracks))
+            track, origin = self._fleet.tracks[number], self._fleet.ribbon.origins[number]
+            self._tracks[place] = _track_mesh(track, self._details[level], origin)
+            sky = backdrop_of(track)[SKY_SHADES] & 0xFFFFFF
+            sky[0] |= Label.SCENERY << 24
+            self.meshes.places[place] = self._tracks[place].entry, sky
 
 
 def _track_mesh(track: Track, detail: Detail, origin: Floats) -> PackedMesh:

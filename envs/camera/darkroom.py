@@ -1,6 +1,7 @@
 """Turns the camera's readings into its pictures."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from slipangle.envs.camera.atlas import Atlas
 from slipangle.envs.camera.backdrop import BARS
-from slipangle.envs.camera.kernel import FILM, Meshes, pitch_for, take_pictures
+from slipangle.envs.camera.kernel import FILM, take_pictures
+from slipangle.envs.camera.paper import Paper
 from slipangle.envs.camera.settings import CameraSettings
 from slipangle.envs.camera.shots import FIGURE_WIDTH, SHOT_WIDTH
 from slipangle.envs.camera.words import MODES
@@ -17,39 +19,49 @@ from slipangle.envs.render.raster.faces import Label
 from slipangle.envs.render.world.stage import CLEAR_SHARE
 from slipangle.envs.render.world.still import Detail
 from slipangle.physics.fleet import Fleet
-from slipangle.physics.simd import SLOT_BYTES, WIDTH, Matrix, run_blocks
+from slipangle.physics.simd import SLOT_BYTES, WIDTH, Matrix, entry_point, run_blocks
 
 DASHBOARD_SHARE = 1 / 8
 NO_HAZE = 0.999
-PIXELS_PER_STEP = 96 * 96 // 2
-"""Take as long as an env step of one block."""
+STEPS_PER_PICTURE = 2
+"""Env steps of one block that take as long."""
+SIZES_PER_OCTAVE = 4
+"""Cars of about one length share their tracks' meshes."""
+ROUNDING = 1 + 1e-6
+"""The formula works out the reach in float32."""
 
 
 class Darkroom:
     def __init__(self, camera: CameraSettings, fleet: Fleet) -> None:
-        self._camera, self._films = camera, _film(camera, fleet)
-        self.width = SHOT_WIDTH + FIGURE_WIDTH * fleet.seating.grid
-        sizes = [fit.sheet.shape.length for fit in fleet.fits]
-        furthest = max(map(camera.reach_for, sizes)) * (1 + 1e-6)
-        self.box: Box[Any] = Box(
-            0, {"depth": furthest, "labels": len(Label) - 1}.get(camera.mode, 255), camera.shape, camera.dtype
-        )
-        finest = camera.span_for(min(sizes)) / camera.size[1] if camera.view == "top" else 0.0
-        self._atlas = Atlas(fleet, Detail(min(sizes), finest, camera.view != "top"))
-        self._room = 2 * camera.size[0] * pitch_for(camera.size[1]) + SLOT_BYTES
+        self.width, self._films = SHOT_WIDTH + FIGURE_WIDTH * fleet.seating.grid, _film(camera, fleet)
+        lengths = [fit.sheet.shape.length for fit in fleet.fits]
+        highest = {"depth": ROUNDING * camera.reach_for(max(lengths)), "labels": len(Label) - 1}
+        self.box: Box[Any] = Box(0, highest.get(camera.mode, 255), camera.shape, camera.dtype)
+        self._atlas = Atlas(fleet, [_detail(camera, length) for length in lengths])
+        self._room = int(2 * camera.size[0] * self._films["pitch"][0] + SLOT_BYTES)
+        self._paper = Paper(fleet.count * self.box.low.nbytes)
+        self._kernel: Callable[..., None] | None = None
 
     def __call__(self, readings: Matrix, rows: NDArray[np.intp], threads: int) -> NDArray[Any]:
-        atlas, pictures = self._atlas, np.empty((len(readings), *self.box.shape), self.box.dtype)
-        atlas.prepare(readings[rows, 0].astype(np.intp))
-        meshes, as_bytes = Meshes(atlas.tracks, atlas.skies, atlas.cars), pictures.reshape(len(readings), -1)
-        steps = max(math.prod(self._camera.size) // PIXELS_PER_STEP, 1)
-        run_blocks(
-            self._take, len(rows), threads, meshes, readings, rows, as_bytes.view(np.uint8), steps=steps
-        )
-        return pictures
+        memory = self._paper.whole() if len(rows) == len(readings) else self._paper.sparse()
+        places = self._atlas.places_of(*readings[rows, : SHOT_WIDTH + 1 : SHOT_WIDTH].T.astype(np.intp))
+        arguments = self._atlas.meshes, readings, rows, places, memory.reshape(len(readings), -1)
+        run_blocks(self._take, len(rows), threads, *arguments, steps=STEPS_PER_PICTURE)
+        return memory.view(self.box.dtype).reshape(len(readings), *self.box.shape)
 
-    def _take(self, *arguments: Any) -> None:
-        take_pictures(self._films, np.empty(self._room, np.uint8), *arguments)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kernel": None}
+
+    def _take(self, *others: Any) -> None:
+        arguments = self._films, np.empty(self._room, np.uint8), *others
+        self._kernel = self._kernel or entry_point(take_pictures, *arguments)
+        self._kernel(*arguments)
+
+
+def _detail(camera: CameraSettings, length: float) -> Detail:
+    length = 2 ** (math.ceil(SIZES_PER_OCTAVE * math.log2(length)) / SIZES_PER_OCTAVE)
+    is_top = camera.view == "top"
+    return Detail(length, camera.span_for(length) / camera.size[1] if is_top else 0.0, not is_top)
 
 
 def _film(camera: CameraSettings, fleet: Fleet) -> NDArray[Any]:
@@ -58,6 +70,7 @@ def _film(camera: CameraSettings, fleet: Fleet) -> NDArray[Any]:
     values = {
         "width": width,
         "height": height,
+        "pitch": -(-width // WIDTH) * SLOT_BYTES,
         "rows": height - dashboard * camera.dashboard,
         "mode": MODES.index(camera.mode),
         "first_figure": camera.view == "onboard",

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.camera.atlas import Meshes
 from slipangle.envs.camera.backdrop import paint_backdrop, paint_dashboard
 from slipangle.envs.camera.developing import add_sample, develop
 from slipangle.envs.camera.filling import Palette, Sheet, paint_mesh, strip_at
@@ -34,7 +35,7 @@ from slipangle.physics.simd import (
 from slipangle.physics.simd.addresses import shared_at
 
 FILM = np.dtype(
-    [(name, np.int64) for name in ("width", "height", "rows", "mode", "first_figure", "variants")]
+    [(name, np.int64) for name in ("width", "height", "pitch", "rows", "mode", "first_figure", "variants")]
     + [(name, np.float32) for name in ("colours", "light", "clear")]
     + [("numbers", np.int32, WIDTH), ("has_planes", np.bool_), ("is_smooth", np.bool_)],
     align=True,
@@ -46,19 +47,15 @@ FINE_FROM = 14.0
 HAZE_SHADE = 1
 
 
-class Meshes(NamedTuple):
-    """The arrays of an `Atlas`."""
+class Subject(NamedTuple):
+    """Of one picture."""
 
-    tracks: NDArray[Any]
-    skies: NDArray[np.int32]
+    readings: Matrix
+    place: Any
     cars: NDArray[Any]
 
 
-_new_palette, _new_lens, _new_inner_lens = scratch(Palette), scratch(Lens), scratch(Lens)
-
-
-def pitch_for(width: int) -> int:
-    return -(-width // WIDTH) * SLOT_BYTES
+_new_palette, _new_lens = scratch(Palette), scratch(Lens)
 
 
 @formula
@@ -114,7 +111,7 @@ def _mix_paints(sheet: Sheet, palette: Palette, film: Any, shot: Shot, paints: I
 def _paint_cars(
     sheet: Sheet, palette: Palette, lens: Lens, film: Any, row: Matrix, cars: NDArray[Any]
 ) -> None:
-    shot, inner = _shot_at(row.ctypes.data), _new_inner_lens()
+    shot, inner = _shot_at(row.ctypes.data), _new_lens()
     for number in range(film.first_figure, cars.shape[1]):
         first = SHOT_WIDTH + number * FIGURE_WIDTH
         if row[first] != HIDDEN:
@@ -126,13 +123,14 @@ def _paint_cars(
 
 
 @routine
-def _paint(sheet: Sheet, palette: Palette, film: Any, row: Matrix, meshes: Meshes, sample: Any) -> None:
-    shot, lens, track = _shot_at(row.ctypes.data), _new_lens(), int(row[0])
+def _paint(sheet: Sheet, palette: Palette, film: Any, subject: Subject, sample: tuple[float, float]) -> None:
+    (row, place, cars), lens = subject, _new_lens()
+    shot = _shot_at(row.ctypes.data)
     aim(lens, shot, (film.width, film.height), film.rows, sample)
-    sky = _mix_paints(sheet, palette, film, shot, strip_at(meshes.skies[track].ctypes.data).words)
+    sky = _mix_paints(sheet, palette, film, shot, strip_at(place.sky.ctypes.data).words)
     paint_backdrop(sheet, palette, lens, sky, film.rows)
-    paint_mesh(sheet, palette, lens, meshes.tracks[track])
-    _paint_cars(sheet, palette, lens, film, row, meshes.cars)
+    paint_mesh(sheet, palette, lens, place.mesh)
+    _paint_cars(sheet, palette, lens, film, row, cars)
     if film.rows < film.height:
         paint_dashboard(sheet, palette, film, shot.dials)
 
@@ -144,26 +142,26 @@ def take_pictures(
     meshes: Meshes,
     shots: Matrix,
     rows: NDArray[np.intp],
+    places: NDArray[np.intp],
     pictures: NDArray[np.uint8],
     start: int,
     stop: int,
 ) -> None:
     """Of `rows[start:stop]`. `pictures` holds the bytes of each, and `room` two sheets and a spare slot."""
-    film, palette, address = (
-        films[0],
-        _new_palette(),
-        int(np.int64(room.ctypes.data + SLOT_BYTES - 1)) & -SLOT_BYTES,
-    )
-    pitch, is_varied = -(-film.width // WIDTH) * SLOT_BYTES, film.colours + film.light > 0.0
-    sheet = Sheet(address, pitch, film.mode, is_varied)
-    sums = Sheet(address + pitch * film.height, pitch, film.mode, is_varied)
+    film, palette = films[0], _new_palette()
+    address = int(np.int64(room.ctypes.data + SLOT_BYTES - 1)) & -SLOT_BYTES
+    sheet = Sheet(address, film.pitch, film.mode, film.colours + film.light > 0.0)
+    sums = Sheet(address + film.pitch * film.height, film.pitch, film.mode, False)
     palette.columns = lanes(strip_at(film.numbers.ctypes.data).words)
     palette.high_bits = ints(-1 << (DEPTH_BITS if film.mode == DEPTH else COLOUR_BITS))
-    for row in rows[start:stop]:
-        for sample in range(len(SAMPLE_X) if film.is_smooth else 1):
-            place = (SAMPLE_X[sample], SAMPLE_Y[sample]) if film.is_smooth else (0.5, 0.5)
-            _paint(sheet, palette, film, shots[row], meshes, place)
-            if film.is_smooth:
+    for index in range(start, stop):
+        row = shots[rows[index]]
+        subject = Subject(row, meshes.places[places[index]], meshes.cars)
+        if film.is_smooth:
+            for sample in range(len(SAMPLE_X)):
+                _paint(sheet, palette, film, subject, (SAMPLE_X[sample], SAMPLE_Y[sample]))
                 add_sample(sheet, sums.address, film.height, sample == 0)
-        reach = _shot_at(shots[row].ctypes.data).reach
-        develop(sums if film.is_smooth else sheet, film, pictures[row].ctypes.data, reach)
+        else:
+            _paint(sheet, palette, film, subject, (0.5, 0.5))
+        picture, reach = pictures[rows[index]].ctypes.data, _shot_at(row.ctypes.data).reach
+        develop(sums if film.is_smooth else sheet, film, picture, reach)

@@ -96,7 +96,7 @@ def ceiling(value: Lanes) -> Lanes:
 
 
 @formula
-def aim(lens: Lens, shot: Shot, size: tuple[int, int], rows: int, sample: tuple[Lanes, Lanes]) -> None:
+def aim(lens: Lens, shot: Shot, size: tuple[int, int], rows: int, sample: tuple[float, float]) -> None:
     """Only the first `rows` are painted. `sample` is the point of a pixel that counts, from its corner."""
     (eye, right, down, ahead), (width, height) = shot.camera, map(lanes, size)
     focal, middle = shot.focal * width, (0.5 * width - sample[0], 0.5 * height - sample[1])

@@ -25,7 +25,12 @@ def digest():
     """Of every view and mode, on circuits and among ramps."""
     total = hashlib.sha256()
     for env_id, view in (ID, "top"), (ID, "onboard"), ("slipangle/StuntJump-v1", "chase"):
-        for camera in {"randomize": True}, {"mode": "depth"}, {"mode": "labels"}, {"mode": "grey", "smooth": True}:
+        for camera in (
+            {"randomize": True},
+            {"mode": "depth"},
+            {"mode": "labels"},
+            {"mode": "grey", "smooth": True},
+        ):
             total.update(film(filming(8, env_id, camera={"view": view} | camera), wild_actions(20, 8)))
     return total.hexdigest()
 
@@ -60,7 +65,11 @@ def test_a_race_looks_the_same_wherever_in_a_block_it_lies():
 def test_pixels_are_the_same_on_a_generic_cpu():
     code = "from test_batches import digest; print(digest())"
     features = " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", ()))
-    plain = {"NUMBA_CPU_NAME": "generic", "NPY_DISABLE_CPU_FEATURES": features, "OPENBLAS_CORETYPE": "Nehalem"}
+    plain = {
+        "NUMBA_CPU_NAME": "generic",
+        "NPY_DISABLE_CPU_FEATURES": features,
+        "OPENBLAS_CORETYPE": "Nehalem",
+    }
     assert run_python(code, __file__.rpartition("test_")[0], **plain).stdout.strip() == digest()
 
 
@@ -111,6 +120,16 @@ def test_returned_pictures_never_change():
     assert all(np.array_equal(*pair) for pair in kept)
 
 
+@pytest.mark.parametrize(
+    "part_of", [lambda seen: seen[1], np.transpose, memoryview, lambda seen: seen.view("i1")]
+)
+def test_any_view_of_a_picture_keeps_it_as_it_was(part_of):
+    envs = filming(2, **BRIEF)
+    envs.reset(seed=0)
+    kept = [(part := part_of(envs.step(actions)[0]), np.array(part)) for actions in wild_actions(6, 2)]
+    assert all(np.array_equal(*pair) for pair in kept)
+
+
 @pytest.mark.parametrize("camera", [{"dashboard": True}, {"view": "onboard", "mode": "depth"}])
 def test_a_car_that_diverges_has_a_picture_in_the_space_and_leaves_the_others_alone(camera):
     envs, twin = (filming(3, camera=camera) for _ in range(2))
@@ -121,8 +140,12 @@ def test_a_car_that_diverges_has_a_picture_in_the_space_and_leaves_the_others_al
     assert_same(seen[::2], wanted[::2])
 
 
-def test_each_row_has_the_view_and_the_body_of_its_own_model():
-    cars, settings = ["roadster", "buggy"], {"camera": {"view": "chase"}, "randomize": {"chassis.mass": (1e3, 2e3)}}
+@pytest.mark.parametrize("view", ["top", "chase"])
+def test_each_row_has_the_view_and_the_body_of_its_own_model(view):
+    cars, settings = (
+        ["roadster", "formula"],
+        {"camera": {"view": view}, "randomize": {"chassis.mass": (1e3, 2e3)}},
+    )
     both = filming(2, car=cars, num_variants=3, **settings).reset(seed=0)[0]
     for row, car in enumerate(cars):
         assert_same(both[row], filming(car=car, num_variants=3, **settings).reset(seed=row)[0][0])
@@ -155,7 +178,9 @@ def test_memory_is_the_images_and_little_else():
 
 def test_a_batch_whose_images_would_not_fit_is_refused_before_anything_is_allocated():
     tracemalloc.start()
-    with pytest.raises(InputError, match="num_envs = 1,000,000 needs 183.1 GiB for the camera.* 10,922 envs"):
+    with pytest.raises(
+        InputError, match=r"num_envs = 1,000,000 needs 183.1 GiB for the camera.* 10,922 envs"
+    ):
         filming(1_000_000, camera={"size": 256})
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

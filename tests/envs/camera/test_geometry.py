@@ -12,7 +12,13 @@ from slipangle.envs import Label
 from slipangle.physics import Patch, Simulation, load_track, make_track
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
-ONBOARD = {"view": "onboard", "size": (96, 128), "position": (0.5, 0.1, 1.6), "pitch": 12, "field_of_view": 90}
+ONBOARD = {
+    "view": "onboard",
+    "size": (96, 128),
+    "position": (0.5, 0.1, 1.6),
+    "pitch": 12,
+    "field_of_view": 90,
+}
 VIEWS = {
     "onboard": ONBOARD | {"yaw": 10, "roll": -8},
     "chase": ONBOARD | {"view": "chase", "position": (-8, 0, 5), "pitch": 20, "field_of_view": 60},
@@ -87,7 +93,9 @@ def test_a_level_row_of_depth_agrees_with_the_lidar(track):
     car = "f1tenth" if "indoor" in track else "roadster"
     envs = filming(8, sensors=["lidar"], lidar=lidar, camera=camera | {"mode": "depth"}, track=track, car=car)
     seen = envs.reset(seed=0)[0]
-    walls = filming(8, camera=camera | {"mode": "labels"}, track=track, car=car).reset(seed=0)[0] == Label.WALL
+    walls = (
+        filming(8, camera=camera | {"mode": "labels"}, track=track, car=car).reset(seed=0)[0] == Label.WALL
+    )
     angles = np.arctan((63.5 - np.arange(128)) / 64 * np.tan(np.radians(60)))
     ranges = 100 * seen["state"][:, np.rint(np.degrees(angles) * 10 + 600).astype(int)]
     errors = (seen["image"][:, 8, :, 0] / np.cos(angles) / ranges - 1)[walls[:, 8, :, 0] & (ranges < 100)]
@@ -110,7 +118,11 @@ def test_a_crest_hides_what_is_behind_it():
     x = np.linspace(0, 200, 41)
     ice, camera = Patch(start=70, length=30, surface="ice"), ONBOARD | {"mode": "labels"}
     seen = [
-        picture(make_track(np.column_stack([x, 0 * x, z]), closed=False).with_patches(ice), camera, {"distance": 25})
+        picture(
+            make_track(np.column_stack([x, 0 * x, z]), closed=False).with_patches(ice),
+            camera,
+            {"distance": 25},
+        )
         for z in (0.02 * x, 3 * np.exp(-(((x - 55) / 12) ** 2)))
     ]
     assert [(each == Label.ICE).any() for each in seen] == [True, False]
@@ -118,7 +130,9 @@ def test_a_crest_hides_what_is_behind_it():
 
 @pytest.mark.parametrize("view", ["chase", "top"])
 def test_ramps_and_gaps_have_their_heights(view):
-    track = straight().with_patches(Patch(start=30, length=8, end_height=1), Patch(start=38, length=9, depth=0.5))
+    track = straight().with_patches(
+        Patch(start=30, length=8, end_height=1), Patch(start=38, length=9, depth=0.5)
+    )
     labels, _, points = survey(track, VIEWS[view], {"distance": 25})
     x, _, z = points[labels == Label.RAMP].T
     assert z[x < 37.9] == pytest.approx((x[x < 37.9] - 30) / 8, abs=0.01)
@@ -128,7 +142,9 @@ def test_ramps_and_gaps_have_their_heights(view):
     assert z.min() == pytest.approx(-0.5, abs=0.01)
 
 
-@pytest.mark.parametrize("camera", [ONBOARD | {"size": 256}, {"position": (15, 0, 130), "pitch": 90, "field_of_view": 30}])
+@pytest.mark.parametrize(
+    "camera", [ONBOARD | {"size": 256}, {"position": (15, 0, 130), "pitch": 90, "field_of_view": 30}]
+)
 def test_every_near_cone_shows_even_from_high_above(camera):
     places = np.array([(x, y, y > 0) for x in np.arange(26, 38, 3.7) for y in (-1.9, 2.1)])
     labels, _, points = survey(replace(straight(), cones=places), camera, {"distance": 20})
@@ -176,5 +192,7 @@ def test_only_the_onboard_view_pitches_and_rolls_with_the_body():
 
     level = skyline("onboard")
     assert skyline("onboard", pitch=0.2) - level == pytest.approx([-48 * np.tan(0.2)] * 2, abs=1)
-    assert skyline("onboard", roll=0.3) - level == pytest.approx(np.tan(0.3) * np.array([23.5, -23.5]), abs=1.5)
+    assert skyline("onboard", roll=0.3) - level == pytest.approx(
+        np.tan(0.3) * np.array([23.5, -23.5]), abs=1.5
+    )
     assert [*skyline("chase", pitch=0.1, roll=0.1)] == [*skyline("chase")]

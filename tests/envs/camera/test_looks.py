@@ -57,7 +57,9 @@ def test_motion_shows_on_a_straight(view, width, car):
 
 def test_the_top_view_spans_what_is_asked_and_turns_with_the_car():
     camera = {"mode": "labels", "span": 48, "size": 96}
-    along, across = (picture(straight(width=12), camera, {"distance": 99, "heading": h}) for h in (0, np.pi / 2))
+    along, across = (
+        picture(straight(width=12), camera, {"distance": 99, "heading": h}) for h in (0, np.pi / 2)
+    )
     is_road = [np.isin(each[..., 0], [Label.ROAD, Label.LINE]) for each in (along, across)]
     assert {*is_road[0][:60].sum(axis=1)} == {*is_road[1][:, :40].sum(axis=0)} == {24}
     assert np.argwhere(along[..., 0] == Label.OWN_CAR).mean(axis=0) == pytest.approx([71.5, 47.5], abs=0.6)
@@ -69,7 +71,9 @@ def test_the_dashboard_shows_speed_steering_and_yaw_rate():
     for _ in range(6):
         seen = envs.step(hold(envs, steer=np.array([0.5, -0.25, 0])))[0]
     bars, now = seen[:, 85::4].max(axis=-1) / seen[:, 85::4].max(axis=(0, 2, 3))[:, None], envs.telemetry()
-    assert bars[:, 0].sum(axis=-1) / now["speed"] == pytest.approx([bars[0, 0].sum() / now["speed"][0]] * 3, rel=0.01)
+    assert bars[:, 0].sum(axis=-1) / now["speed"] == pytest.approx(
+        [bars[0, 0].sum() / now["speed"][0]] * 3, rel=0.01
+    )
     to_left = bars[..., :48].sum(axis=-1) - bars[..., 48:].sum(axis=-1)
     assert to_left[:, 1] == pytest.approx([24, -12, 0], abs=0.2)
     assert to_left[0, 2] / to_left[1, 2] == pytest.approx(now["yaw_rate"][0] / now["yaw_rate"][1], rel=0.02)
