@@ -3,6 +3,7 @@
 docs/camera.md describes the figures.
 """
 
+import itertools
 import json
 import statistics
 import sys
@@ -17,7 +18,8 @@ from speed_parts import one_core
 
 from slipangle.agents import load_policy
 
-ENVS, STEPS, WARM_STEPS, TURNS, PEER_SECONDS = 256, 100, 50, 3, 2.0
+ENVS, FRAMES, TURNS, PEER_SECONDS = 256, 20_000, 3, 2.0
+WARM_STEPS, LEAST_STEPS, MOST_STEPS = 30, 10, 2000
 PIXELS, RACING = "slipangle/PixelRacing-v0", "slipangle/Racing-v1"
 LEAST_RATIOS, LEAST_THREAD_GAIN = {"top": 15, "onboard": 6}, 1.6
 
@@ -26,7 +28,7 @@ def driving(env_id: str, count: int = ENVS, **settings: Any) -> Callable[[], flo
     """A timing of steps that the scripted driver took, by the clock and with their resets."""
     envs: Any = gym.make_vec(env_id, count, sensors=(), **settings).unwrapped
     driver, seen, actions = load_policy("scripted", envs), envs.reset(seed=0)[0], []
-    for step in range(WARM_STEPS + STEPS * max(ENVS // count, 1)):
+    for step in range(WARM_STEPS + min(max(FRAMES // count, LEAST_STEPS), MOST_STEPS)):
         if step == WARM_STEPS:
             start = envs.get_state()
         actions.append(driver(seen))
@@ -69,11 +71,11 @@ def main() -> None:
     }
     ratios = against_envpool(timings | others)
     missed = [view for view, least in LEAST_RATIOS.items() if ratios[view] < least]
-    for view in LEAST_RATIOS:
-        threaded = driving(RACING, camera={"view": view}, threads=2)
-        gain = statistics.median(threaded() / timings[view]() for _ in range(3 * TURNS))
-        print(f"Two threads, {view}: {gain:.2f} times one")
-        missed += [f"two threads, {view}"] * (gain < LEAST_THREAD_GAIN)
+    for view, count in itertools.product(LEAST_RATIOS, (ENVS, 4 * ENVS)):
+        one, two = (driving(RACING, count, camera={"view": view}, threads=threads) for threads in (1, 2))
+        gain = statistics.median(two() / one() for _ in range(3 * TURNS))
+        print(f"Two threads, {view}, {count:,} envs: {gain:.2f} times one")
+        missed += [f"two threads, {view}, {count:,} envs"] * (gain < LEAST_THREAD_GAIN)
     sys.exit(f"Too slow: {'; '.join(missed)}" if missed else 0)
 
 

@@ -143,7 +143,7 @@ def test_a_car_that_diverges_has_a_picture_in_the_space_and_leaves_the_others_al
 @pytest.mark.parametrize("view", ["top", "chase"])
 def test_each_row_has_the_view_and_the_body_of_its_own_model(view):
     cars, settings = (
-        ["roadster", "formula"],
+        ["roadster", "hatchback"],
         {"camera": {"view": view}, "randomize": {"chassis.mass": (1e3, 2e3)}},
     )
     both = filming(2, car=cars, num_variants=3, **settings).reset(seed=0)[0]
