@@ -53,7 +53,7 @@ class Darkroom:
         return vars(self) | {"_kernel": None}
 
     def _take(self, *others: Any) -> None:
-        arguments = self._films, np.empty(self._room, np.uint8), *others
+        arguments: Any = self._films, np.empty(self._room, np.uint8), *others
         self._kernel = self._kernel or entry_point(take_pictures, *arguments)
         self._kernel(*arguments)
 
