@@ -2,6 +2,7 @@
 
     python benchmarks/learning.py [ID ...] [--seeds 0 1 2] [--demo] [--out DIR] [--circuits FOLDER]
 
+An ID may also be "onboard", for Racing-v1 through that camera.
 Prints Markdown tables, and exits with 1 if the shipped policy or the mean of the seeds is under a floor.
 """
 
@@ -24,8 +25,16 @@ STEPS = {
     "Drift-v1": 25_000_000,
     "StuntJump-v1": 40_000_000,
     "GrandPrix-v0": 50_000_000,
+    "PixelRacing-v0": 2_500_000,
+    "onboard": 3_000_000,
 }
 """The budgets of the shipped policies."""
+PUPILS = {
+    "PixelRacing-v0": ["PixelRacing-v0", "--teacher=pretrained"],
+    "onboard": ["Racing-v1", "--camera=onboard", "--teacher=pretrained"],
+}
+"""The arguments of `train` for those that see."""
+PUPIL_EPISODES, PUPIL_STARTS = 256, 8
 DEMO_MINUTES, EPISODES, STARTS_PER_CIRCUIT = 3, 1024, 32
 RACES, RACES_PER_CIRCUIT = 128, 16
 RACE_FIGURES = {
@@ -40,12 +49,14 @@ COLUMNS = {
     "Drift-v1": ("success_rate", "drift_share", "speed_mean", "score_mean"),
     "StuntJump-v1": ("success_rate", "landing_rate", "trick_rate", "score_mean"),
     "GrandPrix-v0": tuple(f"{field}_{name}" for field in FIELDS for name in RACE_FIGURES),
+    **dict.fromkeys(PUPILS, ("success_rate", "line_ratio_mean", "real_laps", "real_worst", "real_over_line")),
 }
 FLOORS = {
     "Racing-v1": {"real_laps": (0.97, 1), "real_worst": (1e-9, 1), "real_over_tum": (0, 1.05)},
     "Drift-v1": {"success_rate": (0.98, 1), "drift_share": (0.847, 1)},
     "StuntJump-v1": {"success_rate": (0.98, 1), "trick_rate": (0.995, 1)},
     "GrandPrix-v0": {"scripted_wins": (0.8, 1), "scripted_faults": (0, 0.3), "expert_places": (2, 7)},
+    **{name: {"success_rate": (0.9, 1), "line_ratio_mean": (0, 1.25)} for name in PUPILS},
 }
 DEMO_FLOORS = {"real_laps": (0.9, 1), "real_over_tum": (0, 1.1)}
 
@@ -62,7 +73,7 @@ def trained(task: str, seed: int, root: Path, demo: bool) -> Path:
             "-m",
             "slipangle",
             "train",
-            task,
+            *PUPILS.get(task, [task]),
             budget,
             f"--seed={seed}",
             f"--out={folder}",
@@ -71,10 +82,12 @@ def trained(task: str, seed: int, root: Path, demo: bool) -> Path:
     return folder
 
 
-def on_real_circuits(task: str, source: str | Path, folder: Path) -> Results:
-    """Flying laps: the share of episodes finished, that on the worst circuit, and the mean times."""
+def on_real_circuits(
+    task: str, source: str | Path, folder: Path, starts: int, flying: bool = True
+) -> Results:
+    """The share of episodes finished, that on the worst circuit, and the mean times."""
     files = sorted(folder.glob("*.csv"))
-    results = evaluate(task, source, STARTS_PER_CIRCUIT * len(files), flying=True, track=files)
+    results = evaluate(task, source, starts * len(files), flying=flying, track=files)
     laps = [each for each in results["details"] if each["is_success"] and each["track"] in TUM_LAPS]
     return {
         "real_laps": results["success_rate"],
@@ -96,17 +109,31 @@ def in_races(task: str, source: str | Path, circuits: Path | None) -> Results:
     return results
 
 
+def by_sight(name: str, source: str | Path, circuits: Path | None) -> Results:
+    """From rest on generated circuits. On real ones, flying laps, unless the first lap ends the episode."""
+    task, source = PUPILS[name][0], name if (name, source) == ("onboard", "pretrained") else source
+    results = evaluate(task, source, PUPIL_EPISODES)
+    if circuits:
+        results |= on_real_circuits(task, source, circuits, PUPIL_STARTS, flying=name == "onboard")
+    return {column: results[column] or 0.0 for column in COLUMNS[name] if column in results}
+
+
 def score(task: str, label: str, source: str | Path, circuits: Path | None) -> Results:
+    if task in PUPILS:
+        return print_row(label, by_sight(task, source, circuits))
     if "scripted_wins" in COLUMNS[task]:
         return print_row(label, in_races(task, source, circuits))
     results = evaluate(task, source, EPISODES, line=False)
     if circuits and "real_laps" in COLUMNS[task]:
-        results |= on_real_circuits(task, source, circuits)
+        results |= on_real_circuits(task, source, circuits, STARTS_PER_CIRCUIT)
     return print_row(label, {name: results.get(name) or 0.0 for name in COLUMNS[task] if name in results})
 
 
 def print_row(label: str, results: Results) -> Results:
-    cells = (f"{value:.{1 if name.endswith('_mean') else 3}f}" for name, value in results.items())
+    cells = (
+        f"{value:.{1 if name.endswith('_mean') and 'ratio' not in name else 3}f}"
+        for name, value in results.items()
+    )
     print("|", " | ".join([label, *cells]), "|", flush=True)
     return results
 

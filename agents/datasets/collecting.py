@@ -114,7 +114,7 @@ def _envs(task: str, policy: PolicySource | Policy, count: int, given: dict[str,
     check_unbound(policy)
     if "autoreset_mode" in given:
         raise InputError("autoreset_mode cannot be set: collect resets each episode with a seed of its own")
-    arguments = ({} if _is_random(policy) else trained_settings(policy, task)) | given
+    arguments = given if _is_random(policy) else trained_settings(policy, task, given)
     if isinstance(cars := arguments.get("car"), list | tuple) and len(cars) > 1:
         raise InputError(
             f"car lists {len(cars)} cars, and a dataset's env has one; give one, or randomize it"
@@ -125,7 +125,7 @@ def _envs(task: str, policy: PolicySource | Policy, count: int, given: dict[str,
 def _behaviour(envs: DrivingVectorEnv, policy: PolicySource | Policy, noise: float, seed: int) -> Behaviour:
     checked = float(check_numbers("noise", noise, (), 0.0, 10.0 if envs.action_rows is None else 1.0))
     if isinstance(policy, NetworkPolicy):
-        policy.check_fits(envs.batch)
+        policy = policy.fitted(envs.batch)
     loaded = policy if callable(policy) else None if _is_random(policy) else load_policy(policy, envs)
     return Behaviour(envs.batch, loaded, checked, np.random.default_rng(seed))
 

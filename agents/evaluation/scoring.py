@@ -99,7 +99,7 @@ def evaluate(
         warnings.warn("max_episode_steps has no effect: the limit follows each track's length", stacklevel=2)
     check_unbound(policy)
     with closing(
-        EpisodeSet(task, episodes, seed, trained_settings(policy, task) | env_kwargs, flying)
+        EpisodeSet(task, episodes, seed, trained_settings(policy, task, env_kwargs), flying)
     ) as trial:
         results = trial.run(policy if callable(policy) else load_policy(policy, trial.envs), on_progress)
     if (
@@ -230,8 +230,11 @@ class EpisodeSet:
 
     def run(self, policy: Policy, on_progress: Callable[[int], None] | None = None) -> Figures:
         observations, batch = self._start(), self.envs.batch
+        if isinstance(policy, NetworkPolicy) and policy.header.sight:
+            policy = policy.fitted(batch)
         if (
             not isinstance(policy, NetworkPolicy)
+            or policy.header.sight
             or batch.hooks
             or self._laps > 1
             or batch.engine.calls_python
@@ -242,8 +245,11 @@ class EpisodeSet:
 
     def compile(self, policy: NetworkPolicy) -> None:
         """Have the kernels ready, which training shares, so that compiling is not timed."""
-        self._start()
-        rollout(self.envs.batch, policy, 1, False, ())
+        observations = self._start()
+        if policy.header.sight:
+            self._step(policy.fitted(self.envs.batch)(observations))
+        else:
+            rollout(self.envs.batch, policy, 1, False, ())
 
     def close(self) -> None:
         self.envs.close()

@@ -8,6 +8,7 @@ from slipangle.envs.core.commands import UNITS
 from slipangle.envs.core.entries import Entry, Nominal, described
 from slipangle.envs.core.sensor import row_scales
 from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.policies.sight import Sight
 from slipangle.envs.policies.trained import PolicyHeader
 from slipangle.envs.registry import find_task
 from slipangle.physics.cars.car import Car
@@ -20,6 +21,7 @@ USAGE = (
     "(clip(reading, low, high) - offset) / scale. A last_action entry is the last output, at first 0. "
     "By action_scales, a command is offset + scale * output. Then apply any aids."
 )
+IMAGE_USAGE = " Give the input image as the camera does, unscaled, with the shape and dtype under image."
 _CHANNELS = {
     "throttle": "share of full throttle; below 0, in reverse",
     "brake": "share of full braking; below 0, none",
@@ -41,6 +43,7 @@ def metadata_of(header: PolicyHeader, car: Any = None) -> dict[str, Any]:
     settings = task.settings(**header.env)
     model = load_cars(settings.car if car is None else car)[0]
     nominal, seen = Nominal(model), row_scales(task, settings, model)
+    seen = [each for each in seen if not header.sight or each["name"] in header.observation_names]
     if tuple(each["name"] for each in seen) != header.observation_names:
         counts = (
             f"{len(seen)} entries, which are not the {len(header.observation_names)} that the policy takes"
@@ -48,18 +51,23 @@ def metadata_of(header: PolicyHeader, car: Any = None) -> dict[str, Any]:
         raise InputError(f"on car {model.name!r}, sensors = {settings.sensors} give {counts}")
     return {
         "format_version": FORMAT_VERSION,
-        "usage": USAGE,
+        "usage": USAGE + IMAGE_USAGE * bool(header.sight),
         "env_id": header.env_id,
         "control_hz": header.control_hz,
         "observation_names": list(header.observation_names),
         "observation_scales": seen,
+        "image": header.sight and _image(header.sight),
         "action_names": list(header.action_names),
         "action_scales": [described(_channel(name, settings), nominal) for name in header.action_names],
-        "sensors": {name: settings.sensor(name).model_dump(mode="json") for name in settings.sensors},
+        "sensors": {name: settings.sensor(name).model_dump(mode="json") for name in settings.mounted},
         "aids": _aids(settings, model, nominal),
         "conditions": header.conditions,
         "car": _car(model, nominal),
     }
+
+
+def _image(sight: Sight) -> dict[str, Any]:
+    return {"shape": list(sight.shape), "dtype": sight.dtype.__name__, "kind": sight.kind}
 
 
 def _channel(name: str, settings: EnvSettings) -> Entry:

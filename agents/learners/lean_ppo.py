@@ -1,26 +1,34 @@
 """PPO on Stable-Baselines3's policy, in a loop of our own that takes a fraction of the time."""
 
+import functools
+import math
+import operator
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import Tensor
+from torch.nn import Sequential
 
 from slipangle.agents.learners.muon import Muon
 from slipangle.agents.learners.protocol import Setup
 from slipangle.agents.learners.sb3 import PPOLearner
 from slipangle.agents.recipes.base import Info
+from slipangle.envs.core.observer import Observations, by_part
 
 PRECISION = torch.bfloat16 if getattr(torch.cpu, "_is_amx_tile_supported", bool)() else torch.float32
 """Of the hidden layers. On a CPU with matrix units, bfloat16 takes half the time."""
 ADAM_DECAYS = 0.9, 0.99
 TINY = 1e-8
+SEEING_GAIN = 0.5
+"""Times SB3's first weights. At full size, the many features of an image drown the few entries beside it."""
 KL_GAIN, KL_CHANGES = 0.15, (0.7, 1.2)
 """Each update multiplies the actor's rate by this power of its target over its divergence, within these."""
-CHUNK = 2048
-"""Observations that the critic values at once, which keeps its layers in cache."""
+CHUNK, CHUNK_VALUES = 2048, 2**21
+"""The most observations, and values, that the critic takes at once, which keeps its layers in cache."""
 
 
 class Drive(NamedTuple):
@@ -28,6 +36,8 @@ class Drive(NamedTuple):
 
     observations: Tensor
     """With those after the last step."""
+    states: Tensor
+    """What the critic takes, which is the same unless it has sensors of its own."""
     means: Tensor
     noise: Tensor
     """In units of its deviation."""
@@ -81,12 +91,38 @@ class LeanPPO(PPOLearner):
         self._rate, self._actor_share = setup.settings.learning_rate, torch.ones(())
         super().__init__(setup)
         policy = self._model.policy
-        self._means = Half(policy.mlp_extractor.policy_net, policy.action_net, policy.log_std)
-        self._critic, self._log_std = Half(policy.mlp_extractor.value_net, policy.value_net), policy.log_std
+        self._means = Half(Sequential(*self._actor()[:-1]), policy.action_net, policy.log_std)
+        self._critic = Half(
+            Sequential(policy.vf_features_extractor, policy.mlp_extractor.value_net), policy.value_net
+        )
+        self._log_std, shape = policy.log_std, (self._settings.n_steps + 1, self.env.num_envs)
+        self._observations = self._states = torch.empty(*shape, self._feed.width, dtype=PRECISION)
+        """Kept between rounds, since fresh memory for images takes long to touch."""
+        if self._has_state_critic:
+            self._states = torch.empty(*shape, len(self.env.observation_names), dtype=PRECISION)
         self._seen: Any = None
         self._rounds = 0
         torch.set_num_threads(1)
         self._workers = self._resources.enter_context(ThreadPoolExecutor(min(setup.threads, 2)))
+
+    @property
+    def _has_state_critic(self) -> bool:
+        return bool(self._sight and self._settings.critic_sensors)
+
+    def _build(self, arguments: dict[str, Any]) -> None:
+        super()._build(arguments)
+        if self._sight:
+            for layer in self._linear_layers()[:-1]:
+                layer.weight.detach().mul_(SEEING_GAIN)
+        if self._has_state_critic:
+            policy: Any = self._model.policy
+            entries = len(self.env.observation_names)
+            hidden = MlpExtractor(
+                entries, list(self._settings.net_arch), policy.activation_fn, "cpu"
+            ).value_net
+            hidden.apply(functools.partial(policy.init_weights, gain=math.sqrt(2)))
+            policy.vf_features_extractor, policy.mlp_extractor.value_net = Sequential(), hidden
+            policy.value_net = torch.nn.Linear([entries, *self._settings.net_arch][-1], 1)
 
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
         halves = {"actor": self._means, "critic": self._critic}
@@ -121,24 +157,38 @@ class LeanPPO(PPOLearner):
         self._seen = self.env.reset() if self._seen is None else self._staggered()
         batch, steps, deviation = self.env.batch, self._settings.n_steps, self._log_std.exp()
         noise = torch.randn(steps, batch.num_envs, len(deviation))
-        observations = torch.empty(steps + 1, *self._seen.shape, dtype=PRECISION)
-        drive = Drive(observations, torch.empty_like(noise), noise, *torch.empty(2, steps, batch.num_envs))
+        results = torch.empty_like(noise), noise, *torch.empty(2, steps, batch.num_envs)
+        drive = Drive(self._observations, self._states, *results)
         for step in range(steps):
             if stopped():
                 return None
             self._before_step()
-            observations[step] = torch.from_numpy(self._seen)
-            drive.means[step] = self._means(observations[step])
-            result = batch.step(torch.addcmul(drive.means[step], noise[step], deviation).numpy())
+            self._note(step)
+            drive.means[step] = self._means(drive.observations[step])
+            actions = torch.addcmul(drive.means[step], noise[step], deviation)
+            result = batch.step(self._feed.actions(actions.numpy()))
             self._seen, ended = result.observations, result.terminated | result.truncated
             drive.rewards[step], drive.ended[step] = torch.from_numpy(result.rewards), torch.from_numpy(ended)
             if len(cut := np.flatnonzero(ended & ~result.terminated)):
-                rest = self._value(torch.from_numpy(result.final_observations[cut]))
+                rest = self._value(
+                    self._state_of(by_part(operator.itemgetter(cut), result.final_observations))
+                )
                 drive.rewards[step, cut] += self._settings.gamma * rest
             episodes += batch.reports.row_infos(np.flatnonzero(ended))
             self._model.num_timesteps += batch.num_envs
-        observations[-1] = torch.from_numpy(self._seen)
+        self._note(steps)
         return drive
+
+    def _note(self, step: int) -> None:
+        if self._sight and PRECISION is torch.float32:
+            self._feed.rows(self._seen, self._observations[step].numpy())
+        else:
+            self._observations[step] = torch.from_numpy(self._feed.rows(self._seen))
+        if self._has_state_critic:
+            self._states[step] = self._state_of(self._seen)
+
+    def _state_of(self, seen: Observations) -> Tensor:
+        return torch.from_numpy((self._feed.state if self._has_state_critic else self._feed.rows)(seen))
 
     def _before_step(self) -> None:
         """For a subclass that looks at the cars."""
@@ -153,12 +203,11 @@ class LeanPPO(PPOLearner):
         return batch.reset((), chosen, {})
 
     def _update(self, drive: Drive) -> None:
-        values = torch.cat(
-            [*self._workers.map(self._value, torch.split(drive.observations.flatten(0, 1), CHUNK))]
-        )
+        chunk = min(CHUNK, -(-CHUNK_VALUES // drive.states.shape[-1]))
+        values = torch.cat([*self._workers.map(self._value, torch.split(drive.states.flatten(0, 1), chunk))])
         values = values.view(len(drive.observations), -1)
         advantages = self._advantages(drive, values)
-        seen, values, count = drive.observations[:-1], values[:-1], advantages.numel()
+        seen, values, count = drive.states[:-1], values[:-1], advantages.numel()
         orders = [torch.randperm(count) for _ in range(self._settings.n_epochs)]
         batches = [rows for order in orders for rows in torch.split(order, self._settings.batch_size)]
         lessons = (

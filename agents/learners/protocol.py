@@ -8,6 +8,7 @@ from slipangle.agents.learners.settings import LearnerSettings
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.interfaces.shared import DrivingInterface
 from slipangle.envs.policies.perceptron import Layer
+from slipangle.envs.policies.sight import Sight
 from slipangle.physics.common.archives import Arrays
 
 
@@ -23,6 +24,10 @@ class Setup:
     """By channel, what the untrained network does."""
     seed: int
     threads: int
+    sight: Sight | None = None
+    """If the env gives an image. The first layers are then its convolutions."""
+    blind_to: tuple[str, ...] = ()
+    """Entries beside the image that the network does not take."""
 
 
 class Round(NamedTuple):

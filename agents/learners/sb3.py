@@ -12,8 +12,9 @@ from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import FloatSchedule
 
+from slipangle.agents.learners.convolutions import Convolutions
+from slipangle.agents.learners.feed import Feed, check_sizes
 from slipangle.agents.learners.protocol import Round, Setup
-from slipangle.agents.learners.sb3_env import DrivingVecEnv
 from slipangle.agents.learners.settings import LEAN_ONLY, LearnerSettings, PPOSettings, SACSettings
 from slipangle.agents.recipes.base import Info
 from slipangle.envs.policies.perceptron import Layer
@@ -38,17 +39,13 @@ class SB3Learner(ABC):
 
     def __init__(self, setup: Setup) -> None:
         self._settings = settings = setup.settings
-        network = {"net_arch": list(settings.net_arch), "activation_fn": _ACTIVATIONS[settings.activation]}
-        arguments = settings.model_dump(exclude=_NOT_SB3_ARGUMENTS) | {"policy_kwargs": network}
+        self._sight = setup.sight
+        arguments = settings.model_dump(exclude=_NOT_SB3_ARGUMENTS) | {"policy_kwargs": _network(setup)}
         with ExitStack() as stack, _allocating(settings):
-            self.env = DrivingVecEnv(setup.env_id, settings.num_envs, **setup.env_arguments)
-            stack.enter_context(closing(self.env))
-            if len(self.env.observation_space.shape or ()) != 1:
-                raise InputError(
-                    "train learns from one row of numbers, and this env observes "
-                    f"{shown(self.env.observation_space)}; train on make_sb3_env instead"
-                )
-            self._build(arguments | {"env": self.env, "seed": setup.seed, "device": "cpu"})
+            self._feed = stack.enter_context(closing(Feed(setup)))
+            self.env = self._feed.env
+            check_sizes(setup, len(self._feed.columns))
+            self._build(arguments | {"env": self._feed, "seed": setup.seed, "device": "cpu"})
             self._model.set_logger(Logger(None, []))
             initial = [setup.initial_actions.get(name, 0.0) for name in self.env.action_names]
             self._linear_layers()[-1].bias.detach().copy_(torch.tensor(initial))
@@ -76,8 +73,10 @@ class SB3Learner(ABC):
         with self._averaged():
             return tuple((_array(each.weight.T), _array(each.bias)) for each in self._linear_layers())
 
-    def export(self, layers: tuple[Layer, ...]) -> bytes:
+    def export(self, layers: tuple[Layer, ...]) -> bytes | None:
         """SB3's own file, for users' SB3 code. It holds pickles, so nothing here loads it."""
+        if self._sight:  # SB3's policy takes shrunk images, which users' code does not have.
+            return None
         content = io.BytesIO()
         with self._averaged():
             for linear, (weights, biases) in zip(self._linear_layers(), layers, strict=True):
@@ -143,7 +142,9 @@ class SB3Learner(ABC):
         self._model.lr_schedule = FloatSchedule(self._settings.learning_rate_at(budget_used))
 
     def _linear_layers(self) -> list[torch.nn.Linear]:
-        return [layer for layer in self._actor() if isinstance(layer, torch.nn.Linear)]
+        return [
+            each for part in self._actor() for each in part.modules() if isinstance(each, torch.nn.Linear)
+        ]
 
     def _learn_round(self, steps: int, episodes: list[Info], stopped: Callable[[], bool]) -> None:
         def on_step(variables: dict[str, Any], _: dict[str, Any]) -> bool:
@@ -179,7 +180,8 @@ class PPOLearner(SB3Learner):
             means.register_hook(lambda gradient: gradient + pull)  # type: ignore[no-untyped-call]
 
     def _actor(self) -> list[torch.nn.Module]:
-        return [*self._model.policy.mlp_extractor.policy_net, self._model.policy.action_net]
+        policy = self._model.policy
+        return [policy.pi_features_extractor, policy.mlp_extractor.policy_net, policy.action_net]
 
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
         return {"optimiser": self._model.policy.optimizer}
@@ -213,7 +215,7 @@ class SACLearner(SB3Learner):
         self._round_steps = updates * settings.train_freq * settings.num_envs
 
     def _actor(self) -> list[torch.nn.Module]:
-        return [*self._model.actor.latent_pi, self._model.actor.mu]
+        return [self._model.actor.features_extractor, self._model.actor.latent_pi, self._model.actor.mu]
 
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
         optimisers = {
@@ -226,6 +228,20 @@ class SACLearner(SB3Learner):
     def _tensors(self) -> dict[str, torch.Tensor]:
         entropy = self._model.log_ent_coef
         return super()._tensors() | ({} if entropy is None else {"log_ent_coef": entropy})
+
+
+def _network(setup: Setup) -> dict[str, Any]:
+    """SB3's `policy_kwargs`."""
+    settings, activation = setup.settings, _ACTIVATIONS[setup.settings.activation]
+    network = {"net_arch": list(settings.net_arch), "activation_fn": activation}
+    if setup.sight is None:
+        return network
+    channels = [count for _, count in settings.convolutions]
+    return network | {
+        "features_extractor_class": Convolutions,
+        "features_extractor_kwargs": {"sight": setup.sight, "channels": channels, "activation": activation},
+        "share_features_extractor": False,
+    }
 
 
 @contextmanager

@@ -2,11 +2,13 @@
 
 import itertools
 import math
+import os
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from slipangle.envs.policies.perceptron import MAX_WIDTH
+from slipangle.envs.policies.sight import Crop, Shrink, Side
 from slipangle.physics.common.settings import Settings, restated
 
 MAX_BUFFER = 20_000_000
@@ -14,10 +16,11 @@ MAX_BUFFER = 20_000_000
 MAX_LAYERS, MAX_WEIGHTS = 256, 100_000_000
 """Hidden layers, and the weights between them; at this size a learner takes about ten gigabytes."""
 
-LEAN_ONLY = ("stagger_steps", "teacher", "teacher_share")
+LEAN_ONLY = ("stagger_steps", "teacher", "teacher_share", "critic_sensors")
 """Settings of PPO that SB3's own loop lacks, and ignores."""
 
-Widths = tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...]
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
+Widths = tuple[Width, ...]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -26,6 +29,11 @@ class LearnerSettings(Settings):
 
     num_envs: int = Field(512, ge=1, le=65_536, description="cars that drive at once")
     net_arch: Widths = Field((64, 64), description="units in each hidden layer")
+    crop: Crop | None = Field(None, description="rows of an image that are left out, above and below")
+    shrink: Shrink | None = Field(None, description="pixels a side that are averaged; by default, to 64 x 64")
+    convolutions: tuple[tuple[Side, Width], ...] = Field(
+        ((4, 16), (2, 32), (2, 64)), min_length=1, description="for an image: each one's side and channels"
+    )
     activation: Literal["tanh", "relu"] = Field("relu", description="the function after each hidden layer")
     learning_rate: float = Field(2e-3, gt=0, le=1, description="at the start")
     final_learning_rate_share: Share = Field(0.0, description="of the first rate, when the budget ends")
@@ -41,6 +49,11 @@ class LearnerSettings(Settings):
         if (weights := sum(map(math.prod, itertools.pairwise(widths)))) > MAX_WEIGHTS:
             raise ValueError(f"has {weights:,} weights, and at most {MAX_WEIGHTS:,} are allowed")
         return widths
+
+    @property
+    def rows_held(self) -> tuple[str, int]:
+        """The setting that decides how many observations are in memory, and that number."""
+        return f"batch_size = {self.batch_size:,}", self.batch_size
 
     def learning_rate_at(self, budget_used: float) -> float:
         return self.learning_rate * between(1.0, self.final_learning_rate_share, budget_used)
@@ -64,8 +77,14 @@ class PPOSettings(LearnerSettings):
     stagger_steps: int = Field(
         0, ge=0, description="steps of each car, over which first episodes are cut short"
     )
-    teacher: Literal["scripted", "expert"] = Field("scripted", description="the driver to imitate at first")
+    teacher: str = Field("scripted", description="the driver to imitate at first: a name, run or policy file")
     teacher_share: Share = Field(0.0, description="of the budget, for which it is imitated")
+    critic_sensors: tuple[str, ...] = Field((), description="what the critic reads in place of an image")
+
+    @field_validator("teacher", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: object) -> object:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     @model_validator(mode="after")
     def _check_rollout(self) -> Self:
@@ -76,6 +95,10 @@ class PPOSettings(LearnerSettings):
         if {"num_envs", "n_steps", "batch_size"} <= self.model_fields_set and size % self.batch_size:
             raise ValueError(f"batch_size = {self.batch_size} must divide {rollout}")
         return self
+
+    @property
+    def rows_held(self) -> tuple[str, int]:
+        return f"num_envs * n_steps = {self.num_envs * self.n_steps:,}", self.num_envs * (self.n_steps + 1)
 
     def log_std_limit(self, budget_used: float) -> float:
         """The most exploration noise that PPO may keep.
@@ -103,6 +126,10 @@ class SACSettings(LearnerSettings):
     ent_coef: float = Field(0.05, gt=0, description="weight of the entropy bonus, at the start")
     learn_ent_coef: bool = Field(True, description="whether that weight adapts to reach target_entropy")
     target_entropy: float | None = Field(None, description="by default, minus the number of actions")
+
+    @property
+    def rows_held(self) -> tuple[str, int]:
+        return f"buffer_size = {self.buffer_size:,}", 2 * self.buffer_size
 
 
 def between(first: float, last: float, share: float) -> float:

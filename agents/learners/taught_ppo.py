@@ -1,4 +1,4 @@
-"""PPO that first imitates a scripted driver, in the states that its own driving leads to (Ross et al., 2011).
+"""PPO that first imitates a teacher, in the states that its own driving leads to (Ross et al., 2011).
 
 Noise on the controls finds a braking point, but hardly the far side of the road long before a bend.
 """
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from slipangle.agents.learners.lean_ppo import Drive, LeanPPO, Lesson, Losses
 from slipangle.agents.learners.protocol import Setup
-from slipangle.agents.policies.loading import load_policy
+from slipangle.agents.learners.teachers import load_teacher
 
 PASSES = 3
 """Over each rollout, for each of PPO's own."""
@@ -32,7 +32,7 @@ class TaughtPPO(LeanPPO):
         self._shown: list[Any] = []
         self._teaching_left = 1.0
         super().__init__(setup)
-        self._teacher = load_policy(self._settings.teacher, self.env)
+        self._teacher = load_teacher(setup, self.env)
 
     def _follow_schedules(self, budget_used: float) -> None:
         super()._follow_schedules(budget_used)
@@ -43,7 +43,7 @@ class TaughtPPO(LeanPPO):
 
     def _before_step(self) -> None:
         if self._teaching_left:
-            self._shown.append(self._teacher(self._seen))
+            self._shown.append(self._teacher(self._feed.state(self._seen)))
 
     def _actor_lesson(self, batches: list[Tensor], drive: Drive, advantages: Tensor) -> Lesson:
         if not self._teaching_left:

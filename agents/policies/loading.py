@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from slipangle.envs.policies.finding import (
     PRETRAINED,
     SCRIPTED,
     PolicySource,
+    for_camera,
     is_bound,
     policy_file,
 )
@@ -30,7 +31,8 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
     """A function from the observations of `env` to its actions.
 
     Args:
-        source: "scripted", "expert", "pretrained", "any-car", a run folder or a policy file.
+        source: "scripted", "expert", "pretrained", "any-car", "onboard", a run folder or a policy file.
+            For an env with an onboard camera, "pretrained" is "onboard".
         env: A single env, or any vector env of Gymnasium or Stable-Baselines3, wrapped or not.
 
     Raises:
@@ -43,10 +45,11 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
         driver = _driver(source, batches[0].task.env_id)
         drive = functools.partial(_drive_each, [*map(driver, members)]) if members else driver(env)
         return drive if (rows := batches[0].action_rows) is None else NearestRow(drive, rows)
-    policy = read_policy(policy_file(source, batches[0].task.env_id))
-    for batch in batches:
+    env_id = batches[0].task.env_id
+    policy = read_policy(policy_file(for_camera(source, env_id, batches[0].settings), env_id))
+    for batch in batches[1:]:
         policy.check_fits(batch)
-    return policy
+    return policy.fitted(batches[0])
 
 
 def _driver(name: PolicySource, env_id: str) -> Callable[[Any], Policy]:
@@ -83,11 +86,15 @@ def check_unbound(policy: object) -> None:
         raise InputError("policy is a scripted driver that reads the state of another env; give its name")
 
 
-def trained_settings(source: PolicySource | Policy, task: str) -> dict[str, Any]:
-    """The env arguments that a stored policy was trained with; none for any other policy."""
+def trained_settings(
+    source: PolicySource | Policy, task: str, given: Mapping[str, Any] = {}
+) -> dict[str, Any]:
+    """The env arguments that a stored policy was trained with, and over them those `given`."""
     if callable(source) or _checked(source) in DRIVERS:
-        return {}
-    return stored_policy(source, task).header.env
+        return {**given}
+    if source == PRETRAINED and given.get("camera") is not None:
+        source = for_camera(source, find_task(task).env_id, find_task(task).settings(camera=given["camera"]))
+    return {**stored_policy(source, task).header.env, **given}
 
 
 def stored_policy(source: PolicySource, task: str | None) -> NetworkPolicy:

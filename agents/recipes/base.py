@@ -24,7 +24,7 @@ BestTime = Callable[[Track, Car], float]
 
 RELIABILITY_EXPONENT = 4
 """In choosing a checkpoint, one more failure in a hundred episodes outweighs 4% of speed or score."""
-CONFIG_1 = {
+CONFIG_1: dict[str, Any] = {
     "env": {"num_tracks": 2048},
     "threads": 2,
     "validation_episodes": 512,

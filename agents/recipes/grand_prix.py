@@ -8,6 +8,7 @@ from slipangle.agents.recipes.base import CONFIG_1, Figures, Info, Recipe, mean
 from slipangle.agents.recipes.racing import RACING, RACING_1
 from slipangle.envs.core.aids import AIDS
 from slipangle.envs.policies.finding import EXPERT, SCRIPTED
+from slipangle.envs.policies.sight import image_sensor
 from slipangle.envs.races.settings import SELF
 from slipangle.envs.tasks.grand_prix import GrandPrixSettings
 from slipangle.physics.common.settings import merge
@@ -27,11 +28,11 @@ def fixed_opponents(env: Info) -> list[Any]:
 
 
 def _fitted(run: Info) -> Info:
-    """Up to half of each race learns. The expert rides no motorcycle."""
+    """Up to half of each race learns. The expert rides no motorcycle, and opponents see no image."""
     env, rows = GrandPrixSettings(**run["env"]), run[run["algo"]]["num_envs"]
     learners = max(count for count in range(1, env.grid // 2 + 1) if rows % count == 0)
     best = SCRIPTED if any(car.lean for car in load_cars(env.car)) else EXPERT
-    rivals = [PAST, best, SCRIPTED] * env.grid
+    rivals = [best if image_sensor(env) else PAST, best, SCRIPTED] * env.grid
     opponents = ([SELF] * (learners - 1) + rivals)[: env.grid - 1]
     return {"env": {"opponents": opponents}, "ppo": {"teacher": best}}
 

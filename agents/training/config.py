@@ -10,9 +10,11 @@ from pydantic import Field, field_validator, model_validator
 from slipangle.agents.evaluation.scoring import MAX_EPISODES, MAX_SEED
 from slipangle.agents.learners.settings import PPOSettings, SACSettings, Share
 from slipangle.agents.recipes import recipe_for
-from slipangle.agents.recipes.grand_prix import listed
+from slipangle.agents.recipes.grand_prix import PAST, listed
+from slipangle.agents.recipes.pupils import SEEING_MINUTES, for_pupil
 from slipangle.envs.core.actions import CHANNELS
 from slipangle.envs.core.settings import HOOKS
+from slipangle.envs.policies.sight import Sight, image_sensor
 from slipangle.envs.registry import TASKS, find_task
 from slipangle.physics.cars.loading import PRESETS
 from slipangle.physics.common.errors import InputError, blaming, check_choice, shown
@@ -47,6 +49,7 @@ class TrainConfig(Settings):
     validation_episodes: int = Field(128, ge=1, le=MAX_EPISODES, description="in each validation")
     max_episode_steps: int | None = Field(None, ge=1, description="by default, the registered limit")
     initial_actions: dict[str, Action] = Field({}, description="by channel, the untrained network's action")
+    blind_to: tuple[str, ...] = Field((), description="entries beside an image that the policy does not take")
     pool_size: int = Field(8, ge=1, le=256, description='earlier networks that drive the opponents "past"')
     pool_share: Share = Field(1.0, description="of the time, for which they do; a fixed opponent stands in")
     reward_ramp: dict[str, Multiple | Multiples] = Field(
@@ -86,8 +89,11 @@ class TrainConfig(Settings):
             raise InputError("env.opponents must be names or files, which the run can store")
         if env.get("autopilot") is not None:
             raise InputError("env.autopilot cannot be set: it would drive in place of the learner")
-        if env.get("discrete", False) is not False:
-            raise InputError("env.discrete cannot be set: train's learners are continuous; use make_sb3_env")
+        for name, usual in ("discrete", False), ("continuous", True):
+            if env.get(name, usual) is not usual:
+                raise InputError(
+                    f"env.{name} cannot be set: train's learners are continuous; use make_sb3_env"
+                )
         track = env.get("track")
         if any(isinstance(each, Track | np.ndarray) for each in listed(track)):
             raise ValueError(
@@ -109,26 +115,53 @@ class TrainConfig(Settings):
 def completed(config: TrainConfig) -> TrainConfig:
     """`config` over its task's recipe, checked and with every value stated, as a run stores it."""
     recipe = recipe_for(config.task)
-    fitted = recipe.fitted(TrainConfig(**merge(recipe.config, config.stated())).model_dump())
-    values = merge(merge(recipe.config, fitted), config.stated())
+    usual = for_pupil(recipe, config.env, _is_taught(config))
+    fitted = recipe.fitted(TrainConfig(**merge(usual, config.stated())).model_dump())
+    values = merge(merge(usual, fitted), config.stated())
     # An id may come with the name of a module to import, which no stored file may hold.
     values["task"] = config.task if config.task in TASKS else recipe.env_id
-    if config.minutes is None and config.steps is None:
-        values["minutes"] = recipe.minutes
     values["env"] = env_values(config.task, values.get("env", {}))
+    sees = image_sensor(find_task(config.task).settings(**values["env"])) is not None
+    if config.minutes is None and config.steps is None:
+        values["minutes"] = max(recipe.minutes, SEEING_MINUTES * sees)
     full = TrainConfig(**TrainConfig(**values).model_dump(mode="json"))
     for term in full.reward_ramp:
         check_choice("reward_ramp", term, full.env["rewards"])
     for channel in full.initial_actions:
         check_choice("initial_actions", channel, CHANNELS)
+    if full.blind_to and not sees:
+        raise InputError(f"blind_to = {shown(full.blind_to)} is for a run with images; list fewer sensors")
+    if sees and PAST in listed(full.env.get("opponents")):
+        raise InputError(
+            f'env.opponents cannot list {PAST!r} in a run with images, which only "self" cars see'
+        )
     return full
+
+
+def _is_taught(config: TrainConfig) -> bool:
+    """To name a teacher is enough."""
+    ppo, stated = config.ppo, config.ppo.model_fields_set
+    if "teacher_share" in stated or "teacher" not in stated:
+        return ppo.teacher_share > 0
+    if config.algo != "ppo" or ("lean" in stated and not ppo.lean):
+        other = "ppo.lean = false" if config.algo == "ppo" else f"algo = {config.algo!r}"
+        raise InputError(f"teacher = {shown(ppo.teacher, 200)} needs our own PPO, and the run has {other}")
+    return True
+
+
+def sight_of(config: TrainConfig) -> Sight | None:
+    """How the networks of a `completed` run take its image, if it has one."""
+    settings, learner = find_task(config.task).settings(**config.env), config.learner
+    if (sensor := image_sensor(settings)) is None:
+        return None
+    return Sight.of(sensor, tuple(side for side, _ in learner.convolutions), learner.crop, learner.shrink)
 
 
 def env_values(task: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """All of an env's arguments as JSON values, with a car file read in and its sensors' defaults stated."""
     settings = find_task(task).settings(**arguments)
     values: dict[str, Any] = settings.model_dump(mode="json")
-    sensors = {name: settings.sensor(name).model_dump(mode="json") for name in settings.sensors}
+    sensors = {name: settings.sensor(name).model_dump(mode="json") for name in settings.mounted}
     return values | {name: own for name, own in sensors.items() if own}
 
 

@@ -14,7 +14,7 @@ from slipangle.agents.learners.protocol import MakeLearner, Setup
 from slipangle.agents.policies.carrying import CONDITIONS, driver_settings
 from slipangle.agents.recipes.base import Figures, Info
 from slipangle.agents.training.checkpoints import Checkpoint, Status
-from slipangle.agents.training.config import TrainConfig
+from slipangle.agents.training.config import TrainConfig, sight_of
 from slipangle.agents.training.league import League, with_past
 from slipangle.agents.training.run_folder import RunFolder
 from slipangle.agents.training.saving import Saver
@@ -37,8 +37,9 @@ class Trainer:
         self._config, self._folder, self._saver = config, folder, Saver(folder, config)
         self._episodes: collections.deque[Info] = collections.deque(maxlen=RECENT_EPISODES)
         self._status = Status()
+        self._sight = (setup := learner_setup(config)).sight
         with ExitStack() as stack:
-            self._learner = stack.enter_context(closing(make_learner(learner_setup(config))))
+            self._learner = stack.enter_context(closing(make_learner(setup)))
             self._selection = stack.enter_context(closing(Selection(config)))
             self._resources = stack.pop_all()
         self._league = League(config, self._learner.env)
@@ -134,13 +135,17 @@ class Trainer:
             task=config.task,
             env_id=find_task(config.task).env_id,
             env=driver_settings(config.task, config.env),
-            observation_names=env.observation_names,
+            observation_names=[
+                name for name in self._selection.observation_names if name not in config.blind_to
+            ],
             action_names=env.action_names,
             control_hz=config.env["control_hz"],
             activation=config.learner.activation,
             output=self._learner.output,
             steps=self._status.steps,
             conditions={name: config.env[name] for name in CONDITIONS},
+            one_way=env.settings.one_way if self._sight else (),
+            sight=self._sight,
         )
         return NetworkPolicy(header, self._learner.layers())
 
@@ -178,6 +183,8 @@ def learner_setup(config: TrainConfig) -> Setup:
         initial_actions=config.initial_actions,
         seed=_spread_seed(config.seed, 0),
         threads=config.threads,
+        sight=sight_of(config),
+        blind_to=config.blind_to,
     )
 
 

@@ -41,6 +41,11 @@ class Selection:
         arguments |= self._recipe.validation(config.env)
         self._episodes = EpisodeSet(config.task, config.validation_episodes, VALIDATION_SEED, arguments)
 
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        """Those of the run's sensors. The learner's env may carry further sensors."""
+        return self._episodes.envs.observation_names
+
     def compile(self, policy: NetworkPolicy) -> None:
         self._episodes.compile(policy)
 
@@ -90,4 +95,5 @@ class Selection:
 
 def _make(policy: NetworkPolicy) -> tuple[object, ...]:
     header = policy.header
-    return header.env_id, header.activation, header.output, [weights.shape for weights, _ in policy.layers]
+    shapes = [weights.shape for weights, _ in policy.layers]
+    return header.env_id, header.activation, header.output, header.sight, shapes

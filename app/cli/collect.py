@@ -7,7 +7,9 @@ from typer import Option
 
 from slipangle.cli.options import Car, Json, Seed, Task, Tracks, given, one_or_many, print_json
 
-_POLICY_HELP = "'random', 'scripted', 'expert', 'pretrained', 'any-car', a run folder or a policy file."
+_POLICY_HELP = (
+    "'random', 'scripted', 'expert', 'pretrained', 'any-car', 'onboard', a run folder or a policy file."
+)
 _NOISE_HELP = "Deviation of noise on the actions; for discrete ones, the chance of a random one."
 
 

@@ -30,6 +30,8 @@ from slipangle.cli.options import (
     Task,
     Track,
     Tracks,
+    View,
+    camera_of,
     given,
     one_or_many,
     print_json,
@@ -111,10 +113,15 @@ def train(
     ] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Budget of env steps.")] = None,
     algo: Annotated[str | None, Option(metavar="ppo|sac", help="The learner.", show_default="ppo")] = None,
+    teacher: Annotated[
+        str | None,
+        Option(metavar="P", help="First imitate this policy, which reads the state, such as 'expert'."),
+    ] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="TOML with env and learner settings.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     car: Car = None,
     track: Track = None,
+    view: View = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds the learning.", show_default="0")] = None,
     as_json: Json = False,
 ) -> None:
@@ -123,7 +130,11 @@ def train(
     from slipangle.agents.training.config import read_config
     from slipangle.cli import console
 
-    options = given(task=task, algo=algo, seed=seed) | {"env": given(car=car, track=track)}
+    options = given(task=task, algo=algo, seed=seed) | {
+        "env": given(car=car, track=track, camera=camera_of(view))
+    }
+    if teacher is not None:
+        options |= {"ppo": {"teacher": teacher}}
     if minutes is not None or steps is not None:
         options |= {"minutes": minutes, "steps": steps}
     with console.training_progress() as on_progress:
@@ -141,6 +152,7 @@ def evaluate(
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to run.")] = 256,
     car: Car = None,
     track: Tracks = None,
+    view: View = None,
     flying: Flying = False,
     line: Line = True,
     grid: Grid = None,
@@ -159,7 +171,7 @@ def evaluate(
         def on_progress(done: int) -> None:
             meter.update(done / episodes, f"{done} of {episodes} episodes")
 
-        env = given(car=car, track=one_or_many(track))
+        env = given(car=car, track=one_or_many(track), camera=camera_of(view))
         env |= given(grid=grid, opponents=one_or_many(opponents), skill=skill, laps=laps)
         results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
     if as_json:

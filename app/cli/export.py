@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from slipangle.cli.options import Json, print_json, within_reach
 
-_POLICY_HELP = "A run folder, a policy file, 'any-car', or 'pretrained' with --task."
+_POLICY_HELP = "A run folder, a policy file, 'any-car', 'onboard', or 'pretrained' with --task."
 
 
 def export(
@@ -29,8 +29,9 @@ def export(
     if as_json:
         print_json({"policy": policy, "out": str(out)} | found)
         return
+    image = f"an image of {tuple(found['image']['shape'])} and " if found["image"] else ""
     figures = {
-        "inputs": f"{len(found['observation_names']):,}, from {', '.join(found['sensors'])}",
+        "inputs": f"{image}{len(found['observation_names']):,}, from {', '.join(found['sensors'])}",
         "outputs": ", ".join(found["action_names"]),
         "rate": f"{found['control_hz']:g} Hz",
         "scales_for": found["car"]["name"],

@@ -19,7 +19,10 @@ _TASK_HELP = "racing, drift, stunt, an env id, or MODULE:ID for a task of your o
 Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, show_default=False, callback=within_reach)]
 Policy = Annotated[
     str,
-    Option(metavar="P", help="'scripted', 'expert', 'pretrained', 'any-car', a run folder or a policy file."),
+    Option(
+        metavar="P",
+        help="'scripted', 'expert', 'pretrained', 'any-car', 'onboard', a run folder or a policy file.",
+    ),
 ]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
 Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated ones.")]
@@ -35,6 +38,10 @@ Laps = Annotated[int | None, Option(metavar="N", help="Races: how many laps.")]
 Skill = Annotated[
     float | None, Option(metavar="0..1", help="Races: the pace of scripted and expert opponents.")
 ]
+View = Annotated[
+    str | None,
+    Option("--camera", metavar="onboard|top|chase", help="Give the driver a camera with this view."),
+]
 Flying = Annotated[bool, Option("--flying", help="Racing: drive two laps, and time the second.")]
 Line = Annotated[bool, Option(help="Racing: set each lap against the quickest line.")]
 Seed = Annotated[int, Option(metavar="N", help="Picks the tracks and the starts.")]
@@ -43,6 +50,10 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object, in SI units
 
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
+
+
+def camera_of(view: str | None) -> dict[str, str] | None:
+    return None if view is None else {"view": view}
 
 
 def one_or_many(values: list[str] | None) -> str | list[str] | None:

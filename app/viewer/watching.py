@@ -67,7 +67,7 @@ def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **e
         listed = opponents if isinstance(opponents, list) else [opponents]
         env_kwargs["opponents"] = [source if each == SELF else each for each in listed]
     with ExitStack() as stack:
-        arguments = episode_arguments(task, 1, viewing.seed, trained_settings(source, task) | env_kwargs)
+        arguments = episode_arguments(task, 1, viewing.seed, trained_settings(source, task, env_kwargs))
         drive = Drive(task, source, stack.enter_context(make_env(task, arguments)))
         drive.env.display.own_name = source
         check_seat(viewing.options.seat, drive.env.batch.fleet.seating.grid)

@@ -4,12 +4,15 @@ import os
 from pathlib import Path
 
 from slipangle.envs.core.discrete import NearestRow
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError, shown, suggestion
 from slipangle.physics.common.files import user_path
 
 PolicySource = str | os.PathLike[str]
 
 SCRIPTED, EXPERT, PRETRAINED, ANY_CAR = "scripted", "expert", "pretrained", "any-car"
+ONBOARD = "onboard"
+"""The racer that sees through an onboard camera."""
 DRIVERS = (SCRIPTED, EXPERT)
 """Programs that read the true state."""
 SHIPPED = Path(__file__).with_name("pretrained")
@@ -26,13 +29,19 @@ def policy_file(source: PolicySource, env_id: str, field: str = "policy", also: 
         return _shipped_file(env_id)
     if isinstance(source, str) and source.startswith(f"{PRETRAINED}:"):
         return _shipped_file("slipangle/" + source.partition(":")[2].removeprefix("slipangle/"))
-    if source == ANY_CAR:
-        return SHIPPED / f"{ANY_CAR}.npz"
+    if source in (ANY_CAR, ONBOARD):
+        return SHIPPED / f"{source}.npz"
     if not (path := user_path(field, source)).exists():
         name = os.fspath(source)
-        allowed = suggestion(name, [*DRIVERS, PRETRAINED, ANY_CAR, *also])
+        allowed = suggestion(name, [*DRIVERS, PRETRAINED, ANY_CAR, ONBOARD, *also])
         raise InputError(f"{field} = {shown(name, 200)} is not found; {allowed}, a run folder, a policy file")
     return path
+
+
+def for_camera(source: PolicySource, env_id: str, settings: EnvSettings) -> PolicySource:
+    """Which policy "pretrained" means in an env with these settings."""
+    view = "camera" in settings.mounted and settings.sensor("camera").view
+    return ONBOARD if (source, env_id, view) == (PRETRAINED, "slipangle/Racing-v1", ONBOARD) else source
 
 
 def _shipped_file(env_id: str) -> Path:

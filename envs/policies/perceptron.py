@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from slipangle.envs.core.lifecycle import new_observation
 from slipangle.physics.simd import (
+    WIDTH,
     Block,
     Blocks,
     Lanes,
@@ -134,3 +135,10 @@ def act(networks: Blocks[Network], observations: Matrix, actions: Matrix, start:
         load_rows(observations, block, columns)
         run_network(networks[0], columns, columns, actions.shape[1])
         store_rows(actions, block, columns)
+
+
+def run_rows(network: Blocks[Network], rows: Matrix, width: int) -> Matrix:
+    """The first `width` outputs for each row."""
+    outputs = np.empty((len(rows), width), np.float32)
+    act(network, np.require(rows, requirements=["C", "W"]), outputs, 0, -(-len(rows) // WIDTH))
+    return outputs

@@ -85,6 +85,10 @@ class Opponents:
     def _seat_network(self, path: str, policy: NetworkPolicy) -> None:
         """It keeps the sensors and channels that it learned with, free of the env's noise and delays."""
         header, rules, marshals = policy.header, Blocks(Rules), self.marshals
+        if header.sight:
+            raise InputError(
+                'sees images, which only rows are given; seat it as "self", and step it yourself'
+            )
         steps_held = self._settings.control_hz / header.control_hz
         if steps_held % 1:
             raise InputError(f"acts at {header.control_hz:g} Hz, so control_hz must be a multiple of that")

@@ -22,7 +22,7 @@ Header = dict[str, Any]
 
 FORMAT_VERSIONS = {
     "checkpoint": 2,
-    "policy": 2,
+    "policy": 3,
     "recording": 2,
     "run": 2,
     "snapshot": 1,

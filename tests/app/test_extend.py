@@ -219,7 +219,8 @@ def test_dict_observations_reach_a_single_env_sb3_and_the_scripted_driver(tmp_pa
     assert env.unwrapped.rollout(np.zeros((2, 4))).observations["mine"].shape == (1, 2, 3)
     vec_env = make_sb3_env(RACING, 4, max_episode_steps=5, **settings)
     assert PPO("MultiInputPolicy", vec_env, n_steps=8, batch_size=32).learn(32).ep_info_buffer
-    with pytest.raises(InputError, match="one row of numbers"):
+    sensor(lambda self, now: [now.vx] * 3, shape=(3,))
+    with pytest.raises(InputError, match="one row of numbers and one image"):
         train(TrainConfig(env=settings, steps=64), tmp_path / "run")
 
 

@@ -7,11 +7,14 @@ import numpy as np
 import onnxruntime
 import pytest
 from env_support import TESTS, run_python, straight, vector
+from seeing_support import SIGHTS, drawn_observations, drawn_policy
 
 from slipangle.agents import export_policy, load_policy, train
+from slipangle.agents.exporting.graph import onnx_bytes
 from slipangle.agents.exporting.metadata import _CHANNELS
 from slipangle.agents.policies.loading import stored_policy
 from slipangle.envs.core.actions import CHANNELS
+from slipangle.envs.policies.sight import split
 from slipangle.physics import InputError, load_car
 from slipangle.physics.common.errors import MissingExtraError
 
@@ -29,7 +32,13 @@ def opened(path):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     about = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
-    return lambda seen: session.run(["action"], {"observation": np.float32(seen)})[0], about
+
+    def run(seen):
+        image, state = split(seen) if session.get_inputs()[0].name == "image" else (None, np.float32(seen))
+        given = {"image": image, "observation": state}
+        return session.run(["action"], {each.name: given[each.name] for each in session.get_inputs()})[0]
+
+    return run, about
 
 
 @pytest.mark.parametrize(("name", "task"), [*SHIPPED, ("any-car", "Racing-v1")])
@@ -158,3 +167,12 @@ def test_a_mistake_is_refused_and_the_old_file_stays(arguments, message, tmp_pat
     with pytest.raises(InputError, match=message):
         export_policy(**{"policy": "any-car", "out": old} | arguments)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(old, "old")]
+
+
+@pytest.mark.parametrize("entries", [0, 3])
+@pytest.mark.parametrize("sight", SIGHTS, ids=str)
+def test_onnxruntime_agrees_on_every_kind_of_image(sight, entries):
+    policy = drawn_policy(sight, entries)
+    seen = drawn_observations(policy, 5)
+    run, _ = opened(onnx_bytes(policy, {"usage": ""}))
+    assert run(seen) == pytest.approx(policy(seen), abs=1e-5, rel=0)
