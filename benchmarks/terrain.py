@@ -1,4 +1,4 @@
-"""Physics steps on terrains, as multiples of Jolt's on its own height field. `speed.py` includes them.
+"""Physics steps on terrains, as multiples of Jolt's on its own height field. `speed.py` has the first two.
 
 python benchmarks/terrain.py
 """
@@ -46,13 +46,14 @@ def terrain_works(cars: int) -> dict[str, Work]:
 
 
 def main() -> None:
-    works = terrain_works(CARS)
+    rough = [generate_terrain(0, index) for index in range(POOL)]
+    works = terrain_works(CARS) | {car: circling(car, rough, CARS // 8) for car in ("crawler", "roadster")}
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     jolt = json.loads(run(peer_python("jolt"), HERE / "peers" / "time_jolt.py", "3").splitlines()[-1])
     rates = median_rates(works, 6.0, time.process_time, 3)
     for name, rate in ({"jolt": jolt["rate"]} | rates).items():
-        print(f"{name:8}{rate:12,.0f} steps per CPU-second {rate / jolt['rate']:6.1f} J")
+        print(f"{name:9}{rate:12,.0f} steps per CPU-second {rate / jolt['rate']:6.1f} J")
 
 
 if __name__ == "__main__":

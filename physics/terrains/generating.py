@@ -21,7 +21,7 @@ ROUGHNESS = 0.4
 Range = tuple[float, float]
 HILL_SLOPE = (0.04, 0.3)
 """The root mean square. This and the other ranges run from difficulty 0 to 1."""
-RUT_DEPTH, ROCK_HEIGHT, ROCKS_PER_M2 = (0.0, 0.35), (0.15, 1.1), (0.0, 0.014)
+RUT_DEPTH, ROCK_HEIGHT, ROCKS_PER_M2 = (0.0, 0.35), (0.15, 2.0), (0.0, 0.014)
 RUT_WAVELENGTH, RUT_GAUGE, RUT_WIDTH = 40.0, 1.9, 1.6
 ROCK_RADIUS = (0.7, 1.6)
 CLEARING = 6.0
@@ -124,7 +124,7 @@ def _rocks(rng: Stream, axis: Floats, difficulty: float) -> Floats:
         )
         along = (axis[columns] - x * axis[-1]) / _at(length, ROCK_RADIUS)
         across = (axis[rows, None] - y * axis[-1]) / _at(width, ROCK_RADIUS)
-        dome = (1.0 - along * along - across * across) * _at(tall * difficulty, ROCK_HEIGHT)
+        dome = (1.0 - along * along - across * across) * _at(tall * difficulty * difficulty, ROCK_HEIGHT)
         heights[rows, columns] = np.maximum(heights[rows, columns], dome)
     return heights
 

@@ -26,7 +26,7 @@ pool = tuple(generate_terrain(3, index, "test", difficulty=index / 2, size=48) f
 parts = [each.heights.tobytes() for each in pool] + [pack_terrains(pool).cells.tobytes()]
 digest = hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 """
-PINNED = "dc3e5bc6381c3cc6"
+PINNED = "6568d036a70d3daa"
 
 
 def test_heights_are_bilinear_with_rows_along_y_and_level_beyond_the_edge():
