@@ -88,6 +88,8 @@ class Fleet:
         self.substeps = cuts * physics_hz // control_hz
         self.dt = self.period / self.substeps
         fits = [fit for each in families for fit in each.fits]
+        self.longest = max(fit.sheet.shape.length for fit in fits)
+        """m, of the body of any variant."""
         self.has_handling = any(
             has_handling(each.sheet) for fit in fits for each in (fit, fit.trailer) if each
         )

@@ -27,6 +27,8 @@ STEPS_PER_PICTURE = 2
 """Env steps of one block that take as long."""
 SIZES_PER_OCTAVE = 4
 """Cars of about one length share their tracks' meshes."""
+TRACK, MODEL = 0, SHOT_WIDTH
+"""Columns of the readings: the first of the `Shot`, and of the car's own `Figure`."""
 ROUNDING = 1 + 1e-6
 """The formula works out the reach in float32."""
 
@@ -34,17 +36,16 @@ ROUNDING = 1 + 1e-6
 class Darkroom:
     def __init__(self, camera: CameraSettings, fleet: Fleet) -> None:
         self.width, self._films = SHOT_WIDTH + FIGURE_WIDTH * fleet.seating.grid, _film(camera, fleet)
-        lengths = [fit.sheet.shape.length for fit in fleet.fits]
-        highest = {"depth": ROUNDING * camera.reach_for(max(lengths)), "labels": len(Label) - 1}
+        highest = {"depth": ROUNDING * camera.reach_for(fleet.longest), "labels": len(Label) - 1}
         self.box: Box[Any] = Box(0, highest.get(camera.mode, 255), camera.shape, camera.dtype)
-        self._atlas = Atlas(fleet, [_detail(camera, length) for length in lengths])
+        self._atlas = Atlas(fleet, [_detail(camera, fit.sheet.shape.length) for fit in fleet.fits])
         self._room = int(2 * camera.size[0] * self._films["pitch"][0] + SLOT_BYTES)
         self._paper = Paper(fleet.count * self.box.low.nbytes)
         self._kernel: Callable[..., None] | None = None
 
     def __call__(self, readings: Matrix, rows: NDArray[np.intp], threads: int) -> NDArray[Any]:
         memory = self._paper.whole() if len(rows) == len(readings) else self._paper.sparse()
-        places = self._atlas.places_of(*readings[rows, : SHOT_WIDTH + 1 : SHOT_WIDTH].T.astype(np.intp))
+        places = self._atlas.places_of(*(readings[rows, column].astype(np.intp) for column in (TRACK, MODEL)))
         arguments = self._atlas.meshes, readings, rows, places, memory.reshape(len(readings), -1)
         run_blocks(self._take, len(rows), threads, *arguments, steps=STEPS_PER_PICTURE)
         return memory.view(self.box.dtype).reshape(len(readings), *self.box.shape)

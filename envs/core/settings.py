@@ -77,6 +77,8 @@ def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:
 
 
 def _sensor(name: str, values: Any) -> Any:
+    if isinstance(values, bool) and SENSORS[name].is_implied:
+        values = {} if values else None
     if values is None or isinstance(values, SENSORS[name]):
         return values
     if not isinstance(values, Mapping) or not all(isinstance(key, str) for key in values):

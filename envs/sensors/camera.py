@@ -24,6 +24,7 @@ from slipangle.physics.simd import (
     fraction,
     ints,
     lanes,
+    maximum,
     pick,
     side_key,
     sin_cos,
@@ -38,6 +39,8 @@ BRANCH = zlib.crc32(b"camera") >> 2
 FULL_SPEED, FULL_YAW_RATE = 44.0, 2.4
 """Of the dashboard's bars: m/s and rad/s for a wheelbase of 1 m. They scale as in a model test."""
 ENDLESS = 1e9
+UPSIDE_DOWN, CRAWL = -0.9, 1.0
+"""The rise of a body's up axis below which it is so; and m/s."""
 
 
 @register_sensor
@@ -80,9 +83,13 @@ def _along(frame: Frame, vector: Vec3) -> Vec3:
     return frame.x * vector.x + frame.y * vector.y + frame.z * vector.z
 
 
-def _level(body: Frame) -> Frame:
-    """It keeps its heading through a flip or a roll."""
-    heading = unit(Vec3(body.x.x + body.y.y + 1e-6, body.x.y - body.y.x, 0.0))
+def _level(body: Frame, velocity: Vec3) -> Frame:
+    """It keeps its heading through a flip or a roll.
+
+    Upside down, a body has no heading of its own. It then looks the way it moves, or at rest along its nose.
+    """
+    way = (velocity + body.x * CRAWL) * maximum(UPSIDE_DOWN - body.z.z, 0.0)
+    heading = unit(Vec3(body.x.x + body.y.y + 1e-6 + way.x, body.x.y - body.y.x + way.y, 0.0))
     return Frame(body.origin, heading, Vec3(-heading.y, heading.x, 0.0), Vec3(0.0, 0.0, 1.0))
 
 
@@ -93,7 +100,7 @@ def _turned(one: Vec3, other: Vec3, degrees: Lanes) -> tuple[Vec3, Vec3]:
 
 
 def _mounted(camera: Camera, now: Now, body: Frame, shakes: list[Any]) -> Frame:
-    spec, frame = now.car.spec, body if camera.view == "onboard" else _level(body)
+    spec, frame = now.car.spec, body if camera.view == "onboard" else _level(body, now.car.velocity)
     length = 2.0 * spec.body.half.x
     if camera.position is None:
         place = Vec3(*camera.usual_position(length)) + spec.body.centre + Vec3(0.0, 0.0, spec.body.half.z)

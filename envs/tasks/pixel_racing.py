@@ -55,7 +55,7 @@ class PixelRacingSettings(RacingSettings):
     @model_validator(mode="before")
     @classmethod
     def _mount_camera(cls, values: dict[str, Any]) -> dict[str, Any]:
-        camera = values.get("camera", {})
+        camera = {} if values.get("camera", True) is True else values["camera"]
         if isinstance(camera, Mapping):
             camera = {"dashboard": camera.get("mode") not in ("depth", "labels"), **camera}
         return values | {"camera": camera}

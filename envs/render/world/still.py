@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.faces import Faces, Indices, Label, Mesh, lit, quilt
@@ -23,7 +24,7 @@ from slipangle.envs.render.world.track_mesh import (
     rivalry,
     start_lines,
 )
-from slipangle.physics.tracks.track import Track
+from slipangle.physics.tracks.track import Floats, Track
 
 TOLERANCE, COARSE_TOLERANCE = 0.03, 0.25
 """How far an edge may stray, in the ribbon's units; or as a share of the finest width, if that is more."""
@@ -94,4 +95,16 @@ def _grid(ribbon: DrawnTrack, car_length: float) -> Faces:
     )
     squares = quilt(ribbon.sections(distances).points(offsets))
     along, across = np.indices(squares.shape[:2]) % 2
-    return lit(squares[along + across < 2], np.multiply(palette.PAINT, GRID_PAINT), Label.LINE)
+    is_line = (along + across < 2) & _is_level(ribbon, distances, offsets)
+    return lit(squares[is_line], np.multiply(palette.PAINT, GRID_PAINT), Label.LINE)
+
+
+def _is_level(ribbon: DrawnTrack, distances: Floats, offsets: Floats) -> NDArray[np.bool_]:
+    """Which squares between these lines meet no ramp and no gap."""
+    middles, lengths = (distances[1:] + distances[:-1]) / 2, np.diff(distances)
+    is_level = np.ones((len(lengths), len(offsets[1:])), bool)
+    for patch in ribbon.track.patches:
+        if patch.depth or patch.start_height or patch.end_height:
+            along = 2 * np.abs(ribbon.apart(middles, patch.start + patch.length / 2)) < patch.length + lengths
+            is_level[along] &= (offsets[1:] <= patch.right) | (offsets[:-1] >= patch.left)
+    return is_level

@@ -153,6 +153,30 @@ def test_every_near_cone_shows_even_from_high_above(camera):
     assert gaps.max() < 0.8
 
 
+def test_cones_stand_on_a_bank_and_on_a_ramp():
+    places = np.array([(x, y, 0) for x in (27.0, 33.0) for y in (-3.0, 3.0)])
+    track = replace(straight(bank=0.2).with_patches(Patch(start=30, length=8, end_height=2)), cones=places)
+    labels, _, points = survey(track, VIEWS["chase"] | {"size": 256}, {"distance": 22})
+    x, y, z = points[labels == Label.CONE].T
+    assert {*KDTree(places[:, :2]).query(np.column_stack([x, y]))[1]} == {0, 1, 2, 3}
+    assert z - track.ground_height(x, y) == pytest.approx(0.16, abs=0.2)
+
+
+def test_the_grid_of_a_pad_does_not_bridge_a_gap():
+    track = straight(width=200).with_patches(Patch(start=33, length=24, right=-13, left=13, depth=2))
+    labels, _, points = survey(track, VIEWS["top"], {"distance": 28})
+    inside = (np.abs(points[..., 0] - 45) < 11) & (np.abs(points[..., 1]) < 12)
+    assert {*labels[inside]} == {Label.GAP}
+    assert (labels == Label.LINE).sum() > 500
+
+
+def test_the_level_views_look_along_a_car_that_lies_on_its_roof():
+    envs = filming(4, track=straight(width=12), camera={"mode": "labels"}, start="line")
+    pose = {"roll": [0, 3.12, -3.13, np.pi], "pitch": [0, 0.03, -0.02, 0.01], "height": 1}
+    is_road = envs.reset(seed=0, options={"distance": 99} | pose)[0][:, :60] == Label.ROAD
+    assert (is_road == is_road[0]).mean(axis=(1, 2, 3)).min() > 0.98
+
+
 def test_at_a_crossing_the_other_road_does_not_bar_the_way():
     track, camera = load_track("figure-of-eight"), VIEWS["top"] | {"position": (0, 0, 60)}
     pairs = KDTree(track.points()[:, :2]).query_pairs(2 * track.spacing, output_type="ndarray")

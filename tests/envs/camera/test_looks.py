@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from env_support import hold, straight
-from pictures import filming, picture
+from env_support import PIXELS, hold, straight
+from pictures import ID, filming, picture
 
 from slipangle.envs import Label
 from slipangle.physics import InputError
@@ -33,6 +33,19 @@ def test_a_narrower_picture_with_the_same_focal_length_is_the_middle_of_a_wide_o
     field = 2 * np.degrees(np.arctan(38 / 96))
     wide, narrow = club(size=96, field_of_view=90), club(size=(50, 38), field_of_view=field)
     assert (wide[23:73, 29:67] == narrow).mean() > 0.99
+
+
+def test_depths_stay_in_their_space_when_cars_differ_in_length():
+    camera, lengths = {"view": "onboard", "mode": "depth"}, {"body.length": (4.5, 6.0)}
+    envs = filming(8, camera=camera, randomize=lengths, num_variants=4)
+    assert envs.reset(seed=0)[0] in envs.observation_space
+
+
+@pytest.mark.parametrize("env_id", [ID, PIXELS])
+def test_true_is_the_default_camera_and_false_is_none(env_id):
+    given, usual = (filming(env_id=env_id, camera=camera).settings.sensor("camera") for camera in (True, {}))
+    assert given == usual
+    assert filming(env_id=env_id, camera=False, sensors=["motion"]).settings.mounted == ("motion",)
 
 
 def test_grey_is_the_luma_of_the_colours():
