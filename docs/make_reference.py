@@ -7,15 +7,20 @@ from pathlib import Path
 
 from pydantic.fields import FieldInfo
 
-from slipangle.physics import Car
+from slipangle.physics import Car, Prop, Region
 from slipangle.physics.common.settings import Settings, allowed_range, mentioned_types
-from slipangle.physics.telemetry import RACE_SIGNALS, SIGNALS, TRAILER_SIGNALS, Signal
+from slipangle.physics.props.reading import PROP_SIGNALS
+from slipangle.physics.telemetry import AMONG_PROPS, RACE_SIGNALS, SIGNALS, TRAILER_SIGNALS, Signal
 
 NOTE = "<!-- Written by make_reference.py from the declarations in the source. -->"
 SETTINGS = """# Car settings
 
 Every setting of a [car file](cars.md). "Derived" ones follow from the others unless they are given.
 Positions are from the ground midway between the axles, x forward and y left."""
+PROP_SETTINGS = """# Prop settings
+
+Every setting of [a prop and a region](props.md). A "derived" one has no value unless it is given."""
+PROP_STATE = "## What `Simulation.props()` gives"
 TELEMETRY = """# Signals
 
 What `telemetry()` gives, on a [`Simulation`](simulation.md) or an env: one row per car. `wheel_*` signals
@@ -44,7 +49,7 @@ def _row(name: str, field: FieldInfo) -> str:
         typing.get_args(field.annotation) if typing.get_origin(field.annotation) is typing.Literal else ()
     )
     default = "required" if field.is_required() else "derived" if field.default is None else field.default
-    shown = str(default).lower() if isinstance(default, bool | str) else f"{default:g}"
+    shown = str(default).lower() if isinstance(default, bool | str | tuple) else f"{default:g}"
     return f"| `{name}` | {shown} | {', '.join(choices) or allowed_range(field)} | {field.description} |"
 
 
@@ -80,9 +85,14 @@ def pages() -> dict[str, str]:
         _table(RACE_SIGNALS),
         "Cars with a [trailer](trailers.md) have these.",
         _table(TRAILER_SIGNALS),
+        "Cars on a track with [props](props.md) have these.",
+        _table(AMONG_PROPS),
     )
+    props = *_sections(Prop, "", "`Prop`"), *_sections(Region, "", "`Region`")
+    state = _table({name: Signal(meaning, repr) for name, meaning in PROP_SIGNALS.items()})
     return {
         "car-settings.md": "\n\n".join([NOTE, SETTINGS, *_sections(Car, "", "Top level")]) + "\n",
+        "prop-settings.md": "\n\n".join([NOTE, PROP_SETTINGS, *props, PROP_STATE, state]) + "\n",
         "signals.md": "\n\n".join([NOTE, TELEMETRY, *signals, ENV_SIGNALS]) + "\n",
     }
 

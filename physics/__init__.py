@@ -13,7 +13,10 @@ from slipangle.physics.terrains.loading import load_terrain
 from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks import (
     SURFACE_NAMES,
+    Joint,
     Patch,
+    Prop,
+    Region,
     Track,
     generate_circuit,
     generate_drift_course,
@@ -32,9 +35,12 @@ __all__ = [
     "Car",
     "CarFit",
     "InputError",
+    "Joint",
     "MissingExtraError",
     "Patch",
+    "Prop",
     "RacingLine",
+    "Region",
     "Simulation",
     "Snapshot",
     "Terrain",

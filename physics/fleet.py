@@ -24,6 +24,7 @@ from slipangle.physics.parts.handling import has_handling
 from slipangle.physics.parts.kinds import joined
 from slipangle.physics.parts.servo import follow_commands
 from slipangle.physics.placing import Placement, place
+from slipangle.physics.props.packing import PropTables, link_props, pack_props, prop_annexes
 from slipangle.physics.race_step import advance_race, move_among_rivals, place_race
 from slipangle.physics.races.grid import lane_values
 from slipangle.physics.races.seating import Seating
@@ -96,21 +97,21 @@ class Fleet:
         gear = state.CrawlerCar if self.models[0].crawler else state.CarState
         self.kind = joined(state.HandlingCar if self.has_handling else state.CarState, gear, self.ground.car)
         """What the physics is compiled for."""
-        annexes = trailer_annexes(fits[0], self.kind)
+        self._own_annexes = trailer_annexes(fits[0], self.kind)
+        annexes = {**self._own_annexes, **prop_annexes(tracks)}
         if annexes and grid > 1:
-            raise InputError(f"grid = {grid}: cars with a trailer cannot race")
+            raise InputError(f"grid = {grid}: cars cannot race with a trailer, or among props or regions")
         layout = joined(_layout(self.has_handling, servo, grid), gear, self.ground.car)
         self.cars = self.seating.blocks(layout, self.wheel_count, annexes)
         self.world = Blocks(self.ground.world, WIDTH)
         self._write_world(fits)
         self._link_stages(grid)
-        if "trailer" in annexes:
-            link_towing(self.world, self.cars)
         specs = self._specs(fits)
         for path, by_fit in specs.items():
             self.cars.write(
                 path, by_fit[0] if len(numbers) == 1 else by_fit[self.model_index * self.variant_count]
             )
+        self.props = self._link_annexes()
         if ranges:
             self._link_variants(specs, len(fits))
         if self.ground.has_route:
@@ -162,7 +163,10 @@ class Fleet:
         world.write("substeps", self.substeps)
         world.write("period", self.period)
         world.write("wheel_count", self.wheel_count)
-        world.write("fetched_slots", -(-self.cars.stride // (SLOT_BYTES * FETCHES * self.substeps)))
+        used = self.cars.stride // SLOT_BYTES
+        if "props" in self.cars.annexes:
+            used = self.cars.slots("props.slots.spec.mass")[0]
+        world.write("fetched_slots", -(-used // (FETCHES * self.substeps)))
         world.write("most_gears", max(len(fit.sheet.gearbox.ratios) for fit in fits))
         self.tables.link(world)
         x, y, z = self.tables.origins.T
@@ -185,6 +189,16 @@ class Fleet:
             world.link("place", Code(place_race, (car, state.World, Placement)))
         move = move_among_rivals if grid > 1 else move_alone
         world.link("move", Code(move, (car, land, state.Work, self.ground.memo, Row[Contact])))
+
+    def _link_annexes(self) -> PropTables | None:
+        """Their stages go round the car's own, those of props outermost."""
+        cars, worlds = self.cars, [self.world]
+        if "trailer" in cars.annexes:
+            worlds.append(link_towing(self.world, cars))
+        if "props" not in cars.annexes:
+            return None
+        link_props(worlds, cars, props := pack_props(self.tracks, self.tables.origins, cars, self.dt))
+        return props
 
     def _check_grid(self, longest: float) -> None:
         """Who is ahead is reckoned the short way round."""
@@ -237,7 +251,7 @@ class Fleet:
         return rows
 
     def _link_variants(self, specs: dict[str, NDArray[Any]], total: int) -> None:
-        variants = self.cars.like(total)
+        variants = Blocks(self.cars.kind, total, self.wheel_count, self._own_annexes)
         for path, by_fit in specs.items():
             variants.write(path, by_fit)
         words = variants.words().reshape(len(self.models), self.variant_count, -1)

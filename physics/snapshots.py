@@ -30,6 +30,8 @@ SEAT, GRID = "seat", "grid"
 PLACE_FIELDS = {"course.index", "course.first", "course.segments", "sample", "along", "anchor", "road.origin"}
 ROAD_TOLERANCE = 0.25
 """m. It covers the bow of the road between two samples."""
+WHOLE = "props.slots."
+"""The fields that begin so are all state, since a slot holds now one prop and now another."""
 RENAMED = {"ground.": ""}
 """The names of fields are a stored format. This maps the start of a path in the kernel to its stored form."""
 
@@ -157,7 +159,7 @@ class StateKeeper:
             prefix + _stored_name(path): (blocks, path)
             for prefix, blocks in self._stores.items()
             for path in blocks.paths()
-            if prefix or not {"spec", "command", "memo"} & {*path.split(".")}
+            if prefix or path.startswith(WHOLE) or not {"spec", "command", "memo"} & {*path.split(".")}
         }
 
     @functools.cached_property

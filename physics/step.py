@@ -6,7 +6,7 @@ as they were.
 
 from typing import Any
 
-from slipangle.physics.dynamics.body import accelerate, move
+from slipangle.physics.dynamics.body import accelerate, move, zero_vector
 from slipangle.physics.dynamics.contact import Contact, aim_to_rebound, aim_to_touch, solve
 from slipangle.physics.parts.assists import (
     anti_lock,
@@ -56,6 +56,12 @@ def begin_step(car: CarState) -> None:
     car.steps += 1
     car.left_road = car.hit_wall = car.hit_ground = Mask.of(False)
     car.impact_speed = car.stunt_score = lanes(0.0)
+
+
+@inlined
+def hold_ground_still(world: World, work: Work) -> None:
+    for index in range(world.wheel_count):
+        work.footprints[index].belt = zero_vector()
 
 
 @routine
@@ -146,6 +152,7 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
     work, memo, contacts = _new_work(), car.ground.new_memo(), _new_contacts().found
     part = 0 if is_same(car, upcoming) else world.fetched_slots
     begin_step(car)
+    hold_ground_still(world, work)
     pull_handbrake(car)
     for fetch in range(0, FETCHES * world.substeps, FETCHES):
         prefetch_part(upcoming, fetch, part)
@@ -153,6 +160,8 @@ def advance(car: CarState, world: World, upcoming: CarState) -> None:
             charge_jump(car, world)
         meet_air(car, world, work)
         car.left_road |= ~car.probe(car, world, work, memo)
+        if world.props.has_decks:
+            call(world.props.find_decks, car, world, work)
         prefetch_part(upcoming, fetch + 1, part)
         work.wanted_angle = commanded_angle(car, world)
         if uses_servo(world):

@@ -190,13 +190,23 @@ TRAILER_SIGNALS = {
     **{f"trailer_{name}": _of_trailer(name) for name in _SHARED_WITH_TRAILERS},
 }
 """Those of cars that tow."""
+AMONG_PROPS = {
+    "prop_contact": _field("whether the car or its trailer touched a prop in the last step", "props.touched"),
+    "props_struck": _field("how many they have touched since they were placed", "props.struck"),
+    "props_awake": Signal("how many are being simulated", lambda r: r("props.slots.is_awake").sum(axis=1)),
+    "props_crowded": _field("whether too many were astir for all to be, in the last step", "props.crowded"),
+    "joint_overload": _field("whether a joint broke or passed `reports_above` in it", "props.overloaded"),
+    "joints_broken": _field("how many have broken since the car was placed", "props.broken"),
+}
+"""Those of cars on a track with props."""
 ROUTE_SIGNALS = ("distance", "offset", "heading_error")
 """Those that cars and trailers on a terrain lack."""
 
 
 @functools.cache
-def _signals_of(races: bool, tows: bool, has_route: bool) -> dict[str, Signal]:
-    signals = SIGNALS | (RACE_SIGNALS if races else {}) | (TRAILER_SIGNALS if tows else {})
+def _signals_of(races: bool, has_route: bool, *annexes: str) -> dict[str, Signal]:
+    signals = SIGNALS | (RACE_SIGNALS if races else {}) | (TRAILER_SIGNALS if "trailer" in annexes else {})
+    signals |= AMONG_PROPS if "props" in annexes else {}
     lacking = () if has_route else ROUTE_SIGNALS
     return {name: each for name, each in signals.items() if name.removeprefix("trailer_") not in lacking}
 
@@ -217,9 +227,7 @@ class Signals(Mapping[str, Array]):
         others: Mapping[str, Callable[[], Array]] | None = None,
     ) -> None:
         self._read, self._others = _Reader(fleet, source or fleet.cars.read), others or {}
-        self._own = _signals_of(
-            fleet.seating.grid > 1, "trailer" in fleet.cars.annexes, fleet.ground.has_route
-        )
+        self._own = _signals_of(fleet.seating.grid > 1, fleet.ground.has_route, *fleet.cars.annexes)
 
     def __getitem__(self, name: str) -> Array:
         return self.pick([name])[name]

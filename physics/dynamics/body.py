@@ -72,6 +72,11 @@ class Turn(NamedTuple):
     axis: Vec3
 
 
+@formula
+def zero_vector() -> Vec3:
+    return Vec3(0.0, 0.0, 0.0)
+
+
 def turn_about(axis: Vec3, angle: Lanes) -> Turn:
     sine, cosine = sin_cos(0.5 * angle)
     return Turn(cosine, axis * sine)

@@ -69,7 +69,7 @@ def _either(condition: Mask, yes: T, no: T) -> T:
     return type(yes)(*(where(condition, *pair) for pair in zip(*parts, strict=True)))
 
 
-def _meeting_time(first: Solid, second: Solid, velocity: Vec3, dt: Lanes) -> Lanes:
+def meeting_time(first: Solid, second: Solid, velocity: Vec3, dt: Lanes) -> Lanes:
     """When the last of the faces stops parting them, or else the end of the step."""
     time = lanes(0.0)
     for axis in (first.x, first.y, first.z, second.x, second.y, second.z):
@@ -145,7 +145,7 @@ def _touches(face: Solid, other: Solid, skin: Lanes) -> Iterator[Touch]:
 
 def meet_boxes(first: Solid, second: Solid, velocity: Vec3, dt: Lanes, skin: Lanes) -> Manifold:
     """`velocity` is the second's from the first. Points and gaps are those of now, half way between them."""
-    travel = velocity * _meeting_time(first, second, velocity, dt)
+    travel = velocity * meeting_time(first, second, velocity, dt)
     second = second._replace(centre=second.centre + travel)
     face, is_first = _parting_face(first, second, skin)
     normal, touches = (

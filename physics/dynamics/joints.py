@@ -39,8 +39,6 @@ Pair = tuple[Body, Body]
 BALL, UNIVERSAL, HINGE = range(3)
 """How many ways the axes are locked together."""
 MOST_TIES = 8
-RECOVERY = 0.5
-"""Share of a pivot's or a lock's error that one step undoes."""
 LEAST_YIELD = 1e-20
 """1/kg. Two bodies that cannot move at all still give a finite mass."""
 
@@ -71,6 +69,8 @@ class JointSpec(Block):
     first: Mount
     second: Mount
     locks: Ints
+    recovery: Lanes
+    """Share of the pivot's or a lock's error that one step undoes."""
     cone: Lanes
     """rad, the most between the two axes."""
     least_angle: Lanes
@@ -154,17 +154,17 @@ def _tie_pivot(bodies: Pair, spec: JointSpec, ties: Row[Tie], chosen: Mask, dt: 
         cross(body.omega, cross(body.omega, arm)) for body, arm in zip(bodies, arms, strict=True)
     )
     gap = apart(bodies) + (arms[0] - arms[1])
-    for index, speed in enumerate(((second - first) * (0.5 * dt) - gap * (RECOVERY / dt)).axes):
+    for index, speed in enumerate(((second - first) * (0.5 * dt) - gap * (spec.recovery / dt)).axes):
         aim_along(ties[index], Vec3(*(float(axis == index) for axis in range(3))), arms)
         _aim(ties[index], chosen, speed, (-math.inf, math.inf))
 
 
 @formula
-def _tie_lock(tie: Tie, stance: Stance, number: int, chosen: Mask, dt: Lanes) -> None:
+def _tie_lock(tie: Tie, stance: Stance, number: int, chosen: Mask, rate: Lanes) -> None:
     """Keeps the axis at right angles to one direction of the second body."""
     way = where(lanes(number) > 0.0, cross(stance.base_axis, stance.base_across), stance.base_across)
     _aim_about(tie, cross(stance.axis, way))
-    _aim(tie, chosen, -RECOVERY * dot(stance.axis, way) / dt, (-math.inf, math.inf))
+    _aim(tie, chosen, -rate * dot(stance.axis, way), (-math.inf, math.inf))
 
 
 @formula
@@ -228,7 +228,7 @@ def tie_joint(
     for lock in range(HINGE):
         locked = chosen & (spec.locks > lock)
         if any_car(locked):
-            _tie_lock(ties[held], stance, lock, locked, dt)
+            _tie_lock(ties[held], stance, lock, locked, spec.recovery / dt)
             held += 1
     angle, within, count = angle_of(stance), where(chosen, within, -math.inf), held
     driven = chosen & (spec.drive.torque > 0.0)

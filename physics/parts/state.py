@@ -32,7 +32,7 @@ from slipangle.physics.parts import (
 )
 from slipangle.physics.parts.curves import CurvePoint
 from slipangle.physics.races.grid import Gridded, Race
-from slipangle.physics.simd import Block, Ints, Lanes, Mask, Quad, Row, Stage, Table, Vec3, slot_total
+from slipangle.physics.simd import Block, Ints, Lanes, Linked, Mask, Quad, Row, Stage, Table, Vec3, slot_total
 
 
 class Spec(
@@ -168,6 +168,15 @@ class Slots(NamedTuple):
     d: int
 
 
+class Propped(Block):
+    """How the kernel finds a car's props. `props.state` has what these lead to."""
+
+    slot: int
+    stock: Linked[Block]
+    has_decks: int
+    find_decks: Stage
+
+
 class World(Gridded):
     """What all cars of a batch share."""
 
@@ -196,6 +205,7 @@ class World(Gridded):
     follow_commands: Stage
     """Is there only if one of those two is set."""
     towing: hitch.Towing
+    props: Propped
     land: RibbonLand
     """It comes last, so that another kind moves nothing else."""
 
@@ -214,6 +224,10 @@ class Footprint(Block):
     grip: Lanes
     drag: Lanes
     """Rolling resistance of the surface."""
+    belt: Vec3
+    """The velocity of the surface, which only a prop gives it."""
+    deck: Ints
+    """The slot of that prop, where a track has decks."""
     velocity: Vec3
     forward: Vec3
     stiffness_along: Lanes

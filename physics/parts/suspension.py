@@ -113,7 +113,7 @@ def _spring_force(wheel: WheelState, twin: WheelState) -> Lanes:
 
 def strut_force(car: CarState, world: World, wheel: WheelState, foot: Footprint) -> tuple[Lanes, Lanes]:
     """N along the strut, and the m/s at which it closes."""
-    foot.velocity = velocity_at(car, foot.arm)
+    foot.velocity = velocity_at(car, foot.arm) - foot.belt
     closing = -dot(foot.velocity, foot.normal) / foot.upright
     # In the step in which a tyre lands, the damper works for the part that it is on the ground.
     stroke = closing + minimum(wheel.compression, 0.0) / world.dt

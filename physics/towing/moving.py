@@ -6,6 +6,7 @@ trailer too, and then give the bits of `move_alone`.
 
 from typing import Annotated, Any
 
+from slipangle.physics.dynamics.body import zero_vector
 from slipangle.physics.dynamics.contact import Contact, sweep
 from slipangle.physics.dynamics.joints import Tie, Ties, angle_of, pull, stance_of, tie_joint, total_impulse
 from slipangle.physics.parts.bodywork import Contacts
@@ -34,7 +35,15 @@ from slipangle.physics.simd import (
     routine,
     scratch,
 )
-from slipangle.physics.step import arrive, begin_step, close_gaps, load_wheels, take_forces, travel
+from slipangle.physics.step import (
+    arrive,
+    begin_step,
+    close_gaps,
+    hold_ground_still,
+    load_wheels,
+    take_forces,
+    travel,
+)
 
 SWEEPS = 16
 NEAR_STOP = 0.1
@@ -79,6 +88,9 @@ def _spin_freely(trailer: CarState, world: World, work: Work, wheel: WheelState,
 def roll(trailer: CarState, world: World, work: Work, memo: Any) -> None:
     meet_air(trailer, world, work)
     trailer.left_road |= ~probe_wheels(trailer, world, work, memo)
+    hold_ground_still(world, work)
+    if world.props.has_decks:
+        call(world.props.find_decks, trailer, world, work)
     work.wanted_angle = lanes(0.0)
     load_wheels(trailer, world, work)
     for index in range(world.wheel_count):
@@ -140,11 +152,6 @@ def sweep_holds(car: CarState, world: World, holds: Holds) -> None:
 
 
 @formula
-def _nothing() -> Vec3:
-    return Vec3(0.0, 0.0, 0.0)
-
-
-@formula
 def _feel_hitch(car: CarState, trailer: CarState, hitch: Hitch, impulse: Vec3, dt: Lanes) -> None:
     hitch.force = force = impulse * (1.0 / dt)
     car.acceleration -= force * (1.0 / car.spec.mass)
@@ -159,7 +166,7 @@ def release(car: CarState, world: World, holds: Holds) -> None:
         count = number_in(held.count, 0)
         arrive(body, own_world, held.found, count, travel(body, own_world, held.found, count))
     if world.towing.trailer_slot:
-        impulse = total_impulse(_nothing(), holds.ties.listed, number_in(holds.tie_count, 0))
+        impulse = total_impulse(zero_vector(), holds.ties.listed, number_in(holds.tie_count, 0))
         _feel_hitch(car, trailer_of(car, world), hitch_of(car, world), impulse, world.dt)
 
 

@@ -24,6 +24,8 @@ from slipangle.physics.towing.moving import (
     sweep_holds,
 )
 
+RECOVERY = 0.5
+
 
 def trailer_annexes(fit: PackedCar, kind: type[CarState]) -> Annexes:
     return {"hitch": (Hitch, 0), "trailer": (kind, len(fit.trailer.sheet.wheels))} if fit.trailer else {}
@@ -39,7 +41,10 @@ def _hitch(coupled: Coupled) -> dict[str, Any]:
     coupling = coupled.settings.coupling
     mounts = Mounting(coupled.coupling, UP, LEFT), Mounting(coupled.hitch, UP, LEFT)
     locks, stops = BALL if coupling.kind == "ball" else UNIVERSAL, (-coupling.max_angle, coupling.max_angle)
-    return joint_values(mounts, locks, coupling.max_tilt, stops) | {"squat": coupled.squat}
+    return joint_values(mounts, locks, coupling.max_tilt, stops) | {
+        "squat": coupled.squat,
+        "recovery": RECOVERY,
+    }
 
 
 def link_parts_of_move(world: Blocks[World]) -> None:
@@ -49,8 +54,8 @@ def link_parts_of_move(world: Blocks[World]) -> None:
         world.link(f"towing.{name}", Code(part, (car, own, Holds)))
 
 
-def link_towing(world: Blocks[World], cars: Blocks[CarState]) -> None:
-    """Put the stages of a car with a trailer in place of those of one alone."""
+def link_towing(world: Blocks[World], cars: Blocks[CarState]) -> Blocks[World]:
+    """Put the stages of a car with a trailer in place of those of one alone. Returns the trailers' world."""
     kind, wheel_count = cars.annexes["trailer"]
     own_world = copy.copy(world)
     own_world.write("wheel_count", wheel_count)
@@ -65,3 +70,4 @@ def link_towing(world: Blocks[World], cars: Blocks[CarState]) -> None:
     for name, stage in ("advance", advance_towing), ("place", place_towing):
         world.link(f"towing.{name}_car", inner := world.code(name))
         world.link(name, Code(stage, (*move.kinds[:2], *inner.kinds[2:])))
+    return own_world

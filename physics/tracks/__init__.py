@@ -7,13 +7,17 @@ from slipangle.physics.tracks.generators.pools import SPLITS
 from slipangle.physics.tracks.generators.stunt_courses import generate_stunt_course, stunt_pool
 from slipangle.physics.tracks.loading import load_track, load_tracks
 from slipangle.physics.tracks.patches import Patch
+from slipangle.physics.tracks.props import Joint, Prop, Region
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import Track
 
 __all__ = [
     "SPLITS",
     "SURFACE_NAMES",
+    "Joint",
     "Patch",
+    "Prop",
+    "Region",
     "Track",
     "circuit_pool",
     "drift_pool",

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from slipangle.physics.tracks.samples import SAMPLE_FIELDS
-from slipangle.physics.tracks.track import SUFFIX, Track
+from slipangle.physics.tracks.track import SUFFIX, Track, placed_on
 
 
 class FirstRepair(str):
@@ -38,7 +38,8 @@ def _samples(track: Track) -> bytes:
     """To the millimetre, so that the last bits of another machine's trigonometry do not count."""
     arrays = np.array([getattr(track, name) for name in SAMPLE_FIELDS])
     patches = json.dumps([patch.stated() for patch in track.patches], sort_keys=True)
-    return bytes(np.rint(np.append(arrays, track.barriers) * 1000).astype("<i8")) + patches.encode()
+    props = json.dumps(placed, sort_keys=True) if (placed := placed_on(track)) else ""
+    return bytes(np.rint(np.append(arrays, track.barriers) * 1000).astype("<i8")) + (patches + props).encode()
 
 
 def _identity(track: Track) -> bytes:

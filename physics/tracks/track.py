@@ -15,6 +15,7 @@ from slipangle.physics.common.errors import InputError, check_numbers, legible, 
 from slipangle.physics.common.files import user_path
 from slipangle.physics.common.writing import replacing
 from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
+from slipangle.physics.tracks.props import Placed, Prop, Region, checked_list
 from slipangle.physics.tracks.samples import SAMPLE_FIELDS, check_seam, checked_samples, copy_numbers
 from slipangle.physics.tracks.samples import Codes as Codes
 from slipangle.physics.tracks.samples import Complexes as Complexes
@@ -31,6 +32,7 @@ NO_CONES, NO_BARRIERS = np.empty((0, 3)), np.empty((0, 5))
 _CONE_ROWS = (MAX_CONES, 3), len(CONE_COLOURS), "x, y and a colour from 0 to 4"
 _BARRIER_ROWS = (MAX_BARRIERS, 5), 4, "x and y of a start and of an end, and a kind from 0 to 3"
 ROW_FIELDS = ("cones", "barriers")
+PLACED_FIELDS: dict[str, type[Placed]] = {"props": Prop, "regions": Region}
 KIND, SUFFIX = "track", ".npz"
 MAX_SAVED_BYTES = 80_000_000
 """Unpacked. It holds the most samples, patches and barriers that a track may have."""
@@ -84,6 +86,9 @@ class Track:
     barriers: Floats = dataclasses.field(default_factory=NO_BARRIERS.copy)
     """Walls in place of the ribbon's, as from a map. A row is a straight face with the floor on its left: x
     and y of its start, x and y of its end, and what meets it: 1 the lidar, 2 cars, or 3 both."""
+    props: tuple[Prop, ...] = ()
+    """Bodies that cars can hit. Each car has its own."""
+    regions: tuple[Region, ...] = ()
 
     def __post_init__(self) -> None:
         check_flag("closed", self.closed)
@@ -94,6 +99,8 @@ class Track:
         object.__setattr__(self, "patches", _checked_patches(self))
         object.__setattr__(self, "cones", _frozen_rows("cones", self.cones, *_CONE_ROWS))
         object.__setattr__(self, "barriers", _frozen_rows("barriers", self.barriers, *_BARRIER_ROWS))
+        for field, kind in PLACED_FIELDS.items():
+            object.__setattr__(self, field, checked_list(field, getattr(self, field), kind, self.length))
         if self.closed:
             check_seam(vars(self))
 
@@ -138,6 +145,12 @@ class Track:
     def with_patches(self, *patches: Patch) -> "Track":
         """A copy with more patches."""
         return replace(self, patches=self.patches + patches, file=None)
+
+    def with_props(self, *added: Prop | Region) -> "Track":
+        """A copy with more props, or regions."""
+        regions = tuple(each for each in added if isinstance(each, Region))
+        props = tuple(each for each in added if not isinstance(each, Region))
+        return replace(self, props=self.props + props, regions=self.regions + regions, file=None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file from which `load_track` gives this very track."""
@@ -254,6 +267,16 @@ def _frozen_rows(field: str, given: Any, shape: tuple[int, int], kinds: int, mea
     return rows
 
 
+def placed_on(track: Track) -> dict[str, list[dict[str, Any]]]:
+    """Its props and its regions as plain values, if it has any."""
+    listed = {field: getattr(track, field) for field in PLACED_FIELDS}
+    return {
+        field: [one.model_dump(exclude_defaults=True) for one in each]
+        for field, each in listed.items()
+        if each
+    }
+
+
 def track_to_bytes(track: Track) -> bytes:
     """The content of a saved track's file."""
     header = {
@@ -262,6 +285,7 @@ def track_to_bytes(track: Track) -> bytes:
         "spacing": track.spacing,
         "patches": [patch.model_dump(exclude_defaults=True) for patch in track.patches],
         "notes": track.notes,
+        **placed_on(track),
     }
     names = *SAMPLE_FIELDS, *(field for field in ROW_FIELDS if len(getattr(track, field)))
     return pack_arrays(KIND, header, {field: getattr(track, field) for field in names})
@@ -275,6 +299,9 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
         values = {field: header[field] for field in ("name", "closed", "spacing")}
         values |= {field: arrays[field] for field in SAMPLE_FIELDS}
         values |= {field: arrays[field] for field in ROW_FIELDS if field in arrays}
+        values |= {
+            field: [kind(**each) for each in header.get(field, ())] for field, kind in PLACED_FIELDS.items()
+        }
         return Track(**values, patches=tuple(patches), notes=tuple(notes))
 
 

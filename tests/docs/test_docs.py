@@ -15,6 +15,7 @@ WITH_EXAMPLES = (
     "cars",
     "terrain",
     "trailers",
+    "props",
     "recordings",
     "plots",
     "experiments",

@@ -7,11 +7,12 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from slipangle.physics.common.errors import InputError, blaming, check_choice, shown
-from slipangle.physics.common.settings import Settings
+from slipangle.physics.common.settings import Settings, restated
 from slipangle.physics.tracks.building import MAX_GRADE, MIN_WIDTH, ROAD_WIDTH, RUNOFF
 from slipangle.physics.tracks.finishing import KERB_WIDTH, REACH, model_scale
 from slipangle.physics.tracks.formats.importing import MAX_LENGTH
 from slipangle.physics.tracks.patches import Patch
+from slipangle.physics.tracks.props import Placed, Prop, Region
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
 MAX_SECTIONS = 2000
@@ -60,6 +61,10 @@ class Stretch(Roadway):
     rise: float = Field(0.0, description="m of height gained over the section")
     bank: float = Field(0.0, ge=-45, le=45, description="degrees; lifts a bend's outside, a straight's left")
     patches: tuple[Any, ...] = Field((), description="a list of tables, such as [{ length = 9, depth = 2 }]")
+    props: tuple[Any, ...] = Field((), description="a list of tables, one for each body")
+    regions: tuple[Any, ...] = Field(
+        (), description="a list of tables, one for each box with its own gravity"
+    )
 
     @model_validator(mode="after")
     def _has_shape(self) -> Self:
@@ -86,6 +91,7 @@ class CourseFile(Roadway):
     closed: bool = Field(False, description="whether the end joins the start")
     transition: float | None = _across("m over which curvature changes between sections")
     blend: float | None = _across("m over which grade and bank change between sections")
+    gravity: float | None = restated(Region, "gravity", None)
     section: tuple[Any, ...] = Field(description="one [[section]] table for each straight and bend")
 
     @property
@@ -109,7 +115,13 @@ def read_stretches(course: CourseFile) -> list[Stretch]:
     for number, table in enumerate(course.section, 1):
         with blaming(label(number, table.get("name") if isinstance(table, dict) else None)):
             own = Stretch(**_table(table))
-            stretch = own.model_copy(update=usual | own.roadway() | {"patches": _patches(own, start)})
+            placed = {
+                "props": _placed(Prop, own.props, own, start),
+                "regions": _placed(Region, own.regions, own, start),
+            }
+            stretch = own.model_copy(
+                update=usual | own.roadway() | placed | {"patches": _patches(own, start)}
+            )
             _check_room(stretch)
         stretches.append(stretch)
         start += stretch.length
@@ -145,6 +157,20 @@ def _check_reach(stretches: list[Stretch], length: float, closed: bool) -> None:
                     f"{label(number, stretch.name)}: patch {count}: length = {patch.length:g} reaches past "
                     "the end of the course"
                 )
+
+
+def _placed(
+    kind: type[Placed], tables: tuple[Any, ...], stretch: Stretch, origin: float
+) -> tuple[Placed, ...]:
+    """Distances count from the start of the section."""
+    things = []
+    for number, table in enumerate(tables, 1):
+        with blaming(f"{kind.__name__.lower()} {number}"):
+            thing = kind(**_table(table))
+            if thing.distance > stretch.length:
+                raise InputError(f"distance = {thing.distance:g}, in a section of {stretch.length:.4g} m")
+            things.append(thing.replace({"distance": origin + thing.distance}))
+    return tuple(things)
 
 
 def _patches(stretch: Stretch, origin: float) -> tuple[Patch, ...]:

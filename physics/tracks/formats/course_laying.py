@@ -15,6 +15,7 @@ from slipangle.physics.tracks.building import DEFAULT_SEGMENTS
 from slipangle.physics.tracks.finishing import SPACING, Line, Section, finish_track
 from slipangle.physics.tracks.formats.course_files import LEAST, CourseFile, Stretch, label, read_stretches
 from slipangle.physics.tracks.formats.importing import MAX_LENGTH, MIN_LENGTH
+from slipangle.physics.tracks.props import Region
 from slipangle.physics.tracks.samples import MAX_SEGMENTS
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats, Track
@@ -75,7 +76,12 @@ def _lay(course: CourseFile, stretches: list[Stretch]) -> Track:
     line, notes = _close(line, grid, stretches) if course.closed else (line, ())
     z, bank = _heights(grid, stretches, blend), _bank(grid, stretches, blend)
     track = finish_track(course.name, line, z, bank, _section(grid, stretches))
-    return replace(track, patches=tuple(patch for each in stretches for patch in each.patches), notes=notes)
+    patches, props, regions = (
+        tuple(one for each in stretches for one in getattr(each, name))
+        for name in ("patches", "props", "regions")
+    )
+    everywhere = () if course.gravity is None else (Region(gravity=course.gravity),)
+    return replace(track, patches=patches, notes=notes, props=props, regions=everywhere + regions)
 
 
 def _grid(course: CourseFile, stretches: list[Stretch]) -> Grid:

@@ -9,6 +9,7 @@ from slipangle.physics import InputError, Simulation, TuningWarning, load_car, p
 from support import G, now, record, run
 
 RIGS = [("hatchback", "caravan"), ("tractor", "semi")]
+LONG_RIGS = [RIGS[0], pytest.param(*RIGS[1], marks=pytest.mark.release)]
 MASS, YAW_INERTIA, AHEAD, BEHIND, HITCH = 1730, 3508, 1.289, 1.596, 2.7
 TOWED, TOWED_INERTIA, DRAWBAR, CORNERING = 2000, 3000, 3.0, 80_000
 
@@ -110,7 +111,7 @@ def test_at_a_crawl_the_trailer_tracks_inside_by_the_closed_form(car, trailer, a
     assert axle < 0.99 * rear
 
 
-@pytest.mark.parametrize(("car", "trailer"), RIGS)
+@pytest.mark.parametrize(("car", "trailer"), LONG_RIGS)
 def test_in_reverse_the_hitch_angle_grows_by_e_in_each_wheelbase_up_to_its_stop(car, trailer):
     sim = Simulation(car, trailer=trailer)
     settings = sim.cars[0].trailer
@@ -212,7 +213,7 @@ def thrown(car, trailer, rows, count=48):
     return sim
 
 
-@pytest.mark.parametrize(("car", "trailer"), RIGS)
+@pytest.mark.parametrize(("car", "trailer"), LONG_RIGS)
 def test_in_a_crash_the_hitch_holds_and_no_energy_is_gained(car, trailer):
     sim = thrown(car, trailer, np.arange(48))
     first = energy(sim)
@@ -223,6 +224,7 @@ def test_in_a_crash_the_hitch_holds_and_no_energy_is_gained(car, trailer):
     assert not sim.telemetry()["blown_up"].any()
 
 
+@pytest.mark.release
 def test_a_rig_has_the_same_bits_in_any_row_and_after_a_snapshot_or_a_pickle():
     whole, few = (thrown("hatchback", "caravan", rows) for rows in (np.arange(48), np.array([40, 3, 21])))
     for sim in whole, few:
@@ -258,7 +260,7 @@ def test_a_car_file_names_a_trailer_file_beside_it(tmp_path):
         ),
         ({"trailer": "semi"}, "10,080 kg on the hitch would lift wheels"),
         ({"trailer": "caravan", "car": "motorcycle"}, "cannot tow"),
-        ({"trailer": "caravan", "grid": 2}, "cannot race"),
+        ({"trailer": "caravan", "grid": 2}, "cannot race with a trailer"),
         ({"car": ["roadster", {"base": "roadster", "trailer": "caravan"}]}, "same count of trailer wheels"),
     ],
 )

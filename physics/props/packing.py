@@ -1,0 +1,203 @@
+"""What a fleet adds for props: two further records in each lane, the tables of its tracks, and its stages."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipangle.physics.common.errors import InputError
+from slipangle.physics.packing.props import body_values, ground_poses, hinge_values, poses_of
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props import bearings, meeting, moving, solving, step
+from slipangle.physics.props.decks import find_decks
+from slipangle.physics.props.scene import Scene
+from slipangle.physics.props.state import (
+    CELLS,
+    GROUND,
+    NO_JOINT,
+    Cell,
+    Circle,
+    Layout,
+    Props,
+    PropState,
+    RegionRow,
+    Rests,
+    Stock,
+)
+from slipangle.physics.props.waking import wake
+from slipangle.physics.simd import WIDTH, Annexes, Blocks, Code, pack_table
+from slipangle.physics.towing.packing import link_parts_of_move
+from slipangle.physics.tracks.props import MAX_AWAKE, Prop, assemblies_of, parents_of
+from slipangle.physics.tracks.surfaces import SURFACE_NAMES
+from slipangle.physics.tracks.track import Floats, Track
+
+MOTOR_RANGE = 100.0
+TRAVEL = 4.0
+"""m that the grid allows for half of a body's path and its margins: enough for 140 m/s."""
+MAX_CIRCLES = 16_000_000
+"""In the cells of a pool's grids. They take 256 MB."""
+
+
+class PropTables(NamedTuple):
+    stock: Blocks[Stock]
+    originals: Blocks[PropState]
+    counts: NDArray[np.intp]
+    """Of the props on each track."""
+
+
+def prop_annexes(tracks: Sequence[Any]) -> Annexes:
+    if not any(isinstance(track, Track) and (track.props or track.regions) for track in tracks):
+        return {}
+    count = max(1, *(len(track.props) for track in tracks))
+    return {"props": (Props, min(count, MAX_AWAKE)), "rests": (Rests, count)}
+
+
+def _has_motor(prop: Prop) -> bool:
+    return bool(prop.joint and prop.joint.speed)
+
+
+def _traits(prop: Prop, number: int, members: list[Prop], ring: list[int]) -> dict[str, Any]:
+    """All of an assembly share the widest range."""
+    ranges = (
+        MOTOR_RANGE * _has_motor(each) if each.awake_within is None else each.awake_within for each in members
+    )
+    return {
+        **{name: getattr(prop, name) for name in ("linear_damping", "angular_damping", "impact_threshold")},
+        **{"number": number, "members": len(ring), "next_member": ring[(ring.index(number) + 1) % len(ring)]},
+        **{"is_fixed": prop.fixed, "is_driven": any(map(_has_motor, members)), "awake_within": max(ranges)},
+        **{
+            "is_deck": prop.surface is not None,
+            "surface": SURFACE_NAMES.index(prop.surface or SURFACE_NAMES[0]),
+        },
+        **{"rolling": prop.rolling_resistance * (prop.radius or 0.0), "parent": NO_JOINT},
+        **{"home.distance": prop.distance, "home.offset": prop.offset},
+    }
+
+
+def _originals(track: Track, index: int, origin: Floats, dt: float) -> Iterator[dict[str, Any]]:
+    """For each prop, the values of a `PropState` that are not zero."""
+    placed = [*zip(track.props, poses_of(track) if track.props else (), strict=True)]
+    for number, (parent, ring) in enumerate(
+        zip(parents_of(track.props), assemblies_of(track.props), strict=True)
+    ):
+        prop = track.props[number]
+        traits = _traits(prop, number, [track.props[each] for each in ring], ring) | {"home.track": index}
+        if prop.joint:
+            traits |= hinge_values(
+                prop.joint, placed[number], None if parent is None else placed[parent], origin, dt
+            )
+            traits["parent"] = GROUND if parent is None else parent
+        body = body_values(*placed[number], origin)
+        traits["inertia"] = body["spec.inertia"]
+        yield body | {f"traits.{name}": each for name, each in traits.items()}
+
+
+def _pack_originals(rows: list[dict[str, Any]]) -> Blocks[PropState]:
+    originals = Blocks(PropState, max(len(rows), 1))
+    for path in {path for row in rows for path in row}:
+        stated = np.flatnonzero([path in row for row in rows])
+        originals.write(path, [rows[each][path] for each in stated], stated)
+    return originals
+
+
+def _radii(blocks: Blocks[Any], prefix: str = "") -> Floats:
+    parts = (blocks.read(f"{prefix}spec.outline.{name}") for name in ("centre", "half"))
+    return np.asarray(np.linalg.norm([*parts], axis=-1).sum(axis=0))
+
+
+def _link_grids(stock: Blocks[Stock], originals: Blocks[PropState], counts: list[int], reach: float) -> None:
+    """A cell lists each prop that a body of this `reach` may touch, while the middle of its path is there."""
+    radii = np.maximum(_radii(originals), originals.read("traits.awake_within"))[: sum(counts)]
+    places, side = (
+        (originals.read("anchor") + originals.read("position"))[: len(radii), :2],
+        2.0 ** math.ceil(math.log2(reach / 2)),
+    )
+    lows, highs = (
+        np.floor((places + sign * (radii[:, None] + reach)) / side).astype(int) for sign in (-1, 1)
+    )
+    spans = np.minimum(highs - lows + 1, CELLS)
+    if (sizes := spans.prod(axis=1)).sum() > MAX_CIRCLES:
+        raise InputError("track: the pool's props reach too far; use fewer tracks, or a lower awake_within")
+    owners = np.arange(len(radii)).repeat(sizes)
+    rows, columns = np.divmod(np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners], spans[owners, 0])
+    x, y = (lows[owners] + np.column_stack([columns, rows])).T % CELLS
+    cells = (originals.read("traits.home.track")[owners] * CELLS + y) * CELLS + x
+    listed, totals = (
+        np.append(owners[np.argsort(cells, kind="stable")], 0),
+        np.bincount(cells, minlength=len(counts) * CELLS**2),
+    )
+    x, y, radius = (np.append(each, 0.0)[listed] for each in (*places.T, radii))
+    stock.write("per_cell", 1 / side)
+    stock.link("cells", pack_table(Cell, first=np.cumsum(totals) - totals, total=totals))
+    stock.link(
+        "circles", pack_table(Circle, x=x, y=y, radius=radius, number=originals.read("traits.number")[listed])
+    )
+
+
+def _regions(track: Track, origin: Floats) -> Iterator[tuple[float, ...]]:
+    if not track.regions:
+        return
+    points, headings, _ = ground_poses(track, track.regions)
+    for region, point, heading in zip(track.regions, points, headings, strict=True):
+        half, yaw = np.divide(region.size or [np.inf] * 3, 2), heading + math.radians(region.heading)
+        middle = point - origin + [0.0, 0.0, region.height + half[2] if region.size else 0.0]
+        yield *middle, region.gravity, math.cos(yaw), math.sin(yaw), *half
+
+
+def pack_props(tracks: Sequence[Track], origins: Floats, cars: Blocks[CarState], dt: float) -> PropTables:
+    stock, placed = Blocks(Stock, WIDTH), [*enumerate(zip(tracks, origins, strict=True))]
+    originals = _pack_originals(
+        [row for at, (track, origin) in placed for row in _originals(track, at, origin, dt)]
+    )
+    counts, regions = [len(track.props) for track in tracks], [len(track.regions) for track in tracks]
+    sizes = {"slot_count": cars.annexes["props"][1], "prop_count": max(counts), "region_count": max(regions)}
+    for name, value in (sizes | {"rests_slot": cars.first_slot("rests") - cars.first_slot("props")}).items():
+        stock.write(name, value)
+    first_prop, first_region = (np.cumsum(each) - each for each in (counts, regions))
+    stock.link(
+        "layouts", pack_table(Layout, first_prop=first_prop, first_region=first_region, regions=regions)
+    )
+    rows = [row for _, pair in placed for row in _regions(*pair)] or [(0.0,) * len(RegionRow._fields)]
+    stock.link(
+        "regions", pack_table(RegionRow, **dict(zip(RegionRow._fields, np.transpose(rows), strict=True)))
+    )
+    stock.link("originals", originals)
+    movers = [_radii(cars), _radii(originals)[~originals.read("traits.is_fixed")]]
+    movers += [_radii(cars, "trailer.")] if "trailer" in cars.annexes else []
+    _link_grids(stock, originals, counts, np.concatenate(movers).max() + TRAVEL)
+    return PropTables(stock, originals, np.array(counts))
+
+
+def link_props(worlds: Sequence[Blocks[World]], cars: Blocks[CarState], tables: PropTables) -> None:
+    """Put the stages of a car among props round those that it has. A second world is that of its trailer."""
+    world, stock = worlds[0], tables.stock
+    move, has_decks = world.code("move"), tables.originals.read("traits.is_deck").any()
+    car, land, work, memo, _ = move.kinds
+    link_parts_of_move(world)
+    for each in worlds:
+        start = 0 if each is world else cars.first_slot("trailer")
+        each.link("props.stock", stock)
+        each.write("props.slot", cars.first_slot("props") - start)
+        each.write("props.has_decks", has_decks)
+        if has_decks:
+            each.link("props.find_decks", Code(find_decks, (car, land, work)))
+    stages: dict[str, tuple[Any, ...]] = {
+        "wake": (wake,),
+        "step": (step.step_props, work, memo),
+        "list_meetings": (meeting.list_meetings, Scene),
+        "find_contacts": (meeting.find_contacts, Scene),
+        "tie_joints": (solving.tie_joints, work, Scene),
+        "take_up_loads": (bearings.take_up_loads, Scene),
+        "sweep": (solving.sweep_scene, Scene),
+        "move": (moving.move_props, Scene),
+    }
+    for name, (function, *kinds) in stages.items():
+        stock.link(name, Code(function, (car, land, *kinds)))
+    stock.link("move_clear", move)
+    world.link("move", dataclasses.replace(move, function=step.move_among_props))
+    for name, stage in ("advance", step.advance_among_props), ("place", step.place_among_props):
+        stock.link(f"{name}_car", inner := world.code(name))
+        world.link(name, Code(stage, (car, land, *inner.kinds[2:])))

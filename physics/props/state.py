@@ -1,0 +1,295 @@
+"""Props in the kernel. One that sleeps is a small record; one that is awake has a slot, as a whole body."""
+
+from typing import Annotated, NamedTuple
+
+from slipangle.physics.dynamics.body import Body, Box, to_world
+from slipangle.physics.dynamics.boxes import POINTS, Solid
+from slipangle.physics.dynamics.joints import JointSpec
+from slipangle.physics.dynamics.shapes import Form
+from slipangle.physics.ground.interface import Place
+from slipangle.physics.ground.ribbon import Ribbon
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.simd import (
+    Block,
+    Ints,
+    Lanes,
+    Linked,
+    Mask,
+    Row,
+    Stage,
+    Table,
+    Vec3,
+    block_in,
+    formula,
+    inlined,
+    ints,
+    lane_bits,
+    norm,
+    number_in,
+    routine,
+    slot_total,
+    trailing_zeros,
+    where,
+    whole_slots,
+)
+from slipangle.physics.tracks.props import MAX_PROPS
+
+GROUND, NO_JOINT = -3, -4
+"""Where a slot's number is asked for, the car is -1, its trailer -2, and these stand for the rest."""
+WORD = 32
+"""Bits in one of `Ints`."""
+CELLS = 64
+"""Along each side of a track's grid, which repeats in both directions."""
+
+
+class Shaped(Body):
+    form: Form
+
+
+class Traits(Block):
+    number: Ints
+    """Its position among the props of its track."""
+    members: Ints
+    """How many props its joints link. They wake together."""
+    next_member: Ints
+    """The numbers of those make a ring."""
+    is_fixed: Mask
+    is_deck: Mask
+    is_driven: Mask
+    """A motor keeps it moving."""
+    surface: Ints
+    inertia: Vec3
+    """Its own. That of its `spec` may be more, for a step."""
+    linear_damping: Lanes
+    angular_damping: Lanes
+    rolling: Lanes
+    """m: the torque against rolling, over the load."""
+    impact_threshold: Lanes
+    awake_within: Lanes
+    home: Place
+    parent: Ints
+    """The number of the prop that it is joined to, `GROUND` or `NO_JOINT`."""
+    joint: JointSpec
+    joint_anchor: Vec3
+    """From which a joint to the ground is measured."""
+    reports_above: Lanes
+    breaks_above: Lanes
+
+
+class Bearing(Block):
+    arm: Vec3
+    impulse: Vec3
+
+
+class Support(Block):
+    """A meeting that a prop rested on in the last step."""
+
+    load: Lanes
+    """N s in all; zero if there was none."""
+    points: Annotated[Row[Bearing], POINTS]
+
+
+class PropState(Shaped):
+    """A free slot is all zeros."""
+
+    traits: Traits
+    ground: Ribbon
+    is_awake: Mask
+    calm: Lanes
+    """s for which it has been at rest."""
+    is_struck: Mask
+    """By the car or its trailer, since they were placed."""
+    is_broken: Mask
+    supports: Annotated[Row[Support], 2]
+    """The ground, and another body."""
+    strain: Lanes
+    """N m s: the impulses of all its joints in the last step, each times its arm."""
+    joint_impulse: Vec3
+    joint_angle: Lanes
+    joint_force: Lanes
+    impact_speed: Lanes
+    """These two are the most in the last control step."""
+
+
+class Rest(Block):
+    """All zeros is a prop that sleeps where the track put it."""
+
+    is_awake: Mask
+    has_woken: Mask
+    is_struck: Mask
+    is_broken: Mask
+    place: Vec3
+    radius: Lanes
+    """Of the circle round `place` within which it may have to wake."""
+    turn_w: Lanes
+    turn: Vec3
+    joint_angle: Lanes
+
+
+class Rests(Block):
+    moved_words: Ints
+    """A bit for each word of `moved` that is not zero."""
+    moved: Annotated[Row[Ints], MAX_PROPS // WORD]
+    """A bit for each loose prop that has gone back to sleep, and so may not be where the grid has it."""
+    each: Row[Rest]
+
+
+class Watch(Block):
+    """Whether a prop may be near a vehicle's path, for as long as it keeps to that."""
+
+    suspects: Mask
+    velocity: Vec3
+    leeway: Lanes
+    """m by which any point of it may still stray from that velocity."""
+    time_left: Lanes
+
+
+class Props(Block):
+    awake: Ints
+    """A bit for each slot in use."""
+    has_moved: Mask
+    """Whether any prop has woken since the car was placed."""
+    struck: Ints
+    broken: Ints
+    """These two count since then."""
+    touched: Mask
+    overloaded: Mask
+    crowded: Mask
+    """These three cover the last control step."""
+    memo: Annotated[Row[Watch], 2]
+    slots: Row[PropState]
+
+
+class Layout(NamedTuple):
+    """Where a track's rows begin."""
+
+    first_prop: Ints
+    first_region: Ints
+    regions: Ints
+
+
+class Cell(NamedTuple):
+    first: Ints
+    total: Ints
+
+
+class Circle(NamedTuple):
+    """In plan, round a prop where the track put it."""
+
+    x: Lanes
+    y: Lanes
+    radius: Lanes
+    number: Ints
+
+
+class RegionRow(NamedTuple):
+    x: Lanes
+    y: Lanes
+    z: Lanes
+    gravity: Lanes
+    cos: Lanes
+    sin: Lanes
+    half_length: Lanes
+    half_width: Lanes
+    half_height: Lanes
+
+
+class Stock(Block):
+    """What all cars of a batch share of their props."""
+
+    slot_count: int
+    prop_count: int
+    region_count: int
+    """These two are the most on any track."""
+    rests_slot: int
+    """From the start of `Props`."""
+    per_cell: Lanes
+    """1/m."""
+    layouts: Table[Layout]
+    cells: Table[Cell]
+    circles: Table[Circle]
+    regions: Table[RegionRow]
+    originals: Linked[PropState]
+    """A lane for each prop of the pool, as the track has it."""
+    advance_car: Stage
+    place_car: Stage
+    move_clear: Stage
+    """These three are the stages of a car with no props."""
+    wake: Stage
+    step: Stage
+    list_meetings: Stage
+    find_contacts: Stage
+    tie_joints: Stage
+    take_up_loads: Stage
+    sweep: Stage
+    move: Stage
+
+
+SHAPED_SLOTS, PROP_SLOTS = slot_total(Shaped), slot_total(PropState)
+
+
+@formula
+def stock_of(world: World) -> Stock:
+    return Stock(world.props.stock[0].code)
+
+
+@formula
+def props_of(car: CarState, world: World) -> Props:
+    return block_in(car, world.props.slot, Props)
+
+
+@formula
+def rests_of(props: Props, stock: Stock) -> Rests:
+    return block_in(props, stock.rests_slot, Rests)
+
+
+@formula
+def as_shaped(body: Shaped) -> Shaped:
+    return Shaped(body.code)
+
+
+@formula
+def bit(chosen: Mask, number: int) -> Ints:
+    return ints(chosen) << ints(number)
+
+
+@formula
+def has_bit(bits: Ints, number: int) -> Mask:
+    return ((bits >> ints(number)) & 1) != 0
+
+
+@formula
+def without(bits: Ints, others: Ints) -> Ints:
+    return bits & (others ^ -1)
+
+
+@formula
+def radius_of(body: Body) -> Lanes:
+    """Of a ball round its centre of mass that holds it."""
+    return norm(body.spec.outline.centre) + norm(body.spec.outline.half)
+
+
+def solid_of(body: Body, box: Box, place: Vec3) -> Solid:
+    """With the centre of mass at `place`."""
+    return Solid(place + to_world(body, box.centre), body.ahead, body.left, body.up, box.half)
+
+
+@inlined
+def first_of(values: Ints, pending: Mask) -> tuple[int, Mask]:
+    """The value in the first of some lanes, of which there must be one; and those of them that share it."""
+    value = number_in(values, trailing_zeros(lane_bits(pending)))
+    return value, pending & (values == value)
+
+
+@routine
+def copy_slots(target: Block, source: Block, count: int, chosen: Mask) -> None:
+    own, given = whole_slots(target), whole_slots(source)
+    for slot in range(count):
+        own[slot] = where(chosen, given[slot], own[slot])
+
+
+@routine
+def clear_slots(target: Block, count: int, chosen: Mask) -> None:
+    own = whole_slots(target)
+    for slot in range(count):
+        own[slot] = where(chosen, ints(0), own[slot])
