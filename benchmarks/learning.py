@@ -26,7 +26,7 @@ STEPS = {
     "StuntJump-v1": 40_000_000,
     "GrandPrix-v0": 50_000_000,
     "PixelRacing-v0": 2_500_000,
-    "onboard": 3_000_000,
+    "onboard": 5_000_000,
 }
 """The budgets of the shipped policies."""
 PUPILS = {

@@ -80,6 +80,8 @@ class Recipe:
     """Env arguments of `evaluate` and of validation, unless others are given."""
     validation: Callable[[Info], Info] = lambda env: {}
     """From the env arguments of a run, the task's own for its validation."""
+    seeing: Mapping[str, Any] = field(default_factory=dict)
+    """Further values of `config`, for a run that adds a camera."""
     guests: tuple[str, ...] = ()
     """The ids of other envs whose policies can be scored here."""
 

@@ -38,7 +38,8 @@ def for_pupil(recipe: Recipe, env: Info, is_taught: bool) -> Info:
     if sees and image_sensor(task.settings(**own)):
         values = merge(SEEING, values)
     elif sees:
-        values = merge(merge(values, SEEING), {} if "sensors" in env else ROBOT)
+        values = merge(merge(values, SEEING), {**recipe.seeing})
+        values = merge(values, {} if "sensors" in env else ROBOT)
     if is_taught and not recipe.config.get("ppo", {}).get("teacher_share"):
         values = merge(values, TAUGHT)
     if is_taught and sees:

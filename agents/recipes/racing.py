@@ -1,6 +1,7 @@
 """How racing is trained and scored."""
 
 import functools
+from dataclasses import replace
 
 from slipangle.agents.drivers.racing import RaceDriver
 from slipangle.agents.drivers.scripted import ScriptedDriver
@@ -59,4 +60,13 @@ RACING_1 = version_1(
     validation_episodes=256,
     reward_ramp={"crash": 0.2, "edge": 0.05, "slide": 0.1, "near_wall": 0.1, "steering": 0.1, "scrub": 0.1},
     ppo={"validation_interval": 25_000_000},
+)
+# A camera shows a bend late, so once the pupil can drive, caution must come to outweigh pace.
+RACING_1 = replace(
+    RACING_1,
+    seeing={
+        "env": {"rewards": {"progress": 0.005, "crash": -40.0}},
+        "reward_ramp": {"progress": [4.0, 4.0, 4.0, 2.0, 2.0], "crash": [0.05, 0.15, 0.25, 0.5, 0.5]},
+        "reward_ramp_share": 0.7,
+    },
 )

@@ -22,6 +22,7 @@ WITH_EXAMPLES = (
     "racing-line",
     "export",
     "datasets",
+    "seeing",
 )
 
 

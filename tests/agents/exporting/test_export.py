@@ -56,6 +56,17 @@ def test_onnxruntime_agrees_on_what_a_shipped_policy_sees(name, task, path):
     assert about["control_hz"] == envs.settings.control_hz
 
 
+@pytest.mark.parametrize(("name", "task"), [("pretrained", "PixelRacing-v0"), ("onboard", "Racing-v1")])
+def test_onnxruntime_agrees_on_the_pictures_that_a_shipped_policy_sees(name, task, path):
+    about, policy = export_policy(name, path, task=task), stored_policy(name, task)
+    envs = vector(16, f"slipangle/{task}", **policy.header.env)
+    seen = given = envs.reset(seed=0)[0]
+    if about["observation_names"]:
+        columns = [*map(envs.observation_names.index, about["observation_names"])]
+        given = seen | {"state": seen["state"][:, columns]}
+    assert opened(path)[0](given) == pytest.approx(load_policy(name, envs)(seen), abs=1e-5, rel=0)
+
+
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
 def test_a_run_is_exported_and_the_graph_tames_its_input(algo, runs, path):
     export_policy(runs[algo], path)

@@ -1,11 +1,12 @@
 """The drivers that come with version 1. `benchmarks/learning.py` scores them on more tracks."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from tiers import quick_on
 from track_files import TUM_LAPS, needs_public_tracks, public_tracks
 
-from slipangle.agents import evaluate
+from slipangle.agents import evaluate, load_policy
 from slipangle.agents.policies.carrying import driver_settings
 from slipangle.agents.recipes import RECIPES
 from slipangle.physics import InputError
@@ -36,6 +37,27 @@ def test_the_racer_is_within_a_twentieth_of_tums_times():
 def test_one_racer_drives_any_car(car):
     laps = evaluate("Racing-v1", "any-car", 10, flying=True, car=car)["details"]
     assert sum((each["line_ratio"] or np.inf) <= 1.15 for each in laps) >= 9
+
+
+@pytest.mark.parametrize(
+    ("task", "settings"), [("PixelRacing-v0", {}), ("Racing-v1", {"camera": {"view": "onboard"}})]
+)
+class TestThoseThatSee:
+    def test_one_keeps_to_the_road_with_actions_of_the_envs_space(self, task, settings):
+        env = gym.make(f"slipangle/{task}", num_tracks=1, start="line", **settings)
+        policy, seen = load_policy("pretrained", env), env.reset(seed=0)[0]
+        for _ in range(15 * env.unwrapped.settings.control_hz):
+            action = policy(seen)
+            assert action in env.action_space
+            seen, _, terminated, _, info = env.step(action)
+            assert not terminated
+        assert info["progress"] > 150
+
+    @pytest.mark.release
+    def test_one_finishes_its_laps_within_a_quarter_of_the_lines_time(self, task, settings):
+        results = evaluate(task, "pretrained", 256, **settings)
+        assert results["success_rate"] >= 0.9
+        assert results["line_ratio_mean"] < 1.25
 
 
 def test_the_expert_finishes_every_lap():
