@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from slipangle.agents.recipes.pupils import SEEING_MINUTES
 from slipangle.agents.recipes.racing import RACING, RACING_1
 
 PIXEL_RACING = replace(
     RACING,
     env_id="slipangle/PixelRacing-v0",
+    minutes=SEEING_MINUTES,
     config={
         # CarRacing's score says nothing of a mistake until long after it, and lets a stuck car stand.
         "env": {
