@@ -93,7 +93,7 @@ def _gyration(prop: Prop) -> tuple[float, float, float]:
 
 
 def body_values(prop: Prop, pose: Pose, origin: Floats) -> dict[str, Any]:
-    """Those of a `Shaped`, by path."""
+    """Those of a `PropState` but for its traits, by path."""
     from scipy.spatial.transform import Rotation
 
     place, turn = (
@@ -108,6 +108,9 @@ def body_values(prop: Prop, pose: Pose, origin: Floats) -> dict[str, Any]:
     return {
         **{f"spec.{name}": value for name, value in spec.items()},
         **{"anchor": place.round(), "position": place - place.round(), "turn": turn[:3], "turn_w": turn[3]},
+        "ground.height": round(
+            prop.height + _reach(prop, -pose.axes[2]) + pose.axes[2] @ centre_of_mass(prop), DIGITS
+        ),
         **{
             "form.is_round": prop.shape != "box",
             "form.taper": prop.shape == "cone",

@@ -18,8 +18,10 @@ from slipangle.physics.props.state import (
     CELLS,
     GROUND,
     NO_JOINT,
+    Build,
     Cell,
     Circle,
+    Home,
     Layout,
     Props,
     PropState,
@@ -108,6 +110,19 @@ def _radii(blocks: Blocks[Any], prefix: str = "") -> Floats:
     return np.asarray(np.linalg.norm([*parts], axis=-1).sum(axis=0))
 
 
+def _table(kind: Any, *columns: Any) -> NDArray[Any]:
+    return pack_table(kind, **dict(zip(kind._fields, columns, strict=True)))
+
+
+def _link_originals(stock: Blocks[Stock], originals: Blocks[PropState]) -> None:
+    read = originals.read
+    place, form = read("anchor") + read("position"), ("is_round", "taper", "rounding")
+    box = _radii(originals), *read("spec.outline.half").T, read("spec.outline.centre")[:, 2]
+    stock.link("originals", originals)
+    stock.link("homes", _table(Home, *place.T, read("turn_w"), *read("turn").T, read("ground.height")))
+    stock.link("builds", _table(Build, *box, *(read(f"form.{name}") for name in form)))
+
+
 def _link_grids(stock: Blocks[Stock], originals: Blocks[PropState], counts: list[int], reach: float) -> None:
     """A cell lists each prop that a body of this `reach` may touch, while the middle of its path is there."""
     radii = np.maximum(_radii(originals), originals.read("traits.awake_within"))[: sum(counts)]
@@ -157,14 +172,10 @@ def pack_props(tracks: Sequence[Track], origins: Floats, cars: Blocks[CarState],
     for name, value in (sizes | {"rests_slot": cars.first_slot("rests") - cars.first_slot("props")}).items():
         stock.write(name, value)
     first_prop, first_region = (np.cumsum(each) - each for each in (counts, regions))
-    stock.link(
-        "layouts", pack_table(Layout, first_prop=first_prop, first_region=first_region, regions=regions)
-    )
+    stock.link("layouts", _table(Layout, first_prop, counts, first_region, regions))
     rows = [row for _, pair in placed for row in _regions(*pair)] or [(0.0,) * len(RegionRow._fields)]
-    stock.link(
-        "regions", pack_table(RegionRow, **dict(zip(RegionRow._fields, np.transpose(rows), strict=True)))
-    )
-    stock.link("originals", originals)
+    stock.link("regions", _table(RegionRow, *np.transpose(rows)))
+    _link_originals(stock, originals)
     movers = [_radii(cars), _radii(originals)[~originals.read("traits.is_fixed")]]
     movers += [_radii(cars, "trailer.")] if "trailer" in cars.annexes else []
     _link_grids(stock, originals, counts, np.concatenate(movers).max() + TRAVEL)

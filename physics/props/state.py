@@ -123,6 +123,7 @@ class Rest(Block):
     """Of the circle round `place` within which it may have to wake."""
     turn_w: Lanes
     turn: Vec3
+    height: Lanes
     joint_angle: Lanes
 
 
@@ -164,8 +165,45 @@ class Layout(NamedTuple):
     """Where a track's rows begin."""
 
     first_prop: Ints
+    props: Ints
     first_region: Ints
     regions: Ints
+
+
+class Pose(NamedTuple):
+    place: Vec3
+    """Of the centre of mass, from the track's origin."""
+    turn_w: Lanes
+    turn: Vec3
+    height: Lanes
+    """m above the smooth ground."""
+
+
+class Home(NamedTuple):
+    """The `Pose` in which the track has a prop."""
+
+    x: Lanes
+    y: Lanes
+    z: Lanes
+    turn_w: Lanes
+    turn_x: Lanes
+    turn_y: Lanes
+    turn_z: Lanes
+    height: Lanes
+
+
+class Build(NamedTuple):
+    """The box that holds a prop, and its `Form`."""
+
+    radius: Lanes
+    """Of a ball round its centre of mass."""
+    half_x: Lanes
+    half_y: Lanes
+    half_z: Lanes
+    middle_z: Lanes
+    is_round: Lanes
+    taper: Lanes
+    rounding: Lanes
 
 
 class Cell(NamedTuple):
@@ -211,6 +249,8 @@ class Stock(Block):
     regions: Table[RegionRow]
     originals: Linked[PropState]
     """A lane for each prop of the pool, as the track has it."""
+    homes: Table[Home]
+    builds: Table[Build]
     advance_car: Stage
     place_car: Stage
     move_clear: Stage

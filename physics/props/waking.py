@@ -89,6 +89,7 @@ _new_search = scratch(Search)
 @formula
 def _lie_down(prop: PropState, rest: Rest, chosen: Mask) -> None:
     values: dict[str, Any] = {"place": prop.anchor + prop.position, "turn_w": prop.turn_w, "turn": prop.turn}
+    values |= {"height": prop.ground.height}
     values |= {"is_struck": prop.is_struck, "is_broken": prop.is_broken, "joint_angle": prop.joint_angle}
     values |= {"radius": maximum(radius_of(prop), prop.traits.awake_within), "is_awake": ~everyone()}
     for name, value in values.items():

@@ -91,6 +91,9 @@ class Prop(Placed):
         le=1e5,
         description="m from the car within which it never sleeps; 100 with a motor, or else 0",
     )
+    look: Literal["car", "blue", "yellow", "orange", "white", "rider", "helmet"] | None = Field(
+        None, description="how it is drawn; a car fills its box, and a colour makes a cone one of a cone map"
+    )
     joint: Joint | None = None
 
     @field_validator("surface")
