@@ -7,6 +7,7 @@ import numpy as np
 
 from slipangle.physics.dynamics.joints import BALL, HINGE
 from slipangle.physics.packing.joints import Mounting, joint_values
+from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks.props import Joint, Placed, Prop
 from slipangle.physics.tracks.sections import SectionedTrack
 from slipangle.physics.tracks.track import Floats, Track
@@ -27,24 +28,39 @@ class Pose(NamedTuple):
     """The prop's x, y and z, as columns."""
 
 
-def ground_poses(track: Track, things: tuple[Placed, ...]) -> tuple[Floats, Floats, Floats]:
-    """For each, the point of the ground, the direction of the track in rad, and the ground's normal."""
-    distance, offset = np.array([(each.distance, each.offset) for each in things]).T
+def _round_each(places: list[tuple[float, float]]) -> Floats:
+    """The two coordinates of each place, and of four points round it."""
     steps = SLOPE_STEP * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
-    distances, offsets = distance[:, None] + steps[:, 0], offset[:, None] + steps[:, 1]
+    return np.moveaxis(np.array(places)[:, None] + steps, -1, 0)
+
+
+def _points_on_track(track: Track, things: tuple[Placed, ...]) -> tuple[Floats, Floats]:
+    distances, offsets = _round_each([(each.distance, each.offset) for each in things])
     points = (
         SectionedTrack(track).sections(distances.ravel()).points(offsets.reshape(-1, 1)).reshape(-1, 5, 3)
     )
     points[..., 2] = track.ground_height(distances, offsets)
+    return points, np.asarray(np.interp(distances[:, 0], track.distance, track.heading))
+
+
+def _points_on_terrain(terrain: Terrain, things: tuple[Placed, ...]) -> tuple[Floats, Floats]:
+    x, y = _round_each([(each.x or 0.0, each.y or 0.0) for each in things])
+    return np.stack([x, y, terrain.ground_height(x, y)], axis=-1), np.zeros(len(things))
+
+
+def ground_poses(ground: Track | Terrain, things: tuple[Placed, ...]) -> tuple[Floats, Floats, Floats]:
+    """For each, the point of the ground, the direction of any track in rad, and the ground's normal."""
+    points, heading = (
+        _points_on_track(ground, things) if isinstance(ground, Track) else _points_on_terrain(ground, things)
+    )
     # Of the slopes on its two sides, the lesser is not that of the edge of a patch.
     ahead, behind = points[:, 1::2] - points[:, :1], points[:, :1] - points[:, 2::2]
     along, across = np.where(abs(ahead[..., 2:]) < abs(behind[..., 2:]), ahead, behind).swapaxes(0, 1)
     normal = np.cross(along, across)
-    heading = np.asarray(np.interp(distance, track.distance, track.heading))
     return points[:, 0], heading, normal / np.linalg.norm(normal, axis=1, keepdims=True)
 
 
-def poses_of(track: Track) -> list[Pose]:
+def poses_of(track: Track | Terrain) -> list[Pose]:
     from scipy.spatial.transform import Rotation  # Slow to import.
 
     points, headings, normals = ground_poses(track, track.props)

@@ -1,16 +1,33 @@
-"""Finds the sleeping props that a body may be about to touch, by circles in plan."""
+"""Finds the sleeping props that a body may be about to touch, by circles and rectangles in plan."""
 
-from typing import NamedTuple
+import functools
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
-from slipangle.physics.dynamics.body import Body
-from slipangle.physics.props.state import CELLS, Cell, Circle, Rest, Stock, Watch, radius_of, solid_of
+from slipangle.physics.dynamics.body import Body, Turn, orient
+from slipangle.physics.dynamics.boxes import Solid
+from slipangle.physics.props.poses import at_home
+from slipangle.physics.props.state import (
+    CELLS,
+    Build,
+    Cell,
+    Circle,
+    Pose,
+    Rest,
+    Stock,
+    Watch,
+    radius_of,
+    solid_of,
+)
 from slipangle.physics.simd import (
     Ints,
     Lanes,
     Mask,
     Vec3,
+    any_car,
     dot,
     formula,
+    inlined,
     ints,
     maximum,
     minimum,
@@ -58,6 +75,31 @@ def swath_of(body: Body, margin: Lanes, time: Lanes) -> Swath:
     return Swath(box.centre + travel, along, *halves)
 
 
+@formula
+def plan_of(pose: Pose, build: Build) -> Swath:
+    """It holds a prop."""
+    turned: Any = SimpleNamespace()
+    orient(turned, Turn(pose.turn_w, pose.turn))
+    axes = turned.ahead, turned.left, turned.up
+    box = Solid(pose.place + axes[2] * build.middle_z, *axes, Vec3(build.half_x, build.half_y, build.half_z))
+    level = where(abs(axes[0].z) < abs(axes[1].z), axes[0], axes[1])
+    along = unit(Vec3(level.x, level.y, 0.0))
+    return Swath(box.centre, along, box.reach(along), box.reach(Vec3(-along.y, along.x, 0.0)))
+
+
+@formula
+def gap_between(first: Swath, second: Swath) -> Lanes:
+    """m by which the best of their sides parts them. From corner to corner, the true gap is more."""
+    a, b, x, y = first.along, second.along, *(second.middle - first.middle).axes[:2]
+    cos, sin = abs(a.x * b.x + a.y * b.y), abs(a.x * b.y - a.y * b.x)
+    gaps = []
+    for own, far in (first, second), (second, first):
+        along, across = abs(x * own.along.x + y * own.along.y), abs(y * own.along.x - x * own.along.y)
+        gaps.append(along - own.half_length - (far.half_length * cos + far.half_width * sin))
+        gaps.append(across - own.half_width - (far.half_length * sin + far.half_width * cos))
+    return functools.reduce(maximum, gaps)
+
+
 def _reaches(swath: Swath, x: Lanes, y: Lanes, radius: Lanes) -> Mask:
     x, y, along = x - swath.middle.x, y - swath.middle.y, swath.along
     is_abreast = abs(x * along.x + y * along.y) < swath.half_length + radius
@@ -72,10 +114,28 @@ def cell_under(stock: Stock, track: Ints, swath: Swath, chosen: Mask) -> Cell:
 
 
 @formula
-def reaches_listed(stock: Stock, swath: Swath, cell: Cell, entry: int) -> tuple[Mask, Ints]:
-    """Whether it reaches one of a cell's circles, and whose that is."""
+def _reaches_circle(stock: Stock, swath: Swath, cell: Cell, entry: int) -> tuple[Mask, Circle]:
     circle: Circle = stock.circles[cell.first + entry]
-    return (cell.total > entry) & _reaches(swath, circle.x, circle.y, circle.radius), circle.number
+    return (cell.total > entry) & _reaches(swath, circle.x, circle.y, circle.radius), circle
+
+
+@formula
+def _reaches_box(stock: Stock, track: Ints, swath: Swath, circle: Circle) -> Mask:
+    """The circle of a prop that is awake within a range is wider than the prop."""
+    row = stock.layouts[track].first_prop + circle.number
+    build = stock.builds[row]
+    return (circle.radius > build.radius) | (
+        gap_between(swath, plan_of(at_home(stock.homes[row]), build)) < 0.0
+    )
+
+
+@inlined
+def reaches_listed(stock: Stock, track: Ints, swath: Swath, cell: Cell, entry: int) -> tuple[Mask, Ints]:
+    """Whether it reaches one of a cell's props, and which that is."""
+    near, circle = _reaches_circle(stock, swath, cell, entry)
+    if any_car(near):
+        near &= _reaches_box(stock, track, swath, circle)
+    return near, circle.number
 
 
 @formula

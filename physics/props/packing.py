@@ -21,6 +21,7 @@ from slipangle.physics.props.state import (
     Build,
     Cell,
     Circle,
+    FieldProps,
     Home,
     Layout,
     Props,
@@ -31,6 +32,7 @@ from slipangle.physics.props.state import (
 )
 from slipangle.physics.props.waking import wake
 from slipangle.physics.simd import WIDTH, Annexes, Blocks, Code, pack_table
+from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.towing.packing import link_parts_of_move
 from slipangle.physics.tracks.props import MAX_AWAKE, Prop, assemblies_of, parents_of
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
@@ -51,10 +53,11 @@ class PropTables(NamedTuple):
 
 
 def prop_annexes(tracks: Sequence[Any]) -> Annexes:
-    if not any(isinstance(track, Track) and (track.props or track.regions) for track in tracks):
+    if not any(track.props or track.regions for track in tracks):
         return {}
     count = max(1, *(len(track.props) for track in tracks))
-    return {"props": (Props, min(count, MAX_AWAKE)), "rests": (Rests, count)}
+    kind = FieldProps if isinstance(tracks[0], Terrain) else Props
+    return {"props": (kind, min(count, MAX_AWAKE)), "rests": (Rests, count)}
 
 
 def _has_motor(prop: Prop) -> bool:
@@ -87,6 +90,8 @@ def _originals(track: Track, index: int, origin: Floats, dt: float) -> Iterator[
     ):
         prop = track.props[number]
         traits = _traits(prop, number, [track.props[each] for each in ring], ring) | {"home.track": index}
+        if prop.x is not None and prop.y is not None:
+            traits |= {"home.x": prop.x - origin[0], "home.y": prop.y - origin[1]}
         if prop.joint:
             traits |= hinge_values(
                 prop.joint, placed[number], None if parent is None else placed[parent], origin, dt
@@ -125,7 +130,8 @@ def _link_originals(stock: Blocks[Stock], originals: Blocks[PropState]) -> None:
 
 def _link_grids(stock: Blocks[Stock], originals: Blocks[PropState], counts: list[int], reach: float) -> None:
     """A cell lists each prop that a body of this `reach` may touch, while the middle of its path is there."""
-    radii = np.maximum(_radii(originals), originals.read("traits.awake_within"))[: sum(counts)]
+    radii, ranges = _radii(originals), originals.read("traits.awake_within")
+    radii = np.where(ranges > 0, np.maximum(1.01 * radii, ranges), radii)[: sum(counts)]
     places, side = (
         (originals.read("anchor") + originals.read("position"))[: len(radii), :2],
         2.0 ** math.ceil(math.log2(reach / 2)),

@@ -1,7 +1,7 @@
 """Where a prop is for each car, whether it is awake, has gone back to sleep, or has never stirred."""
 
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.props.state import Build, Pose, PropState, Rest, props_of, rests_of, stock_of
+from slipangle.physics.props.state import Build, Home, Pose, PropState, Rest, props_of, rests_of, stock_of
 from slipangle.physics.simd import Ints, Mask, Vec3, any_car, formula, inlined, where
 
 NOWHERE = -1e9
@@ -10,6 +10,11 @@ NOWHERE = -1e9
 
 def _choose(chosen: Mask, one: Pose, other: Pose) -> Pose:
     return Pose(*(where(chosen, *pair) for pair in zip(one, other, strict=True)))
+
+
+def at_home(home: Home) -> Pose:
+    turn = Vec3(home.turn_x, home.turn_y, home.turn_z)
+    return Pose(Vec3(home.x, home.y, home.z), home.turn_w, turn, home.height)
 
 
 def _row(car: CarState, world: World, number: int) -> tuple[Ints, Mask]:
@@ -27,8 +32,7 @@ def build_of(car: CarState, world: World, number: int) -> Build:
 def _asleep(car: CarState, world: World, number: int, rest: Rest) -> Pose:
     row, exists = _row(car, world, number)
     home = stock_of(world).homes[row]
-    place = Vec3(home.x, home.y, where(exists, home.z, NOWHERE))
-    first = Pose(place, home.turn_w, Vec3(home.turn_x, home.turn_y, home.turn_z), home.height)
+    first = at_home(home._replace(z=where(exists, home.z, NOWHERE)))
     return _choose(rest.has_woken, Pose(rest.place, rest.turn_w, rest.turn, rest.height), first)
 
 

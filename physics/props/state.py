@@ -8,7 +8,7 @@ from slipangle.physics.dynamics.joints import JointSpec
 from slipangle.physics.dynamics.shapes import Form
 from slipangle.physics.ground.interface import Place
 from slipangle.physics.ground.ribbon import Ribbon
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.parts.state import CarState, FieldCar, World, _Field
 from slipangle.physics.simd import (
     Block,
     Ints,
@@ -111,6 +111,10 @@ class PropState(Shaped):
     """These two are the most in the last control step."""
 
 
+class FieldProp(PropState):
+    ground: _Field  # type: ignore[assignment]
+
+
 class Rest(Block):
     """All zeros is a prop that sleeps where the track put it."""
 
@@ -159,6 +163,12 @@ class Props(Block):
     """These three cover the last control step."""
     memo: Annotated[Row[Watch], 2]
     slots: Row[PropState]
+
+
+class FieldProps(Props):
+    """Those on a terrain. Every field is where it is in `Props`."""
+
+    slots: Row[FieldProp]  # type: ignore[assignment]
 
 
 class Layout(NamedTuple):
@@ -275,7 +285,12 @@ def stock_of(world: World) -> Stock:
 
 @formula
 def props_of(car: CarState, world: World) -> Props:
-    return block_in(car, world.props.slot, Props)
+    return block_in(car, world.props.slot, FieldProps if isinstance(car, FieldCar) else Props)
+
+
+@formula
+def on_ground_of(car: CarState, prop: PropState) -> PropState:
+    return FieldProp(prop.code) if isinstance(car, FieldCar) else prop
 
 
 @formula

@@ -80,7 +80,7 @@ def _look_ahead(body: CarState, world: World, props: Props, watch: Watch, chosen
     stock, swath = stock_of(world), renew(body, watch, chosen, world.period, world.dt)
     cell, entry = cell_under(stock, body.ground.course.index, swath, chosen), 0
     while any_car(cell.total > entry):
-        watch.suspects |= reaches_listed(stock, swath, cell, entry)[0]
+        watch.suspects |= reaches_listed(stock, body.ground.course.index, swath, cell, entry)[0]
         entry += 1
     rests = rests_of(props, stock)
     number = next_moved(rests, 0, chosen) if any_car(props.has_moved) else -1

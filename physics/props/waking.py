@@ -28,6 +28,7 @@ from slipangle.physics.props.state import (
     copy_slots,
     first_of,
     has_bit,
+    on_ground_of,
     props_of,
     radius_of,
     rests_of,
@@ -144,7 +145,8 @@ def _find_ground(prop: PropState, car: CarState, world: World) -> Vec3:
 @routine
 def _seat(seeker: Seeker, chosen: Mask) -> None:
     """Give the prop that was found the first free slot."""
-    world, prop, props = seeker.world, seeker.search.found, props_of(seeker.car, seeker.world)
+    world, props = seeker.world, props_of(seeker.car, seeker.world)
+    prop = on_ground_of(seeker.car, seeker.search.found)
     shift = _find_ground(prop, seeker.car, world)
     for _ in range(FOLLOWS):
         prop.ground.follow(prop, world.land, shift)  # type: ignore[arg-type]
@@ -226,7 +228,7 @@ def _search(seeker: Seeker, chosen: Mask) -> None:
     cell, entry, moved = cell_under(stock, track, swath, chosen), 0, next_moved(rests, 0, chosen)
     while any_car(cell.total > entry) or moved >= 0:
         if any_car(cell.total > entry):
-            pending, numbers = reaches_listed(stock, swath, cell, entry)
+            pending, numbers = reaches_listed(stock, track, swath, cell, entry)
             entry += 1
         else:
             pending = (

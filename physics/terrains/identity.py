@@ -1,10 +1,11 @@
 """How a snapshot knows its terrains again, on any machine: by their points, whatever their names."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from slipangle.physics.terrains.terrain import Terrain
+from slipangle.physics.terrains.terrain import Terrain, furniture_of
 from slipangle.physics.tracks.identity import Match, digest
 
 
@@ -13,6 +14,8 @@ def _points(terrain: Terrain) -> Iterator[bytes]:
     for values in (*terrain.heights.shape, terrain.spacing, *terrain.origin), terrain.heights:
         yield np.rint(np.multiply(values, 10_000)).astype("<i8").tobytes()
     yield terrain.surface.tobytes()
+    if furniture := furniture_of(terrain):
+        yield json.dumps(furniture, sort_keys=True).encode()
 
 
 class TerrainsKey:

@@ -1,7 +1,8 @@
 """A terrain: open ground with no route, as heights on a square grid."""
 
 import os
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slipangle.physics.common.archives import pack_arrays, reading, unpack_arrays
-from slipangle.physics.common.errors import InputError, check_choice, check_numbers, legible, shown
+from slipangle.physics.common.errors import (
+    InputError,
+    blaming,
+    check_choice,
+    check_named,
+    check_numbers,
+    legible,
+    shown,
+)
+from slipangle.physics.tracks.props import Placed, Prop, Region, with_added
 from slipangle.physics.tracks.samples import Codes, Floats, copy_numbers
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
-from slipangle.physics.tracks.track import checked_pair, save_bytes
+from slipangle.physics.tracks.track import check_placed, checked_pair, placed_from, placed_on, save_bytes
 
 KIND = "terrain"
 MAX_SIDE = 4097
@@ -41,6 +51,11 @@ class Terrain:
     origin: tuple[float, float] = (0.0, 0.0)
     """x and y of `heights[0, 0]`."""
     name: str = "terrain"
+    props: tuple[Prop, ...] = ()
+    regions: tuple[Region, ...] = ()
+    """These two are placed by `x` and `y`."""
+    marks: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
+    """Places that a task asks for, by name: x, y, and a heading in degrees from the x axis."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
@@ -54,9 +69,33 @@ class Terrain:
             name=legible(self.name),
         )
         self.heights.flags.writeable = self.surface.flags.writeable = False
+        check_placed(self, self._check_placed)
+        check_named("marks", self.marks)
+        vars(self)["marks"] = {name: self._checked_mark(name, mark) for name, mark in self.marks.items()}
+
+    def _check_placed(self, thing: Placed) -> None:
+        if thing.x is not None and thing.y is not None:
+            self._check_inside(thing.x, thing.y)
+        elif not isinstance(thing, Region) or thing.size:
+            raise InputError("needs x and y on a terrain, in place of distance and offset")
+
+    def _checked_mark(self, name: str, mark: Any) -> tuple[float, float, float]:
+        if np.ndim(np.asarray(mark, object)) != 1:
+            raise InputError(f"marks[{name!r}] = {shown(mark)} must be x, y and a heading")
+        x, y, heading = check_numbers(f"marks[{name!r}]", mark, (3,)).tolist()
+        with blaming(f"marks[{name!r}]"):
+            self._check_inside(x, y)
+        return x, y, heading
+
+    def _check_inside(self, x: float, y: float) -> None:
+        for name, value, first, size in zip("xy", (x, y), self.origin, self.size, strict=True):
+            if not first <= value <= first + size:
+                raise InputError(
+                    f"has {name} = {value:.10g}, on a terrain from {first:.10g} to {first + size:.10g}"
+                )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     @property
     def size(self) -> tuple[float, float]:
@@ -80,6 +119,11 @@ class Terrain:
         )
         return np.asarray(near * (1 - along) + far * along)
 
+    def with_props(self, *added: Prop | Region) -> "Terrain":
+        """A copy with more props, or regions."""
+        changes: dict[str, Any] = with_added(self, added)
+        return replace(self, **changes)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file from which `load_terrain` gives this very terrain."""
         save_bytes(terrain_to_bytes(self), path)
@@ -98,9 +142,9 @@ def check_spacing(spacing: object) -> float:
     return float(check_numbers("spacing", spacing, (), MIN_SPACING, MAX_SPACING))
 
 
-def check_shape(field: str, shape: tuple[int, ...]) -> None:
+def check_shape(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) != 2 or not 2 <= min(shape) <= max(shape) <= MAX_SIDE:
-        raise InputError(f"{field} has shape {shape}; expected rows and columns, 2 to {MAX_SIDE:,} of each")
+        raise InputError(f"{name} has shape {shape}; expected rows and columns, 2 to {MAX_SIDE:,} of each")
 
 
 def checked_heights(given: Any) -> Floats:
@@ -130,9 +174,15 @@ def _checked_surface(given: Any, shape: tuple[int, ...]) -> Codes:
     return check_numbers("surface", values, shape, 0, len(SURFACE_NAMES) - 1).astype(np.uint8, order="C")
 
 
+def furniture_of(terrain: Terrain) -> dict[str, Any]:
+    """Its props, regions and marks as plain values, if it has any."""
+    return placed_on(terrain) | ({"marks": terrain.marks} if terrain.marks else {})
+
+
 def terrain_to_bytes(terrain: Terrain) -> bytes:
     """The content of a saved terrain's file."""
     header = {"name": terrain.name, "spacing": terrain.spacing, "origin": terrain.origin}
+    header |= furniture_of(terrain)
     return pack_arrays(KIND, header, {"heights": terrain.heights, "surface": terrain.surface})
 
 
@@ -140,6 +190,5 @@ def terrain_from_bytes(data: bytes, source: str | Path = KIND) -> Terrain:
     """The terrain that `terrain_to_bytes` stored. Messages call the data `source`."""
     with reading(source, KIND):
         header, arrays = unpack_arrays(data, KIND, MAX_SAVED_BYTES)
-        return Terrain(
-            arrays["heights"], header["spacing"], arrays["surface"], header["origin"], header["name"]
-        )
+        shape = arrays["heights"], header["spacing"], arrays["surface"], header["origin"]
+        return Terrain(*shape, name=header["name"], marks=header.get("marks", {}), **placed_from(header))

@@ -1,8 +1,8 @@
 """What may stand on a track: bodies, the joints that hold them, and regions with their own gravity."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -56,10 +56,24 @@ class Joint(Settings):
 
 
 class Placed(Settings):
-    distance: float = Field(ge=0, description="m along the track, to its middle")
+    distance: float = Field(0.0, ge=0, description="m along the track, to its middle")
     offset: float = Field(0.0, ge=-1e4, le=1e4, description="m left of the reference line")
+    x: float | None = Field(None, description="m on a terrain, with y, in place of distance and offset")
+    y: float | None = Field(None, description="m on a terrain")
     height: float = Field(0.0, ge=-100, le=1000, description="m from the ground to its lowest point")
-    heading: float = Field(0.0, ge=-360, le=360, description="degrees left of the track's direction")
+    heading: float = Field(0.0, ge=-360, le=360, description="degrees left of the track, or of x")
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if (self.x is None) != (self.y is None) or (self.x is not None and (self.distance or self.offset)):
+            raise ValueError("has either x and y, on a terrain, or distance and offset, on a track")
+        return self
+
+    def plain(self) -> dict[str, Any]:
+        """The values that make it again."""
+        return ({"distance": self.distance} if self.x is None else {}) | self.model_dump(
+            exclude_defaults=True
+        )
 
 
 class Prop(Placed):
@@ -103,6 +117,8 @@ class Prop(Placed):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if self.x is None and "distance" not in self.model_fields_set:
+            raise ValueError("distance is missing; or on a terrain, x and y")
         needed = _MEASURES.get(self.shape, {"radius", "length"})
         if {name for name in ("size", "radius", "length") if getattr(self, name)} != needed:
             raise ValueError(f"a {self.shape} is measured by just {' and '.join(sorted(needed))}")
@@ -126,7 +142,6 @@ class Prop(Placed):
 class Region(Placed):
     """An upright box with its own gravity, for bodies whose centre of mass is in it. A later one counts."""
 
-    distance: float = Field(0.0, ge=0, description="m along the track, to its middle")
     size: tuple[_Extent, _Extent, _Extent] | None = Field(
         None, description="m of length, width and height; by default it is everywhere"
     )
@@ -160,16 +175,34 @@ def assemblies_of(props: Sequence[Prop]) -> list[list[int]]:
     return groups
 
 
-def checked_list(field: str, given: object, kind: type[Placed], length: float) -> tuple[Placed, ...]:
-    """A track's `props` or its `regions`."""
+def check_on_track(length: float, thing: Placed) -> None:
+    if thing.x is not None:
+        raise InputError("has x and y, which are for a terrain; on a track give distance and offset")
+    if thing.distance > length:
+        raise InputError(f"has distance = {thing.distance:g}, on a track of {length:g} m")
+
+
+def with_added(ground: Any, added: Sequence[Prop | Region]) -> dict[str, tuple[Any, ...]]:
+    """The `props` and the `regions` of a track or a terrain, with some more."""
+    regions = tuple(each for each in added if isinstance(each, Region))
+    props = tuple(each for each in added if not isinstance(each, Region))
+    return {"props": ground.props + props, "regions": ground.regions + regions}
+
+
+def checked_list(
+    field: str, given: object, kind: type[Placed], check_place: Callable[[Placed], None]
+) -> tuple[Placed, ...]:
+    """The `props` or the `regions` of a track or a terrain."""
     most = MAX_PROPS if kind is Prop else MAX_REGIONS
     if not isinstance(given, list | tuple) or len(given) > most:
         raise InputError(f"{field} = {shown(given)} must list at most {most:,} of {kind.__name__}")
     for index, each in enumerate(given):
         if not isinstance(each, kind):
             raise InputError(f"{field}[{index}] = {shown(each)} must be a {kind.__name__}")
-        if each.distance > length:
-            raise InputError(f"{field}[{index}] has distance = {each.distance:g}, on a track of {length:g} m")
+        try:
+            check_place(each)
+        except InputError as error:
+            raise InputError(f"{field}[{index}] {error}") from None
     if kind is Prop:
         assemblies_of(given)
     return tuple(given)

@@ -1,8 +1,10 @@
 """A track: a ribbon of road along a reference line, then kerbs, run-off and walls."""
 
 import dataclasses
+import functools
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from slipangle.physics.common.errors import InputError, check_numbers, legible, 
 from slipangle.physics.common.files import user_path
 from slipangle.physics.common.writing import replacing
 from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
-from slipangle.physics.tracks.props import Placed, Prop, Region, checked_list
+from slipangle.physics.tracks.props import Placed, Prop, Region, check_on_track, checked_list, with_added
 from slipangle.physics.tracks.samples import SAMPLE_FIELDS, check_seam, checked_samples, copy_numbers
 from slipangle.physics.tracks.samples import Codes as Codes
 from slipangle.physics.tracks.samples import Complexes as Complexes
@@ -99,8 +101,7 @@ class Track:
         object.__setattr__(self, "patches", _checked_patches(self))
         object.__setattr__(self, "cones", _frozen_rows("cones", self.cones, *_CONE_ROWS))
         object.__setattr__(self, "barriers", _frozen_rows("barriers", self.barriers, *_BARRIER_ROWS))
-        for field, kind in PLACED_FIELDS.items():
-            object.__setattr__(self, field, checked_list(field, getattr(self, field), kind, self.length))
+        check_placed(self, functools.partial(check_on_track, self.length))
         if self.closed:
             check_seam(vars(self))
 
@@ -148,9 +149,8 @@ class Track:
 
     def with_props(self, *added: Prop | Region) -> "Track":
         """A copy with more props, or regions."""
-        regions = tuple(each for each in added if isinstance(each, Region))
-        props = tuple(each for each in added if not isinstance(each, Region))
-        return replace(self, props=self.props + props, regions=self.regions + regions, file=None)
+        changes: dict[str, Any] = with_added(self, added)
+        return replace(self, **changes, file=None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file from which `load_track` gives this very track."""
@@ -267,14 +267,21 @@ def _frozen_rows(field: str, given: Any, shape: tuple[int, int], kinds: int, mea
     return rows
 
 
-def placed_on(track: Track) -> dict[str, list[dict[str, Any]]]:
-    """Its props and its regions as plain values, if it has any."""
-    listed = {field: getattr(track, field) for field in PLACED_FIELDS}
-    return {
-        field: [one.model_dump(exclude_defaults=True) for one in each]
-        for field, each in listed.items()
-        if each
-    }
+def check_placed(ground: Any, check_place: Callable[[Placed], None]) -> None:
+    """For a track or a terrain in the making."""
+    for field, kind in PLACED_FIELDS.items():
+        object.__setattr__(ground, field, checked_list(field, getattr(ground, field), kind, check_place))
+
+
+def placed_on(ground: Any) -> dict[str, list[dict[str, Any]]]:
+    """The props and the regions of a track or a terrain as plain values, if it has any."""
+    listed = {field: getattr(ground, field) for field in PLACED_FIELDS}
+    return {field: [one.plain() for one in each] for field, each in listed.items() if each}
+
+
+def placed_from(header: dict[str, Any]) -> dict[str, Any]:
+    """The reverse."""
+    return {field: [kind(**each) for each in header.get(field, ())] for field, kind in PLACED_FIELDS.items()}
 
 
 def track_to_bytes(track: Track) -> bytes:
@@ -299,10 +306,7 @@ def track_from_bytes(data: bytes, source: str | Path = "track") -> Track:
         values = {field: header[field] for field in ("name", "closed", "spacing")}
         values |= {field: arrays[field] for field in SAMPLE_FIELDS}
         values |= {field: arrays[field] for field in ROW_FIELDS if field in arrays}
-        values |= {
-            field: [kind(**each) for each in header.get(field, ())] for field, kind in PLACED_FIELDS.items()
-        }
-        return Track(**values, patches=tuple(patches), notes=tuple(notes))
+        return Track(**values | placed_from(header), patches=tuple(patches), notes=tuple(notes))
 
 
 def save_bytes(data: bytes, path: str | os.PathLike[str]) -> None:
