@@ -44,8 +44,10 @@ class Engine:
         self.observer = Observer(rig, settings, self.rules, fleet)
         self.episodes, kept = fleet.seating.blocks(task.episode), fleet.seating if same_step else Seating(1)
         self.reports = Reports(task, fleet.cars, self.episodes)
-        queues = fleet.seating.blocks(Queue, max(settings.delays[1] * len(settings.actions), 1))
-        self._finals = kept.blocks(fleet.cars.kind, fleet.wheel_count), kept.blocks(task.episode)
+        waiting = max(settings.delays[1] * len(settings.actions), 1)
+        self.queues = queues = fleet.seating.blocks(Queue, waiting)
+        last_cars = kept.blocks(fleet.cars.kind, fleet.wheel_count, fleet.cars.annexes)
+        self._finals = last_cars, kept.blocks(task.episode)
         """The blocks in which an episode ended in the last step, as they were before it restarted."""
         self.stores, self.final_stores = (
             pack_stores(cars=cars, episodes=episodes, world=fleet.world, rules=self.rules, queues=queues)

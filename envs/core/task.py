@@ -8,7 +8,6 @@ from typing import Any
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError
-from slipangle.physics.simd import slot_total
 from slipangle.physics.tracks import Track
 
 NUMBERED_ENDS = (
@@ -18,8 +17,6 @@ NUMBERED_ENDS = (
 """Snapshots store these numbers, so they are the same in every task. A task's other reasons follow."""
 DIVERGED, CUSTOM, TIME_LIMIT = map(NUMBERED_ENDS.index, ("diverged", "custom", "time_limit"))
 MAX_STATISTICS = 32
-MAX_EPISODE_SLOTS = 512
-"""A rollout sets an episode aside in room of a fixed size."""
 REPORTED = {
     "reward": float,
     "terminated": bool,
@@ -73,8 +70,6 @@ class Task:
             )
         if len(self.all_statistics) > MAX_STATISTICS:
             raise InputError(f"info lists over {MAX_STATISTICS} fields; read the others with telemetry()")
-        if (slots := slot_total(self.episode)) > MAX_EPISODE_SLOTS:
-            raise InputError(f"{self.episode.__name__} has {slots - MAX_EPISODE_SLOTS} fields too many")
 
     def __hash__(self) -> int:
         return hash(self.env_id)

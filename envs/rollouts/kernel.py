@@ -1,12 +1,10 @@
 """Many env steps in one call. Each block of cars takes them all while it is in cache."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.core.actions import MAX_ACTIONS
-from slipangle.envs.core.disturbances import MAX_DELAY
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.lifecycle import (
     count,
@@ -18,11 +16,7 @@ from slipangle.envs.core.lifecycle import (
     renew,
 )
 from slipangle.envs.core.rules import EnvBlock, Stores, env_at
-from slipangle.envs.core.task import MAX_EPISODE_SLOTS
 from slipangle.envs.policies.perceptron import Network, run_network
-from slipangle.physics.cars.car import MAX_WHEELS
-from slipangle.physics.parts import handling
-from slipangle.physics.parts.state import HandlingCar, WheelState
 from slipangle.physics.simd import (
     Block,
     Blocks,
@@ -39,9 +33,7 @@ from slipangle.physics.simd import (
     load_rows,
     pick,
     routine,
-    scratch,
     slot_count,
-    slot_total,
     slots,
     store_rows,
     where,
@@ -50,11 +42,6 @@ from slipangle.physics.simd import (
 
 Tape = NDArray[np.float32]
 """By step, car and column."""
-_WHEEL_SLOTS = slot_total(WheelState) + slot_total(handling.SpecPerWheel)
-STASH_SLOTS = (
-    slot_total(HandlingCar) + MAX_WHEELS * _WHEEL_SLOTS + MAX_EPISODE_SLOTS + MAX_DELAY * MAX_ACTIONS
-)
-"""Holds a car with the most wheels, its episode and the longest queue of actions."""
 
 
 class Source(NamedTuple):
@@ -81,11 +68,10 @@ class Tally(Block):
     total: Lanes
 
 
-class _Stash(Block):
-    slots: Annotated[Row[Lanes], STASH_SLOTS]
+class Stash(Block):
+    """Holds a block of cars, their episodes and their queues of actions."""
 
-
-_new_stash = scratch(_Stash)
+    slots: Row[Lanes]
 
 
 @routine
@@ -128,6 +114,7 @@ def _tape_fields(env: EnvBlock, plan: Itinerary, columns: Row[Lanes], width: int
 
 @kernel
 def roll_out(
+    stashes: Blocks[Stash],
     all_stores: Blocks[Stores],
     plans: Blocks[Itinerary],
     networks: Blocks[Network],
@@ -139,7 +126,7 @@ def roll_out(
     """Leaves each car just after its last step. One that stops early drives on, and is then put back."""
     actions, seen, fields = tapes
     stores, plan, network = all_stores[0], plans[0], networks[0]
-    stash, columns = _new_stash().slots, new_observation().columns
+    stash, columns = stashes[0].slots, new_observation().columns
     counts = slot_count(stores.cars), slot_count(stores.episodes), slot_count(stores.queues)
     for block in range(start, stop):
         env, tally = env_at(stores, block), tallies[block]

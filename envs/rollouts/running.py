@@ -14,10 +14,10 @@ from slipangle.envs.core.observer import Observations
 from slipangle.envs.core.signals import Array, env_signals
 from slipangle.envs.policies.perceptron import Network
 from slipangle.envs.policies.trained import NetworkPolicy
-from slipangle.envs.rollouts.kernel import Itinerary, Source, Tally, Tape, roll_out
+from slipangle.envs.rollouts.kernel import Itinerary, Source, Stash, Tally, Tape, roll_out
 from slipangle.physics.common.errors import InputError, check_choice, check_indices, shown
 from slipangle.physics.races.grid import lane_values
-from slipangle.physics.simd import WIDTH, Blocks, pack_table, run_blocks, run_stoppably
+from slipangle.physics.simd import SLOT_BYTES, WIDTH, Blocks, pack_table, run_blocks, run_stoppably
 
 MAX_STEPS = 1_000_000
 MAX_TAPE_BYTES = 8 * 2**30
@@ -74,12 +74,14 @@ def rollout(
     plan.link("taped", recording.sources())
     tallies.write("limit", limits)
     arguments = (batch.engine.stores, plan, network, tallies, (actions, recording.seen, recording.fields))
+    room = sum(each.stride for each in (batch.fleet.cars, batch.engine.episodes, batch.engine.queues))
+    piece = functools.partial(_with_own_stash, room // SLOT_BYTES)
     stride = batch.threads * max(CALL_STEPS // (WIDTH * (longest + 1)), 1)
     try:
         for first in range(0, len(tallies), stride):
             blocks = range(first, min(first + stride, len(tallies)))
             run_stoppably(
-                functools.partial(run_blocks, roll_out, blocks, batch.threads, *arguments, steps=longest),
+                functools.partial(run_blocks, piece, blocks, batch.threads, *arguments, steps=longest),
                 functools.partial(plan.write, "stopped", True),
             )
             if on_progress:
@@ -90,6 +92,10 @@ def rollout(
     return Rollout(
         tallies.read("total").astype(float), taken, observations, batch.reports.info(), recording.read(taken)
     )
+
+
+def _with_own_stash(slots: int, *arguments: Any) -> None:
+    roll_out(Blocks(Stash, WIDTH, slots), *arguments)
 
 
 def _check_possible(batch: Batch, autoreset: object) -> None:

@@ -365,7 +365,6 @@ def test_a_mistake_in_a_sensor_is_told_what_to_write(read, members, message):
         ({"rewards": {"copy": 1}}, "'copy'.* choose another"),
         ({"fields": {"best": float}}, "declared as `best: Lanes`"),
         ({"fields": {"speed": Lanes}}, "the name of a signal"),
-        ({"fields": {f"field_{n}": Lanes for n in range(600)}}, "fields too many"),
         ({"fields": (many := {f"field_{n}": Lanes for n in range(33)}), "info": many}, "info lists over 32"),
         ({"info": ["best"]}, "info = 'best' is unknown"),
         ({"failures": ["time_limit"]}, "'time_limit' is taken"),
