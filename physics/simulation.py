@@ -25,7 +25,6 @@ from slipangle.physics.placing import (
     checked_places,
     on_terrains,
 )
-from slipangle.physics.props.reading import read_props
 from slipangle.physics.races.grid import MAX_GRID
 from slipangle.physics.simd import MAX_THREADS, NEGLIGIBLE, WIDTH, Blocks, call, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
@@ -235,9 +234,7 @@ class Simulation:
 
     def props(self) -> dict[str, NDArray[Any]]:
         """Where each car's props are and what befalls them: a fresh array each, by car and then by prop."""
-        if not (fleet := self._fleet).props:
-            raise InputError("props() needs a track with props")
-        return read_props(fleet.props, fleet.tables.origins, fleet.cars.read)
+        return Signals(self._fleet).props()
 
     def get_state(self, rows: ArrayLike | None = None) -> Snapshot:
         """A copy of the state of all cars, or of `rows`, which must be whole races."""

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.common.errors import check_choice
+from slipangle.physics.common.errors import InputError, check_choice
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.steering import MIN_PIVOT
+from slipangle.physics.props.reading import moved_props, read_props
 
 Array = NDArray[Any]
 MIN_SLIP_SPEED = 0.1
@@ -248,6 +249,17 @@ class Signals(Mapping[str, Array]):
         """The named signals, or all of them."""
         with np.errstate(all="ignore"):  # a diverged car reads as NaN
             return {name: self._one(name) for name in names or self}
+
+    def props(self) -> dict[str, Array]:
+        """`PROP_SIGNALS`, by car and then by prop."""
+        if not (fleet := self._read.fleet).props:
+            raise InputError("props() needs a track with props")
+        return read_props(fleet.props, fleet.tables.origins, self._read)
+
+    def moved_props(self) -> list[Array]:
+        """For each car, those that are not where its track has them. There may be none for lack of props."""
+        fleet = self._read.fleet
+        return moved_props(fleet.props, fleet.tables.origins, self._read) if fleet.props else []
 
     def _one(self, name: str) -> Array:
         if name not in self:

@@ -68,3 +68,34 @@ def period_of(angles, dt):
     middled = angles - (angles.max() + angles.min()) / 2
     rises = np.flatnonzero((middled[:-1] < 0) & (middled[1:] >= 0))
     return np.diff(rises + middled[rises] / (middled[rises] - middled[rises + 1])).mean() * dt
+
+
+def depth_inside(prop, middle, orientation, points):
+    """m by which points lie within a prop, from the definition of its shape. It is negative outside."""
+    x, y, z = np.moveaxis((points - middle) @ Rotation.from_quat(orientation).as_matrix(), -1, 0)
+    (length, width, height), out = np.divide(prop.extent, 2), np.hypot(x, y)
+    if prop.shape in ("sphere", "capsule"):
+        return length - np.hypot(out, np.maximum(abs(z) - (height - length), 0))
+    sides = {
+        "box": np.minimum(length - abs(x), width - abs(y)),
+        "cylinder": length - out,
+        "cone": (length * (0.5 - 0.5 * z / height) - out) * np.cos(np.arctan2(length, 2 * height)),
+    }
+    return np.minimum(sides[prop.shape], height - abs(z))
+
+
+def deepest(envs, points, row=0):
+    """`depth_inside`, of whichever prop of one env."""
+    poses, props = envs.props(), envs.batch.fleet.tracks[envs.telemetry()["track_index"][row]].props
+    placed = zip(props, poses["position"][row], poses["orientation"][row], strict=False)
+    return np.max([depth_inside(*each, points) for each in placed], axis=0)
+
+
+def yard():
+    """One of each shape and a fixed wall, all ahead of a car at 20 m, and a crate in its way."""
+    row = [
+        asleep(shape, distance=29 + 0.5 * at, offset=1.6 * at - 3.2, heading=25)
+        for at, shape in enumerate(SHAPES.values())
+    ]
+    wall = asleep(size=(0.4, 5, 1.5), distance=45, offset=5, heading=-30, fixed=True)
+    return FLAT.with_props(*row, wall, asleep(size=(0.7, 0.7, 0.7), distance=25, offset=0.5, heading=10))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.camera.meshes import ENTRY, PackedMesh
+from slipangle.envs.camera.props import PropMeshes, pack_prop_meshes
 from slipangle.envs.render.raster.faces import Label, lit
 from slipangle.envs.render.scene import CarShape, car_shape
 from slipangle.envs.render.world.car import IN_FRONT
@@ -23,7 +24,7 @@ EAGER_ROWS, EAGER_MESHES = 16, 512
 """A batch of so many rows soon visits a whole pool of so many, so it makes them before it steps."""
 SKY_SHADES = np.append(0, np.linspace(1, 128, WIDTH - 1).astype(np.intp))
 """Of a backdrop's colours: that below the horizon, and then the sky's from the lowest up."""
-PLACE = np.dtype([("mesh", ENTRY), ("sky", np.int32, WIDTH)])
+PLACE = np.dtype([("mesh", ENTRY), ("sky", np.int32, WIDTH), ("first_prop", np.int64), ("props", np.int64)])
 """A track at one level of detail. The sky has the paints of `SKY_SHADES`."""
 
 _IN_USE: weakref.WeakValueDictionary[tuple[Track, Detail], PackedMesh] = weakref.WeakValueDictionary()
@@ -35,7 +36,8 @@ class Meshes(NamedTuple):
     places: NDArray[Any]
     """By detail and then by track, in one axis."""
     cars: NDArray[Any]
-    """By model, then by number in the race from the camera's own car, then coarse and fine."""
+    """By model; by number in the race from the camera's own car, with a trailer last; coarse and fine."""
+    props: PropMeshes
 
 
 class Atlas:
@@ -45,11 +47,13 @@ class Atlas:
         self._fleet, self._given, self._details = fleet, details, [*dict.fromkeys(details)]
         self._firsts = np.array([*map(self._details.index, details)]) * len(fleet.tracks)
         self._tracks: dict[int, PackedMesh] = {}
-        numbers = range(fleet.seating.grid)
-        self._cars = [_car_meshes(shape, each) for shape in map(car_shape, fleet.fits) for each in numbers]
+        self._cars = [pair for fit in fleet.fits for pair in _figures(car_shape(fit), fleet.seating.grid)]
         cars = np.array([[mesh.entry for mesh in pair] for pair in self._cars], ENTRY)
         places = np.zeros(len(self._details) * len(fleet.tracks), PLACE)
-        self.meshes = Meshes(places, cars.reshape(len(fleet.fits), -1, 2))
+        listed = [(track.props, detail.finest) for detail in self._details for track in fleet.tracks]
+        props, places["first_prop"], self._props = pack_prop_meshes(listed)
+        places["props"] = [len(each) for each, _ in listed]
+        self.meshes = Meshes(places, cars.reshape(len(fleet.fits), -1, 2), props)
         if fleet.count >= EAGER_ROWS and len(places) <= EAGER_MESHES:
             self._make(range(len(places)))
 
@@ -59,7 +63,7 @@ class Atlas:
         if not (counts := places["mesh"]["count"][wanted]).all():
             if sum(mesh.nbytes for mesh in self._tracks.values()) > MOST_BYTES:
                 for place in self._tracks.keys() - {*wanted.tolist()}:
-                    places[place] = 0
+                    places["mesh"][place] = 0
                     del self._tracks[place]
             self._make(np.unique(wanted[counts == 0]).tolist())
         return np.asarray(wanted)
@@ -74,7 +78,7 @@ class Atlas:
             self._tracks[place] = _track_mesh(track, self._details[level], origin)
             sky = backdrop_of(track)[SKY_SHADES] & 0xFFFFFF
             sky[0] |= Label.SCENERY << 24
-            self.meshes.places[place] = self._tracks[place].entry, sky
+            self.meshes.places[["mesh", "sky"]][place] = self._tracks[place].entry, sky
 
 
 def _track_mesh(track: Track, detail: Detail, origin: Floats) -> PackedMesh:
@@ -82,6 +86,11 @@ def _track_mesh(track: Track, detail: Detail, origin: Floats) -> PackedMesh:
     if mesh is None:
         mesh = _IN_USE[track, detail] = PackedMesh(layers_of(track, detail), origin)
     return mesh
+
+
+def _figures(shape: CarShape, grid: int) -> list[list[PackedMesh]]:
+    trailers = [_car_meshes(shape.trailer, 0)] if shape.trailer else []
+    return [*(_car_meshes(shape, number) for number in range(grid)), *trailers]
 
 
 def _car_meshes(shape: CarShape, number: int) -> list[PackedMesh]:

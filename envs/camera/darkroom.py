@@ -12,8 +12,9 @@ from slipangle.envs.camera.atlas import Atlas
 from slipangle.envs.camera.backdrop import BARS
 from slipangle.envs.camera.kernel import FILM, take_pictures
 from slipangle.envs.camera.paper import Paper
+from slipangle.envs.camera.props import in_whole_blocks
 from slipangle.envs.camera.settings import CameraSettings
-from slipangle.envs.camera.shots import FIGURE_WIDTH, SHOT_WIDTH
+from slipangle.envs.camera.shots import FIGURE_WIDTH, POSE_WIDTH, SHOT_WIDTH
 from slipangle.envs.camera.words import MODES
 from slipangle.envs.render.raster.faces import Label
 from slipangle.envs.render.world.stage import CLEAR_SHARE
@@ -35,7 +36,12 @@ ROUNDING = 1 + 1e-6
 
 class Darkroom:
     def __init__(self, camera: CameraSettings, fleet: Fleet) -> None:
-        self.width, self._films = SHOT_WIDTH + FIGURE_WIDTH * fleet.seating.grid, _film(camera, fleet)
+        figures, props = (
+            fleet.seating.grid + bool(fleet.fits[0].trailer),
+            fleet.cars.annexes.get("rests", (None, 0))[1],
+        )
+        self.width = SHOT_WIDTH + FIGURE_WIDTH * figures + POSE_WIDTH * in_whole_blocks(props)
+        self._films = _film(camera, fleet)
         highest = {"depth": ROUNDING * camera.reach_for(fleet.longest), "labels": len(Label) - 1}
         self.box: Box[Any] = Box(0, highest.get(camera.mode, 255), camera.shape, camera.dtype)
         self._atlas = Atlas(fleet, [_detail(camera, fit.sheet.shape.length) for fit in fleet.fits])

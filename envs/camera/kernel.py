@@ -11,7 +11,8 @@ from slipangle.envs.camera.developing import add_sample, develop
 from slipangle.envs.camera.filling import Palette, Sheet, paint_mesh, strip_at
 from slipangle.envs.camera.looks import Haze, draw_look, varied
 from slipangle.envs.camera.projecting import Lens, aim, aim_within, into
-from slipangle.envs.camera.shots import FIGURE_WIDTH, HIDDEN, SHOT_WIDTH, Figure, Shot
+from slipangle.envs.camera.props import PropMeshes, are_in_view, figures_of, poses_at, radii_at
+from slipangle.envs.camera.shots import FIGURE_WIDTH, HIDDEN, POSE_WIDTH, SHOT_WIDTH, Figure, Shot
 from slipangle.envs.camera.words import COLOUR_BITS, DEPTH, DEPTH_BITS, LABELS, colour_in, six_bits
 from slipangle.envs.render.raster.painting import SAMPLE_X, SAMPLE_Y
 from slipangle.physics.simd import (
@@ -27,10 +28,12 @@ from slipangle.physics.simd import (
     inlined,
     ints,
     kernel,
+    lane_bits,
     lanes,
     routine,
     scratch,
     spread,
+    trailing_zeros,
 )
 from slipangle.physics.simd.addresses import shared_at
 
@@ -53,6 +56,7 @@ class Subject(NamedTuple):
     readings: Matrix
     place: Any
     cars: NDArray[Any]
+    props: PropMeshes
 
 
 _new_palette, _new_lens = scratch(Palette), scratch(Lens)
@@ -123,14 +127,31 @@ def _paint_cars(
 
 
 @routine
+def _paint_props(sheet: Sheet, palette: Palette, lens: Lens, film: Any, subject: Subject) -> None:
+    (row, place, cars, props), inner = subject, _new_lens()
+    shot, start = _shot_at(row.ctypes.data), row.ctypes.data + 4 * (SHOT_WIDTH + FIGURE_WIDTH * cars.shape[1])
+    for first in range(place.first_prop, place.first_prop + place.props, WIDTH):
+        poses = poses_at(start + 4 * POSE_WIDTH * (first - place.first_prop))
+        radii = radii_at(props.radii.ctypes.data + 4 * first)
+        waiting, figures = lane_bits(are_in_view(poses, radii, lens)), figures_of(poses, radii)
+        large = lane_bits(_is_large(figures, shot, film.width))
+        while waiting:
+            lane, waiting = trailing_zeros(waiting), waiting & (waiting - 1)
+            aim_within(inner, lens, spread(figures.body, lane))
+            paint_mesh(sheet, palette, inner, props.entries[first + lane, (large >> lane) & 1])
+
+
+@routine
 def _paint(sheet: Sheet, palette: Palette, film: Any, subject: Subject, sample: tuple[float, float]) -> None:
-    (row, place, cars), lens = subject, _new_lens()
+    (row, place, cars, _), lens = subject, _new_lens()
     shot = _shot_at(row.ctypes.data)
     aim(lens, shot, (film.width, film.height), film.rows, sample)
     sky = _mix_paints(sheet, palette, film, shot, strip_at(place.sky.ctypes.data).words)
     paint_backdrop(sheet, palette, lens, sky, film.rows)
     paint_mesh(sheet, palette, lens, place.mesh)
     _paint_cars(sheet, palette, lens, film, row, cars)
+    if place.props:
+        _paint_props(sheet, palette, lens, film, subject)
     if film.rows < film.height:
         paint_dashboard(sheet, palette, film, shot.dials)
 
@@ -156,7 +177,7 @@ def take_pictures(
     palette.high_bits = ints(-1 << (DEPTH_BITS if film.mode == DEPTH else COLOUR_BITS))
     for index in range(start, stop):
         row = shots[rows[index]]
-        subject = Subject(row, meshes.places[places[index]], meshes.cars)
+        subject = Subject(row, meshes.places[places[index]], meshes.cars, meshes.props)
         if film.is_smooth:
             for sample in range(len(SAMPLE_X)):
                 _paint(sheet, palette, film, subject, (SAMPLE_X[sample], SAMPLE_Y[sample]))

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from slipangle.physics.simd import Lanes, Vec3
+from slipangle.physics.simd import Block, Lanes, Vec3, slot_total
 
 HIDDEN = -1.0
 """In place of a figure's model."""
@@ -26,7 +26,7 @@ class Dials(NamedTuple):
 
 
 class Shot(NamedTuple):
-    """In a row of readings, a `Figure` for each car of the race follows it."""
+    """In a row of readings there follow a `Figure` for each car of the race and trailer, then `Poses`."""
 
     track: Lanes
     distance: Lanes
@@ -51,6 +51,15 @@ class Figure(NamedTuple):
     body: Frame
 
 
+class Poses(Block):
+    """Of sixteen props."""
+
+    place: Vec3
+    """Of the centre of mass."""
+    turn_w: Lanes
+    turn: Vec3
+
+
 def flat(values: Any) -> list[Any]:
     """The numbers of records, in the order in which they are stored."""
     values = values.axes if isinstance(values, Vec3) else values
@@ -63,4 +72,4 @@ def width_of(kind: Any) -> int:
     return sum(map(width_of, kind.__annotations__.values())) if issubclass(kind, tuple) else 1
 
 
-SHOT_WIDTH, FIGURE_WIDTH = width_of(Shot), width_of(Figure)
+SHOT_WIDTH, FIGURE_WIDTH, POSE_WIDTH = width_of(Shot), width_of(Figure), slot_total(Poses)

@@ -30,6 +30,7 @@ from slipangle.physics.fleet import MAX_CARS, Fleet
 from slipangle.physics.packing.checks import TuningWarning, load_cars
 from slipangle.physics.simd import MAX_THREADS, Matrix
 from slipangle.physics.snapshots import Snapshot
+from slipangle.physics.telemetry import Signals
 from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import generated_pool
 
@@ -170,7 +171,11 @@ class Batch:
     def telemetry(
         self, *names: str, final: bool = False, rows: Any = None, all_cars: bool = False
     ) -> dict[str, NDArray[Any]]:
-        """The named signals, or all of them. With `final`, rows that just restarted give their last ones.
+        """The named signals, or all of them."""
+        return self.signals(final, rows, all_cars).pick(names)
+
+    def signals(self, final: bool = False, rows: Any = None, all_cars: bool = False) -> Signals:
+        """With `final`, rows that just restarted give their last ones.
 
         With `all_cars` there is a row for every car of every race, and `rows` counts those.
         """
@@ -179,7 +184,7 @@ class Batch:
         if all_cars:
             fleet, restarted = fleet.whole, restarted[:: len(fleet.seating.seats)].repeat(fleet.seating.grid)
         ended = np.flatnonzero(restarted if rows is None else restarted[rows]) if final else NO_ROWS
-        return self.engine.signals(ended, rows=rows, fleet=fleet).pick(names)
+        return self.engine.signals(ended, rows=rows, fleet=fleet)
 
     @property
     def signal_names(self) -> tuple[str, ...]:

@@ -28,6 +28,8 @@ from slipangle.physics.snapshots import StateKeeper
 from slipangle.physics.telemetry import Signals
 
 NOTHING, NO_ROWS, _NO_REPORT = np.empty((0, 0), np.float32), np.arange(0), np.empty((0, 0))
+COLD_STEPS = 4
+"""Pictures push all else out of the CPU's caches, so threads then pay for a step of fewer blocks."""
 
 
 class Engine:
@@ -134,7 +136,8 @@ class Engine:
     def _call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
         arguments = self.stores, self.final_stores, matrices, phases
         self._kernel = self._kernel or entry_point(step_envs, *arguments, 0, 0)
-        run_blocks(self._kernel, blocks or len(self.episodes), self._threads, *arguments)
+        steps = COLD_STEPS if self.observer.arrays else 1
+        run_blocks(self._kernel, blocks or len(self.episodes), self._threads, *arguments, steps=steps)
 
 
 def _setup(task: Task, settings: EnvSettings, fleet: Fleet, observer: Observer) -> dict[str, str]:

@@ -16,7 +16,7 @@ from slipangle.envs.core.disturbances import (
 from slipangle.envs.core.entries import BOUND
 from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import EnvBlock, Mount, Rules, StartRequest, run
-from slipangle.envs.core.sensor import MAX_ARRAY, MAX_OBSERVATIONS
+from slipangle.envs.core.sensor import MAX_OBSERVATIONS, MAX_READING
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
@@ -40,7 +40,7 @@ class Observation(Block):
 
 
 class _Array(Block):
-    values: Annotated[Row[Lanes], MAX_ARRAY]
+    values: Annotated[Row[Lanes], MAX_READING]
 
 
 new_observation, new_array = scratch(Observation), scratch(_Array)

@@ -33,9 +33,8 @@ from slipangle.physics.simd import (
     run_blocks,
     store_rows,
 )
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats
 
-Pool = tuple[Track, ...]
 Observations = Any
 """By env: an array, or a dict of arrays."""
 MAX_ARRAY_BYTES = 2 * 2**30
@@ -70,7 +69,7 @@ class Observer:
         self.histories: dict[str, Blocks[History]] = {}
         """Of each sensor that is late."""
         for place, sensor in enumerate(self._in_row + self.arrays):
-            _mount(rules, f"sensors.{place}.", sensor, rig, fleet.tracks)
+            _mount(rules, f"sensors.{place}.", sensor, rig, fleet)
             if not sensor.shape:
                 rules.write(f"sensors.{place}.first", np.argmax(self._owners == sensor.name))
             if settings.lags[1] and sensor.name != OWN_ACTION:
@@ -137,9 +136,9 @@ def check_room(settings: EnvSettings, count: int) -> None:
                 )
 
 
-def _mount(rules: Blocks[Rules], path: str, sensor: Sensor, rig: Rig, tracks: Pool) -> None:
+def _mount(rules: Blocks[Rules], path: str, sensor: Sensor, rig: Rig, fleet: Fleet) -> None:
     rules.link(f"{path}read", sensor.code(rig))
-    if (numbers := sensor.numbers(tracks)) is not None:
+    if (numbers := sensor.numbers(fleet)) is not None:
         rules.link(f"{path}numbers", numbers)
 
 

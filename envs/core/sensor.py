@@ -27,6 +27,8 @@ MAX_OBSERVATIONS = 2304
 """Entries in the row of an observation."""
 MAX_ARRAY = 4096
 """Values of a sensor with a shape. Its formula is unrolled, and compiles in a few ms for each."""
+MAX_READING = 7424
+"""Values that a `Finisher` may take: enough for the camera's poses of 1,024 props."""
 STATE = "state"
 """The key of the row, in an observation that is a dict."""
 
@@ -94,8 +96,8 @@ class Sensor(Settings):
         """The stage. A sensor that loops gives a routine here, in place of `read`."""
         return rig.code(_read, (Block, Row[Lanes]), self)
 
-    def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any] | None:
-        """A block of its own, for that routine, on a pool of tracks."""
+    def numbers(self, fleet: Fleet) -> Blocks[Any] | None:
+        """A block of its own, for that routine."""
         return None
 
     def finisher(self, fleet: Fleet) -> Finisher:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from slipangle.envs.render.scene import (
     DRAWN_SIGNALS,
     POSE_SIGNALS,
     STANDING_SIGNALS,
+    TOWED_SIGNALS,
     CarShape,
     CarSignals,
     Entrant,
@@ -101,11 +103,13 @@ class Display:
         batch, fleet, grid = self._batch, self._batch.fleet.whole, self._batch.fleet.seating.grid
         names: tuple[str, ...] = (*DRAWN_SIGNALS, *batch.task.all_statistics, *batch.task.signals)
         names += STANDING_SIGNALS * (grid > 1) + DEBUG_SIGNALS * options.debug
+        names += TOWED_SIGNALS * bool(fleet.fits[0].trailer)
         # Only ghosts need the rest of a batch, which may be large.
         is_whole, seats = options.ghosts or len(rows) == batch.num_envs, batch.fleet.seating.seats
         firsts = [row // len(seats) * grid for row in rows]
         cars = None if is_whole else np.add.outer(firsts, range(grid)).ravel()
         signals = _tamed(batch.telemetry(*names, rows=cars, all_cars=True))
+        props = batch.signals(rows=np.array(rows)).moved_props() if fleet.props else None
         pictures = self.camera_pictures(rows) if options.debug and self.has_camera else [None] * len(rows)
         for number, (row, first) in enumerate(zip(rows, firsts, strict=True)):
             place, seat = first if is_whole else number * grid, seats[row % len(seats)]
@@ -114,7 +118,8 @@ class Display:
             sensors = self.sensor_points(row) if options.debug else {}
             track, shape = fleet.tracks[int(own[0]["track_index"])], self._shape(fleet, first + seat)
             race = self._race(own, track) if grid > 1 else None
-            yield Scene(track, shape, own[seat], ghosts, sensors, race, seat, pictures[number])
+            scene = Scene(track, shape, own[seat], ghosts, sensors, race, seat, pictures[number])
+            yield replace(scene, props=props[number]) if props else scene
 
     def sensor_points(self, row: int) -> dict[str, Floats]:
         """The points in the world at which one car's sensors look."""
@@ -139,9 +144,10 @@ class Display:
     def _ghosts(self, signals: CarSignals, first: int, most: int) -> tuple[Ghost, ...]:
         """The cars on the same track as the one that is `first` in its race, and not in that race."""
         fleet = self._batch.fleet.whole
+        names = POSE_SIGNALS + TOWED_SIGNALS * bool(fleet.fits[0].trailer)
         others = np.flatnonzero(signals["track_index"] == signals["track_index"][first])
         return tuple(
-            Ghost(self._shape(fleet, other), {name: signals[name][other] for name in POSE_SIGNALS})
+            Ghost(self._shape(fleet, other), {name: signals[name][other] for name in names})
             for other in others[(others < first) | (others >= first + fleet.seating.grid)][:most]
         )
 

@@ -102,6 +102,10 @@ class DrivingInterface:
         """
         return self.batch.telemetry(*names, final=final, all_cars=all_cars)
 
+    def props(self, final: bool = False) -> dict[str, NDArray[Any]]:
+        """Where the props are and what befalls them, by env and by prop. `final` is as for `telemetry`."""
+        return self.batch.signals(final).props()
+
     def rollout(
         self,
         driver: ArrayLike | NetworkPolicy,

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.physics.telemetry import SIGNALS
+from slipangle.physics.telemetry import SIGNALS, TRAILER_SIGNALS
 
 Columns = dict[str, NDArray[Any]]
 
-ALWAYS = ("time", "track_index", "distance", "progress", "x", "y", "z", "roll", "pitch", "yaw", "speed")
+_POSE = ("x", "y", "z", "roll", "pitch", "yaw")
+ALWAYS = ("time", "track_index", "distance", "progress", *_POSE, "speed", *(f"trailer_{n}" for n in _POSE))
 """The signals that place the car, which every recording has; but only a task with a route has `progress`."""
+PROPS = "moved_props"
+"""The column that holds the bytes of an array of `MOVED`."""
 NO_ENV = -1
 """The `env` of a car in a race that is no row of the batch."""
-PRECISE = ("time", "distance", "x", "y", "z")
+PRECISE = ("time", "distance", "x", "y", "z", "trailer_distance", "trailer_x", "trailer_y", "trailer_z")
 """Sums of an anchor and an offset, which float32 would round. The kernel holds the rest in float32."""
 
 _UNITS = ("s", "m", "m/s", "m/s2", "rad", "rad/s", "N")
@@ -49,7 +52,8 @@ def unit(signal: str, column: str) -> str:
     for symbol, names in _OTHER_UNITS.items():
         if column in names or signal in names:
             return symbol
-    first = SIGNALS[signal].meaning.split()[0].rstrip(",;") if signal in SIGNALS else ""
+    known = (TRAILER_SIGNALS | SIGNALS).get(signal.removeprefix("trailer_"))
+    first = known.meaning.split()[0].rstrip(",;") if known else ""
     return first if first in _UNITS else ""
 
 

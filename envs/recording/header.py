@@ -37,8 +37,8 @@ def describe(batch: Batch, settings: EnvSettings, watched: Watched, columns: Ite
         "signals": signals,
         "units": {name: units.get(name, "") for name in columns},
     }
-    if not is_race:
-        header["format_version"] = 1  # The second only adds races, so every release can read this file.
+    if not (is_race or fleet.props):
+        header["format_version"] = 1  # The second only adds races and props, so every release can read this.
     return stamped(KIND, header | ({"observations": watched.layout} if watched.layout else {}))
 
 
@@ -48,11 +48,13 @@ def _stored(shape: CarShape) -> Any:
 
 def read_shape(stored: dict[str, Any]) -> CarShape:
     """Fields that another release does not know are left out, and those that it adds keep their default."""
-    values = {}
+    values: dict[str, Any] = {}
     for field in dataclasses.fields(CarShape):
         if field.name in stored:
             value, is_array = stored[field.name], "ndarray" in str(field.type).lower()
             values[field.name] = (
                 np.array(value) if is_array else tuple(value) if type(value) is list else value
             )
-    return CarShape(**values)  # type: ignore[arg-type]
+    if trailer := stored.get("trailer"):
+        values["trailer"] = read_shape(trailer)
+    return CarShape(**values)

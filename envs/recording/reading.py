@@ -18,13 +18,14 @@ from numpy.typing import NDArray
 
 from slipangle.envs.core.observer import Observations
 from slipangle.envs.races.settings import SELF
-from slipangle.envs.recording.columns import NO_ENV
+from slipangle.envs.recording.columns import NO_ENV, PROPS
 from slipangle.envs.recording.header import KIND, read_shape
 from slipangle.envs.recording.observations import Layout, read_observations
 from slipangle.envs.render.scene import CarShape, CarSignals, Entrant, Race, Scene
 from slipangle.physics.common.archives import reading, unstamped
-from slipangle.physics.common.errors import InputError, check_integer, import_extra, shown
+from slipangle.physics.common.errors import InputError, check_indices, check_integer, import_extra, shown
 from slipangle.physics.common.files import existing_file, user_path
+from slipangle.physics.props.reading import MOVED, every_pose
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.track import track_from_bytes
 
@@ -229,6 +230,13 @@ class RecordedEpisode:
         with _reading(self.recording.path):
             return read_observations(self.recording._observed, self.table)
 
+    @cached_property
+    def props(self) -> dict[str, NDArray[np.float64]]:
+        """`position` and `orientation`, as an env's `props()` gives them, but by state."""
+        if not self.track.props:
+            raise InputError(f"episode {self.number} of env {self.env} is on a track with no props")
+        return every_pose(self.track, [*map(self._moved, range(len(self)))])
+
     def lap(self, number: int = 0) -> "RecordedEpisode":
         """The states of one whole lap, from where the episode began or a race's line. -1 is the last."""
         if "progress" not in self.table:
@@ -250,12 +258,18 @@ class RecordedEpisode:
         """One state, with any race, for the renderer. Signals that were not recorded read as zero."""
         index, settings = check_integer("index", index, -len(self), len(self) - 1), self.recording.settings
         if len(self.race) == 1:
-            return Scene(self.track, self.shape, self._state(index))
+            return Scene(self.track, self.shape, self._state(index), props=self._moved(index))
         cars = tuple(
             Entrant(car.shape, car._state(index), seat, car.driver) for seat, car in enumerate(self.race)
         )
         race = Race(cars, settings["laps"] if self.track.closed else 1, settings["max_wrecks"])
         return Scene(self.track, self.shape, cars[self.seat].signals, race=race, seat=self.seat)
+
+    def _moved(self, index: int) -> NDArray[Any]:
+        with _reading(self.recording.path):
+            moved = np.frombuffer(self.table[PROPS].iloc[index] if PROPS in self.table else b"", MOVED)
+            check_indices(PROPS, moved["number"], moved.shape, len(self.track.props))
+        return moved
 
     def _state(self, index: int) -> CarSignals:
         return {name: values[index] for name, values in self._drawn.items()}

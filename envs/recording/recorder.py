@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from slipangle.envs.core.batch import NO_LIMIT, Batch, Flags, Step
 from slipangle.envs.core.observer import Observations
 from slipangle.envs.interfaces.shared import find_batch
-from slipangle.envs.recording.columns import ALWAYS, Columns
+from slipangle.envs.recording.columns import ALWAYS, PROPS, Columns
 from slipangle.envs.recording.header import describe
 from slipangle.envs.recording.rows import RowMaker, Rows
 from slipangle.envs.render.scene import STANDING_SIGNALS
@@ -118,6 +118,7 @@ class _Listener:
             progress.waiting.append(rows)
             progress.row_count += count
             progress.size += sum(values.nbytes for values in rows.columns.values())
+            progress.size += sum(map(len, rows.columns.get(PROPS, ())))
         full = progress.row_count >= FLUSH_ROWS or len(progress.waiting) >= FLUSH_STEPS
         if full or progress.size >= FLUSH_BYTES or time.monotonic() - progress.since >= FLUSH_SECONDS:
             self._flush()
@@ -141,7 +142,7 @@ class _Listener:
         tracks = frozenset(np.unique(columns["track_index"]).tolist())
         notes = {SEEDS: json.dumps([seed for rows in done.waiting for seed in rows.seeds])}
         for index in tracks - done.tracks:
-            notes[f"{TRACK}{index}"] = base64.b64encode(track_to_bytes(batch.tracks[index])).decode()
+            notes[f"{TRACK}{index}"] = base64.b64encode(track_to_bytes(batch.fleet.tracks[index])).decode()
         if not done.end:
             notes[HEADER] = describe(batch, self._settings, self._maker.watched, columns)
         self.progress = _Progress(self._journal.write(done.end, columns, notes), done.tracks | tracks)

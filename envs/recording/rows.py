@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from slipangle.envs.core.batch import Batch, Flags, Step
 from slipangle.envs.core.observer import Observations
 from slipangle.envs.races.settings import RaceSettings
-from slipangle.envs.recording.columns import NO_ENV, Columns, flat
+from slipangle.envs.recording.columns import NO_ENV, PROPS, Columns, flat
 from slipangle.envs.recording.observations import Watched
 from slipangle.physics.common.errors import legible
 from slipangle.physics.races.seating import Seating
@@ -92,17 +92,23 @@ class RowMaker:
         """The present state, with the outcome that an episode's first row has."""
         count, fleet = len(self.rows), self.batch.fleet.whole
         cars = self._cars if count < fleet.count else None  # a whole field is quicker to read
-        signals = self.batch.telemetry("episode_steps", *self._signals, final=final, rows=cars, all_cars=True)
-        return {
-            "step": signals["episode_steps"].astype(np.int32),
-            "time": signals["time"],
-            **{name: np.full(count, np.nan, np.float32) for name in self._actions},
-            "reward": np.zeros(count, np.float32),
-            "terminated": np.zeros(count, bool),
-            "truncated": np.zeros(count, bool),
-            "end_reason": np.full(count, "", object),
-            "car_index": fleet.model_index[self._cars].astype(np.int32),
-        } | flat({name: signals[name] for name in self._signals})
+        state = self.batch.signals(final, cars, all_cars=True)
+        signals, moved = state.pick(["episode_steps", *self._signals]), state.moved_props()
+        props = {PROPS: np.array([each.tobytes() for each in moved], object)} if moved else {}
+        return (
+            {
+                "step": signals["episode_steps"].astype(np.int32),
+                "time": signals["time"],
+                **{name: np.full(count, np.nan, np.float32) for name in self._actions},
+                "reward": np.zeros(count, np.float32),
+                "terminated": np.zeros(count, bool),
+                "truncated": np.zeros(count, bool),
+                "end_reason": np.full(count, "", object),
+                "car_index": fleet.model_index[self._cars].astype(np.int32),
+            }
+            | flat({name: signals[name] for name in self._signals})
+            | props
+        )
 
     def _outcome(self, actions: Matrix, step: Step) -> Columns:
         report = self.batch.reports.info()

@@ -22,11 +22,12 @@ from slipangle.envs.render.world.car_model import model_of
 from slipangle.envs.render.world.cones import cone_mesh
 from slipangle.envs.render.world.hall import Floor, Hall, is_bare_floor, is_indoors
 from slipangle.envs.render.world.history import History
+from slipangle.envs.render.world.props import Props
 from slipangle.envs.render.world.scenery import Scenery
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.envs.render.world.stage import ON_GROUND, Stage
 from slipangle.envs.render.world.track_mesh import TrackMesh, start_lines
-from slipangle.physics.tracks.track import Track
+from slipangle.physics.tracks.track import Track, has_painted_cones
 
 MAX_VIEWS = 256
 SPARE_TRACKS, SPARE_STEPS = 4, 3000
@@ -43,7 +44,8 @@ class Setting:
         self.scenery = Hall(self.ribbon) if is_indoors(track) else Scenery(self.ribbon)
         self.ground = Floor(self.ribbon) if is_bare_floor(track) else TrackMesh(self.ribbon)
         self.lines = functools.lru_cache(MAX_VIEWS)(functools.partial(start_lines, self.ribbon))
-        self.cones = cone_mesh(self.ribbon) if len(track.cones) else None
+        self.cones = cone_mesh(self.ribbon) if has_painted_cones(track) else None
+        self.props = Props(track) if track.props else None
         self.minimap, self.side_view = Minimap(self.ribbon), SideView(self.ribbon)
         self.has_obstacles = any(each.depth or each.start_height or each.end_height for each in track.patches)
 
@@ -101,6 +103,8 @@ class Renderer:
         if setting.cones:
             stage.add_mesh(setting.cones)
         stage.add(history.skids.marks, ON_GROUND)
+        if setting.props:
+            setting.props.add_to(stage, setting.ground, scene)
         add_cars(stage, setting.ground, scene, car)
         stage.paint(setting.scenery.backdrop)
         for puffs in (history.skids.puffs, brake_glow(camera, scene, car)):

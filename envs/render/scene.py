@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from slipangle.physics.cars.trailers import Coupled
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.bodywork import body_centre
+from slipangle.physics.props.reading import MOVED
 from slipangle.physics.tracks.track import Floats, Track
 
 CarSignals = Mapping[str, NDArray[np.float64]]
@@ -31,6 +33,14 @@ STANDING_SIGNALS = (
     *("wrecks", "is_wrecked", "passes_through"),
 )
 """What it needs of each car of a race too."""
+TOWED_SIGNALS = tuple(
+    f"trailer_{name}"
+    for name in (
+        *("x", "y", "z", "roll", "pitch", "yaw", "speed"),
+        *("wheel_compression", "wheel_load", "wheel_slip", "wheel_surface", "wheel_speed"),
+    )
+)
+"""And of a trailer."""
 DEBUG_SIGNALS = ("wheel_force_x", "wheel_force_y")
 MAX_GHOSTS = 1024
 
@@ -78,6 +88,11 @@ class CarShape:
     """From full droop to the bump stop."""
     weight: float = 10_000.0
     """N."""
+    kind: str = ""
+    """What it is drawn as, where its proportions do not tell."""
+    coupling: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Of a trailer."""
+    trailer: "CarShape | None" = None
 
 
 class Ghost(NamedTuple):
@@ -125,6 +140,8 @@ class Scene:
     """Which car of the race `shape` and `signals` are of."""
     picture: NDArray[np.uint8] | None = None
     """(height, width, 3), what that car's camera sees, for the debug overlay."""
+    props: NDArray[Any] = field(default_factory=lambda: np.empty(0, MOVED))
+    """Those that are not where the track has them."""
 
     @property
     def cars(self) -> "tuple[Scene | Ghost, ...]":
@@ -156,4 +173,19 @@ def car_shape(fit: PackedCar) -> CarShape:
         wheel_sags=tuple(sag.tolist()),
         travel=fit.sheet.travel,
         weight=float(wheels["static_load"].sum()),
+        kind=_kind_of(fit),
+        trailer=_trailer_shape(fit.trailer, fit.coupled) if fit.trailer and fit.coupled else None,
     )
+
+
+def _kind_of(fit: PackedCar) -> str:
+    """A hitch that lies well within the body is a tractor's."""
+    car = fit.sheet.car
+    behind = car.hitch.behind if car.hitch else None
+    is_tractor = behind is not None and behind <= 0 and fit.sheet.shape.length > 5.0
+    return "crawler" if car.crawler else "tractor" if is_tractor else ""
+
+
+def _trailer_shape(fit: PackedCar, coupled: Coupled) -> CarShape:
+    kind = "caravan" if coupled.settings.coupling.kind == "ball" else "semi"
+    return replace(car_shape(fit), kind=kind, coupling=coupled.coupling)

@@ -12,6 +12,7 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor, routine_code
 from slipangle.envs.sensors.look_ahead import Look, look_at, reach
+from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
@@ -99,9 +100,9 @@ class Patches(Sensor):
     def code(self, rig: Rig) -> Code:
         return routine_code(_read_patches, Chart)
 
-    def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any]:
+    def numbers(self, fleet: Fleet) -> Blocks[Any]:
         chart = Blocks(Chart)
-        for name, table in zip(("firsts", "rows"), _pack(tracks), strict=True):
+        for name, table in zip(("firsts", "rows"), _pack(fleet.tracks), strict=True):
             chart.link(name, table)
         return chart
 

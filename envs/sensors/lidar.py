@@ -12,10 +12,12 @@ from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
+from slipangle.envs.sensors.bodies import Sight, aim_rays, new_sight
 from slipangle.envs.sensors.range_finders import MAX_RAYS, fan_angles
 from slipangle.envs.sensors.solids import pack_solids
 from slipangle.envs.sensors.sweep import Beams, Eye, Fan, sweep
 from slipangle.physics.dynamics.body import to_world
+from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import (
     Block,
@@ -27,6 +29,7 @@ from slipangle.physics.simd import (
     Row,
     Vec3,
     any_car,
+    call,
     formula,
     fraction,
     ints,
@@ -40,7 +43,7 @@ from slipangle.physics.simd import (
     unit,
     where,
 )
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats
 
 Metres = Annotated[float, Field(ge=-100, le=100)]
 Key = tuple[Ints, Ints]
@@ -72,19 +75,16 @@ class Lidar(Sensor):
     def code(self, rig: Rig) -> Code:
         return routine_code(_scan, Scanner)
 
-    def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any]:
+    def numbers(self, fleet: Fleet) -> Blocks[Any]:
         scanner, beams = Blocks(Scanner), Blocks(Beams, self.count)
         angles = fan_angles(self.count, self.field_of_view)
         for name, value in ("cos", np.cos(angles)), ("sin", np.sin(angles)), ("number", range(self.count)):
             beams.write(name, value)
-        targets: tuple[Any, ...] = beams, *pack_solids(tracks)
+        targets: tuple[Any, ...] = beams, *pack_solids(fleet.tracks)
         for name, target in zip(("beams", "spans", "circles", "faces"), targets, strict=True):
-            scanner.link(f"fan.{name}", target)
-        values = {
-            "fan.count": self.count,
-            "fan.reach": self.reach,
-            "fan.first_angle": angles[0],
-            "fan.per_angle": (self.count - 1) / np.ptp(angles) if self.count > 1 else 1.0,
+            scanner.link(f"rays.{name}", target)
+        aim_rays(scanner, angles, self.reach, fleet)
+        values: dict[str, Any] = {
             "on_axle": self.origin == "rear_axle",
             "position": self.position,
             "facing": (np.cos(np.radians(self.yaw)), np.sin(np.radians(self.yaw)), 0.0),
@@ -118,7 +118,7 @@ class Speedometer(Sensor):
 
 
 class Scanner(Block):
-    fan: Fan
+    rays: Fan
     on_axle: Mask
     position: Vec3
     facing: Vec3
@@ -136,6 +136,13 @@ def _eye(car: CarState, scanner: Scanner, rear_wheel: int) -> Eye:
 
 
 @formula
+def _sight(eye: Eye) -> Sight:
+    sight = new_sight()
+    sight.place, sight.heading, sight.lowest, sight.highest = *eye, eye.height
+    return sight
+
+
+@formula
 def _key(episode: Episode) -> Key:
     return side_key(episode.stream, BRANCH)
 
@@ -147,7 +154,7 @@ def _share(nearness: Lanes, reach: Lanes) -> Lanes:
 
 @formula
 def _with_noise(share: Lanes, scanner: Scanner, key: Key, step: Ints, beam: int) -> Lanes:
-    error = scanner.noise / scanner.fan.reach * normal(key, (step, ints(beam)))
+    error = scanner.noise / scanner.rays.reach * normal(key, (step, ints(beam)))
     return where(share < 1.0, ramp(share + error), share)
 
 
@@ -158,10 +165,15 @@ def _with_dropout(share: Lanes, scanner: Scanner, key: Key, step: Ints, beam: in
 
 @routine
 def _scan(car: CarState, world: World, episode: Episode, scanner: Scanner, columns: Row[Lanes]) -> None:
-    sweep(car, world, scanner.fan, _eye(car, scanner, world.wheel_count - 1), columns)
+    fan, eye = scanner.rays, _eye(car, scanner, world.wheel_count - 1)
+    sweep(car, world, fan, eye, columns)
+    for beam in range(fan.count):
+        columns[beam] = _share(columns[beam], fan.reach)
+    if fan.has_bodies:
+        call(fan.meet_bodies, car, world, fan, _sight(eye), columns)
     key, is_noisy, drops = _key(episode), any_car(scanner.noise > 0.0), any_car(scanner.dropout > 0.0)
-    for beam in range(scanner.fan.count):
-        share = _share(columns[beam], scanner.fan.reach)
+    for beam in range(fan.count if is_noisy or drops else 0):
+        share = columns[beam]
         if is_noisy:
             share = _with_noise(share, scanner, key, car.steps, beam)
         if drops:

@@ -11,6 +11,7 @@ from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor, routine_code
 from slipangle.envs.sensors.look_ahead import Look, Point, find_point, middle_of_road, new_points
+from slipangle.physics.fleet import Fleet
 from slipangle.physics.ground.road import Station
 from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.state import CarState, World
@@ -63,9 +64,9 @@ class Pace(Sensor):
     def code(self, rig: Rig) -> Code:
         return routine_code(_read_pace, Limits)
 
-    def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any]:
+    def numbers(self, fleet: Fleet) -> Blocks[Any]:
         limits = Blocks(Limits)
-        limits.link("rows", _pack(tracks))
+        limits.link("rows", _pack(fleet.tracks))
         return limits
 
 

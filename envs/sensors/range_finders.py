@@ -1,4 +1,4 @@
-"""Level rays from the centre of mass to the edges of the road or to the walls, and to the cars of a race.
+"""Level rays from the centre of mass to the edges of the road or to the walls, and to cars and props.
 
 The road is a corridor of gates, each from its left side to its right. A ray is followed from the car's own
 gate, forward or back, until it misses one. So it never sees another stretch of road that crosses this one.
@@ -13,13 +13,14 @@ from pydantic import Field
 from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
+from slipangle.envs.sensors.bodies import Ray, Rays, Sight, aim_rays, new_sight, slab
 from slipangle.envs.sensors.outlines import Footprint, footprint, left_of
+from slipangle.physics.fleet import Fleet
 from slipangle.physics.ground.road import Sample, Station, move_station
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.races.grid import gap_along, race_of, rival
 from slipangle.physics.races.lookout import LEVEL_REACHES
 from slipangle.physics.simd import (
-    NEGLIGIBLE,
     Block,
     Blocks,
     Code,
@@ -27,25 +28,23 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Row,
-    Table,
     Vec3,
     any_car,
     blend,
+    call,
     dot,
     formula,
     lanes,
     maximum,
     minimum,
     norm,
-    pack_table,
     pick,
     ramp,
     routine,
     unit,
     where,
-    with_sign,
 )
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats
 
 MAX_RAYS = 2048
 MAX_SAMPLES = 65_536
@@ -81,11 +80,10 @@ class RangeFinders(Sensor):
     def code(self, rig: Rig) -> Code:
         return routine_code(_find_ranges_in_race if rig.lineup.grid > 1 else _find_ranges, Scanner)
 
-    def numbers(self, tracks: tuple[Track, ...]) -> Blocks[Any]:
+    def numbers(self, fleet: Fleet) -> Blocks[Any]:
         scanner = Blocks(Scanner)
-        for name, value in ("count", self.count), ("reach", self.reach), ("to_walls", self.target == "wall"):
-            scanner.write(name, value)
-        scanner.link("rays", pack_table(Ray, cos=np.cos(self.angles), sin=np.sin(self.angles)))
+        scanner.write("to_walls", self.target == "wall")
+        aim_rays(scanner, self.angles, self.reach, fleet)
         return scanner
 
     def points(self, view: Viewpoint) -> dict[str, Floats]:
@@ -94,16 +92,9 @@ class RangeFinders(Sensor):
         return {"range_ends": np.column_stack([ends.real, ends.imag, np.zeros(self.count)]) + origin}
 
 
-class Ray(NamedTuple):
-    cos: Lanes
-    sin: Lanes
-
-
 class Scanner(Block):
-    count: int
-    reach: Lanes
+    rays: Rays
     to_walls: Mask
-    rays: Table[Ray]
 
 
 class Gate(NamedTuple):
@@ -201,7 +192,7 @@ def _within_reach(gate: Gate, reach: Lanes) -> Mask:
 def _follow(car: CarState, world: World, scanner: Scanner, columns: Row[Lanes], going: float) -> None:
     way, heading = lanes(1.0 if going == GOING_FORWARD else -1.0), _heading(car)
     own = last = _own_gate(car, scanner, heading)
-    low, high, near = 0, scanner.count, way == way
+    low, high, near = 0, scanner.rays.count, way == way
     for number in range(1, 2 * MAX_SAMPLES):
         while low < high and not any_car(near & (columns[low] == going)):
             low += 1
@@ -211,22 +202,37 @@ def _follow(car: CarState, world: World, scanner: Scanner, columns: Row[Lanes], 
             break
         gate = _gate_at(car, world, scanner, heading, own, way, number)
         for column in range(low, high):
-            ray = scanner.rays[column]
+            ray = scanner.rays.each[column]
             missed = near & (columns[column] == going) & ~_passes(ray, gate, way)
             if any_car(missed):
-                columns[column] = where(missed, _range(ray, last, gate, way, scanner.reach), columns[column])
-        last, near = gate, near & _within_reach(gate, scanner.reach)
+                columns[column] = where(
+                    missed, _range(ray, last, gate, way, scanner.rays.reach), columns[column]
+                )
+        last, near = gate, near & _within_reach(gate, scanner.rays.reach)
+
+
+@formula
+def _sight(car: CarState) -> Sight:
+    """The rays meet whatever the car's body would."""
+    sight, box = new_sight(), car.spec.body
+    sight.place, sight.heading = car.anchor + car.position, _heading(car)
+    sight.lowest, sight.highest = (
+        car.ground.height + box.centre.z + box.half.z * side for side in (-1.0, 1.0)
+    )
+    return sight
 
 
 @routine
 def _find_ranges(car: CarState, world: World, episode: Any, scanner: Scanner, columns: Row[Lanes]) -> None:
     own = _own_gate(car, scanner, _heading(car))
-    for index in range(scanner.count):
-        columns[index] = _set_off(scanner.rays[index], own)
+    for index in range(scanner.rays.count):
+        columns[index] = _set_off(scanner.rays.each[index], own)
     for going in (GOING_FORWARD, GOING_BACK):
         _follow(car, world, scanner, columns, going)
-    for column in range(scanner.count):
+    for column in range(scanner.rays.count):
         columns[column] = where(columns[column] < 0.0, 1.0, columns[column])
+    if scanner.rays.has_bodies:
+        call(scanner.rays.meet_bodies, car, world, scanner.rays, _sight(car), columns)
 
 
 @formula
@@ -245,10 +251,8 @@ def _range_to(car: CarState, heading: Vec3, ray: Ray, other: Footprint) -> Lanes
     direction, way = heading * ray.cos + left_of(heading) * ray.sin, other.centre - car.anchor - car.position
     enters, leaves = lanes(0.0), lanes(np.inf)
     for axis, half in (other.ahead, other.half_length), (left_of(other.ahead), other.half_width):
-        run = dot(direction, axis)
-        per_run = 1.0 / with_sign(maximum(abs(run), NEGLIGIBLE), run)
-        middle, depth = dot(way, axis) * per_run, half * abs(per_run)
-        enters, leaves = maximum(enters, middle - depth), minimum(leaves, middle + depth)
+        near, far = slab(-dot(way, axis), dot(direction, axis), half)
+        enters, leaves = maximum(enters, near), minimum(leaves, far)
     return where(enters <= leaves, enters, np.inf)
 
 
@@ -260,7 +264,7 @@ def _find_ranges_in_race(
     own, heading = footprint(car, car.ground.height), _heading(car)
     for number in range(1, world.grid.size):
         other = pick(own, rival(world, number))
-        seen = _is_in_sight(car, world, rival(world, number), other, scanner.reach)
-        for column in range(scanner.count if any_car(seen) else 0):
-            share = _range_to(car, heading, scanner.rays[column], other) / scanner.reach
+        seen = _is_in_sight(car, world, rival(world, number), other, scanner.rays.reach)
+        for column in range(scanner.rays.count if any_car(seen) else 0):
+            share = _range_to(car, heading, scanner.rays.each[column], other) / scanner.rays.reach
             columns[column] = where(seen & (share < columns[column]), share, columns[column])

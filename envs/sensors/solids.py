@@ -11,7 +11,15 @@ from slipangle.physics.packing.tracks import pack_tracks
 from slipangle.physics.simd import WIDTH, Block, Blocks, Lanes, pack_table
 from slipangle.physics.tracks.patches import Patch
 from slipangle.physics.tracks.sections import SectionedTrack
-from slipangle.physics.tracks.track import SEEN, Complexes, Floats, Track, barrier_ends, cone_heights
+from slipangle.physics.tracks.track import (
+    SEEN,
+    Complexes,
+    Floats,
+    Track,
+    barrier_ends,
+    cone_heights,
+    has_painted_cones,
+)
 
 SAG = 0.02
 """In the ribbon's units, the most by which a straight face cuts a bend."""
@@ -75,7 +83,7 @@ def _table(track: Track, origin: Floats) -> NDArray[np.float32]:
     """Rows of `Faces` from the track's origin. Faces of no size, far away, fill the last blocks."""
     ribbon = SectionedTrack(track)
     has_own_walls = len(barrier_ends(track)) > 0
-    parts = [_rows(barrier_ends(track, SEEN), np.inf, ANYWHERE), _cones(track)]
+    parts = [_rows(barrier_ends(track, SEEN), np.inf, ANYWHERE), *[_cones(track)] * has_painted_cones(track)]
     parts += [] if has_own_walls else _walls(ribbon)
     parts += [_raised(ribbon, patch) for patch in track.patches if patch.start_height or patch.end_height]
     rows = np.concatenate(parts) - [*origin[:2], *origin[:2], 0.0, 0.0]

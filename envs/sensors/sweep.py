@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from slipangle.envs.sensors.bodies import Rays
 from slipangle.envs.sensors.outlines import Footprint, footprint, left_of
 from slipangle.envs.sensors.range_finders import MAX_RAYS
 from slipangle.envs.sensors.solids import ANYWHERE, Circles, Faces, Span
@@ -58,12 +59,7 @@ class Beams(Block):
     number: Ints
 
 
-class Fan(Block):
-    count: int
-    first_angle: Lanes
-    per_angle: Lanes
-    """Beams in a radian."""
-    reach: Lanes
+class Fan(Rays):
     beams: Linked[Beams]
     spans: Table[Span]
     circles: Linked[Circles]

@@ -1,5 +1,9 @@
 """Where a prop is for each car, whether it is awake, has gone back to sleep, or has never stirred."""
 
+from types import SimpleNamespace
+from typing import Any
+
+from slipangle.physics.dynamics.body import Turn, orient
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.props.state import Build, Home, Pose, PropState, Rest, props_of, rests_of, stock_of
 from slipangle.physics.simd import Ints, Mask, Vec3, any_car, formula, inlined, where
@@ -8,7 +12,14 @@ NOWHERE = -1e9
 """The z of a prop that a car does not have."""
 
 
-def _choose(chosen: Mask, one: Pose, other: Pose) -> Pose:
+def axes_of(pose: Any) -> tuple[Vec3, Vec3, Vec3]:
+    """Its x, y and z in the world."""
+    body: Any = SimpleNamespace()
+    orient(body, Turn(pose.turn_w, pose.turn))
+    return body.ahead, body.left, body.up
+
+
+def _choose(chosen: Mask, one: Any, other: Any) -> Pose:
     return Pose(*(where(chosen, *pair) for pair in zip(one, other, strict=True)))
 
 

@@ -1,11 +1,12 @@
 """Every prop of every car, awake or not, as NumPy arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.physics.packing.props import poses_of
 from slipangle.physics.props.packing import PropTables
 from slipangle.physics.tracks.track import Floats
 
@@ -22,6 +23,8 @@ PROP_SIGNALS = {
     "joint_force": "N, the most that its joint bore in the last step; 0 while it sleeps",
     "broken": "whether its joint has broken",
 }
+MOVED = np.dtype([("number", "<i2"), ("position", "<f8", 3), ("orientation", "<f4", 4)])
+"""A prop that is not where its track has it, as recordings store it. One that is nowhere has NaN."""
 _AWAKE_ONLY = {"velocity": "velocity", "angular_velocity": "omega"} | {
     n: n for n in ("impact_speed", "joint_force")
 }
@@ -75,3 +78,29 @@ def read_props(tables: PropTables, origins: Floats, read: Callable[[str], Array]
         awake = read(f"props.slots.{path}")
         values[name] = now(np.zeros(woken.shape + awake.shape[2:]), awake)
     return {name: values[name][:, : tables.counts.max()] for name in PROP_SIGNALS}
+
+
+def moved_props(tables: PropTables, origins: Floats, read: Callable[[str], Array]) -> list[Array]:
+    """For each car, an array of `MOVED`."""
+    woken = read("rests.each.has_woken")
+    cars, numbers = np.nonzero(woken)
+    moved = np.empty(len(cars), MOVED)
+    if len(cars):
+        stirred, places = np.unique(cars, return_inverse=True)
+        props, moved["number"] = read_props(tables, origins, lambda path: read(path)[stirred]), numbers
+        for name in "position", "orientation":
+            moved[name] = props[name][places, numbers]
+    return np.split(moved, woken.sum(axis=1).cumsum()[:-1])
+
+
+def every_pose(track: Any, states: Sequence[Array]) -> dict[str, Floats]:
+    """By state and then by prop, from the `MOVED` of each state."""
+    from scipy.spatial.transform import Rotation
+
+    middles, axes = map(np.array, zip(*poses_of(track), strict=True))
+    homes = {"position": middles, "orientation": Rotation.from_matrix(axes).as_quat(canonical=True)}
+    poses = {name: np.tile(home, (len(states), 1, 1)) for name, home in homes.items()}
+    for index, moved in enumerate(states):
+        for name, values in poses.items():
+            values[index, moved["number"]] = moved[name]
+    return poses

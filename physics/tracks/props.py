@@ -12,6 +12,7 @@ from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 
 MAX_PROPS, MAX_AWAKE, MAX_REGIONS = 1024, 32, 16
 MIN_SIZE, MAX_SIZE = 0.01, 100.0
+CONE_LOOKS = ("blue", "yellow", "orange", "white")
 Vector = tuple[float, float, float]
 _Side = Annotated[float, Field(ge=MIN_SIZE, le=MAX_SIZE)]
 _Reach = Annotated[float, Field(ge=-MAX_SIZE, le=MAX_SIZE)]
@@ -146,6 +147,11 @@ class Region(Placed):
         None, description="m of length, width and height; by default it is everywhere"
     )
     gravity: float = Field(ge=-30, le=30, description="m/s2 downward")
+
+
+def holds_map_cones(props: Sequence[Prop]) -> bool:
+    """Whether they stand in for the cones of a cone map."""
+    return any(prop.shape == "cone" and prop.look in CONE_LOOKS for prop in props)
 
 
 def parents_of(props: Sequence[Prop]) -> list[int | None]:

@@ -17,7 +17,15 @@ from slipangle.physics.common.errors import InputError, check_numbers, legible, 
 from slipangle.physics.common.files import user_path
 from slipangle.physics.common.writing import replacing
 from slipangle.physics.tracks.patches import MAX_PATCHES, Patch, check_gaps_apart, patch_heights
-from slipangle.physics.tracks.props import Placed, Prop, Region, check_on_track, checked_list, with_added
+from slipangle.physics.tracks.props import (
+    Placed,
+    Prop,
+    Region,
+    check_on_track,
+    checked_list,
+    holds_map_cones,
+    with_added,
+)
 from slipangle.physics.tracks.samples import SAMPLE_FIELDS, check_seam, checked_samples, copy_numbers
 from slipangle.physics.tracks.samples import Codes as Codes
 from slipangle.physics.tracks.samples import Complexes as Complexes
@@ -195,6 +203,11 @@ def barrier_ends(track: Track, kind: int = SOLID) -> Complexes:
     """(n, 2) starts and ends, of the barriers that are SOLID, or that are SEEN."""
     ends = track.barriers[:, 0:4:2] + 1j * track.barriers[:, 1:4:2]
     return np.asarray(ends[(track.barriers[:, 4].astype(int) & kind > 0) & (ends[:, 0] != ends[:, 1])])
+
+
+def has_painted_cones(track: Track) -> bool:
+    """Whether it has cones that are only seen, since no props stand in for them."""
+    return len(track.cones) > 0 and not holds_map_cones(track.props)
 
 
 def cone_heights(track: Track) -> Floats:

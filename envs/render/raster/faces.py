@@ -44,6 +44,7 @@ class Label(enum.IntEnum):
     OWN_CAR = 11
     OTHER_CAR = 12
     SCENERY = 13
+    PROP = 14
 
 
 def packed(colours: ArrayLike, opacity: ArrayLike = 1.0) -> Indices:

@@ -75,6 +75,16 @@ RIM = (214, 218, 226)
 HEADLIGHT = (255, 252, 224)
 TAIL_LIGHT = (122, 20, 22)
 BRAKE_LIGHT = (255, 36, 30)
+PROPS = {
+    "loose": ((206, 158, 96), (142, 100, 56)),
+    "drum": ((30, 96, 196), PAINT),
+    "fixed": ((170, 172, 170), (122, 124, 126)),
+    "joined": (PAINT, (222, 56, 52)),
+    "deck": (RAMP, (36, 116, 148)),
+    "rider": (TRIM, TRIM),
+    "helmet": (BODY, BODY_STRIPE),
+}
+"""By what a prop is for: its colour, and that of its markings."""
 GHOST = (150, 226, 255)
 
 PANEL = (12, 18, 28)

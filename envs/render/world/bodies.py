@@ -1,4 +1,4 @@
-"""The bodies of six kinds of vehicle, in a box that is scaled to the car.
+"""The bodies of each kind of vehicle, in a box that is scaled to the car.
 
 x runs from -1 at the tail to 1 at the nose, y from -1 to 1, and z from 0 at the floor to 1 at the roof.
 """
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slipangle.envs.render.raster.faces import facing, quilt
-from slipangle.envs.render.raster.palette import BODY, CARGO, GLASS, HEADLIGHT, TAIL_LIGHT, TRIM, Colour
+from slipangle.envs.render.raster.palette import BODY, CARGO, GLASS, HEADLIGHT, RIM, TAIL_LIGHT, TRIM, Colour
 from slipangle.envs.render.raster.palette import BODY_STRIPE as STRIPE
 from slipangle.envs.render.scene import CarShape
 from slipangle.physics.tracks.track import Floats
@@ -177,9 +177,92 @@ def _motorcycle() -> list[Part]:
     ]
 
 
+def _tractor() -> list[Part]:
+    return [
+        box((-0.98, 0.95), (-0.4, 0.4), (0.0, 0.2), TRIM),
+        _loft([(1.0, 0.96, 0.02, 0.48), (0.94, 1.0, 0.02, 0.5), (0.3, 1.0, 0.2, 0.5)], taper=1.0),
+        _loft(
+            [
+                (0.99, 0.94, 0.48, 0.5),
+                (0.92, 0.98, 0.48, 0.8),
+                (0.62, 0.98, 0.48, 0.86),
+                (0.3, 0.98, 0.48, 1.0),
+            ],
+            [WINDOW, ROOF, PAINTED],
+            0.92,
+        ),
+        *_pair((-0.2, 0.28), (0.4, 0.95), (0.0, 0.17), RIM),
+        box((-0.68, -0.4), (-0.36, 0.36), (0.2, 0.23), RIM),
+        *_pair((0.98, 1.01), (0.55, 0.88), (0.1, 0.18), HEADLIGHT),
+        *_pair((-1.01, -0.97), (0.4, 0.9), (0.1, 0.17), TAIL_LIGHT),
+    ]
+
+
+def _semi() -> list[Part]:
+    return [
+        _loft([(1.0, 1.06, 0.07, 1.0), (-1.0, 1.06, 0.07, 1.0)], [(BODY, CARGO, CARGO, BODY)], 0.98),
+        box((-1.0, 0.5), (-0.5, 0.5), (-0.04, 0.07), TRIM),
+        box((-1.003, -0.99), (-0.012, 0.012), (0.09, 0.96), TRIM),
+        *_pair((-1.005, -0.98), (0.5, 0.98), (0.0, 0.07), TAIL_LIGHT),
+    ]
+
+
+def _caravan() -> list[Part]:
+    shell = [(1.0, 1.0, 0.06, 0.6), (0.84, 1.06, 0.0, 0.94), (0.6, 1.06, 0.0, 1.0), (-0.9, 1.06, 0.0, 1.0)]
+    return [
+        _loft(
+            [*shell, (-1.0, 1.04, 0.08, 0.86)],
+            [(CARGO, CARGO, GLASS, GLASS), (CARGO, CARGO, CARGO, BODY)],
+            0.96,
+        ),
+        *(each for x in ((-0.75, -0.25), (0.05, 0.6)) for each in _pair(x, (1.0, 1.07), (0.52, 0.76), GLASS)),
+        *_pair((-0.88, 0.82), (1.0, 1.065), (0.34, 0.41), BODY),
+        box((-1.006, -0.99), (-0.6, 0.6), (0.52, 0.74), GLASS),
+        *_pair((-1.012, -0.98), (0.62, 0.94), (0.14, 0.26), TAIL_LIGHT),
+    ]
+
+
+def _carrier() -> list[Part]:
+    hull = [(1.0, 0.9, 0.2, 0.34), (0.7, 1.0, 0.0, 0.5), (-0.85, 1.0, 0.0, 0.5), (-1.0, 0.96, 0.2, 0.48)]
+    cabin = [(0.72, 0.74, 0.48, 0.52), (0.52, 0.78, 0.48, 1.0), (-0.1, 0.78, 0.48, 1.0)]
+    return [
+        _loft(hull, taper=0.96),
+        _loft(cabin, [WINDOW, ROOF], 0.88),
+        box((-0.88, -0.2), (-0.74, 0.74), (0.5, 0.56), TRIM),
+        *_pair((0.96, 1.01), (0.45, 0.75), (0.24, 0.32), HEADLIGHT),
+        *_pair((-1.015, -0.97), (0.5, 0.85), (0.3, 0.42), TAIL_LIGHT),
+    ]
+
+
+KINDS = {"coupe": _coupe, "tractor": _tractor, "semi": _semi, "caravan": _caravan, "crawler": _carrier}
+
+
+def drawbar(shape: CarShape) -> Part:
+    """In metres, from the body's nose to the coupling."""
+    (x, _, z), beam = shape.coupling, shape.body_size[0] / 100
+    nose = min(shape.body_centre[0] + 0.45 * shape.body_size[0], x - beam)
+    return _loft(
+        [(x, beam, z - beam, z + beam), (nose, shape.body_size[1] / 4, z - beam, z + beam)], [_plain(TRIM)]
+    )
+
+
+def belts(shape: CarShape) -> list[Part]:
+    """In metres. Each is a band round the wheels of one side, which show through it."""
+    (ahead, side, z), (behind, _, _) = shape.wheel_positions.max(axis=0), shape.wheel_positions.min(axis=0)
+    radius, half = 1.08 * float(shape.wheel_radii.max()), 0.5 * float(shape.wheel_widths.max())
+    angles = np.linspace(-np.pi / 2, np.pi / 2, 5)
+    arc = np.column_stack([np.cos(angles), np.sin(angles)]) * radius + [ahead, z]
+    loop = np.concatenate([arc, np.subtract([ahead + behind, 2 * z], arc), arc[:1]])
+    edges = [[np.insert(loop, 1, y + edge, axis=1) for edge in (-half, half)] for y in (side, -side)]
+    bands = [quilt(np.array(pair))[0] for pair in edges]
+    return [Part(each, np.tile(TRIM, (len(each), 1))) for band in bands for each in (band, band[:, ::-1])]
+
+
 def body_for(shape: CarShape) -> list[Part]:
-    """The body that suits a car's proportions."""
+    """The body of its kind, or else that which suits its proportions."""
     (length, width, height), wheels = shape.body_size, len(shape.wheel_radii)
+    if shape.kind in KINDS:
+        return KINDS[shape.kind]()
     if wheels <= 2:
         return _motorcycle()
     if wheels > 4 or length > 6.0:

@@ -10,7 +10,7 @@ import numpy as np
 
 from slipangle.envs.render.raster.projecting import Lens
 from slipangle.envs.render.scene import CarShape, Scene
-from slipangle.envs.render.world.pose import attitude, rotation
+from slipangle.envs.render.world.pose import attitude, rotation, towed
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.physics.tracks.track import Floats
 
@@ -21,6 +21,8 @@ FOLLOW_PITCH, FOLLOW_ELEVATION = math.radians(15.0), math.radians(25.0)
 """How far the camera looks down, and how far down it sees the car."""
 GRADE_FOLLOWED, LIFT_FOLLOWED, LIFT_SLACK = 0.8, 0.6, 0.85
 """A car that leaps rises in the picture, by up to the slack."""
+TOWED_SHARE, TOWING_PITCH = 0.45, math.radians(17.0)
+"""How much of a trailer's length counts, and how much more the camera looks down, to see over it."""
 LEAST_SIGHT = 15
 """Times the distance to the car."""
 OVERHEAD_SPAN, OVERHEAD_LEAD, OVERHEAD_FOCAL = (6.0, 10.0), (0.1, 0.27), 1.3
@@ -64,8 +66,9 @@ class Aim(NamedTuple):
 
 
 def bulk(shape: CarShape) -> float:
-    """m. A car's length, or more for one that is tall for its length."""
-    return max(shape.body_size[0], 2.8 * shape.body_size[2])
+    """m. A car's length, or more for one that is tall for its length, or that tows."""
+    own = max(shape.body_size[0], 2.8 * shape.body_size[2])
+    return own + TOWED_SHARE * shape.trailer.body_size[0] if shape.trailer else own
 
 
 def aim_at(scene: Scene, ribbon: DrawnTrack) -> Aim:
@@ -126,12 +129,15 @@ def _near_car(
 ) -> tuple[float, float, float]:
     """A point by the car, whose sudden rises and falls are smoothed."""
     (x, y, z), slack = (float(scene.signals[axis]) for axis in "xyz"), LIFT_SLACK * bulk(scene.shape)
+    if trailer := towed(scene):
+        x, y = (x + float(trailer.signals["x"])) / 2, (y + float(trailer.signals["y"])) / 2
     z = min(max(ribbon.road_at(scene).height + LIFT_FOLLOWED * aim.lift, z - slack), z + slack)
     return x + ahead * math.cos(aim.heading), y + ahead * math.sin(aim.heading), z + above
 
 
 def follow(scene: Scene, aim: Aim, ribbon: DrawnTrack, size: tuple[int, int]) -> Camera:
     distance, climb = aim.paced(FOLLOW_DISTANCE) * bulk(scene.shape), GRADE_FOLLOWED * math.atan(aim.grade)
+    climb -= TOWING_PITCH if scene.shape.trailer else 0.0
     beyond = cmath.rect(distance, climb - FOLLOW_PITCH) - cmath.rect(distance, climb - FOLLOW_ELEVATION)
     view = View(
         _near_car(scene, aim, ribbon, beyond.real, beyond.imag), distance, aim.heading, FOLLOW_PITCH - climb

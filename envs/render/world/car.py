@@ -1,4 +1,4 @@
-"""Draws the car and its rivals with their shadows, its brake lights, and the ghosts of others."""
+"""Draws the car, its trailer and its rivals with their shadows, its brake lights, and ghosts."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
@@ -13,7 +13,7 @@ from slipangle.envs.render.world.bodies import Part
 from slipangle.envs.render.world.camera import Camera
 from slipangle.envs.render.world.car_model import braking, model_of
 from slipangle.envs.render.world.hall import Floor
-from slipangle.envs.render.world.pose import Posed, attitude, position, rotation
+from slipangle.envs.render.world.pose import Posed, attitude, position, rotation, towed
 from slipangle.envs.render.world.stage import Stage
 from slipangle.envs.render.world.track_mesh import TrackMesh
 from slipangle.physics.tracks.track import Floats
@@ -50,7 +50,9 @@ def add_cars(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -
     drawn = [*_drawn(stage.camera, ground, scene, car)]
     for each in drawn:
         if not each.is_faint and each.bias == IN_FRONT:
-            ground.add_shadow(stage, _shadow_planes(each.car, each.part.corners[:, 0]), SHADOW)
+            ground.add_shadow(
+                stage, shadow_planes(float(each.car.signals["yaw"]), each.part.corners[:, 0]), SHADOW
+            )
     for each in sorted(drawn, key=lambda each: each.is_faint):
         if each.is_faint:
             _add_ghost(stage, each.part, FAINT_TINT, FAINT_OPACITY, each.bias)
@@ -58,7 +60,8 @@ def add_cars(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -
             stage.add(Faces(each.part.corners, packed(each.part.colours)), each.bias)
     for ghost, share in _in_view(stage.camera, scene, scene.ghosts, SMALLEST_GHOST):
         if opacity := float(np.interp(share, GHOST_FADE, (0, GHOST_OPACITY))):
-            _add_ghost(stage, model_of(ghost.shape).posed(ghost), GHOST_TINT, opacity)
+            for body in filter(None, (towed(ghost), ghost)):
+                _add_ghost(stage, model_of(body.shape).posed(body), GHOST_TINT, opacity)
 
 
 def _drawn(camera: Camera, ground: TrackMesh | Floor, scene: Scene, car: Part) -> Iterator[Drawn]:
@@ -69,6 +72,8 @@ def _drawn(camera: Camera, ground: TrackMesh | Floor, scene: Scene, car: Part) -
         yield Drawn(rival, part, bool(is_faint), bias)
     is_ghost = scene.race is not None and scene.signals["passes_through"] > scene.signals["has_finished"]
     yield Drawn(scene, car, bool(is_ghost), IN_FRONT)
+    if trailer := towed(scene):
+        yield Drawn(trailer, model_of(trailer.shape).posed(trailer), False, IN_FRONT)
 
 
 def _in_view(camera: Camera, scene: Scene, others: Sequence[P], smallest: float) -> list[tuple[P, float]]:
@@ -97,9 +102,9 @@ def _add_ghost(stage: Stage, car: Part, tint: float, opacity: float, bias: float
     stage.add(Faces(car.corners, packed(colours, opacity)), 1.001 * bias)
 
 
-def _shadow_planes(scene: Posed, points: Floats) -> Floats:
+def shadow_planes(yaw: float, points: Floats) -> Floats:
     """The sides and the top of the shaft of shade under some points."""
-    sides = SHADOW_SIDES @ rotation(0.0, 0.0, float(scene.signals["yaw"])).T
+    sides = SHADOW_SIDES @ rotation(0.0, 0.0, yaw).T
     planes = np.empty((len(sides), 4))
     planes[:, :3] = sides @ AGAINST_THE_SUN
     planes[-1, :3] = 0, 0, -1

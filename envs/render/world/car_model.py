@@ -8,7 +8,7 @@ import numpy as np
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.faces import circle, facing, light_on, normals, quilt
 from slipangle.envs.render.scene import CarShape
-from slipangle.envs.render.world.bodies import Part, body_for, box, has_open_wheels
+from slipangle.envs.render.world.bodies import Part, belts, body_for, box, drawbar, has_open_wheels
 from slipangle.envs.render.world.pose import Posed, attitude, hubs, position, rotation
 from slipangle.physics.tracks.track import Floats
 
@@ -105,7 +105,11 @@ def _fitted_body(shape: CarShape) -> Part:
     scale = np.array([length / 2, min(width / 2, covered) if covered > width / 3 else width / 2, height])
     floor = np.subtract(shape.body_centre, [0, 0, height / 2])
     parts = [Part(part.corners * scale + floor, part.colours) for part in body_for(shape)]
-    if has_open_wheels(shape):
+    if shape.kind == "caravan":
+        parts.append(drawbar(shape))
+    elif shape.kind == "crawler":
+        parts += belts(shape)
+    elif has_open_wheels(shape):
         for (x, y, z), beam in zip(shape.wheel_positions, shape.wheel_radii / 7, strict=True):
             parts.append(box((x - beam, x + beam), (0, y), (z, z + 2 * beam), palette.TRIM))
     return Part(*(np.concatenate(each).astype(np.float64) for each in zip(*parts, strict=True)))

@@ -5,6 +5,7 @@ import math
 
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.camera import aim_at
+from slipangle.envs.render.world.pose import towed
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.envs.render.world.skids import Skids
 
@@ -44,6 +45,8 @@ class History:
         if seconds := now - float(before["time"]):
             self.aim = self.aim.towards(aim_at(scene, self._ribbon), seconds)
             self.skids.extend(self._last, scene)
+            if (earlier := towed(self._last)) and (later := towed(scene)):
+                self.skids.extend(earlier, later)
             self._mark_rivals(scene)
             if not self.trail or now - self.trail[-1][0] > TRAIL_INTERVAL:
                 self.trail.append((now, float(after["distance"]), float(after["z"])))

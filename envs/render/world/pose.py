@@ -3,16 +3,30 @@
 import dataclasses
 import functools
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from slipangle.envs.render.scene import CarSignals, Entrant, Ghost, Scene
+from slipangle.envs.render.scene import TOWED_SIGNALS, CarSignals, Entrant, Ghost, Scene
 from slipangle.physics.tracks.track import Floats
 
 Posed = Scene | Entrant | Ghost
 ANGLES = ("roll", "pitch", "yaw")
-FLOWING = ("time", "x", "y", "z", "wheel_steer", "wheel_compression", "speed", "engine_speed", "steer")
+FLOWING = (
+    *("time", "x", "y", "z", "wheel_steer", "wheel_compression", "speed", "engine_speed", "steer"),
+    *("trailer_x", "trailer_y", "trailer_z", "trailer_wheel_compression"),
+)
 """Signals that change smoothly from one step to the next, and in which a jump would show."""
+
+
+def towed(car: Posed) -> Ghost | None:
+    """Its trailer, as a car of its own."""
+    if car.shape.trailer is None:
+        return None
+    own = {name.removeprefix("trailer_"): car.signals[name] for name in TOWED_SIGNALS}
+    shared = {name: car.signals[name] for name in ("time", "brake") if name in car.signals}
+    return Ghost(car.shape.trailer, own | shared | {"wheel_steer": np.zeros_like(own["wheel_load"])})
 
 
 def position(car: Posed) -> Floats:
@@ -20,8 +34,8 @@ def position(car: Posed) -> Floats:
     return np.array([car.signals["x"], car.signals["y"], car.signals["z"]], np.float64)
 
 
-def attitude(signals: CarSignals) -> tuple[float, float, float]:
-    return float(signals["roll"]), float(signals["pitch"]), float(signals["yaw"])
+def attitude(signals: CarSignals, prefix: str = "") -> tuple[float, float, float]:
+    return float(signals[f"{prefix}roll"]), float(signals[f"{prefix}pitch"]), float(signals[f"{prefix}yaw"])
 
 
 @functools.lru_cache(maxsize=64)
@@ -70,16 +84,32 @@ def between(before: CarSignals, after: CarSignals, share: float) -> CarSignals:
     flowing = {name: before[name] + (after[name] - before[name]) * share for name in FLOWING if name in after}
     if "distance" in after and abs(after["distance"] - before["distance"]) < 2 * after["speed"]:
         flowing["distance"] = before["distance"] + (after["distance"] - before["distance"]) * share
-    # Angles jump where a flip passes the vertical; the axes do not.
-    ahead, left, up = ((1 - share) * rotation(*attitude(before)) + share * rotation(*attitude(after))).T
-    angles = np.arctan2([left[2], -ahead[2], ahead[1]], [up[2], math.hypot(*ahead[:2]), ahead[0]])
-    return {**after, **flowing, **dict(zip(ANGLES, angles, strict=True))}
+    for prefix in ("", "trailer_") if "trailer_yaw" in after else ("",):
+        # Angles jump where a flip passes the vertical; the axes do not.
+        first, last = (rotation(*attitude(each, prefix)) for each in (before, after))
+        ahead, left, up = ((1 - share) * first + share * last).T
+        angles = np.arctan2([left[2], -ahead[2], ahead[1]], [up[2], math.hypot(*ahead[:2]), ahead[0]])
+        flowing |= {prefix + name: angle for name, angle in zip(ANGLES, angles, strict=True)}
+    return {**after, **flowing}
+
+
+def _props_between(before: NDArray[Any], after: NDArray[Any], share: float) -> NDArray[Any]:
+    """One that has only just stirred or appeared is shown as it is after."""
+    before, props = before[np.isfinite(before["position"]).all(axis=1)], after.copy()
+    _, earlier, later = np.intersect1d(before["number"], after["number"], return_indices=True)
+    first, last = before[earlier], after[later]
+    is_opposed = (first["orientation"] * last["orientation"]).sum(axis=1) < 0
+    first["orientation"][is_opposed] *= -1
+    for name in ("position", "orientation"):
+        props[name][later] = first[name] + (last[name] - first[name]) * share
+    return props
 
 
 def scene_between(before: Scene, after: Scene, share: float) -> Scene:
-    """`between`, for every car of a race."""
+    """`between`, for every car of a race and every prop."""
     if before.race is None or after.race is None:
-        return dataclasses.replace(after, signals=between(before.signals, after.signals, share))
+        props = _props_between(before.props, after.props, share) if len(after.props) else after.props
+        return dataclasses.replace(after, signals=between(before.signals, after.signals, share), props=props)
     cars = tuple(
         car._replace(signals=between(earlier.signals, car.signals, share))
         for earlier, car in zip(before.race.cars, after.race.cars, strict=True)

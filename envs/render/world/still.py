@@ -24,7 +24,7 @@ from slipangle.envs.render.world.track_mesh import (
     rivalry,
     start_lines,
 )
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats, Track, has_painted_cones
 
 TOLERANCE, COARSE_TOLERANCE = 0.03, 0.25
 """How far an edge may stray, in the ribbon's units; or as a share of the finest width, if that is more."""
@@ -59,7 +59,7 @@ def layers_of(track: Track, detail: Detail) -> Iterator[Layer]:
     yield _layer(start_lines(ribbon, 0.0), ON_GROUND)
     if is_pad(ribbon):
         yield Layer(_grid(ribbon, detail.car_length), ON_GROUND)
-    if len(track.cones):
+    if has_painted_cones(track):
         yield _layer(cone_mesh(ribbon), ON_GROUND)
     if is_indoors(track):
         hall = Hall(ribbon)

@@ -160,7 +160,7 @@ def test_pools_past_the_limits_are_refused():
 def test_a_generated_track_loads_by_its_own_name(kind, version):
     track = GENERATORS[kind](4, 2, "test", version)
     assert np.array_equal(load_track(track.name).curvature, track.curvature)
-    first = "indoor-v1" if kind == "indoor" else kind
+    first = f"{kind}-v1" if kind in ("indoor", "sprint") else kind
     assert load_track(f"{kind}-2").name == load_track(f"{kind}-v0-2").name == f"{first}-train-0-2"
     assert load_track(f"{kind}-v1-2").name == f"{kind}-v1-train-0-2"
 
