@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from slipangle.envs import TASKS, DrivingVectorEnv
+from slipangle.envs import DrivingVectorEnv
 from slipangle.envs.registry import find_task
 from slipangle.physics import Snapshot, load_car
 
@@ -39,6 +39,7 @@ RANGES = {
     "body.restitution": (0.0, 0.6),
     "surface.grip": (0.3, 1.4),
 }
+TASKS = ("racing", "drift", "stunt", "OffRoad-v0")
 RACE, GRIDS, RACE_SHARE = "GrandPrix-v0", (5, 16), 0.1
 """Races take this share of the steps, on top."""
 CRASH_SPEEDS = (5.0, 1e9)

@@ -9,13 +9,18 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 
+from slipangle.envs.core.settings import SENSORS
+from slipangle.envs.registry import find_task
 from slipangle.physics import make_track
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 ENV_IDS = [name for name, spec in gym.registry.items() if spec.namespace == "slipangle"]
 RACING, GRAND_PRIX = "slipangle/Racing-v0", "slipangle/GrandPrix-v0"
-PIXELS = "slipangle/PixelRacing-v0"
+PIXELS, OFF_ROAD = "slipangle/PixelRacing-v0", "slipangle/OffRoad-v0"
+OPEN_IDS = [each for each in ENV_IDS if not find_task(each).settings.ground.has_route]
+"""Those on terrains."""
+ROAD_IDS = [each for each in ENV_IDS if each not in OPEN_IDS]
 MODES = ["NextStep", "SameStep", "Disabled"]
 PERIOD, WHEELBASE, G = 0.05, 2.31, 9.81
 SHORT = {"num_tracks": 4, "start": "rolling", "stall_time": 1.0}
@@ -27,6 +32,7 @@ ROW_IDS = [each for each in ENV_IDS if each != PIXELS]
 def small(env_id):
     """In a race so made, a row's episode ends as that of a car alone does. All take the same actions."""
     own = {
+        OFF_ROAD: {"control_hz": 20},
         GRAND_PRIX: {"grid": 3, "max_wrecks": 1},
         PIXELS: {"actions": ("throttle", "brake", "steer", "jump"), "disabled_ends": (), "off_track": "end"},
     }
@@ -38,6 +44,11 @@ def in_a_row(env_id):
     return (
         {"camera": None, "sensors": ("motion", "position", "road", "drivetrain")} if env_id == PIXELS else {}
     )
+
+
+def sensors_for(env_id, *names):
+    """Those of them that can read the ground of this task."""
+    return [name for name in names if find_task(env_id).settings.ground.member in SENSORS[name].grounds]
 
 
 def single(env_id=RACING, **settings):

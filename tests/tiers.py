@@ -5,11 +5,11 @@ A test that costs next to nothing takes all of `ENV_IDS` instead.
 
 import gymnasium as gym
 import pytest
-from env_support import ENV_IDS, PIXELS
+from env_support import ENV_IDS, OPEN_IDS, PIXELS
 
 _BY_VERSION = sorted(map(gym.spec, ENV_IDS), key=lambda spec: spec.version)
-NEWEST = list({spec.name: spec.id for spec in _BY_VERSION if spec.id != PIXELS}.values())
-"""The last version of each task. Pictures are slow to compare, so PixelRacing has quick tests of its own."""
+NEWEST = list({spec.name: spec.id for spec in _BY_VERSION if spec.id not in (PIXELS, *OPEN_IDS)}.values())
+"""The last version of each task. PixelRacing and those on terrains are slow, and have their own tests."""
 
 
 def case(*values, quick, **options):

@@ -258,9 +258,11 @@ class EpisodeSet:
         """An open track has one start. Further episodes on it stand a little askew, or all would be alike."""
         seed, options = start_seed(self._seed), dict[str, Any](track=self._track_indices)
         observations, _ = self.envs.reset(seed=seed, options=options)
+        if self.envs.settings.start == "rolling" or not self._recipe.standing_start:
+            return observations
         repeats = np.array([not track.closed for track in self._tracks])
         repeats[: len(self.envs.batch.tracks_in_use) * self._rows_together] = False
-        if not repeats.any() or self.envs.settings.start == "rolling" or not self._recipe.standing_start:
+        if not repeats.any():
             return observations
         left, right = np.array([(track.width_left[0], track.width_right[0]) for track in self._tracks]).T
         side, turn = np.random.default_rng(seed).uniform(-1, 1, (len(left), 2)).T

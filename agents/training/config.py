@@ -20,6 +20,8 @@ from slipangle.physics.cars.loading import PRESETS
 from slipangle.physics.common.errors import InputError, blaming, check_choice, shown
 from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.common.settings import Settings, merge, read_toml
+from slipangle.physics.terrains.loading import is_terrain_name
+from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.loading import is_track_name
 
@@ -95,7 +97,10 @@ class TrainConfig(Settings):
                     f"env.{name} cannot be set: train's learners are continuous; use make_sb3_env"
                 )
         track = env.get("track")
-        if any(isinstance(each, Track | np.ndarray) for each in listed(track)):
+        parts = [
+            part for each in listed(track) for part in (each.values() if isinstance(each, dict) else [each])
+        ]
+        if any(isinstance(part, Track | Terrain | np.ndarray) for part in parts):
             raise ValueError(
                 f"track = {shown(track)} must be a name or a file, which the run can store; use track.save"
             )
@@ -207,5 +212,8 @@ def _files_of(config: Path, env: dict[str, Any]) -> dict[str, Any]:
 def _beside(config: Path, source: Any) -> Any:
     if isinstance(source, list):
         return [_beside(config, each) for each in source]
-    is_file = isinstance(source, str) and not is_track_name(source) and source not in PRESETS
+    if isinstance(source, dict) and "source" in source:
+        return source | {"source": _beside(config, source["source"])}
+    is_name = is_track_name(source) or is_terrain_name(source)
+    is_file = isinstance(source, str) and not is_name and source not in PRESETS
     return str(existing_file(source, config.parent) or source) if is_file else source

@@ -24,7 +24,8 @@ from slipangle.envs.policies.trained import NetworkPolicy, PolicyHeader
 from slipangle.envs.registry import find_task
 from slipangle.physics.common import archives
 from slipangle.physics.common.errors import InputError
-from slipangle.physics.tracks.identity import Match, TracksKey
+from slipangle.physics.packing.grounds import kind_of
+from slipangle.physics.tracks.identity import Match
 
 RECENT_EPISODES = 200
 """How many training episodes the logged means cover."""
@@ -43,7 +44,8 @@ class Trainer:
             self._selection = stack.enter_context(closing(Selection(config)))
             self._resources = stack.pop_all()
         self._league = League(config, self._learner.env)
-        self._own_tracks = None if config.env["track"] is None else TracksKey(self._learner.env.tracks)
+        pool = self._learner.env.tracks
+        self._own_tracks = None if config.env["track"] is None else kind_of(pool).key(pool)
 
     def __enter__(self) -> Self:
         return self

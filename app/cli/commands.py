@@ -36,6 +36,7 @@ from slipangle.cli.options import (
     one_or_many,
     print_json,
 )
+from slipangle.cli.terrain import terrain as describe_terrain
 from slipangle.cli.tournament import tournament
 from slipangle.cli.track import track as describe_track
 from slipangle.cli.viewers import play, replay, watch
@@ -193,6 +194,7 @@ app.command()(replay)
 app.command()(lab)
 app.command()(fit)
 app.command("track")(describe_track)
+app.command("terrain")(describe_terrain)
 app.command("line")(find_line)
 
 

@@ -39,6 +39,8 @@ _FORMATS = {
     "drift_share": ("Drift share", "{:.1%}"),
     "landing_rate": ("Landing rate", "{:.1%}"),
     "trick_rate": ("Trick rate", "{:.1%}"),
+    "waypoints_mean": ("Waypoints reached", "{:.2f}"),
+    "finish_time_mean": ("Mean time to finish", "{:.1f} s"),
     "win_rate": ("Win rate", "{:.1%}"),
     "position_mean": ("Mean position", "{:.2f}"),
     "places_gained_mean": ("Places gained", "{:.2f}"),
@@ -52,6 +54,10 @@ _FORMATS = {
     "width_min": ("Narrowest", "{:,.2f} m"),
     "width_max": ("Widest", "{:,.2f} m"),
     "elevation_range": ("Range of height", "{:,.1f} m"),
+    "size_x": ("Along x", "{:,.1f} m"),
+    "size_y": ("Along y", "{:,.1f} m"),
+    "spacing": ("Spacing", "{:g} m"),
+    "slope_rms": ("RMS slope", "{:.1%}"),
     "radius_min": ("Tightest radius", "{:,.2f} m"),
 }
 _NO_FIGURES = ("details", "intervals", "tracks", "episodes", "end_reasons")
@@ -167,7 +173,7 @@ def show_figures(title: str, figures: Figures, notes: dict[str, str] | None = No
 
 
 def show_episode(episode: Info) -> None:
-    track = f"{episode['track']} ({episode['track_length']:,.0f} m)"
+    track = episode["track"] + (f" ({episode['track_length']:,.0f} m)" if "track_length" in episode else "")
     if episode["end_reason"] == "lap" and "lap_time" in episode:
         line = f"Lapped {track} in {episode['lap_time']:.2f} s from a standing start."
     elif episode.get("has_finished"):
@@ -177,6 +183,8 @@ def show_episode(episode: Info) -> None:
         line = f"{ending(episode['end_reason'])} after {episode['seconds']:.1f} s {place} {track}."
     if "start_position" in episode:
         line += f" Position {episode['position']}, from {episode['start_position']} on the grid."
+    if "waypoints_reached" in episode:
+        line += f" Waypoints reached: {episode['waypoints_reached']}."
     if "score" in episode:
         line += f" Score {episode['score']:,.0f}."
     elif episode["end_reason"] != "lap" and episode.get("best_lap_time"):

@@ -25,7 +25,9 @@ Policy = Annotated[
     ),
 ]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
-Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A track, in place of generated ones.")]
+Track = Annotated[
+    str | None, Option(metavar="NAME|FILE", help="A track or a terrain, in place of generated ones.")
+]
 Tracks = Annotated[
     list[str] | None, Option(metavar="NAME|FILE", help="In place of generated ones; repeat it for several.")
 ]

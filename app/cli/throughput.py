@@ -9,6 +9,7 @@ import numpy as np
 from slipangle.agents import load_policy
 from slipangle.envs import DrivingVectorEnv
 from slipangle.envs.core.route import RouteEpisode
+from slipangle.physics import Terrain, Track
 from slipangle.physics.common.errors import check_numbers
 from slipangle.physics.simulation import step_cars
 
@@ -113,9 +114,13 @@ class Workload:
         return self.from_start(self.envs, repeat, fleet.count * steps * fleet.substeps)
 
 
+def _to_spread_over(ground: Track | Terrain) -> float:
+    """m. Cars start all round a circuit and all over a terrain, but must drive an open course."""
+    return ground.length if isinstance(ground, Track) and not ground.closed else 0.0
+
+
 def _steps_to_cover(pilot: DrivingVectorEnv) -> int:
-    """Cars start all round a circuit, but must drive an open course to spread over it."""
-    length = np.mean([0.0 if track.closed else track.length for track in pilot.tracks])
+    length = np.mean([_to_spread_over(track) for track in pilot.tracks])
     speed = max(pilot.telemetry("speed")["speed"].mean(), 1.0)
     return int(np.clip(length / speed * pilot.settings.control_hz, MOMENTS, MAX_PILOT_STEPS))
 

@@ -10,7 +10,7 @@ import numpy as np
 from slipangle.envs import RecordedEpisode, Recording, load_recording
 from slipangle.physics.cars.sheet import RPM
 from slipangle.physics.common.errors import InputError, shown, suggestion
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.tracks.track import Floats, Track
 
 Drive = RecordedEpisode | Recording | str | os.PathLike[str]
 Drives = Drive | Sequence[Drive] | Mapping[str, Drive]
@@ -83,7 +83,10 @@ def with_unit(name: str, unit: str) -> str:
 
 
 def stations(episode: RecordedEpisode) -> Floats:
-    """m along the track at each state, carrying on past the end of a lap."""
+    """m along the track at each state, carrying on past the end of a lap. On a terrain, m driven."""
+    if not isinstance(episode.track, Track):
+        x, y = column(episode, "x"), column(episode, "y")
+        return np.nancumsum(np.hypot(np.diff(x, prepend=x[0]), np.diff(y, prepend=y[0])))
     distance = column(episode, "distance")
     unwrapped = np.unwrap(distance, period=episode.track.length) if episode.track.closed else distance
     start, progress = distance[0], column(episode, "progress") if "progress" in episode.table else unwrapped

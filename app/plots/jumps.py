@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from slipangle.envs import RecordedEpisode
 from slipangle.physics.common.errors import InputError, check_integer
-from slipangle.physics.tracks.track import Floats
+from slipangle.physics.tracks.track import Floats, Track
 from slipangle.plots.axes import axes_for, name_axes
 from slipangle.plots.drives import Drive, column, episode_of, stations
 from slipangle.plots.style import BLUE, FAINT, GREY, INK, ORANGE, Axes
@@ -109,9 +109,14 @@ def _ground(episode: RecordedEpisode, states: Indices, travel: Floats) -> tuple[
     distance, length = stations(episode)[states], episode.shape.body_size[0]
     ends = np.array([-length, length])
     travel = np.insert(travel, [0, len(travel)], travel[[0, -1]] + ends)
+    fine = np.linspace(travel[0], travel[-1], GROUND_SAMPLES)
+    if not isinstance(episode.track, Track):
+        places = (column(episode, "x") + 1j * column(episode, "y"))[states]
+        beyond = places[[0, -1]] + ends * np.exp(1j * np.angle(places[-1] - places[0]))
+        under = np.interp(fine, travel, np.insert(places, [0, len(places)], beyond))
+        return fine, episode.track.ground_height(under.real, under.imag)
     onward = ends if distance[-1] >= distance[0] else -ends
     distance = np.insert(distance, [0, len(distance)], distance[[0, -1]] + onward)
-    fine = np.linspace(travel[0], travel[-1], GROUND_SAMPLES)
     offset = np.interp(fine, travel[1:-1], column(episode, "offset")[states])
     return fine, episode.track.ground_height(np.interp(fine, travel, distance), offset)
 

@@ -12,6 +12,7 @@ from slipangle.physics.tracks.track import Floats
 from slipangle.plots.axes import add_legend, axes_for, colour, coloured_line, name_axes
 from slipangle.plots.drives import Drive, Drives, column, episode_of, labelled, listed, series, stations
 from slipangle.plots.style import BLUE, FAINT, GREY, INK, MAX_TITLE, ORANGE, Axes, library
+from slipangle.plots.terrain_page import show_relief
 
 DISTANCE = "distance along the track (m)"
 MARGIN = 3.0
@@ -24,16 +25,27 @@ def track_map(drive: Drive, signal: str = "speed", *, ax: Axes = None) -> Axes:
     values, track = series(episode, signal), episode.track
     points = np.column_stack([column(episode, "x"), column(episode, "y")])
     [axes] = axes_for(ax, (8.0, 6.0))
-    outline = np.vstack([track.points(track.width_left), track.points(-track.width_right)[::-1]])[:, :2]
-    axes.add_artist(library("patches").Polygon(outline, facecolor=FAINT, linewidth=0, zorder=1))
     margin = MARGIN * episode.shape.body_size[0]
-    axes.update_datalim([np.nanmin(points, axis=0) - margin, np.nanmax(points, axis=0) + margin])
+    axes.update_datalim(window := [np.nanmin(points, axis=0) - margin, np.nanmax(points, axis=0) + margin])
+    (_show_road if isinstance(track, Track) else _show_terrain)(axes, episode, window)
     coloured_line(axes, points, values, 3.0)
     _mark_start(axes, points[0], column(episode, "yaw")[0])
     axes.set_aspect("equal", adjustable="datalim")
     axes.grid(False)
     name_axes(axes, "x (m)", "y (m)", track.name[:MAX_TITLE])
     return axes
+
+
+def _show_road(axes: Axes, episode: RecordedEpisode, window: list[Floats]) -> None:
+    track = episode.track
+    outline = np.vstack([track.points(track.width_left), track.points(-track.width_right)[::-1]])[:, :2]
+    axes.add_artist(library("patches").Polygon(outline, facecolor=FAINT, linewidth=0, zorder=1))
+
+
+def _show_terrain(axes: Axes, episode: RecordedEpisode, window: list[Floats]) -> None:
+    show_relief(axes, episode.track, window=window)
+    if "goal" in episode.signals:
+        axes.plot(*np.unique(episode.signals["goal"], axis=0).T, "*", color=ORANGE, markersize=13, zorder=3)
 
 
 def traces(
@@ -45,6 +57,7 @@ def traces(
     """
     named, names = labelled(drives), listed("signals", signals)
     panels = [[series(episode, name) for _, episode in named] for name in names]
+    along = DISTANCE if isinstance(named[0][1].track, Track) else "distance driven (m)"
     every_axes = axes_for(ax, (10.0, 1.4 + 1.5 * len(names)), len(names))
     for axes, panel in zip(every_axes, panels, strict=True):
         lines = [
@@ -52,7 +65,7 @@ def traces(
             for index, ((_, episode), each) in enumerate(zip(named, panel, strict=True))
         ]
         axes.margins(x=0)
-        name_axes(axes, DISTANCE if axes is every_axes[-1] else None, panel[0].label)
+        name_axes(axes, along if axes is every_axes[-1] else None, panel[0].label)
     if len(named) > 1:
         add_legend(every_axes[0], lines, [label for label, _ in named])
     if ax is None:
@@ -75,6 +88,8 @@ def time_delta(drive: Drive, reference: Drive, *, ax: Axes = None) -> Axes:
 
 
 def _time_lost(drive: RecordedEpisode, reference: RecordedEpisode) -> tuple[Floats, Floats]:
+    if not (isinstance(drive.track, Track) and isinstance(reference.track, Track)):
+        raise InputError("time_delta compares drives along a track, and a terrain has no route; use traces")
     if not _same_line(track := drive.track, reference.track):
         raise InputError(f"drive and reference must share a track; they are on {track} and {reference.track}")
     (ours, our_times), (theirs, their_times) = _arrivals(drive), _arrivals(reference)

@@ -21,6 +21,7 @@ from slipangle.envs.interfaces.single import DrivingEnv
 from slipangle.envs.races.settings import SELF
 from slipangle.envs.render.output.window import NoDisplayError
 from slipangle.envs.render.scene import RenderOptions, Scene, check_seat
+from slipangle.physics import Track
 from slipangle.viewer.screen import Screen
 from slipangle.viewer.viewing import (
     RESULT_SECONDS,
@@ -78,7 +79,9 @@ def watch(task: str, source: str, viewing: Viewing, on_progress: OnProgress, **e
 
 def report_on(task: str, env: DrivingEnv, info: Info) -> Info:
     track = env.tracks[info["track_index"]]
-    ending = {"end_reason": end_reason(task, info), "track": track.name, "track_length": track.length}
+    ending: Info = {"end_reason": end_reason(task, info), "track": track.name}
+    if isinstance(track, Track):
+        ending["track_length"] = track.length
     return timed(info, env.settings.control_hz) | ending
 
 

@@ -55,18 +55,22 @@ class Atlas:
         places["props"] = [len(each) for each, _ in listed]
         self.meshes = Meshes(places, cars.reshape(len(fleet.fits), -1, 2), props)
         if fleet.count >= EAGER_ROWS and len(places) <= EAGER_MESHES:
-            self._make(range(len(places)))
+            self._make(place for place in range(len(places)) if self._bytes < MOST_BYTES)
 
     def places_of(self, tracks: NDArray[np.intp], variants: NDArray[np.intp]) -> NDArray[np.intp]:
         """For some cars, where in `meshes.places` their tracks are ready."""
         wanted, places = self._firsts[variants // self._fleet.variant_count] + tracks, self.meshes.places
         if not (counts := places["mesh"]["count"][wanted]).all():
-            if sum(mesh.nbytes for mesh in self._tracks.values()) > MOST_BYTES:
+            if self._bytes > MOST_BYTES:
                 for place in self._tracks.keys() - {*wanted.tolist()}:
                     places["mesh"][place] = 0
                     del self._tracks[place]
             self._make(np.unique(wanted[counts == 0]).tolist())
         return np.asarray(wanted)
+
+    @property
+    def _bytes(self) -> int:
+        return sum(mesh.nbytes for mesh in self._tracks.values())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Atlas, (self._fleet, self._given)
@@ -74,7 +78,7 @@ class Atlas:
     def _make(self, places: Iterable[int]) -> None:
         for place in places:
             level, number = divmod(place, len(self._fleet.tracks))
-            track, origin = self._fleet.tracks[number], self._fleet.ribbon.origins[number]
+            track, origin = self._fleet.tracks[number], self._fleet.tables.origins[number]
             self._tracks[place] = _track_mesh(track, self._details[level], origin)
             sky = backdrop_of(track)[SKY_SHADES] & 0xFFFFFF
             sky[0] |= Label.SCENERY << 24

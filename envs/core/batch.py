@@ -31,7 +31,6 @@ from slipangle.physics.packing.checks import TuningWarning, load_cars
 from slipangle.physics.simd import MAX_THREADS, Matrix
 from slipangle.physics.snapshots import Snapshot
 from slipangle.physics.telemetry import Signals
-from slipangle.physics.tracks import load_tracks
 from slipangle.physics.tracks.loading import generated_pool
 
 Flags = NDArray[np.bool_]
@@ -302,7 +301,7 @@ def _fleet(task: Task, settings: EnvSettings, cars: tuple[Car, ...], count: int)
     pool = settings.num_tracks, settings.track_seed, settings.track_split
     named = settings.track_generator
     courses = functools.partial(generated_pool, named) if named else task.courses
-    tracks = courses(*pool) if settings.track is None else load_tracks(settings.track)
+    tracks = courses(*pool) if settings.track is None else settings.load_pool(settings.track)
     ranges = tuple((name, *ends) for name, ends in settings.randomize.items())
     rates, follows = (
         (settings.physics_hz, settings.control_hz),

@@ -35,6 +35,8 @@ class Episode(Aided):
     common_statistics: ClassVar[Mapping[str, type]] = {}
     common_signals: ClassVar[Mapping[str, str]] = {}
     """The field behind each."""
+    places: ClassVar[tuple[str, ...]] = ()
+    """Its `Vec3` fields that are measured from the ground's origin. As signals, they are like `x` and `y`."""
     set_at_start: ClassVar[tuple[str, ...]] = ()
     """The statistics of a built-in task that do not begin at zero."""
     lasting: ClassVar[tuple[str, ...]] = ("variant", "delay")
@@ -87,6 +89,9 @@ class Episode(Aided):
     def close_step(self, now: Now, failed: Mask) -> Lanes:
         """Runs once `end` is known, and gives the `crash` term."""
         return lanes(failed)
+
+    def rewind(self, car: CarState, chosen: Mask) -> None:
+        """Set back what the `chosen` cars count for an episode, even those that stay where they are."""
 
     def begin_all(self, now: Now) -> None:
         """`begin`, with what all tasks of this kind share."""

@@ -41,7 +41,8 @@ def _begin(rig: Rig, car: CarState, world: World, episode: Episode) -> None:
     """The task's formula writes to every car, and those that go on then get their values back."""
     before = {name: getattr(episode, name) for name in value_fields(type(episode))}
     chosen = episode.restart
-    car.steps, car.ground.passed = where(chosen, 0, car.steps), where(chosen, 0, car.ground.passed)
+    car.steps = where(chosen, 0, car.steps)
+    episode.rewind(car, chosen)
     for row, length in ((episode.action.columns, UNUSED), (episode.totals, MAX_TERMS)):
         for index in range(length):
             row[index] = where(chosen, 0.0, row[index])

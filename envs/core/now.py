@@ -8,7 +8,7 @@ from typing import Any
 from slipangle.envs.core.disturbances import TASK_BRANCH
 from slipangle.envs.core.settings import Lineup
 from slipangle.physics.common.errors import suggestion
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.parts.state import CarState, FieldCar, World
 from slipangle.physics.races.grid import rival
 from slipangle.physics.simd import (
     FormulaError,
@@ -27,7 +27,9 @@ from slipangle.physics.simd import (
     threefry,
     where,
 )
-from slipangle.physics.telemetry import MIN_SLIP_SPEED, SIGNALS
+from slipangle.physics.telemetry import MIN_SLIP_SPEED, ROUTE_SIGNALS, SIGNALS
+
+_OF_ROUTE = (*ROUTE_SIGNALS, "track_length", "curvature", "width_left", "width_right")
 
 
 class Now:
@@ -57,6 +59,8 @@ class Now:
         self._channels, self._draws = channels, salt
 
     def __getattr__(self, name: str) -> Any:
+        if name in _OF_ROUTE and isinstance(self.car, FieldCar):
+            raise FormulaError(f"now.{name} needs a track, and this env is on terrains")
         if name not in SIGNALS or not SIGNALS[name].field:
             raise FormulaError(f"now has no {name!r}; {suggestion(name, signal_names())}")
         path, axis = SIGNALS[name].field, SIGNALS[name].axis

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.settings import EnvSettings, Lineup, is_built_in
 from slipangle.envs.core.task import Task
+from slipangle.physics.packing.grounds import GroundKind
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Code
 
@@ -20,15 +21,17 @@ class Rig(NamedTuple):
     own_settings: tuple[tuple[str, Any], ...]
     car: type[CarState]
     lineup: Lineup
+    ground: GroundKind
 
     @classmethod
-    def of(cls, task: Task, settings: EnvSettings, wheels: int, car: type[CarState] = CarState) -> "Rig":
+    def of(cls, task: Task, settings: EnvSettings, wheels: int, car: type[CarState] | None = None) -> "Rig":
         values = tuple(
             (name, getattr(settings, name))
             for name in task.own_arguments
             if name not in settings.not_compiled
         )
-        return cls(task, wheels, settings.actions, settings.disabled_ends, values, car, settings.lineup)
+        ground, shared = settings.ground, (settings.actions, settings.disabled_ends)
+        return cls(task, wheels, *shared, values, car or ground.car, settings.lineup, ground)
 
     def now(self, car: CarState, world: World, episode: Any, reader: str = "", **more: Any) -> Now:
         """Each `reader` draws random numbers of its own."""
@@ -38,4 +41,6 @@ class Rig(NamedTuple):
     def code(self, function: Callable[..., None], last: tuple[Any, ...], *constants: Hashable) -> Code:
         """The formula `function(rig, *constants, car, world, episode, *last)`."""
         is_ours = all(map(is_built_in, (self.task.episode, *map(type, constants))))
-        return Code(function, (self.car, World, self.task.episode, *last), (self, *constants), is_ours)
+        return Code(
+            function, (self.car, self.ground.world, self.task.episode, *last), (self, *constants), is_ours
+        )

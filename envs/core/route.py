@@ -9,7 +9,7 @@ from slipangle.envs.core.settings import Rewards, weight
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.parts.chassis import has_diverged
 from slipangle.physics.parts.state import CarState
-from slipangle.physics.simd import Ints, Lanes, lanes, where
+from slipangle.physics.simd import Ints, Lanes, Mask, lanes, where
 
 WRONG_WAY_WHEELBASES = 10.0
 """How far a car may fall back behind its best progress."""
@@ -52,6 +52,9 @@ class RouteEpisode(Episode):
 
     def common_terms(self, now: Now) -> dict[str, Lanes]:
         return {"progress": self.gained} | super().common_terms(now)
+
+    def rewind(self, car: CarState, chosen: Mask) -> None:
+        car.ground.passed = where(chosen, 0, car.ground.passed)
 
     def begin_all(self, now: Now) -> None:
         self.start_along = self.last_along = now.car.ground.along

@@ -21,6 +21,8 @@ class StartRequest(Block):
     track: Lanes
     distance: Lanes
     offset: Lanes
+    x: Lanes
+    y: Lanes
     height: Lanes
     roll: Lanes
     pitch: Lanes

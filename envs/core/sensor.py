@@ -19,8 +19,10 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, blaming, shown
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.fleet import Fleet
+from slipangle.physics.packing.grounds import RIBBON, GroundKind
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Block, Blocks, Code, FormulaError, Lanes, Matrix, Row, Vec3, lanes
+from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks.track import Floats, Track
 
 MAX_OBSERVATIONS = 2304
@@ -36,7 +38,7 @@ STATE = "state"
 class Viewpoint(NamedTuple):
     """One car, for drawing where its sensors look."""
 
-    track: Track
+    track: Any
     wheelbase: float
     signals: Mapping[str, Any]
     readings: NDArray[np.float32]
@@ -83,6 +85,8 @@ class Sensor(Settings):
     """Of that array in the observation, if not the sensor's name."""
     is_implied: ClassVar[bool] = False
     """Whether giving its settings mounts it, without a place in `sensors`."""
+    grounds: ClassVar[tuple[type, ...]] = (Track, Terrain)
+    """Those that it can read."""
 
     def read(self, now: Now) -> Iterable[Any]:
         """The formula: one value for each entry, or nested lists in the sensor's shape."""
@@ -136,9 +140,9 @@ def row_scales(task: Task, settings: EnvSettings, car: Car) -> list[dict[str, An
     return [described(entry, nominal, f"{each.name}.") for each in sensors for entry in each.names(rig)]
 
 
-def routine_code(function: Any, numbers: type[Block] = Block) -> Code:
+def routine_code(function: Any, numbers: type[Block] = Block, ground: GroundKind = RIBBON) -> Code:
     """For `Sensor.code`, from `function(car, world, episode, numbers, columns)`."""
-    return Code(function, (CarState, World, Episode, numbers, Row[Lanes]))
+    return Code(function, (ground.car, ground.world, Episode, numbers, Row[Lanes]))
 
 
 def _read(

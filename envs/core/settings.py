@@ -27,11 +27,18 @@ from slipangle.physics.common.errors import (
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, USUAL_PHYSICS_HZ, physics_rate
 from slipangle.physics.packing.checks import load_cars
+from slipangle.physics.packing.grounds import RIBBON, GroundKind
 from slipangle.physics.packing.variants import MAX_VARIANTS, checked_ranges
-from slipangle.physics.tracks import Track, load_tracks
+from slipangle.physics.terrains.loading import (
+    ground_from_bytes,
+    ground_to_bytes,
+    is_terrain_name,
+    load_grounds,
+)
+from slipangle.physics.terrains.terrain import Terrain
+from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.generators.pools import MAX_POOL
 from slipangle.physics.tracks.loading import GENERATOR_NAMES, is_track_name
-from slipangle.physics.tracks.track import track_from_bytes, track_to_bytes
 
 MIN_FRAME, MAX_FRAME = 64, 4096
 MAX_WEIGHT = 1e9
@@ -99,13 +106,17 @@ def _stored(value: Any) -> Any:
     if isinstance(value, Track):
         # Its bare name could load a built-in track that it was only made from.
         return value.file or f"Track({value.name})"
+    if isinstance(value, Terrain):
+        return value.source or f"Terrain({value.name})"
     return value.stated() if isinstance(value, Car) else value
 
 
 def _embedded(value: Any) -> Any:
     if isinstance(value, tuple):
         return [*map(_embedded, value)]
-    return {EMBEDDED: base64.b64encode(track_to_bytes(value)).decode()} if isinstance(value, Track) else value
+    if not isinstance(value, Track | Terrain):
+        return value
+    return {EMBEDDED: base64.b64encode(ground_to_bytes(value)).decode()}
 
 
 def _unpacked(value: Any) -> Any:
@@ -113,7 +124,7 @@ def _unpacked(value: Any) -> Any:
         return value
     with reading(EMBEDDED, "track"):
         data = base64.b64decode(value[EMBEDDED])
-    return track_from_bytes(data, EMBEDDED)
+    return ground_from_bytes(data, EMBEDDED)
 
 
 class EnvSettings(Settings):
@@ -122,6 +133,8 @@ class EnvSettings(Settings):
     model_config = ConfigDict(extra="allow")
     not_compiled: ClassVar[tuple[str, ...]] = ()
     """A task's own arguments that its formulas do not read."""
+    ground: ClassVar[GroundKind] = RIBBON
+    """What `track` holds."""
     one_way: ClassVar[tuple[str, ...]] = ()
     """The channels whose space begins at 0, and not at -1."""
 
@@ -231,9 +244,17 @@ class EnvSettings(Settings):
             return None
         many = isinstance(value, list | tuple)
         value = [*map(_unpacked, value)] if many else _unpacked(value)
-        pairs = zip(value if many else [value], load_tracks(value), strict=True)
-        kept = tuple(given if is_track_name(given) else track for given, track in pairs)
+        pairs = zip(value if many else [value], cls.load_pool(value), strict=True)
+        kept = tuple(
+            given if is_track_name(given) or is_terrain_name(given) else each for given, each in pairs
+        )
         return kept if many else kept[0]
+
+    @classmethod
+    def load_pool(cls, track: Any) -> tuple[Any, ...]:
+        if not isinstance((pool := load_grounds(track))[0], Track):
+            raise InputError(f"track = {shown(track)} must be a track; terrains are for tasks like OffRoad")
+        return pool
 
     @field_validator("track_generator", mode="before")
     @classmethod
@@ -317,6 +338,14 @@ class EnvSettings(Settings):
                 raise InputError(f"{name} is set, so sensors = {self.sensors} must list {name!r}")
         for group in self.observation_noise if isinstance(self.observation_noise, dict) else ():
             check_choice("observation_noise", group, self.sensors)
+        return self
+
+    @model_validator(mode="after")
+    def _check_sensors_suit_ground(self) -> Self:
+        suited = [name for name, sensor in SENSORS.items() if self.ground.member in sensor.grounds]
+        for name in sorted({*self.mounted} - {*suited}):
+            needed = SENSORS[name].grounds[0].__name__.lower()
+            raise InputError(f"the sensor {name!r} needs a {needed}; allowed here: {', '.join(suited)}")
         return self
 
     @model_validator(mode="after")

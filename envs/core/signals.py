@@ -25,6 +25,9 @@ def env_signals(
     def typed(read: Fields, path: str, kind: type) -> Array:
         return read(path).astype(kind)
 
+    def placed(name: str) -> Array:
+        return np.asarray(episode(name) + fleet.tables.origins[car("ground.course.index")])[:, :2]
+
     def drawn(name: str) -> Array:
         return np.asarray(fleet.drawn[name][car("spec.first_variant") + episode("variant")])
 
@@ -36,6 +39,7 @@ def env_signals(
     }
     readers: dict[str, Callable[[], Any]] = {
         **{name: functools.partial(typed, *field) for name, field in fields.items()},
+        **{name: functools.partial(placed, name) for name in task.episode.places},
         "action_delay": lambda: action_delay(typed(episode, "delay", int)),
         "observation_delay": lambda: observation_delay(typed(episode, "delay", int)),
         **{name: functools.partial(drawn, name) for name in fleet.drawn},

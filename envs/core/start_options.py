@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from slipangle.envs.core.rules import StartRequest
 from slipangle.physics.common.errors import InputError, check_choice, check_indices
-from slipangle.physics.placing import PLACE_NAMES, check_between_walls, checked_places
+from slipangle.physics.placing import PLACE_NAMES, check_between_walls, checked_places, on_terrains
 from slipangle.physics.simd import Blocks, Matrix, slot_total
 from slipangle.physics.tracks import Track
 
 OPTION_NAMES = ("track", *PLACE_NAMES, "state")
+OPEN_OPTION_NAMES = tuple({"distance": "x", "offset": "y"}.get(name, name) for name in OPTION_NAMES)
 FOREIGN_OPTIONS = ("minari_autoseed",)
 """Reset options that other libraries pass down to the env, and that mean nothing to it."""
 _LAYOUT = Blocks(StartRequest)
@@ -21,11 +22,13 @@ NO_REQUEST = np.full((1, slot_total(StartRequest)), np.nan, np.float32)
 
 
 def requests_from(
-    options: Mapping[str, Any], count: int, pool: Sequence[Track], in_use: NDArray[np.intp], on_line: bool
+    options: Mapping[str, Any], count: int, pool: Sequence[Any], in_use: NDArray[np.intp], on_line: bool
 ) -> Matrix:
     """One row of `StartRequest` per env, or one for all."""
     given = {
-        check_choice("options", name, OPTION_NAMES): value
+        check_choice(
+            "options", name, OPTION_NAMES if isinstance(pool[0], Track) else OPEN_OPTION_NAMES
+        ): value
         for name, value in options.items()
         if name not in FOREIGN_OPTIONS and value is not None
     }
@@ -37,10 +40,21 @@ def requests_from(
     if "track" in given:
         values["track"] = check_indices("track", given["track"], (count,), len(pool))
     _check_on_course(values, pool, in_use, on_line)
+    if given.keys() & {"x", "y"}:
+        values |= _on_terrains(given, values.get("track"), pool, in_use, count)
     requests = NO_REQUEST.repeat(count, axis=0)
     for name, value in (values | {"stay": "state" in given}).items():
         requests[:, REQUEST_COLUMNS[name]] = value
     return requests
+
+
+def _on_terrains(
+    given: dict[str, Any], tracks: Any, pool: Sequence[Any], in_use: NDArray[np.intp], count: int
+) -> dict[str, NDArray[np.float64]]:
+    if tracks is None and len({(pool[index].origin, pool[index].size) for index in in_use}) > 1:
+        raise InputError("options has x or y, and the terrains differ in size or place; give track too")
+    tracks = np.full(count, in_use[0]) if tracks is None else tracks
+    return on_terrains(pool, tracks, given.get("x"), given.get("y"))
 
 
 def _check_on_course(

@@ -56,14 +56,20 @@ def _between(least: int, most: int, bits: Ints) -> Ints:
     return ints(least) + _one_of(ints(most) - ints(least) + 1, fraction(bits))
 
 
+def draw_track(episode: Episode, rules: Rules, start: Placement, request: StartRequest) -> Lanes:
+    """Also returns a further uniform number."""
+    start.chosen = episode.restart & ~(request.stay > 0.0)
+    which, share = draw(episode.stream, episode.restart)
+    drawn = rules.ranks[_one_of(rules.track_count, which)].track
+    start.track = where(request.track >= 0.0, ints(request.track), drawn)
+    return share
+
+
 @formula
 def draw_place(
     episode: Episode, world: World, rules: Rules, course: Course, start: Placement, request: StartRequest
 ) -> None:
-    start.chosen = episode.restart & ~(request.stay > 0.0)
-    which, how_far = draw(episode.stream, episode.restart)
-    drawn = rules.ranks[_one_of(rules.track_count, which)].track
-    start.track = where(request.track >= 0.0, ints(request.track), drawn)
+    how_far = draw_track(episode, rules, start, request)
     set_course(course, world.land.courses, start.track)
     anywhere = course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)

@@ -8,7 +8,6 @@ from typing import Any
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError
-from slipangle.physics.tracks import Track
 
 NUMBERED_ENDS = (
     *("", "diverged", "rollover", "crash", "fall", "off_track", "spin"),
@@ -39,9 +38,9 @@ class Task:
     settings: type[EnvSettings]
     """With a `rewards` group that holds one weight per term."""
     episode: type[Episode]
-    courses: Callable[[int, int, str], tuple[Track, ...]]
+    courses: Callable[[int, int, str], tuple[Any, ...]]
     """Generates the default pool from a count, a seed and a split."""
-    hardness: Callable[[Track], float]
+    hardness: Callable[[Any], float]
     """Ranks the generated pool for `difficulty`."""
     failures: tuple[str, ...] = ()
     """Its own end reasons that cost the `crash` term. Of several that apply, the first is given."""

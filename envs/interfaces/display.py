@@ -63,6 +63,7 @@ class Display:
         check_seat(self._options.seat, batch.fleet.seating.grid)
         self.own_name = SELF
         """What the standings call the driver of a row."""
+        self._drawn = [name for name in DRAWN_SIGNALS if name in batch.signal_names]
         self._renderer: Renderer | None = None
         self._window: Window | None = None
         self._shapes: dict[int, CarShape] = {}
@@ -101,7 +102,8 @@ class Display:
     def scenes(self, rows: Sequence[int], options: RenderOptions) -> Iterator[Scene]:
         """All that a picture of each row needs."""
         batch, fleet, grid = self._batch, self._batch.fleet.whole, self._batch.fleet.seating.grid
-        names: tuple[str, ...] = (*DRAWN_SIGNALS, *batch.task.all_statistics, *batch.task.signals)
+        task = batch.task
+        names: tuple[str, ...] = (*self._drawn, *task.all_statistics, *task.signals, *task.episode.places)
         names += STANDING_SIGNALS * (grid > 1) + DEBUG_SIGNALS * options.debug
         names += TOWED_SIGNALS * bool(fleet.fits[0].trailer)
         # Only ghosts need the rest of a batch, which may be large.

@@ -14,7 +14,7 @@ from slipangle.envs.core.task import Task
 from slipangle.envs.interfaces.display import Display
 from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.envs.rollouts.running import Rollout, rollout
-from slipangle.physics import Car, Snapshot, Track
+from slipangle.physics import Car, Snapshot
 from slipangle.physics.common.errors import InputError, UnknownArgumentError, shown, suggestion
 
 RENDER_MODES = ["human", "rgb_array", "state_pixels"]
@@ -85,8 +85,8 @@ class DrivingInterface:
         return self.batch.cars
 
     @property
-    def tracks(self) -> tuple[Track, ...]:
-        """The pool, in the order of `track_index`."""
+    def tracks(self) -> tuple[Any, ...]:
+        """The pool of tracks or of terrains, in the order of `track_index`."""
         return self.batch.tracks
 
     @property

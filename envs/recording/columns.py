@@ -7,18 +7,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.render.scene import GOAL_SIGNALS
 from slipangle.physics.telemetry import SIGNALS, TRAILER_SIGNALS
 
 Columns = dict[str, NDArray[Any]]
 
 _POSE = ("x", "y", "z", "roll", "pitch", "yaw")
-ALWAYS = ("time", "track_index", "distance", "progress", *_POSE, "speed", *(f"trailer_{n}" for n in _POSE))
-"""The signals that place the car, which every recording has; but only a task with a route has `progress`."""
+ALWAYS = (
+    "time",
+    "track_index",
+    "distance",
+    "progress",
+    *_POSE,
+    "speed",
+    *(f"trailer_{n}" for n in _POSE),
+    *GOAL_SIGNALS,
+)
+"""The signals that place the car, its trailer and its goal, which a recording has if its env does."""
 PROPS = "moved_props"
 """The column that holds the bytes of an array of `MOVED`."""
 NO_ENV = -1
 """The `env` of a car in a race that is no row of the batch."""
-PRECISE = ("time", "distance", "x", "y", "z", "trailer_distance", "trailer_x", "trailer_y", "trailer_z")
+PRECISE = (
+    "time",
+    "distance",
+    "x",
+    "y",
+    "z",
+    "trailer_distance",
+    "trailer_x",
+    "trailer_y",
+    "trailer_z",
+    "goal",
+)
 """Sums of an anchor and an offset, which float32 would round. The kernel holds the rest in float32."""
 
 _UNITS = ("s", "m", "m/s", "m/s2", "rad", "rad/s", "N")
@@ -33,8 +54,9 @@ _OTHER_UNITS = {
         "gap_ahead",
         "gap_behind",
         "gap_to_leader",
+        *("goal", "goal_radius", "goal_length", "goal_width", "to_waypoint"),
     ),
-    "rad": ("landed_turned",),
+    "rad": ("landed_turned", "goal_heading"),
 }
 
 
@@ -42,6 +64,8 @@ def column_names(signal: str, shape: tuple[int, ...]) -> list[str]:
     """The columns of a signal that has this shape for one car."""
     if not shape:
         return [signal]
+    if signal == "goal":
+        return ["goal_x", "goal_y"]
     if signal.endswith("_turned"):
         return [f"{signal}_{axis}" for axis in ("roll", "pitch", "yaw")]
     return ["_".join(map(str, (signal, *index))) for index in np.ndindex(shape)]

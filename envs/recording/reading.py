@@ -26,8 +26,7 @@ from slipangle.physics.common.archives import reading, unstamped
 from slipangle.physics.common.errors import InputError, check_indices, check_integer, import_extra, shown
 from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.props.reading import MOVED, every_pose
-from slipangle.physics.tracks import Track
-from slipangle.physics.tracks.track import track_from_bytes
+from slipangle.physics.terrains.loading import ground_from_bytes
 
 DataFrame = Any
 """pandas's, which is optional and so is not imported for its types."""
@@ -109,8 +108,8 @@ class Recording:
         self._observed: Layout = header.get("observations", [])
         self._seeds = {(env, episode): seed for env, episode, seed in json.loads(notes[SEEDS])}
         stored = {int(key.removeprefix(TRACK)): text for key, text in notes.items() if key.startswith(TRACK)}
-        self.tracks: Mapping[int, Track] = _Tracks(path, stored)
-        """Those that were driven on, by `track_index`."""
+        self.tracks: Mapping[int, Any] = _Tracks(path, stored)
+        """The tracks or terrains that were driven on, by `track_index`."""
 
     @cached_property
     def table(self) -> DataFrame:
@@ -171,7 +170,8 @@ class RecordedEpisode:
     recording: Recording
     env: int
     number: int
-    track: Track
+    track: Any
+    """A `Track` or a `Terrain`."""
     shape: CarShape = field(repr=False)
     table: DataFrame = field(repr=False)
 
@@ -284,17 +284,17 @@ class RecordedEpisode:
         }
 
 
-class _Tracks(Mapping[int, Track]):
+class _Tracks(Mapping[int, Any]):
     """Unpacks each track when it is first asked for."""
 
     def __init__(self, path: Path, stored: dict[int, str]) -> None:
-        self._path, self._stored, self._unpacked = path, stored, dict[int, Track]()
+        self._path, self._stored, self._unpacked = path, stored, dict[int, Any]()
 
-    def __getitem__(self, index: int) -> Track:
+    def __getitem__(self, index: int) -> Any:
         if index not in self._unpacked:
             text = self._stored[index]
             with _reading(self._path):
-                self._unpacked[index] = track_from_bytes(base64.b64decode(text))
+                self._unpacked[index] = ground_from_bytes(base64.b64decode(text))
         return self._unpacked[index]
 
     def __iter__(self) -> Iterator[int]:

@@ -25,7 +25,8 @@ from slipangle.envs.render.scene import STANDING_SIGNALS
 from slipangle.physics.common.errors import InputError, check_choice, check_rows, import_extra, shown
 from slipangle.physics.common.files import user_path
 from slipangle.physics.simd import Matrix
-from slipangle.physics.tracks.track import check_flag, track_to_bytes
+from slipangle.physics.terrains.loading import ground_to_bytes
+from slipangle.physics.tracks.track import check_flag
 
 FLUSH_ROWS, FLUSH_STEPS, FLUSH_SECONDS, FLUSH_BYTES = 10_000, 250, 2.0, 2**25
 """Rows go to disk when any of these is reached. That bounds memory, and what a killed process loses."""
@@ -142,7 +143,7 @@ class _Listener:
         tracks = frozenset(np.unique(columns["track_index"]).tolist())
         notes = {SEEDS: json.dumps([seed for rows in done.waiting for seed in rows.seeds])}
         for index in tracks - done.tracks:
-            notes[f"{TRACK}{index}"] = base64.b64encode(track_to_bytes(batch.fleet.tracks[index])).decode()
+            notes[f"{TRACK}{index}"] = base64.b64encode(ground_to_bytes(batch.fleet.tracks[index])).decode()
         if not done.end:
             notes[HEADER] = describe(batch, self._settings, self._maker.watched, columns)
         self.progress = _Progress(self._journal.write(done.end, columns, notes), done.tracks | tracks)

@@ -14,7 +14,7 @@ from slipangle.physics.common.settings import Settings
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.bodywork import body_centre
 from slipangle.physics.props.reading import MOVED
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats
 
 CarSignals = Mapping[str, NDArray[np.float64]]
 """One car's row of `telemetry()`: a 0-d array per signal, or one value per wheel or axis."""
@@ -27,7 +27,9 @@ DRAWN_SIGNALS = (
     *("throttle", "brake", "steer", "engine_speed", "gear", "slip_angle", "air_turned"),
     *("wheel_load", "wheel_slip", "wheel_surface", "wheel_speed"),
 )
-"""What a picture needs, besides the task's own signals."""
+"""What a picture needs, besides the task's own signals. On a terrain it does without those of a route."""
+GOAL_SIGNALS = ("goal", "goal_radius", "goal_heading", "goal_length", "goal_width")
+"""Those of a task on a terrain that place its goal. A ring has the radius, and a bay the last three."""
 STANDING_SIGNALS = (
     *("position", "gap_to_leader", "laps", "has_finished", "finish_time", "start_to_line"),
     *("wrecks", "is_wrecked", "passes_through"),
@@ -129,7 +131,8 @@ class Race(NamedTuple):
 class Scene:
     """The renderer keeps a scene until the next, so its arrays must not be written to."""
 
-    track: Track
+    track: Any
+    """A `Track` or a `Terrain`."""
     shape: CarShape
     signals: CarSignals
     ghosts: tuple[Ghost, ...] = ()

@@ -91,8 +91,7 @@ def _read(
     own = _figure(car, car)
     shot = Shot(
         lanes(car.ground.course.index),
-        now.distance,
-        where(car.ground.course.closed, now.track_length, ENDLESS),
+        *_on_route(rig, now),
         _mounted(camera, now, own.body, shakes),
         camera.focal * (1.0 + camera.randomize.field_of_view * zoom),
         lanes(camera.reach_for(own.length)),
@@ -135,6 +134,13 @@ def _list_bodies(car: CarState, world: World, columns: Row[Lanes]) -> None:
         _put_pose(
             pose_of(car, world, min(number, count - 1)), columns, first + (number - lane) * POSE_WIDTH + lane
         )
+
+
+def _on_route(rig: Rig, now: Now) -> tuple[Lanes, Lanes]:
+    """The distance and the lap, which tell the levels of a crossing apart."""
+    if not rig.ground.has_route:
+        return lanes(0.0), lanes(ENDLESS)
+    return now.distance, where(now.car.ground.course.closed, now.track_length, ENDLESS)
 
 
 def _along(frame: Frame, vector: Vec3) -> Vec3:

@@ -54,6 +54,7 @@ _IN_THIRD = (
 @register_sensor
 class Walls(Sensor):
     name = "walls"
+    grounds = (Track,)
     entries = tuple(
         Entry(f"{side}{point}", "w / (w + the gap to the wall), where w is the car's width", span=(0, 1))
         for point in ("", "_0", "_1")
@@ -95,6 +96,7 @@ class Chart(Block):
 @register_sensor
 class Patches(Sensor):
     name = "patches"
+    grounds = (Track,)
     entries = tuple(entry.at(third) for third in THIRDS for entry in _IN_THIRD)
 
     def code(self, rig: Rig) -> Code:

@@ -13,12 +13,13 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
 from slipangle.envs.sensors.bodies import Sight, aim_rays, new_sight
+from slipangle.envs.sensors.ground_rays import meet_ground
 from slipangle.envs.sensors.range_finders import MAX_RAYS, fan_angles
 from slipangle.envs.sensors.solids import pack_solids
 from slipangle.envs.sensors.sweep import Beams, Eye, Fan, sweep
 from slipangle.physics.dynamics.body import to_world
 from slipangle.physics.fleet import Fleet
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.parts.state import CarState, FieldCar, FieldWorld, World
 from slipangle.physics.simd import (
     Block,
     Blocks,
@@ -32,6 +33,7 @@ from slipangle.physics.simd import (
     call,
     formula,
     fraction,
+    inlined,
     ints,
     lanes,
     maximum,
@@ -73,15 +75,15 @@ class Lidar(Sensor):
         return tuple(map(entry.at, range(self.count)))
 
     def code(self, rig: Rig) -> Code:
-        return routine_code(_scan, Scanner)
+        return routine_code(_scan if rig.ground.has_route else _scan_terrain, Scanner, rig.ground)
 
     def numbers(self, fleet: Fleet) -> Blocks[Any]:
         scanner, beams = Blocks(Scanner), Blocks(Beams, self.count)
         angles = fan_angles(self.count, self.field_of_view)
         for name, value in ("cos", np.cos(angles)), ("sin", np.sin(angles)), ("number", range(self.count)):
             beams.write(name, value)
-        targets: tuple[Any, ...] = beams, *pack_solids(fleet.tracks)
-        for name, target in zip(("beams", "spans", "circles", "faces"), targets, strict=True):
+        targets: tuple[Any, ...] = beams, *(pack_solids(fleet.tracks) if fleet.ground.has_route else ())
+        for name, target in zip(("beams", "spans", "circles", "faces"), targets, strict=False):
             scanner.link(f"rays.{name}", target)
         aim_rays(scanner, angles, self.reach, fleet)
         values: dict[str, Any] = {
@@ -163,12 +165,10 @@ def _with_dropout(share: Lanes, scanner: Scanner, key: Key, step: Ints, beam: in
     return where(fraction(threefry(key, (step, ints(beam) + MAX_RAYS))[0]) < scanner.dropout, 1.0, share)
 
 
-@routine
-def _scan(car: CarState, world: World, episode: Episode, scanner: Scanner, columns: Row[Lanes]) -> None:
+@inlined
+def _finish(car: CarState, world: World, episode: Episode, scanner: Scanner, columns: Row[Lanes]) -> None:
+    """Add what moves, and the faults, to the ranges of the ground."""
     fan, eye = scanner.rays, _eye(car, scanner, world.wheel_count - 1)
-    sweep(car, world, fan, eye, columns)
-    for beam in range(fan.count):
-        columns[beam] = _share(columns[beam], fan.reach)
     if fan.has_bodies:
         call(fan.meet_bodies, car, world, fan, _sight(eye), columns)
     key, is_noisy, drops = _key(episode), any_car(scanner.noise > 0.0), any_car(scanner.dropout > 0.0)
@@ -179,3 +179,26 @@ def _scan(car: CarState, world: World, episode: Episode, scanner: Scanner, colum
         if drops:
             share = _with_dropout(share, scanner, key, car.steps, beam)
         columns[beam] = share
+
+
+@routine
+def _scan(car: CarState, world: World, episode: Episode, scanner: Scanner, columns: Row[Lanes]) -> None:
+    sweep(car, world, scanner.rays, _eye(car, scanner, world.wheel_count - 1), columns)
+    for beam in range(scanner.rays.count):
+        columns[beam] = _share(columns[beam], scanner.rays.reach)
+    _finish(car, world, episode, scanner, columns)
+
+
+@formula
+def _from_anchor(car: CarState, eye: Eye) -> Vec3:
+    place = eye.place - car.anchor
+    return Vec3(place.x, place.y, car.position.z - car.ground.height + eye.height)
+
+
+@routine
+def _scan_terrain(
+    car: FieldCar, world: FieldWorld, episode: Episode, scanner: Scanner, columns: Row[Lanes]
+) -> None:
+    eye = _eye(car, scanner, world.wheel_count - 1)
+    meet_ground(car, world, scanner.rays, (_from_anchor(car, eye), eye.heading), columns)
+    _finish(car, world, episode, scanner, columns)

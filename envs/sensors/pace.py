@@ -59,6 +59,7 @@ _AT_POINT = *_MARGINS, *(Entry(side, _STEER, span=(-2, 2)) for side in ("left", 
 @register_sensor
 class Pace(Sensor):
     name = "pace"
+    grounds = (Track,)
     entries = *_MARGINS, *(entry.at(point) for point in range(PACE_LOOK.points) for entry in _AT_POINT)
 
     def code(self, rig: Rig) -> Code:

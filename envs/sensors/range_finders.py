@@ -14,10 +14,11 @@ from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
 from slipangle.envs.sensors.bodies import Ray, Rays, Sight, aim_rays, new_sight, slab
+from slipangle.envs.sensors.ground_rays import meet_ground
 from slipangle.envs.sensors.outlines import Footprint, footprint, left_of
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.ground.road import Sample, Station, move_station
-from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.parts.state import CarState, FieldCar, FieldWorld, World
 from slipangle.physics.races.grid import gap_along, race_of, rival
 from slipangle.physics.races.lookout import LEVEL_REACHES
 from slipangle.physics.simd import (
@@ -78,6 +79,8 @@ class RangeFinders(Sensor):
         return tuple(map(entry.at, range(self.count)))
 
     def code(self, rig: Rig) -> Code:
+        if not rig.ground.has_route:
+            return routine_code(_find_ranges_on_terrain, Scanner, rig.ground)
         return routine_code(_find_ranges_in_race if rig.lineup.grid > 1 else _find_ranges, Scanner)
 
     def numbers(self, fleet: Fleet) -> Blocks[Any]:
@@ -231,6 +234,15 @@ def _find_ranges(car: CarState, world: World, episode: Any, scanner: Scanner, co
         _follow(car, world, scanner, columns, going)
     for column in range(scanner.rays.count):
         columns[column] = where(columns[column] < 0.0, 1.0, columns[column])
+    if scanner.rays.has_bodies:
+        call(scanner.rays.meet_bodies, car, world, scanner.rays, _sight(car), columns)
+
+
+@routine
+def _find_ranges_on_terrain(
+    car: FieldCar, world: FieldWorld, episode: Any, scanner: Scanner, columns: Row[Lanes]
+) -> None:
+    meet_ground(car, world, scanner.rays, (car.position, _heading(car)), columns)
     if scanner.rays.has_bodies:
         call(scanner.rays.meet_bodies, car, world, scanner.rays, _sight(car), columns)
 

@@ -16,6 +16,7 @@ from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.races.grid import MAX_GRID, gap_along, race_of
 from slipangle.physics.races.lookout import way_between
 from slipangle.physics.simd import Ints, Lanes, dot, lanes, pick, where
+from slipangle.physics.tracks import Track
 
 NEAR_WHEELBASES = 4.0
 _OF_RIVAL = (
@@ -35,6 +36,7 @@ class Rivals(Sensor):
     """The nearest along the track, of those that can be touched."""
 
     name = "rivals"
+    grounds = (Track,)
 
     ahead: int = Field(3, ge=0, lt=MAX_GRID, description="rivals ahead, nearest first")
     behind: int = Field(2, ge=0, lt=MAX_GRID, description="rivals behind, nearest first")

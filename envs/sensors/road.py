@@ -12,6 +12,7 @@ from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routi
 from slipangle.envs.sensors.look_ahead import Look, Point, find_point, middle_of_road, new_points
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Code, Lanes, Row, Vec3, atan2, formula, routine, sqrt, with_sign
+from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.track import Floats
 
 ROAD_LOOK = Look(points=10, wheelbases=15.0, seconds=3.5)
@@ -28,6 +29,7 @@ _POINT_COLUMNS = len(_AT_POINT)
 @register_sensor
 class Position(Sensor):
     name = "position"
+    grounds = (Track,)
     entries = (
         Entry("offset", "distance to the left of the road's middle, over half its width"),
         Entry("heading_sin", "sine of the angle from the road's heading to the car's", scale=0.25),
@@ -51,6 +53,7 @@ def place_on_road(now: Now) -> tuple[Lanes, Lanes]:
 @register_sensor
 class RoadAhead(Sensor):
     name = "road"
+    grounds = (Track,)
     entries = tuple(entry.at(point) for point in range(ROAD_LOOK.points) for entry in _AT_POINT)
 
     def code(self, rig: Rig) -> Code:

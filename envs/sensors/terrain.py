@@ -27,6 +27,7 @@ _HEIGHT = Entry("height", "ground at the point, above the road under the car", "
 @register_sensor
 class Terrain(Sensor):
     name = "terrain"
+    grounds = (Track,)
     entries = tuple(map(_HEIGHT.at, range(TERRAIN_LOOK.points)))
 
     def code(self, rig: Rig) -> Code:
@@ -40,6 +41,7 @@ class Terrain(Sensor):
 @register_sensor
 class Air(Sensor):
     name = "air"
+    grounds = (Track,)
     entries = (
         Entry("jump_charge", "share of a full charge", span=(0, 1)),
         Entry("airborne", "1 in the air", span=(0, 1)),

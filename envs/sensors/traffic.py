@@ -10,6 +10,7 @@ from slipangle.envs.races.contacts import road_speed
 from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.races.grid import gap_along, race_of
 from slipangle.physics.simd import Ints, Lanes, lanes, maximum, pick, ramp, where
+from slipangle.physics.tracks import Track
 
 LANES = {"far_left": 2.4, "left": 1.2, "own": 0.0, "right": -1.2, "far_right": -2.4}
 """Widths of the car to its left."""
@@ -38,6 +39,7 @@ class _Rival(NamedTuple):
 @register_sensor
 class Traffic(Sensor):
     name = "traffic"
+    grounds = (Track,)
     entries = (
         Entry("need", f"{_NEED}; the most of any", span=(0, 2)),
         Entry("need_soon", "the same for those that will soon be in the car's lane", span=(0, 2)),

@@ -14,6 +14,7 @@ from slipangle.physics.terrains.loading import Grounds
 from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks.identity import TracksKey
 from slipangle.physics.tracks.samples import Floats
+from slipangle.physics.tracks.track import Track
 
 
 class Tables(Protocol):
@@ -26,6 +27,8 @@ class Tables(Protocol):
 
 
 class GroundKind(NamedTuple):
+    member: type
+    """Of a pool."""
     car: type[state.CarState]
     world: type[state.World]
     memo: type[Block]
@@ -35,8 +38,10 @@ class GroundKind(NamedTuple):
     has_route: bool
 
 
-RIBBON = GroundKind(state.CarState, state.World, ribbon.Memo, pack_tracks, TracksKey, has_route=True)
-FIELD = GroundKind(state.FieldCar, state.FieldWorld, hull.Memo, pack_terrains, TerrainsKey, has_route=False)
+RIBBON = GroundKind(Track, state.CarState, state.World, ribbon.Memo, pack_tracks, TracksKey, has_route=True)
+FIELD = GroundKind(
+    Terrain, state.FieldCar, state.FieldWorld, hull.Memo, pack_terrains, TerrainsKey, has_route=False
+)
 
 
 def kind_of(pool: Grounds) -> GroundKind:

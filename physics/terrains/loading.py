@@ -1,9 +1,10 @@
 """From what a user gives as a terrain, or as `track`, to Terrain objects."""
 
+import io
 import os
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.common.archives import is_archive
-from slipangle.physics.common.errors import InputError, blaming, check_numbers, shown, suggestion
+from slipangle.physics.common.errors import (
+    InputError,
+    blaming,
+    check_choice,
+    check_numbers,
+    shown,
+    suggestion,
+)
 from slipangle.physics.common.files import existing_file, read_bytes
 from slipangle.physics.terrains.generating import flat_terrain, generate_terrain
 from slipangle.physics.terrains.terrain import (
@@ -22,12 +30,13 @@ from slipangle.physics.terrains.terrain import (
     check_spacing,
     checked_heights,
     terrain_from_bytes,
+    terrain_to_bytes,
 )
 from slipangle.physics.tracks.formats.arrays import npy_array
 from slipangle.physics.tracks.generators.pools import MAX_POOL, SPLITS
 from slipangle.physics.tracks.loading import TrackSource, is_track_name, load_tracks
 from slipangle.physics.tracks.samples import Floats
-from slipangle.physics.tracks.track import Track
+from slipangle.physics.tracks.track import Track, track_from_bytes, track_to_bytes
 
 TerrainSource = str | os.PathLike[str] | Terrain | NDArray[Any]
 GroundSource = TrackSource | Terrain
@@ -41,6 +50,15 @@ GENERATED_NAME = re.compile(
 )
 EXAMPLE_NAMES = (FLAT_NAME, "terrain-0", *(f"terrain-{split}-0-0" for split in SPLITS))
 IMAGE_SUFFIXES = (".png", ".pgm", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".webp", ".gif")
+ARGUMENTS = ("source", "spacing", "height", "surface", "origin", "smoothing")
+HOW_TO_SCALE = (
+    "give load_terrain(source, spacing=0.5), and for an image height=20 too; or save it with "
+    "`slipangle terrain FILE --spacing 0.5 --height 20 --save hills.npz`"
+)
+
+
+class MissingScaleError(InputError):
+    """An image or an array came without the lengths that it stands for."""
 
 
 def load_terrain(
@@ -74,12 +92,28 @@ def load_terrain(
     if isinstance(read, Terrain):
         if options or any(each is not None for each in (spacing, height, smoothing)):
             raise InputError(f"terrain = {shown(source)} takes no options; they apply to images and arrays")
-        return read
+        return _from(source, read, {})
     if spacing is None:
-        raise InputError("spacing is missing; give the m between two pixels or points, as in spacing=0.5")
+        raise MissingScaleError(
+            "spacing is missing; give the m between two pixels or points, as in spacing=0.5"
+        )
     name = "terrain" if isinstance(source, np.ndarray | Terrain) else Path(os.fsdecode(source)).stem
     heights = read if smoothing is None else _smoothed(read, smoothing, check_spacing(spacing))
-    return Terrain(heights, spacing, name=name, **options)
+    scales = {"spacing": spacing, "height": height, "smoothing": smoothing}
+    stated = {name: value for name, value in scales.items() if value is not None} | options
+    return _from(source, Terrain(heights, spacing, name=name, **options), stated)
+
+
+def _from(source: object, terrain: Terrain, options: dict[str, Any]) -> Terrain:
+    """Note the file that it came from, unless an array went into it."""
+    is_file = isinstance(source, str | os.PathLike) and not is_terrain_name(source)
+    if is_file and isinstance(options.get("surface", ""), str):
+        file, plain = (
+            str(_find(source).absolute()),
+            {name: np.asarray(each).tolist() for name, each in options.items()},
+        )
+        vars(terrain)["source"] = {"source": file} | plain if plain else file
+    return terrain
 
 
 def load_grounds(track: GroundSource | Sequence[GroundSource]) -> Grounds:
@@ -91,9 +125,16 @@ def load_grounds(track: GroundSource | Sequence[GroundSource]) -> Grounds:
     if not all(are_terrains):
         other = shown(entries[are_terrains.index(False)])
         raise InputError(f"track lists terrains and {other}; a pool holds either tracks or terrains")
+    return load_terrains(entries)
+
+
+def load_terrains(track: Any) -> tuple[Terrain, ...]:
+    """A pool from one source or a list. A dict holds the arguments of `load_terrain`."""
+    if not (entries := track if isinstance(track, list | tuple) else [track]):
+        raise InputError("track = [] must list at least one terrain")
     terrains, cells = [], 0
     for place, entry in enumerate(entries):
-        terrains.append(load_terrain(entry))
+        terrains.append(_entry(entry))
         if (cells := cells + terrains[-1].cell_count) > MAX_POOL_CELLS or place == MAX_POOL:
             raise InputError(
                 f"track[{place}] takes the pool past its limit of {MAX_POOL:,} terrains or "
@@ -102,12 +143,34 @@ def load_grounds(track: GroundSource | Sequence[GroundSource]) -> Grounds:
     return tuple(terrains)
 
 
-def _is_name(source: object) -> bool:
+def _entry(entry: Any) -> Terrain:
+    if isinstance(entry, Mapping):
+        for name in entry:
+            check_choice("track", name, ARGUMENTS)
+        arguments: dict[str, Any] = {"source": None, **entry}
+        return load_terrain(**arguments)
+    try:
+        return load_terrain(entry)
+    except MissingScaleError:
+        raise InputError(f"track = {shown(entry, 300)} has no scale; {HOW_TO_SCALE}") from None
+
+
+def ground_to_bytes(ground: Track | Terrain) -> bytes:
+    """The content of the file that its `save` writes."""
+    return terrain_to_bytes(ground) if isinstance(ground, Terrain) else track_to_bytes(ground)
+
+
+def ground_from_bytes(data: bytes, source: str = "track") -> Track | Terrain:
+    """What `ground_to_bytes` stored. Messages call the data `source`."""
+    return (terrain_from_bytes if _holds_terrain(io.BytesIO(data)) else track_from_bytes)(data, source)
+
+
+def is_terrain_name(source: object) -> bool:
     return isinstance(source, str) and (source == FLAT_NAME or bool(GENERATED_NAME.fullmatch(source)))
 
 
 def _is_terrain(source: object) -> bool:
-    if isinstance(source, Terrain) or _is_name(source):
+    if isinstance(source, Terrain) or is_terrain_name(source):
         return True
     if not isinstance(source, str | os.PathLike) or is_track_name(source):
         return False
@@ -118,9 +181,13 @@ def _is_terrain(source: object) -> bool:
             f"{path}: is an image; for its heights give load_terrain(path, spacing=..., height=...), and for "
             "an occupancy map its YAML file"
         )
+    return _holds_terrain(path)
+
+
+def _holds_terrain(archive: Path | io.BytesIO) -> bool:
     with (
         suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile),
-        zipfile.ZipFile(path) as file,
+        zipfile.ZipFile(archive) as file,
     ):
         return {"header.npy", "heights.npy"} <= {*file.namelist()}
     return False
@@ -131,7 +198,7 @@ def _read(source: object, height: float | None) -> Terrain | Floats:
         return source
     if isinstance(source, np.ndarray):
         return _in_metres(source, True, height)
-    if _is_name(source):
+    if is_terrain_name(source):
         return _built_in(str(source))
     data = read_bytes(path := _find(source), MAX_SAVED_BYTES)
     if is_archive(data):
@@ -152,7 +219,7 @@ def _in_metres(values: NDArray[Any], are_metres: bool, height: float | None) -> 
     if are_metres:
         return checked_heights(values)
     if height is None:
-        raise InputError("height is missing; give the m from black up to white, as in height=20")
+        raise MissingScaleError("height is missing; give the m from black up to white, as in height=20")
     return checked_heights(values * check_numbers("height", height, (), -8 * MAX_HEIGHT, 8 * MAX_HEIGHT))
 
 

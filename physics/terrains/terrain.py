@@ -56,6 +56,8 @@ class Terrain:
     """These two are placed by `x` and `y`."""
     marks: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
     """Places that a task asks for, by name: x, y, and a heading in degrees from the x axis."""
+    source: Any = field(default=None, init=False)
+    """If it is as a file gave it: that file, or a dict of the arguments of `load_terrain`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
@@ -95,7 +97,8 @@ class Terrain:
                 )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, each.name) for each in fields(self))
+        given = tuple(getattr(self, each.name) for each in fields(self) if each.init)
+        return type(self), given, {"source": self.source}
 
     @property
     def size(self) -> tuple[float, float]:

@@ -14,6 +14,7 @@ WITH_EXAMPLES = (
     "camera",
     "cars",
     "terrain",
+    "off-road",
     "trailers",
     "props",
     "recordings",

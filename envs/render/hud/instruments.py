@@ -1,5 +1,6 @@
 """The instruments, and each task's times, scores and meters. Sizes are in a panel's units."""
 
+import cmath
 import math
 
 import numpy as np
@@ -43,6 +44,7 @@ SPIN_NAMES = ("Roll", "Flip", "Spin")
 WHOLE_TURN = math.radians(330)
 """A landing this far round counts as a turn."""
 CALL_OUT_SECONDS = 2.2
+POINTER = np.array([(0.0, -14.0), (9.0, 10.0), (0.0, 5.0), (-9.0, 10.0)])
 
 LAP_SIGNALS, DRIFT_SIGNALS = {"laps", "lap_clock", "lap_time", "best_lap_time"}, {"chain", "drifting"}
 """A task gets a panel if it has all the signals for it."""
@@ -62,6 +64,8 @@ def draw_hud(canvas: Canvas, scene: Scene, history: History) -> None:
         panel.write(figure, (width - PADDING, ROW * (index + 1) + 2), style, RIGHT)
     if scene.race:
         draw_race(canvas, scene.race, scene.seat, panel.next_inset)
+    elif "goal" in signals:
+        _draw_way(Panel(canvas, TOP_LEFT, (WIDTH, 40), panel.next_inset), signals)
     elif signals.keys() >= DRIFT_SIGNALS:
         _draw_drift(Panel(canvas, TOP_LEFT, (WIDTH, 80), panel.next_inset, face=_drift_face), signals)
     elif "stunts" in signals or signals["jump_charge"] or signals["air_time"]:
@@ -93,7 +97,16 @@ def _lap_rows(scene: Scene) -> list[Row]:
 
 def _score_rows(signals: CarSignals) -> list[Row]:
     score: list[Row] = [("Score", f"{signals['score']:,.0f}", SCORE)] if "score" in signals else []
+    if "waypoints_reached" in signals:
+        score.append(("Waypoints", f"{signals['waypoints_reached']:.0f}", SCORE))
     return [*score, ("Time", clock(float(signals["time"])), FIGURE)]
+
+
+def _draw_way(panel: Panel, signals: CarSignals) -> None:
+    """The bearing of the goal, with the nose up, and the distance to it."""
+    distance, bearing = cmath.polar(complex(*signals["goal"]) - complex(signals["x"], signals["y"]))
+    panel.fill(POINTER, palette.GOAL, at=(PADDING + 14, 20), turn=float(signals["yaw"]) - bearing)
+    panel.write(f"{distance:,.{int(distance < 10)}f} m", (WIDTH - PADDING, 26), (24, palette.TEXT), RIGHT)
 
 
 def _draw_bar(card: Area, bar: tuple[float, float], share: float, colour: Colour = palette.BODY) -> None:

@@ -53,13 +53,13 @@ class Minimap:
     def draw(self, canvas: Canvas, scene: Scene, line: float) -> float:
         """Returns the inset of a panel under this one."""
         panel = Panel(canvas, TOP_RIGHT, self._size, face=self._faces[bool(scene.race)], sheets=self._sheets)
-        places = self._place(_places(scene.cars))
+        places = self._place(places_of(scene.cars))
         if scene.ghosts:
             panel.fill(places[1:, None] + DOT, palette.GHOST)
         if scene.race:
             panel.fill(self._across(line / scene.track.length), palette.WHITE)
-            panel.fill(*_rival_marks(scene, self._place(_places(scene.rivals)), 1.0))
-        panel.fill(ARROW, _colours(scene.seat), at=places[0].tolist(), turn=-float(scene.signals["yaw"]))
+            panel.fill(*_rival_marks(scene, self._place(places_of(scene.rivals)), 1.0))
+        panel.fill(ARROW, mark_colours(scene.seat), at=places[0].tolist(), turn=-float(scene.signals["yaw"]))
         return panel.next_inset
 
     def _across(self, share: float) -> Floats:
@@ -75,28 +75,31 @@ def _draw_road(road: Floats, start: Floats, card: Area) -> None:
 
 def draw_markers(canvas: Canvas, camera: Camera, scene: Scene) -> None:
     """From so far off that the whole track shows, a car is a speck."""
-    places, scale = camera.project(_places(scene.cars))[0], MARKER_SCALE * hud_scale(canvas.size)
+    places, scale = camera.project(places_of(scene.cars))[0], MARKER_SCALE * hud_scale(canvas.size)
     canvas.fill(places[1:, None] + DOT * scale * 1.4, palette.PANEL)
     canvas.fill(places[1:, None] + DOT * scale, palette.GHOST)
+    if "goal" in scene.signals:
+        goal = camera.project(np.array([[*scene.signals["goal"], scene.signals["z"]]]))[0]
+        canvas.fill(goal + RIVAL * scale, (palette.PANEL, palette.GOAL))
     if scene.race:
-        canvas.fill(*_rival_marks(scene, camera.project(_places(scene.rivals))[0], scale))
+        canvas.fill(*_rival_marks(scene, camera.project(places_of(scene.rivals))[0], scale))
     placing = cmath.rect(scale, -scene.signals["yaw"]), complex(*places[0])
-    canvas.fill(ARROW, _colours(scene.seat), 1.0, placing)
+    canvas.fill(ARROW, mark_colours(scene.seat), 1.0, placing)
 
 
 def _rival_marks(scene: Scene, places: Floats, scale: float) -> tuple[Floats, Floats]:
     """Their polygons and colours: all borders, then all dots, with the leader on top."""
     rivals = scene.rivals
     order = np.argsort([-car.signals["position"] for car in rivals])
-    colours = np.array([_colours(car.seat) for car in rivals], np.float64)
+    colours = np.array([mark_colours(car.seat) for car in rivals], np.float64)
     return places[order, None] + RIVAL * scale, colours[order].swapaxes(0, 1).reshape(-1, 3)
 
 
-def _colours(seat: int) -> tuple[palette.Colour, palette.Colour]:
+def mark_colours(seat: int) -> tuple[palette.Colour, palette.Colour]:
     """Of a mark's border, and of itself."""
     paint = palette.LIVERIES[seat][0]
     return palette.TEXT if palette.is_dark(paint) else palette.PANEL, paint
 
 
-def _places(cars: Sequence[Posed]) -> Floats:
+def places_of(cars: Sequence[Posed]) -> Floats:
     return np.array([position(car) for car in cars])

@@ -11,7 +11,7 @@ import numpy as np
 from slipangle.envs.render.raster.projecting import Lens
 from slipangle.envs.render.scene import CarShape, Scene
 from slipangle.envs.render.world.pose import attitude, rotation, towed
-from slipangle.envs.render.world.sections import DrawnTrack
+from slipangle.envs.render.world.sections import Drawn
 from slipangle.physics.tracks.track import Floats
 
 # Pairs are the values at rest and flat out. Distances are in units of `bulk`.
@@ -71,7 +71,7 @@ def bulk(shape: CarShape) -> float:
     return own + TOWED_SHARE * shape.trailer.body_size[0] if shape.trailer else own
 
 
-def aim_at(scene: Scene, ribbon: DrawnTrack) -> Aim:
+def aim_at(scene: Scene, ribbon: Drawn) -> Aim:
     """Where the camera would settle. It follows the travel, so a drift or a flip turns only the car."""
     signals, length = scene.signals, scene.shape.body_size[0]
     grounded = not signals["airborne"]
@@ -125,7 +125,7 @@ def _span(size: tuple[int, int]) -> float:
 
 
 def _near_car(
-    scene: Scene, aim: Aim, ribbon: DrawnTrack, ahead: float, above: float
+    scene: Scene, aim: Aim, ribbon: Drawn, ahead: float, above: float
 ) -> tuple[float, float, float]:
     """A point by the car, whose sudden rises and falls are smoothed."""
     (x, y, z), slack = (float(scene.signals[axis]) for axis in "xyz"), LIFT_SLACK * bulk(scene.shape)
@@ -135,7 +135,7 @@ def _near_car(
     return x + ahead * math.cos(aim.heading), y + ahead * math.sin(aim.heading), z + above
 
 
-def follow(scene: Scene, aim: Aim, ribbon: DrawnTrack, size: tuple[int, int]) -> Camera:
+def follow(scene: Scene, aim: Aim, ribbon: Drawn, size: tuple[int, int]) -> Camera:
     distance, climb = aim.paced(FOLLOW_DISTANCE) * bulk(scene.shape), GRADE_FOLLOWED * math.atan(aim.grade)
     climb -= TOWING_PITCH if scene.shape.trailer else 0.0
     beyond = cmath.rect(distance, climb - FOLLOW_PITCH) - cmath.rect(distance, climb - FOLLOW_ELEVATION)
@@ -147,7 +147,7 @@ def follow(scene: Scene, aim: Aim, ribbon: DrawnTrack, size: tuple[int, int]) ->
     )
 
 
-def overhead(scene: Scene, aim: Aim, ribbon: DrawnTrack, size: tuple[int, int]) -> Camera:
+def overhead(scene: Scene, aim: Aim, ribbon: Drawn, size: tuple[int, int]) -> Camera:
     span = aim.paced(OVERHEAD_SPAN) * bulk(scene.shape)
     target = _near_car(scene, aim, ribbon, aim.paced(OVERHEAD_LEAD) * span, 0.0)
     return Camera(
@@ -155,7 +155,7 @@ def overhead(scene: Scene, aim: Aim, ribbon: DrawnTrack, size: tuple[int, int]) 
     )
 
 
-def whole_track(scene: Scene, aim: Aim, ribbon: DrawnTrack, size: tuple[int, int]) -> Camera:
+def whole_track(scene: Scene, aim: Aim, ribbon: Drawn, size: tuple[int, int]) -> Camera:
     """North is up."""
     low, high = ribbon.bounds
     focal, metres_per_pixel = TRACK_FOCAL * max(size), TRACK_MARGIN * ((high - low)[:2] / size).max()

@@ -15,9 +15,11 @@ from slipangle.envs.render.world.car_model import braking, model_of
 from slipangle.envs.render.world.hall import Floor
 from slipangle.envs.render.world.pose import Posed, attitude, position, rotation, towed
 from slipangle.envs.render.world.stage import Stage
+from slipangle.envs.render.world.terrain_mesh import TerrainMesh
 from slipangle.envs.render.world.track_mesh import TrackMesh
 from slipangle.physics.tracks.track import Floats
 
+Ground = TrackMesh | Floor | TerrainMesh
 P = TypeVar("P", bound=Posed)
 
 IN_FRONT = 1.015
@@ -45,7 +47,7 @@ class Drawn(NamedTuple):
     bias: float
 
 
-def add_cars(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -> None:
+def add_cars(stage: Stage, ground: Ground, scene: Scene, car: Part) -> None:
     """Shadows, then what is solid, then what is not, since a face tints only those listed before it."""
     drawn = [*_drawn(stage.camera, ground, scene, car)]
     for each in drawn:
@@ -64,7 +66,7 @@ def add_cars(stage: Stage, ground: TrackMesh | Floor, scene: Scene, car: Part) -
                 _add_ghost(stage, model_of(body.shape).posed(body), GHOST_TINT, opacity)
 
 
-def _drawn(camera: Camera, ground: TrackMesh | Floor, scene: Scene, car: Part) -> Iterator[Drawn]:
+def _drawn(camera: Camera, ground: Ground, scene: Scene, car: Part) -> Iterator[Drawn]:
     """The scene's own car stays solid once it has finished."""
     for rival, depth in _in_view(camera, scene, scene.rivals, SMALLEST_RIVAL):
         part, bias = model_of(rival.shape).posed(rival, rival.seat), IN_FRONT * ground.bias_at(rival)

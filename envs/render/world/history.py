@@ -2,11 +2,12 @@
 
 import collections
 import math
+from typing import cast
 
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.camera import aim_at
 from slipangle.envs.render.world.pose import towed
-from slipangle.envs.render.world.sections import DrawnTrack
+from slipangle.envs.render.world.sections import Drawn, DrawnTrack
 from slipangle.envs.render.world.skids import Skids
 
 TRAIL_POINTS, TRAIL_INTERVAL = 40, 0.045
@@ -16,7 +17,7 @@ SKIDDING_CARS, MARKED_LENGTHS = 3, 30.0
 
 
 class History:
-    def __init__(self, scene: Scene, ribbon: DrawnTrack) -> None:
+    def __init__(self, scene: Scene, ribbon: Drawn) -> None:
         self._ribbon, self._last = ribbon, scene
         self.aim = aim_at(scene, ribbon)
         self.skids = Skids(SKIDDING_CARS if scene.race else 1)
@@ -49,14 +50,14 @@ class History:
                 self.skids.extend(earlier, later)
             self._mark_rivals(scene)
             if not self.trail or now - self.trail[-1][0] > TRAIL_INTERVAL:
-                self.trail.append((now, float(after["distance"]), float(after["z"])))
+                self.trail.append((now, float(after.get("distance", 0.0)), float(after["z"])))
             if "landed_turned" in after and after.get("stunts", 0) > before.get("stunts", 0):
                 self.landed_at = now
             self._last = scene
 
     def _mark_rivals(self, scene: Scene) -> None:
         for before, after in zip(self._last.rivals, scene.rivals, strict=True):
-            gap = self._ribbon.apart(after.signals["distance"], scene.signals["distance"])
+            gap = cast(DrawnTrack, self._ribbon).apart(after.signals["distance"], scene.signals["distance"])
             if abs(gap) < MARKED_LENGTHS * scene.shape.body_size[0]:
                 self.skids.extend(before, after)
 
@@ -66,4 +67,5 @@ def race_line(scene: Scene) -> float:
     if not (scene.race and scene.track.closed):
         return 0.0
     car = scene.race.cars[0].signals
-    return round(float(car["distance"] - car["progress"] + car["start_to_line"]), 2) % scene.track.length
+    line = round(float(car["distance"] - car["progress"] + car["start_to_line"]), 2)
+    return line % float(scene.track.length)

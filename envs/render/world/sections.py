@@ -1,6 +1,6 @@
 """A track as it is drawn, and the sizes that its scenery takes from it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,15 @@ class Road(NamedTuple):
     height: float
     grade: float
     heading: float
+
+
+class Drawn(Protocol):
+    """What a camera that follows a car knows of a track or a terrain."""
+
+    sight: float
+    bounds: tuple[Floats, Floats]
+
+    def road_at(self, scene: Scene) -> Road: ...
 
 
 class DrawnTrack(SectionedTrack):

@@ -12,6 +12,7 @@ from slipangle.envs.render.raster.faces import Faces, Indices, Label, Mesh, lit,
 from slipangle.envs.render.world.cells import Cells
 from slipangle.envs.render.world.cones import cone_mesh
 from slipangle.envs.render.world.hall import HALL_BIAS, Floor, Hall, is_bare_floor, is_indoors
+from slipangle.envs.render.world.relief import FINEST, DrawnTerrain, Outskirts, Survey, ground_faces, unit_for
 from slipangle.envs.render.world.scenery import LAND_BIAS, Scenery
 from slipangle.envs.render.world.sections import DrawnTrack
 from slipangle.envs.render.world.stage import ON_GROUND
@@ -24,10 +25,13 @@ from slipangle.envs.render.world.track_mesh import (
     rivalry,
     start_lines,
 )
+from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks.track import Floats, Track, has_painted_cones
 
 TOLERANCE, COARSE_TOLERANCE = 0.03, 0.25
 """How far an edge may stray, in the ribbon's units; or as a share of the finest width, if that is more."""
+GROUND_TOLERANCE, MOST_STEPS, MOST_GROUND_FACES = 0.15, 1448, 2**20
+"""Of a terrain. The first is in its units, and the second comes to at most 2,048 a side."""
 MOST_GRID_SQUARES = 20_000
 GRID_PAINT = 0.65
 """Of the brightness of a road's lines."""
@@ -49,11 +53,25 @@ class Layer(NamedTuple):
     """At a crossing: its distance along the track, and that of the part which shares its ground."""
 
 
-def backdrop_of(track: Track) -> Indices:
-    return (Hall if is_indoors(track) else Scenery).backdrop
+def backdrop_of(track: Track | Terrain) -> Indices:
+    return (Hall if isinstance(track, Track) and is_indoors(track) else Scenery).backdrop
 
 
-def layers_of(track: Track, detail: Detail) -> Iterator[Layer]:
+def layers_of(track: Track | Terrain, detail: Detail) -> Iterator[Layer]:
+    return _terrain_layers(track, detail) if isinstance(track, Terrain) else _track_layers(track, detail)
+
+
+def _terrain_layers(terrain: Terrain, detail: Detail) -> Iterator[Layer]:
+    drawn = DrawnTerrain(terrain, unit_for(detail.car_length), detail.finest)
+    step = max(drawn.step_near(FINEST * drawn.unit), drawn.step_near(max(terrain.size) / MOST_STEPS))
+    count = 2 ** max(math.ceil(math.log2(max(terrain.size) / step)), 1)
+    tolerance = max(GROUND_TOLERANCE * drawn.unit, COARSE_TOLERANCE * drawn.finest)
+    yield Layer(ground_faces(drawn, Survey((0, 0), count, step, tolerance, MOST_GROUND_FACES)))
+    if detail.has_scenery:
+        yield from _scenery(Outskirts(drawn))
+
+
+def _track_layers(track: Track, detail: Detail) -> Iterator[Layer]:
     ribbon = DrawnTrack(track, detail.finest)
     yield from [_layer(Floor(ribbon).tiles)] if is_bare_floor(track) else _ribbon(ribbon)
     yield _layer(start_lines(ribbon, 0.0), ON_GROUND)
@@ -65,8 +83,11 @@ def layers_of(track: Track, detail: Detail) -> Iterator[Layer]:
         hall = Hall(ribbon)
         yield from (_layer(hall.ducts), _layer(hall.walls, HALL_BIAS))
     elif detail.has_scenery:
-        scenery = Scenery(ribbon)
-        yield from (_layer(scenery.land, LAND_BIAS), Layer(scenery.trees.simple))
+        yield from _scenery(Scenery(ribbon))
+
+
+def _scenery(scenery: Scenery) -> tuple[Layer, Layer]:
+    return _layer(scenery.land, LAND_BIAS), Layer(scenery.trees.simple)
 
 
 def _layer(mesh: Mesh, bias: float = 1.0) -> Layer:

@@ -6,7 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from env_support import GRAND_PRIX, SHORT, assert_same, corrupt, run_python, vector, wild_actions
+from env_support import GRAND_PRIX, SHORT, assert_same, corrupt, run_python, sensors_for, vector, wild_actions
 from pictures import ID, filming
 from tiers import every_task
 
@@ -37,7 +37,7 @@ def digest():
 
 @every_task
 def test_the_image_comes_beside_the_state_which_it_leaves_as_it_was(env_id):
-    sensors = ("motion", "road")
+    sensors = sensors_for(env_id, "motion", "road")
     envs = vector(2, env_id, sensors=sensors, camera={"view": "onboard", "size": 32})
     seen = envs.reset(seed=0)[0]
     assert seen.keys() == {"image", "state"}

@@ -40,7 +40,11 @@ def drive(cars, env_id=RACING, **settings):
     envs.reset(seed=list(cars))
     for actions in ACTIONS[:, cars]:
         *results, info = envs.step(actions)
-        steps.append(np.column_stack([*results, info["progress"]]).astype(np.float32).view(np.uint32))
+        steps.append(
+            np.column_stack([*results, info.get("progress", info["episode_return"])])
+            .astype(np.float32)
+            .view(np.uint32)
+        )
         events.append([*envs.telemetry("wall_contact", "ground_contact").values(), results[2]])
     return np.array(steps), np.array(events)
 

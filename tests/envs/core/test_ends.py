@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 from env_support import (
-    ENV_IDS,
     MODES,
     RACING,
+    ROAD_IDS,
     WHEELBASE,
     G,
     arrays_in,
@@ -152,7 +152,7 @@ def test_a_diverged_car_is_truncated_and_the_others_never_notice(value, field, m
     assert all(np.isfinite(values).all() for values in envs.telemetry().values())
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", ROAD_IDS)
 @pytest.mark.parametrize("start", ["anywhere", "line", "rolling"])
 def test_cars_start_settled_on_the_road(env_id, start):
     envs = vector(1024, env_id, car="roadster", start=start, num_tracks=16)

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from env_support import assert_same, single, straight, vector, wild_actions
+from env_support import ROAD_IDS, assert_same, single, straight, vector, wild_actions
 from gymnasium.error import ResetNeeded
 from tiers import every_task
 
@@ -22,7 +22,6 @@ def assert_names(error, words):
     [
         ({"num_track": 4}, ["num_track ", "did you mean 'num_tracks'"]),
         ({"num_tracks": 0}, ["num_tracks = 0", "at least 1"]),
-        ({"track": "ovall"}, ["track = 'ovall'", "'oval'"]),
         ({"track": []}, ["track = []", "at least one"]),
         ({"track_split": "eval"}, ["track_split = 'eval'", "validation"]),
         ({"track_seed": -1}, ["track_seed = -1", "at least 0"]),
@@ -139,7 +138,17 @@ def test_the_physics_rate_suits_a_control_rate_that_is_given_alone(env_id, contr
     assert single(env_id, control_hz=control_hz).unwrapped.settings.physics_hz == physics_hz
 
 
+def test_a_misspelt_track_gets_a_hint(env_id):
+    wrong, meant = (
+        ("track = 'ovall'", "oval") if env_id in ROAD_IDS else ("terrain = 'open-grond'", "open-ground")
+    )
+    with pytest.raises(InputError, match=f"{wrong} .* did you mean '{meant}'"):
+        single(env_id, track=wrong.split("'")[1])
+
+
 def test_a_road_that_is_barely_wider_than_the_car_gets_a_hint(env_id):
+    if env_id not in ROAD_IDS:
+        pytest.skip("it has no road")
     with pytest.warns(UserWarning, match=r"1.7 m wide, and the road of .* only 2 m; .* such as 'f1tenth'"):
         single(env_id, track=straight(width=2), car="roadster")
     with warnings.catch_warnings(action="error", category=UserWarning):

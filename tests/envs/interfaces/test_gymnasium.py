@@ -7,7 +7,20 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pytest
-from env_support import GRAND_PRIX, MODES, PIXELS, SHORT, assert_same, single, small, vector, wild_actions
+from env_support import (
+    GRAND_PRIX,
+    MODES,
+    OFF_ROAD,
+    PIXELS,
+    ROAD_IDS,
+    SHORT,
+    assert_same,
+    sensors_for,
+    single,
+    small,
+    vector,
+    wild_actions,
+)
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
@@ -127,7 +140,10 @@ def test_a_seed_of_none_carries_on_the_rows_stream(env_id):
 @pytest.mark.parametrize("limit", [None, -1, 7])
 def test_the_step_limit_means_the_same_in_both_interfaces(env_id, limit):
     registered = gym.spec(env_id).max_episode_steps
-    settings = {"max_episode_steps": limit, "stall_time": 1e6, "track": "proving-ground"}
+    settings = {"max_episode_steps": limit, "stall_time": 1e6}
+    settings["track"] = {OFF_ROAD: "open-ground"}.get(
+        env_id, "proving-ground" if env_id in ROAD_IDS else None
+    )
     settings |= {"flag_time": 1e6, "grid": 2} if env_id == GRAND_PRIX else {}
     alone, envs = single(env_id, **settings), vector(1, env_id, **settings)
     for env in (alone, envs):
@@ -162,7 +178,9 @@ def test_render_gives_a_tuple_of_frames_and_close_may_be_repeated(env_id):
 
 
 def test_a_spec_stored_as_json_makes_the_same_env(env_id):
-    settings = {"sensors": ("road", "motion"), "rewards": {"crash": -1.0}, "track": ["oval", "circuit-1"]}
+    settings = {"sensors": sensors_for(env_id, "road", "motion"), "rewards": {"crash": -1.0}}
+    tracks = ["oval", "circuit-1"] if env_id in ROAD_IDS else None
+    settings["track"] = ["terrain-1", "open-ground"] if env_id == OFF_ROAD else tracks
     alone, envs = single(env_id, **settings), vector(2, env_id, autoreset_mode="SameStep", **settings)
     for env, make in ((alone, gym.make), (envs, gym.make_vec)):
         remade = make(EnvSpec.from_json(env.spec.to_json()))

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, SHORT, assert_same, corrupt, run_python, single, vector, wild_actions
+from env_support import (
+    ENV_IDS,
+    SHORT,
+    assert_same,
+    corrupt,
+    run_python,
+    sensors_for,
+    single,
+    vector,
+    wild_actions,
+)
 from scenes import changed, paintwork
 from tiers import every_task
 
@@ -61,7 +71,7 @@ def test_a_model_car_between_barriers_is_drawn_indoors():
 @every_task
 @pytest.mark.parametrize(("render_mode", "camera"), [("rgb_array", "follow"), ("human", "track")])
 def test_rendering_leaves_the_trajectory_alone(env_id, render_mode, camera):
-    sensors = ["motion", "road", "terrain", "range_finders"]
+    sensors = sensors_for(env_id, "motion", "road", "terrain", "height_scan", "range_finders")
     settings = SHORT | {"max_episode_steps": 8, "control_hz": 120, "sensors": sensors, "num_tracks": 1}
     settings |= {"observation_noise": 0.01}
     options = {"camera": camera, "ghosts": 4, "debug": True}

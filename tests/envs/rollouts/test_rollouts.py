@@ -5,7 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from env_support import RACING, SHORT, assert_same, in_a_row, single, vector, wild_actions
+from env_support import RACING, ROAD_IDS, SHORT, assert_same, in_a_row, single, vector, wild_actions
 from gymnasium.error import ResetNeeded
 from tiers import every_task
 
@@ -71,14 +71,15 @@ def test_the_network_computes_what_numpy_does(activation, output, widths):
 def test_with_autoreset_a_rollout_is_its_steps(env_id, mode, by_policy):
     envs, twin, observations = twins(20, env_id, autoreset_mode=mode, max_episode_steps=25, **DISTURBED)
     policy, given = random_policy(envs), wild_actions(60, 20)
-    result = envs.rollout(policy if by_policy else given, 60, autoreset=True, keep=SIGNALS + OUTCOME)
+    signals = [name for name in SIGNALS if name != "progress" or env_id in ROAD_IDS]
+    result = envs.rollout(policy if by_policy else given, 60, autoreset=True, keep=[*signals, *OUTCOME])
     for step in range(60):
         kept = {name: values[step] for name, values in result.trajectory.items()}
         assert_same(kept["observation"], observations)
         actions = policy(observations) if by_policy else given[step]
         observations, *outcome, _ = twin.step(actions)
         assert_same([kept[name] for name in OUTCOME[2:]], outcome)
-        assert_same({name: kept[name] for name in SIGNALS}, twin.telemetry(*SIGNALS, final=True))
+        assert_same({name: kept[name] for name in signals}, twin.telemetry(*signals, final=True))
         driven = twin.telemetry(final=True)["episode_steps"] > 0
         assert_same(kept["action"][driven], actions[driven])
     assert_same(result.observations, observations)

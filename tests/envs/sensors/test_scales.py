@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from env_support import ROW_IDS, ring, vector, wild_actions
+from env_support import ROW_IDS, ring, sensors_for, vector, wild_actions
 
 from slipangle.envs.core.settings import SENSORS, is_built_in
 from slipangle.extend import Entry, Sensor
@@ -24,7 +24,7 @@ def readings(envs, observations):
 def test_every_entry_of_every_sensor_says_what_it_is_and_keeps_to_its_span(env_id):
     own = vector(1, env_id).settings.sensors
     names = [name for name, kind in SENSORS.items() if is_built_in(kind) and not kind.is_implied]
-    names = [name for name in names if name != "task" or name in own]
+    names = [name for name in sensors_for(env_id, *names) if name != "task" or name in own]
     envs = pickle.loads(pickle.dumps(vector(16, env_id, sensors=names, start="rolling")))
     envs.reset(seed=0)
     seen = envs.rollout(wild_actions(30, 16), keep=["observation"]).trajectory["observation"]

@@ -1,10 +1,10 @@
-"""On every task, each cheat does worse than a slow, honest driver."""
+"""On every task with a route, each cheat does worse than a slow, honest driver. Others have their own."""
 
 import functools
 
 import numpy as np
 import pytest
-from env_support import ENV_IDS, GRAND_PRIX, PIXELS, follow, hold, ring, straight, vector
+from env_support import GRAND_PRIX, PIXELS, ROAD_IDS, follow, hold, ring, straight, vector
 from tiers import NEWEST, case
 
 from slipangle.agents import load_policy
@@ -74,7 +74,7 @@ def honest(arena):
 
 
 def test_every_task_is_covered():
-    assert {env_id for env_id, _ in ARENAS.values()} == set(ENV_IDS)
+    assert {env_id for env_id, _ in ARENAS.values()} == set(ROAD_IDS)
 
 
 @pytest.mark.parametrize("arena", [case(name, quick=ARENAS[name][0] in NEWEST) for name in ARENAS])
@@ -103,7 +103,7 @@ def wag(envs, step):
 
 
 # CarRacing's score counts only the time, however untidy the driving.
-@pytest.mark.parametrize("env_id", [each for each in ENV_IDS if each not in (GRAND_PRIX, PIXELS)])
+@pytest.mark.parametrize("env_id", [each for each in ROAD_IDS if each not in (GRAND_PRIX, PIXELS)])
 def test_wagging_down_a_straight_earns_less_than_driving_down_it(env_id):
     envs = vector(1, env_id, car="drifter", track=straight(200, width=30), start="line", control_hz=20)
     wagged, driven = outcome(envs, wag), outcome(envs, slow)

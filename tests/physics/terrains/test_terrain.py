@@ -77,7 +77,7 @@ def test_seeds_indices_and_splits_give_other_terrains_and_names_give_the_same():
 def test_a_saved_terrain_comes_back_whole_and_a_damaged_one_is_refused(tmp_path):
     terrain = Terrain(np.random.default_rng(0).random((5, 7)), 0.3, np.eye(5, 7, dtype=int), (4, -9), "Dünen")
     terrain.save(file := tmp_path / "dunes.npz")
-    np.testing.assert_equal(vars(load_terrain(file)), vars(terrain))
+    np.testing.assert_equal(vars(load_terrain(file)), vars(terrain) | {"source": str(file)})
     with pytest.raises(InputError, match="is not a slipangle track file"):
         load_track(file)
     file.write_bytes(file.read_bytes()[:-30])
