@@ -24,6 +24,7 @@ from slipangle.physics.parts.handling import has_handling
 from slipangle.physics.parts.kinds import joined
 from slipangle.physics.parts.servo import follow_commands
 from slipangle.physics.placing import Placement, place
+from slipangle.physics.props.furnishing import BARE, Furnishing, Roving, furnish
 from slipangle.physics.props.packing import PropTables, link_props, pack_props, prop_annexes
 from slipangle.physics.race_step import advance_race, move_among_rivals, place_race
 from slipangle.physics.races.grid import lane_values
@@ -64,6 +65,7 @@ class Fleet:
         variant_count: int = 1,
         servo: bool = False,
         grid: int = 1,
+        furnishing: Furnishing = BARE,
     ) -> None:
         physics_hz, control_hz = rates
         if physics_hz % control_hz:
@@ -74,7 +76,10 @@ class Fleet:
         self.model_index = np.resize([numbers[model] for model in models], count)
         """Which of `models` and `fits` each car is."""
         self.count, self.period, self.ground = count, 1 / control_hz, kind_of(tracks)
-        self.tracks: tuple[Any, ...] = tracks
+        self.furnishing, furnished = furnishing, [furnish(each, furnishing) for each in tracks]
+        self.stated: tuple[Any, ...] = tracks
+        self.tracks = tuple(each for each, _ in furnished)
+        """Those that were stated, each with every prop that a car on it may have."""
         if grid > 1 and not self.ground.has_route:
             raise InputError(f"grid = {grid} needs a track; cars on a terrain cannot meet")
         self.seating = Seating(count // grid, grid)
@@ -98,7 +103,7 @@ class Fleet:
         self.kind = joined(state.HandlingCar if self.has_handling else state.CarState, gear, self.ground.car)
         """What the physics is compiled for."""
         self._own_annexes = trailer_annexes(fits[0], self.kind)
-        annexes = {**self._own_annexes, **prop_annexes(tracks)}
+        annexes = {**self._own_annexes, **prop_annexes(self.tracks, furnishing.obstacles)}
         if annexes and grid > 1:
             raise InputError(f"grid = {grid}: cars cannot race with a trailer, or among props or regions")
         layout = joined(_layout(self.has_handling, servo, grid), gear, self.ground.car)
@@ -111,7 +116,7 @@ class Fleet:
             self.cars.write(
                 path, by_fit[0] if len(numbers) == 1 else by_fit[self.model_index * self.variant_count]
             )
-        self.props = self._link_annexes()
+        self.props = self._link_annexes(furnished)
         if ranges:
             self._link_variants(specs, len(fits))
         if self.ground.has_route:
@@ -190,14 +195,14 @@ class Fleet:
         move = move_among_rivals if grid > 1 else move_alone
         world.link("move", Code(move, (car, land, state.Work, self.ground.memo, Row[Contact])))
 
-    def _link_annexes(self) -> PropTables | None:
+    def _link_annexes(self, furnished: Sequence[tuple[Any, Roving]]) -> PropTables | None:
         """Their stages go round the car's own, those of props outermost."""
         cars, worlds = self.cars, [self.world]
         if "trailer" in cars.annexes:
             worlds.append(link_towing(self.world, cars))
         if "props" not in cars.annexes:
             return None
-        link_props(worlds, cars, props := pack_props(self.tracks, self.tables.origins, cars, self.dt))
+        link_props(worlds, cars, props := pack_props(furnished, self.tables.origins, cars, self.dt))
         return props
 
     def _check_grid(self, longest: float) -> None:

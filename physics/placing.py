@@ -95,7 +95,7 @@ def asked(value: Lanes, usual: Lanes) -> Lanes:
     return where(value == value, value, usual)
 
 
-def _stand_up(car: CarState, footing: Footing, angles: Vec3) -> None:
+def stand_up(car: CarState, footing: Footing, angles: Vec3) -> None:
     normal = footing.normal
     turn = Turn(1.0 + normal.z, Vec3(-normal.y, normal.x, 0.0))
     turn = compose(turn, turn_about(Vec3(0.0, 0.0, 1.0), footing.yaw))
@@ -110,7 +110,7 @@ def _pose(fresh: CarState, car: CarState, world: World, placement: Placement) ->
     clear(fresh, everyone())
     clear(fresh.ground, everyone())
     footing = fresh.ground.locate(fresh, world.land, spec, placement, placement.angles.z)
-    _stand_up(fresh, footing, placement.angles)
+    stand_up(fresh, footing, placement.angles)
     lift = reach_along(spec.outline, -to_body(fresh, footing.normal)) + placement.height - footing.gap
     fresh.position = footing.point + footing.rise * lift
     fresh.velocity, fresh.omega = to_world(fresh, placement.velocity), to_world(fresh, placement.omega)

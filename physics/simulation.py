@@ -25,11 +25,13 @@ from slipangle.physics.placing import (
     checked_places,
     on_terrains,
 )
+from slipangle.physics.props.furnishing import Furnishing
 from slipangle.physics.races.grid import MAX_GRID
 from slipangle.physics.simd import MAX_THREADS, NEGLIGIBLE, WIDTH, Blocks, call, kernel, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.terrains.loading import GroundSource, load_grounds
+from slipangle.physics.tracks.track import check_flag
 
 CALL_STEPS = 500_000
 """Physics steps per thread in one call of the kernel. Ctrl-C is heard between calls."""
@@ -67,6 +69,7 @@ class Simulation:
         num_cars: By default, one for each entry of `car`, or one race.
         trailer: A preset name, a TOML file, a dict or a `Trailer`, for every car to tow.
         grid: From 2 to 16, so many cars in a row race, and can touch: 0 to `grid` - 1, and so on.
+        loose_cones: Whether the cones of a cone map can be knocked over. In a race they cannot.
         control_hz: Calls of `step` per simulated second.
         physics_hz: A multiple of `control_hz`; by default the least from 120 up. A stiff car cuts it further.
         threads: The most that a step uses. Results are the same for any number.
@@ -80,6 +83,7 @@ class Simulation:
         *,
         trailer: TrailerSource | None = None,
         grid: int = 1,
+        loose_cones: bool = True,
         control_hz: int = 20,
         physics_hz: int | None = None,
         threads: int = 1,
@@ -95,8 +99,11 @@ class Simulation:
         physics_hz = physics_rate(control_hz) if physics_hz is None else physics_hz
         physics_hz = check_integer("physics_hz", physics_hz, MIN_PHYSICS_HZ, MAX_PHYSICS_HZ)
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
-        rates = physics_hz, control_hz
-        self._fleet = Fleet(self.cars, self.tracks, self.num_cars, rates, servo=True, grid=self.grid)
+        check_flag("loose_cones", loose_cones)
+        rates, added = (physics_hz, control_hz), Furnishing(loose_cones and self.grid == 1)
+        self._fleet = Fleet(
+            self.cars, self.tracks, self.num_cars, rates, servo=True, grid=self.grid, furnishing=added
+        )
         self._states, self._follows = StateKeeper(self._fleet), (False, False)
         self.place()
 

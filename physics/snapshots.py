@@ -27,6 +27,8 @@ MODEL = "model"
 """The field that holds a digest of each row's car."""
 SEAT, GRID = "seat", "grid"
 """The field that holds each row's place among those of its race, and the entry of the setup for races."""
+ADDED = "set of loose cones and obstacles"
+_UNLESS_STATED = {GRID: "none", ADDED: "none"}
 PLACE_FIELDS = {"course.index", "course.first", "course.segments", "sample", "along", "anchor", "road.origin"}
 ROAD_TOLERANCE = 0.25
 """m. It covers the bow of the road between two samples."""
@@ -97,6 +99,12 @@ def _revision(car: Car) -> int:
     return 2 if car.lean else 1
 
 
+def _added_props(fleet: Fleet) -> str:
+    cones, obstacles = fleet.furnishing
+    parts = ["cones"] if cones and any(len(getattr(each, "cones", ())) for each in fleet.stated) else []
+    return " and ".join(parts + ([obstacles.model_dump_json()] if obstacles else []))
+
+
 def _lie_on_tracks(fields: Mapping[str, NDArray[Any]], fleet: Fleet) -> bool:
     """Whether the road that each row remembers under its car is that of the fleet's track."""
     indices, firsts = fields["course.index"], fleet.ribbon.courses.view(np.int32)[:, 0]
@@ -129,13 +137,15 @@ class StateKeeper:
 
     @functools.cached_property
     def _tracks(self) -> TracksKey | TerrainsKey:
-        return self._fleet.ground.key(self._fleet.tracks)
+        return self._fleet.ground.key(self._fleet.stated)
 
     @functools.cached_property
     def _setup(self) -> dict[str, str]:
         fleet = self._fleet
         rates = f"{1 / fleet.period:g} Hz and {fleet.physics_hz} Hz"
         own = {"track": self._tracks.text, "control rate and physics rate": rates}
+        if added := _added_props(fleet):
+            own[ADDED] = added
         if (seating := fleet.seating).grid > 1:
             own[GRID] = f"{seating.grid} cars, with rows for {', '.join(map(str, seating.seats))}"
         return self._more_setup | own
@@ -192,8 +202,8 @@ class StateKeeper:
         """With one row, or with `count`."""
         if not isinstance(snapshot, Snapshot):
             raise InputError(f"snapshot = {shown(snapshot)} must be a Snapshot from get_state()")
-        stated = {GRID: "none"} | snapshot.setup
-        for name, here in (self._setup | {GRID: self._setup.get(GRID, "none")}).items():
+        stated = _UNLESS_STATED | snapshot.setup
+        for name, here in (self._setup | (_UNLESS_STATED | self._setup)).items():
             if (theirs := stated.get(name, here)) != here and name != "track":
                 raise InputError(f"snapshot is from another {name}: {theirs}, and here it is {here}")
         if len(snapshot) not in (size := len(self._fleet.seating.seats), count):

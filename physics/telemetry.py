@@ -194,6 +194,8 @@ TRAILER_SIGNALS = {
 AMONG_PROPS = {
     "prop_contact": _field("whether the car or its trailer touched a prop in the last step", "props.touched"),
     "props_struck": _field("how many they have touched since they were placed", "props.struck"),
+    "props_hit": _field("how many of those were first touched in the last step", "props.hits"),
+    "cones_hit": _field("the loose cones among them", "props.cone_hits"),
     "props_awake": Signal("how many are being simulated", lambda r: r("props.slots.is_awake").sum(axis=1)),
     "props_crowded": _field("whether too many were astir for all to be, in the last step", "props.crowded"),
     "joint_overload": _field("whether a joint broke or passed `reports_above` in it", "props.overloaded"),

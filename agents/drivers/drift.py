@@ -12,8 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from slipangle.agents.drivers.base import Readings
+from slipangle.agents.drivers.detours import Way
 from slipangle.agents.drivers.scripted import ScriptedDriver
-from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, make_plan
+from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, plan_along
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks import Track
 
@@ -101,7 +102,7 @@ def _share_of_angle(plan: SpeedPlan) -> Floats:
 
 
 class DriftDriver(ScriptedDriver):
-    """Tuned for the drifter. Without rear drive, enough lock and a brake of its own, it keeps its grip."""
+    """Tuned for the drifter. Among obstacles it keeps its grip, as without rear drive, lock or a brake."""
 
     _signals = (*ScriptedDriver._signals, "vy", "ax", "wheel_speed")
 
@@ -114,16 +115,17 @@ class DriftDriver(ScriptedDriver):
         rear_driven = ~(self._wheels["drive"] * self._front).any(axis=1)
         has_lock = self._curve("lock", np.full(len(ahead), USUAL_SPEED)) >= ANGLE
         self._can_slide = rear_driven & has_lock & ~self._leans & ("brake" in self._batch.action_names)
+        self._can_slide &= self._batch.settings.obstacles is None
 
-    def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
+    def _make_plan(self, track: Track, fit: PackedCar, way: Way) -> SpeedPlan:
         if not self._can_slide[self._models == self._batch.fleet.fits.index(fit)].any():
-            return make_plan(track, fit, effort=BRAKING_EFFORT)
+            return plan_along(track, fit, *way, effort=BRAKING_EFFORT)
         reach, (least, most) = round(ENTRY_LENGTH / track.spacing), GENTLE_CURVATURES
         bends = np.pad(abs(track.curvature), reach, "wrap" if track.closed else "edge")
         tightest = sliding_window_view(bends, 2 * reach + 1).max(axis=1)
         efforts = BRAKING_EFFORT, GENTLE_EFFORT, GENTLE_EFFORT, BRAKING_EFFORT
-        return make_plan(
-            track, fit, effort=np.interp(tightest, (least / 2, least, most, FULL_CURVATURE), efforts)
+        return plan_along(
+            track, fit, *way, effort=np.interp(tightest, (least / 2, least, most, FULL_CURVATURE), efforts)
         )
 
     def _channels(self, state: Readings, here: SpeedPlan) -> dict[str, Floats]:

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slipangle.agents.drivers.base import Driver, Readings
+from slipangle.agents.drivers.detours import Way
+from slipangle.agents.drivers.plans import Plans
 from slipangle.envs.drivers.feel import TRACTION_SHARE
 from slipangle.envs.drivers.pedals import (
     CUT_SLIP,
@@ -16,7 +17,7 @@ from slipangle.envs.drivers.pedals import (
     WIDE_SLOWING,
     WIDE_WHEELBASES,
 )
-from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, make_plan
+from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, plan_along
 from slipangle.envs.drivers.tracking import LEAN_LEAD, LEAN_RETURN_TIME, RETURN_DAMPING, RETURN_WHEELBASES
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.parts.gearbox import WHEELSPIN_ALLOWANCE
@@ -55,16 +56,12 @@ class ScriptedDriver(Driver):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        batch, fits = self._batch, self._batch.fleet.fits
         self._beat = np.sqrt(self._spec["wheelbase"] / self._spec["gravity"])
         self._leans = self._spec["max_lean"] > 0
-        self._starts = np.full((len(fits), len(batch.tracks)), -1)
-        self._plans = np.empty((0, len(SpeedPlan._fields)))
-        shapes = [(track.spacing, len(track.x) - 1, track.closed) for track in batch.tracks]
-        self._spacing, self._segments, self._closed = map(np.array, zip(*shapes, strict=True))
+        self._plans = Plans(self._batch.fleet)
 
     def _decide(self, state: Readings) -> dict[str, Floats]:
-        self._plan_new_tracks(state["track_index"])
+        self._plans.renew(state["track_index"], self._make_plan)
         return self._channels(state, self._plan_at(state, 0.0))
 
     def _channels(self, state: Readings, here: SpeedPlan) -> dict[str, Floats]:
@@ -72,27 +69,11 @@ class ScriptedDriver(Driver):
         channels = {"steer": self._steer(state, here), "pedal": pedal, "shift": self._shift(state)}
         return channels | {"throttle": np.maximum(pedal, 0), "brake": np.maximum(-pedal, 0)}
 
-    def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
-        return make_plan(track, fit)
-
-    def _plan_new_tracks(self, tracks: NDArray[Any]) -> None:
-        missing = self._starts[self._models, tracks] < 0
-        if missing.any():
-            tables = [self._plans]
-            for model, track in np.unique([self._models[missing], tracks[missing]], axis=1).T:
-                self._starts[model, track] = sum(map(len, tables))
-                tables.append(
-                    np.column_stack(self._make_plan(self._batch.tracks[track], self._batch.fleet.fits[model]))
-                )
-            self._plans = np.concatenate(tables)
+    def _make_plan(self, track: Track, fit: PackedCar, way: Way) -> SpeedPlan:
+        return plan_along(track, fit, *way)
 
     def _plan_at(self, state: Readings, ahead: Floats | float) -> SpeedPlan:
-        tracks = state["track_index"]
-        position, segments = (state["distance"] + ahead) / self._spacing[tracks], self._segments[tracks]
-        position = np.where(self._closed[tracks], position % segments, np.clip(position, 0, segments))
-        index = np.minimum(position.astype(np.intp), segments - 1)
-        near, far = (self._plans[self._starts[self._models, tracks] + index + step] for step in (0, 1))
-        return SpeedPlan(*(near + (far - near) * (position - index)[:, None]).T)
+        return self._plans.at(state["track_index"], state["distance"] + ahead)
 
     def _wanted_curvature(self, state: Readings, here: SpeedPlan, speed: Floats) -> Floats:
         lag = self._beat * np.where(self._leans, LEAN_LEAD, STEERING_LEAD) + self._batch.fleet.period / 2

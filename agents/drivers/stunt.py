@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from slipangle.agents.drivers.base import Readings
+from slipangle.agents.drivers.detours import Way
 from slipangle.agents.drivers.scripted import ScriptedDriver
 from slipangle.agents.drivers.stunt_plan import Leaps, clears, find_leaps, least_radius, make_stunt_plan
 from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan
@@ -27,8 +28,8 @@ class StuntDriver(ScriptedDriver):
         super().__init__(env)
         self._leaps: dict[tuple[int, int], Floats] = {}
 
-    def _make_plan(self, track: Track, fit: PackedCar) -> SpeedPlan:
-        return make_stunt_plan(track, fit)
+    def _make_plan(self, track: Track, fit: PackedCar, way: Way) -> SpeedPlan:
+        return make_stunt_plan(track, fit, way)
 
     def _channels(self, state: Readings, here: SpeedPlan) -> dict[str, Floats]:
         driving, flying = super()._channels(state, here) | {"jump": self._jump(state)}, self._level(state)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipangle.envs.drivers.speed_plan import FASTEST, Floats, SpeedPlan, make_plan
+from slipangle.agents.drivers.detours import Way
+from slipangle.envs.drivers.speed_plan import Floats, SpeedPlan, plan_along
 from slipangle.physics.cars.car import Car
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks import Track
@@ -73,12 +74,12 @@ def clears(
     return np.asarray(carry >= leap.width + GAP_MARGIN * wheelbase)
 
 
-def make_stunt_plan(track: Track, fit: PackedCar) -> SpeedPlan:
-    plan, limit = make_plan(track, fit), np.full(len(track.x), FASTEST)
+def make_stunt_plan(track: Track, fit: PackedCar, way: Way) -> SpeedPlan:
+    plan, limit = plan_along(track, fit, *way), way.limit.copy()
     for leap in map(Leaps._make, zip(*find_leaps(track, fit), strict=True)):
         sample = int(leap.edge / track.spacing) % len(limit)
         limit[sample] = min(limit[sample], _take_off_speed(track, plan, leap, fit.sheet.car))
-    return make_plan(track, fit, limit)
+    return plan_along(track, fit, way.offset, limit)
 
 
 def _take_off_speed(track: Track, plan: SpeedPlan, leap: Leaps, car: Car) -> float:

@@ -11,9 +11,11 @@ from slipangle.physics.lines.line import solve_line
 
 def _lap_figures(episodes: list[Info]) -> Figures:
     laps = [each for each in episodes if each["is_success"] and each["best_lap_time"] > 0]
+    cones = [each.get("cones", 0) for each in episodes]
     return {
         "lap_time_mean": mean([each["best_lap_time"] for each in laps]),
         "speed_mean": mean([each["progress"] / each["seconds"] for each in laps]),
+        "cones_mean": mean(cones),
     }
 
 

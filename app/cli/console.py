@@ -28,6 +28,7 @@ _FORMATS = {
     "success_rate": ("Success rate", "{:.1%}"),
     "return_mean": ("Mean return", "{:.1f}"),
     "lap_time_mean": ("Mean lap time", "{:.2f} s"),
+    "cones_mean": ("Cones hit", "{:.2f}"),
     "lap_rate": ("Laps finished", "{:.1%}"),
     "line_time_mean": ("The line's lap time", "{:.2f} s"),
     "line_ratio_mean": ("Lap over the line's", "{:.3f}"),
@@ -139,12 +140,13 @@ def show_training(task: str, out: Path, status: Status) -> None:
 
 
 def show_results(title: str, results: Figures) -> None:
-    figures = {name: value for name, value in results.items() if name not in _NO_FIGURES}
+    hidden = _NO_FIGURES if results.get("cones_mean") else (*_NO_FIGURES, "cones_mean")
+    figures = {name: value for name, value in results.items() if name not in hidden}
     ranges = {name: ends for name, ends in results.get("intervals", {}).items() if ends}
     notes = {name: f" ({' to '.join(value_of(name, end) for end in ends)})" for name, ends in ranges.items()}
     show_figures(title + (", with 95% intervals" if notes else ""), figures | _endings(results), notes)
     if "tracks" in results:
-        _show_tracks(results["tracks"])
+        _show_tracks(results["tracks"], hidden)
 
 
 def _endings(results: Figures) -> Figures:
@@ -152,8 +154,8 @@ def _endings(results: Figures) -> Figures:
     return {"episodes": results["episodes"], "end_reasons": counts}
 
 
-def _show_tracks(tracks: list[Figures]) -> None:
-    names = [name for name in tracks[0] if name not in (*_NO_FIGURES, "return_mean", "speed_mean")]
+def _show_tracks(tracks: list[Figures], hidden: tuple[str, ...]) -> None:
+    names = [name for name in tracks[0] if name not in (*hidden, "return_mean", "speed_mean")]
     table = Table(*map(label_of, names), box=None, header_style="cyan", padding=(0, 0, 0, 2))
     table.columns[0].overflow = "fold"
     for each in tracks:
@@ -181,6 +183,8 @@ def show_episode(episode: Info) -> None:
     else:
         place = f"and {episode['progress']:,.0f} m of" if "progress" in episode else "on"
         line = f"{ending(episode['end_reason'])} after {episode['seconds']:.1f} s {place} {track}."
+    if episode.get("cones"):
+        line += f" Cones hit: {episode['cones']}."
     if "start_position" in episode:
         line += f" Position {episode['position']}, from {episode['start_position']} on the grid."
     if "waypoints_reached" in episode:

@@ -28,6 +28,7 @@ from slipangle.physics.common.errors import InputError, check_choice, check_inte
 from slipangle.physics.common.settings import merge
 from slipangle.physics.fleet import MAX_CARS, Fleet
 from slipangle.physics.packing.checks import TuningWarning, load_cars
+from slipangle.physics.props.furnishing import Furnishing
 from slipangle.physics.simd import MAX_THREADS, Matrix
 from slipangle.physics.snapshots import Snapshot
 from slipangle.physics.telemetry import Signals
@@ -79,7 +80,7 @@ class Batch:
         self.engine: Engine = (task.engine or Engine)(
             task, settings, self.fleet, self.threads, mode is AutoresetMode.SAME_STEP, max_steps
         )
-        self.tracks, self.reports = self.fleet.tracks, self.engine.reports
+        self.tracks, self.reports = self.fleet.stated, self.engine.reports
         self._restarted = np.zeros(self.num_envs, bool)
         self.listeners: list[Listener] = []
         self.hooks = [name for name in HOOKS if getattr(settings, name) is not None]
@@ -308,6 +309,9 @@ def _fleet(task: Task, settings: EnvSettings, cars: tuple[Car, ...], count: int)
         [name in settings.actions for name in COMMANDS],
     )
     models = (cars * grid)[:grid] if grid > 1 else cars
-    fleet = Fleet(models, tracks, races * grid, rates, ranges, settings.num_variants, any(follows), grid)
+    added = Furnishing(settings.loose_cones, settings.obstacles)
+    fleet = Fleet(
+        models, tracks, races * grid, rates, ranges, settings.num_variants, any(follows), grid, added
+    )
     fleet.follow(*follows)
     return fleet.seen_from(seats) if grid > 1 else fleet

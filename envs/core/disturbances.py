@@ -29,7 +29,7 @@ from slipangle.physics.simd import (
 )
 
 MAX_DELAY = 100
-CONDITIONS_BRANCH, NOISE_BRANCH, TASK_BRANCH, PUSH_BRANCH, RACE_BRANCH = 1, 2, 3, 4, 5
+CONDITIONS_BRANCH, NOISE_BRANCH, TASK_BRANCH, PUSH_BRANCH, RACE_BRANCH, OBSTACLE_BRANCH = range(1, 7)
 """Of each car's stream. Drawing beside it leaves the tracks and starts as they would have been."""
 _DELAY_BITS = 8
 

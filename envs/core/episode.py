@@ -81,6 +81,7 @@ class Episode(Aided):
             "edge": over_edge(now.car) * now.dt,
             "wall": lanes(now.wall_contact) * now.dt,
             "steering": self.steer_change * self.steer_change,
+            "hit": now.props_hit,
         }
 
     def has_diverged(self, now: Now) -> Mask:
@@ -103,9 +104,10 @@ class Episode(Aided):
         if not (isinstance(own, Verdict) and all(isinstance(part, Mapping) for part in own[:2])):
             raise FormulaError("judge must return Verdict(terms={name: value}, ends={name: condition})")
         terms = {name: value for name, value in self.common_terms(now).items() if name in weighted}
+        is_hard = car.impact_speed > now.settings.crash_speed
         ends = {
             "rollover": car.hit_ground & (car.up.z < ROLLOVER_UP),
-            "crash": car.impact_speed > now.settings.crash_speed,
+            "crash": is_hard | (now.prop_contact & now.settings.end_on_hit),
         }
         return Verdict({**terms, **own.terms}, {**ends, **own.ends}, own.success)
 

@@ -55,7 +55,7 @@ def _begin(rig: Rig, car: CarState, world: World, episode: Episode) -> None:
 
 
 def _judge(rig: Rig, car: CarState, world: World, episode: Episode, rules: Rules) -> None:
-    limits = {"crash_speed": rules.crash_speed, "stall_time": rules.stall_time}
+    limits = {name: getattr(rules, name) for name in ("crash_speed", "stall_time", "end_on_hit")}
     now = rig.now(car, world, episode, "", disabled_ends=rig.disabled_ends, **limits)
     task, diverged, late = rig.task, episode.has_diverged(now), car.steps >= rules.max_steps
     verdict = _checked(task, episode.judge_all(now, task.terms))

@@ -9,6 +9,7 @@ from slipangle.envs.core.disturbances import TASK_BRANCH
 from slipangle.envs.core.settings import Lineup
 from slipangle.physics.common.errors import suggestion
 from slipangle.physics.parts.state import CarState, FieldCar, World
+from slipangle.physics.props.state import props_of
 from slipangle.physics.races.grid import rival
 from slipangle.physics.simd import (
     FormulaError,
@@ -174,6 +175,22 @@ class Now:
     @property
     def wheel_slip_angle(self) -> tuple[Lanes, ...]:
         return tuple(atan2(wheel.side_slip, lanes(1.0)) for wheel in self.wheels)
+
+    @property
+    def prop_contact(self) -> Mask:
+        return self._has_props() & props_of(self.car, self.world).touched
+
+    @property
+    def props_hit(self) -> Lanes:
+        return lanes(where(self._has_props(), props_of(self.car, self.world).hits, 0))
+
+    @property
+    def cones_hit(self) -> Lanes:
+        return lanes(where(self._has_props(), props_of(self.car, self.world).cone_hits, 0))
+
+    def _has_props(self) -> Mask:
+        """Without any, what `props_of` gives is the car's own fields."""
+        return ints(self.world.props.slot) != 0
 
     def _position(self) -> Vec3:
         car = self.car

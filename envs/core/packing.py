@@ -14,6 +14,7 @@ from slipangle.envs.core.episode import MAX_TERMS
 from slipangle.envs.core.judging import task_stages
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.rules import Rank, Rules, StartRequest, Stores
+from slipangle.envs.core.scattering import link_scatter
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
@@ -44,6 +45,7 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
         "start_rolling": settings.start == "rolling",
         "crash_speed": settings.crash_speed,
         "stall_time": settings.stall_time,
+        "end_on_hit": settings.end_on_hit,
         "variant_count": fleet.variant_count,
         "least_delay": settings.delays[0],
         "most_delay": settings.delays[1],
@@ -58,6 +60,7 @@ def pack_rules(rig: Rig, settings: EnvSettings, fleet: Fleet, ranks: NDArray[np.
     if settings.pushes is not None:
         rules.link("push", Code(push, (CarState, Stream), (settings.pushes, settings.control_hz)))
     pack_actions(rules, settings)
+    link_scatter(rules, fleet, settings.obstacles)
     rules.link("ranks", pack_table(Rank, track=ranks))
     pack_changes(rules, settings, len(ranks))
     return rules

@@ -6,7 +6,7 @@ from slipangle.envs.core.actions import Wiring
 from slipangle.envs.core.disturbances import History, Lag, Noise, Queue
 from slipangle.envs.core.episode import MAX_TERMS, Episode
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import Block, Ints, Lanes, Linked, Row, Stage, Table, Vec3, call, formula
+from slipangle.physics.simd import Block, Ints, Lanes, Linked, Mask, Row, Stage, Table, Vec3, call, formula
 
 MAX_SENSORS = 32
 
@@ -76,6 +76,7 @@ class Rules(Block):
     max_steps: Ints
     crash_speed: Lanes
     stall_time: Lanes
+    end_on_hit: Mask
     weights: Annotated[Row[Lanes], MAX_TERMS]
 
     start_anywhere: int
@@ -86,6 +87,12 @@ class Rules(Block):
     """How many of them an episode draws from."""
     variant_count: Ints
     no_request: StartRequest
+    avoids_props: int
+    avoid_props: Stage
+    scatters: int
+    scatter_obstacles: Stage
+    scatter: Linked[Block]
+    """What those two stages read."""
 
     sensor_count: int
     """Of the row. Those with a shape follow them in `sensors`."""

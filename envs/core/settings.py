@@ -29,6 +29,7 @@ from slipangle.physics.fleet import MAX_PHYSICS_HZ, MIN_PHYSICS_HZ, USUAL_PHYSIC
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.packing.grounds import RIBBON, GroundKind
 from slipangle.physics.packing.variants import MAX_VARIANTS, checked_ranges
+from slipangle.physics.props.furnishing import MAX_OBSTACLES, Obstacles
 from slipangle.physics.terrains.loading import (
     ground_from_bytes,
     ground_to_bytes,
@@ -151,6 +152,9 @@ class EnvSettings(Settings):
     )
     num_tracks: int = Field(256, ge=1, le=MAX_POOL, description="size of the generated pool")
     difficulty: float = Field(1.0, gt=0, le=1, description="share of the pool in use, easiest first")
+    loose_cones: bool = Field(False, description="whether the cones of a cone map can be knocked over")
+    obstacles: Obstacles | None = Field(None, description="how many to scatter in each episode, or settings")
+    end_on_hit: bool = Field(False, description="whether any touch of a prop is a crash")
     start: Literal["anywhere", "line", "rolling"] = Field(
         "anywhere", description="at rest at a random place, at rest on the line, or moving at a random place"
     )
@@ -255,6 +259,13 @@ class EnvSettings(Settings):
         if not isinstance((pool := load_grounds(track))[0], Track):
             raise InputError(f"track = {shown(track)} must be a track; terrains are for tasks like OffRoad")
         return pool
+
+    @field_validator("obstacles", mode="before")
+    @classmethod
+    def _count_obstacles(cls, value: Any) -> Any:
+        if value is None or isinstance(value, Mapping | Obstacles):
+            return value
+        return {"count": count} if (count := check_integer("obstacles", value, 0, MAX_OBSTACLES)) else None
 
     @field_validator("track_generator", mode="before")
     @classmethod

@@ -166,6 +166,8 @@ def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, req
     if world.land.has_obstacles and any_car(start.chosen & (start.distance > 0.0)):
         # A start that is drawn at an obstacle, or with no run-up to one, moves to the line.
         start.distance = start.distance * lanes(~meets_obstacle(world, course, start, RUN_UP_POINTS))
+    if rules.avoids_props:
+        call(rules.avoid_props, car, world, rules.scatter[0], course, start)
     start.distance = asked(request.distance, start.distance)
     rest_mid_road(world, course, start)
     draw_conditions(episode, rules, start.chosen)
@@ -174,3 +176,5 @@ def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, req
         _set_rolling(car, episode, world, course, start, safe_speed(car, world, course, start))
     grant(start, request)
     call(world.place, car, world, start)
+    if rules.scatters:
+        call(rules.scatter_obstacles, car, world, episode, rules.scatter[0], start)

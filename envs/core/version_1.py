@@ -13,6 +13,7 @@ from slipangle.physics.simd import Lanes, Mask, lanes
 
 SENSORS_1 = ("motion", "position", "road", "pace", "walls", "patches", "drivetrain", "last_action")
 CRASH_TERM = "once, for any terminating end but the finish; twice for a stall on the open road"
+HIT_TERM = "for each cone, obstacle or other prop, when it is first touched"
 HALF_OVER = 0.25
 """`over_edge` with the middle of the car on the edge of the road."""
 _STALL = NUMBERED_ENDS.index("stall")
@@ -20,6 +21,7 @@ _STALL = NUMBERED_ENDS.index("stall")
 
 class Settings1(EnvSettings):
     start: Literal["anywhere", "line", "rolling"] = restated(EnvSettings, "start", "rolling")
+    loose_cones: bool = restated(EnvSettings, "loose_cones", True)
     pedal_aid: bool = restated(EnvSettings, "pedal_aid", True)
     jump_aid: bool = restated(EnvSettings, "jump_aid", True)
     sensors: tuple[str, ...] = restated(EnvSettings, "sensors", SENSORS_1)
@@ -39,6 +41,7 @@ class Episode1(RouteEpisode):
     def close_step(self, now: Now, failed: Mask) -> Lanes:
         """To stall with nothing in the way costs more than any mishap, so that trying always pays."""
         astray, stalled = now.wall_contact | (over_edge(now.car) > HALF_OVER), self.end == _STALL
+        astray |= now.prop_contact
         self.cost = lanes(astray | (failed & ~stalled))
         self.episode_cost += self.cost
         return lanes(failed) + lanes(stalled & ~astray)

@@ -60,13 +60,6 @@ def abilities(fit: PackedCar) -> Abilities:
     return Abilities(*np.minimum(limits, TIPPING_SHARE * np.array(tipping)))
 
 
-def make_plan(
-    track: Track, fit: PackedCar, limit: Floats | float = FASTEST, effort: Floats | float = 1.0
-) -> SpeedPlan:
-    """Along the middle of the road."""
-    return plan_along(track, fit, (track.width_left - track.width_right) / 2, limit, effort)
-
-
 def plan_along(
     track: Track,
     fit: PackedCar,

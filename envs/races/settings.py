@@ -10,6 +10,7 @@ from slipangle.envs.core.settings import Lineup
 from slipangle.envs.core.version_1 import Settings1
 from slipangle.envs.policies.finding import SCRIPTED, is_bound
 from slipangle.physics.common.errors import InputError, check_integer, check_numbers, shown
+from slipangle.physics.common.settings import restated
 from slipangle.physics.races.grid import MAX_GRID
 
 SELF = "self"
@@ -29,6 +30,7 @@ def _name(opponent: Any) -> str:
 class RaceSettings(Settings1):
     not_compiled: ClassVar[tuple[str, ...]] = ("opponents", "autopilot", "skill", "start_position")
 
+    loose_cones: bool = restated(Settings1, "loose_cones", False)
     grid: int = Field(8, ge=2, le=MAX_GRID, description="cars in a race")
     laps: int = Field(3, ge=1, le=MAX_LAPS, description="of a circuit; an open track is run once")
     opponents: Any = Field(

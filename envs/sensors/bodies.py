@@ -187,7 +187,7 @@ def _trailer(car: CarState, world: World) -> tuple[Pose, Build, Vec3]:
         body.spec.outline,
         Pose(body.anchor + body.position, body.turn_w, body.turn, body.ground.height),
     )
-    return pose, Build(norm(box.centre) + norm(box.half), *box.half.axes, none, none, none, none), box.centre
+    return pose, Build(norm(box.centre) + norm(box.half), *box.half.axes, *[none] * 6), box.centre
 
 
 @formula

@@ -12,7 +12,7 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
 from slipangle.envs.core.settings import EnvSettings, weight
 from slipangle.envs.core.task import Task
-from slipangle.envs.core.version_1 import CRASH_TERM, SENSORS_1, Episode1, Settings1
+from slipangle.envs.core.version_1 import CRASH_TERM, HIT_TERM, SENSORS_1, Episode1, Settings1
 from slipangle.physics.common.settings import restated
 from slipangle.physics.parts.state import CarState
 from slipangle.physics.simd import (
@@ -172,6 +172,7 @@ class DriftRewards1(DriftRewards):
     angle: float = restated(DriftRewards, "angle", 0.06)
     score: float = restated(DriftRewards, "score", 0.015)
     drifting: float = weight(0.2, "per m of new ground covered while drifting")
+    hit: float = weight(-1.0, HIT_TERM)
 
 
 class DriftSettings1(Settings1):

@@ -11,7 +11,7 @@ from slipangle.envs.core.version_1 import SENSORS_1
 from slipangle.envs.races.engine import RaceEngine
 from slipangle.envs.races.episode import FINISHES, RaceEpisode
 from slipangle.envs.races.settings import RaceSettings
-from slipangle.envs.tasks.racing import RACING_1, RacingEpisode1, RacingRewards1
+from slipangle.envs.tasks.racing import LAP_STATISTICS, RACING_1, RacingEpisode1, RacingRewards1
 from slipangle.physics.common.settings import restated
 
 SENSORS = (*SENSORS_1, "wheels", "rivals", "traffic", "contact", "slipstream", "task")
@@ -36,7 +36,7 @@ class GrandPrixSettings(RaceSettings):
 class GrandPrixEpisode(RaceEpisode, RacingEpisode1):
     """Laps are timed and driving is judged as in racing alone."""
 
-    results = (*RaceEpisode.results, *RACING_1.statistics)
+    results = (*RaceEpisode.results, *LAP_STATISTICS)
 
 
 GRAND_PRIX = Task(
@@ -48,7 +48,7 @@ GRAND_PRIX = Task(
     failures=RACING_1.failures,
     finishes=FINISHES,
     courses=RACING_1.courses,
-    statistics=RACING_1.statistics,
+    statistics=LAP_STATISTICS,
     hardness=RACING_1.hardness,
     observed=(
         Entry("position", "from -1 in the lead to 1 in last place", span=(-1, 1)),

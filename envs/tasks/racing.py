@@ -10,7 +10,7 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
 from slipangle.envs.core.settings import EnvSettings, weight
 from slipangle.envs.core.task import Task
-from slipangle.envs.core.version_1 import CRASH_TERM, SENSORS_1, Episode1, Settings1
+from slipangle.envs.core.version_1 import CRASH_TERM, HIT_TERM, SENSORS_1, Episode1, Settings1
 from slipangle.physics.common.settings import restated
 from slipangle.physics.parts.state import CarState
 from slipangle.physics.parts.tyres import combined_slip
@@ -23,6 +23,9 @@ SLIDE_SPEED = 10.0
 """m/s. Slip is measured against at least this, since a slow car turns tightly with no slide."""
 SCRUB_SLIPS = 0.85, 1.35
 """Multiples of the slip at a tyre's peak. At the first, it has nearly all of its grip."""
+CONE_PENALTY = 2.0
+"""s, as in Formula Student."""
+LAP_STATISTICS = {"laps": int, "lap_time": float, "best_lap_time": float, "lap_clock": float}
 
 
 class RacingRewards(RouteRewards):
@@ -47,6 +50,8 @@ class RacingEpisode(RouteEpisode):
     lap_lead: Lanes
     """The share of that step that belongs to the present lap."""
     has_left_road: Mask
+    cones: Lanes
+    lap_penalty: Lanes
 
     def judge(self, now: Now) -> Verdict:
         car, lapped = now.car, self._time_laps(now)
@@ -66,7 +71,8 @@ class RacingEpisode(RouteEpisode):
         car, beyond = now.car, self.past_finish(now, self.laps + 1)
         lapped = (beyond >= 0.0) & (self.gained > 0.0)
         lead = ramp(beyond / self.gained)
-        time = (lanes(car.steps - self.lap_step) + self.lap_lead - lead) * now.dt
+        self.cones, penalty = self.cones + now.cones_hit, self.lap_penalty + CONE_PENALTY * now.cones_hit
+        time = (lanes(car.steps - self.lap_step) + self.lap_lead - lead) * now.dt + penalty
         best = where(self.laps > 0, minimum(self.best_lap_time, time), time)
         self.lap_time, self.best_lap_time = (
             where(lapped, time, self.lap_time),
@@ -76,8 +82,8 @@ class RacingEpisode(RouteEpisode):
             where(lapped, car.steps, self.lap_step),
             where(lapped, lead, self.lap_lead),
         )
-        self.laps += ints(lapped)
-        self.lap_clock = (lanes(car.steps - self.lap_step) + self.lap_lead) * now.dt
+        self.laps, self.lap_penalty = self.laps + ints(lapped), where(lapped, 0.0, penalty)
+        self.lap_clock = (lanes(car.steps - self.lap_step) + self.lap_lead) * now.dt + self.lap_penalty
         return lapped
 
 
@@ -104,7 +110,7 @@ RACING = Task(
     failures=("off_track",),
     finishes=("finish",),
     courses=circuit_pool,
-    statistics={"laps": int, "lap_time": float, "best_lap_time": float, "lap_clock": float},
+    statistics=LAP_STATISTICS | {"cones": int},
     hardness=_twistiness,
 )
 
@@ -119,9 +125,15 @@ class RacingRewards1(RacingRewards):
     scrub: float = weight(-0.25, "per m, times the tyres' mean slip from 0.85 to 1.35 of the peak's")
 
 
+class SoloRewards(RacingRewards1):
+    """A race has no props."""
+
+    hit: float = weight(-1.0, HIT_TERM)
+
+
 class RacingSettings1(Settings1, RacingSettings):
     sensors: tuple[str, ...] = restated(EnvSettings, "sensors", (*SENSORS_1, "wheels"))
-    rewards: RacingRewards1 = restated(RacingSettings, "rewards", RacingRewards1())
+    rewards: SoloRewards = restated(RacingSettings, "rewards", SoloRewards())
 
 
 class RacingEpisode1(RacingEpisode, Episode1):

@@ -12,7 +12,7 @@ from slipangle.envs.core.now import Now
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
 from slipangle.envs.core.settings import EnvSettings, weight
 from slipangle.envs.core.task import Task
-from slipangle.envs.core.version_1 import CRASH_TERM, SENSORS_1, Episode1, Settings1
+from slipangle.envs.core.version_1 import CRASH_TERM, HIT_TERM, SENSORS_1, Episode1, Settings1
 from slipangle.physics.common.settings import restated
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.parts.flight import fall_time, flight_points
@@ -237,6 +237,7 @@ class StuntRewards1(StuntRewards):
     flip: float = restated(StuntRewards, "flip", 5.0)
     trick: float = restated(StuntRewards, "trick", 3.0)
     tumble: float = restated(StuntRewards, "tumble", -0.5)
+    hit: float = weight(-1.0, HIT_TERM)
 
 
 class StuntSettings1(Settings1, StuntSettings):

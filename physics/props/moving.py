@@ -34,6 +34,7 @@ from slipangle.physics.simd import (
     ints,
     lanes,
     maximum,
+    minimum,
     norm,
     number_in,
     ramp,
@@ -115,7 +116,9 @@ def _feel(props: Props, prop: PropState, blow: tuple[Lanes, Lanes], by_vehicle: 
     impulse, speed = blow
     is_hard, rolls = chosen & (speed > prop.traits.impact_threshold), chosen & (prop.traits.rolling > 0.0)
     prop.impact_speed = where(is_hard, maximum(prop.impact_speed, speed), prop.impact_speed)
-    props.struck += ints(chosen & by_vehicle & ~prop.is_struck)
+    is_new = chosen & by_vehicle & ~prop.is_struck
+    props.struck, props.hits = props.struck + ints(is_new), props.hits + ints(is_new)
+    props.cone_hits += ints(is_new & (prop.form.taper > 0.0) & ~prop.traits.is_fixed)
     prop.is_struck |= chosen & by_vehicle
     kept = maximum(1.0 - prop.traits.rolling * impulse / (norm(prop.momentum) + NEGLIGIBLE), 0.0)
     prop.momentum = where(rolls, prop.momentum * kept, prop.momentum)
@@ -123,10 +126,14 @@ def _feel(props: Props, prop: PropState, blow: tuple[Lanes, Lanes], by_vehicle: 
 
 
 @formula
-def _feel_in_car(props: Props, car: CarState, body: CarState, speed: Lanes, chosen: Mask) -> None:
+def _feel_in_car(
+    props: Props, car: CarState, body: CarState, blow: tuple[Lanes, Lanes], chosen: Mask
+) -> None:
+    """A prop that is too light to check the vehicle is no impact, at any speed."""
+    impulse, speed = blow
     props.touched |= chosen
     body.airborne &= ~chosen
-    is_hard = chosen & (speed > body.spec.impact_threshold)
+    is_hard = chosen & (minimum(speed, impulse / body.spec.mass) > body.spec.impact_threshold)
     car.impact_speed = where(is_hard, maximum(car.impact_speed, speed), car.impact_speed)
 
 
@@ -143,7 +150,7 @@ def report_meeting(car: CarState, world: World, cast: Cast, meeting: Meeting) ->
             if index >= 0:
                 _feel(cast.props, cast.props.slots[index], blow, by_vehicle, same)
             else:
-                _feel_in_car(cast.props, car, vehicle(car, world, -1 - index)[0], blow[1], same)
+                _feel_in_car(cast.props, car, vehicle(car, world, -1 - index)[0], blow, same)
             pending &= ~same
 
 

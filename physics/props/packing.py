@@ -13,6 +13,8 @@ from slipangle.physics.packing.props import body_values, ground_poses, hinge_val
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.props import bearings, meeting, moving, solving, step
 from slipangle.physics.props.decks import find_decks
+from slipangle.physics.props.furnishing import Obstacles, Roving
+from slipangle.physics.props.poses import NOWHERE
 from slipangle.physics.props.scene import Scene
 from slipangle.physics.props.state import (
     CELLS,
@@ -28,6 +30,7 @@ from slipangle.physics.props.state import (
     PropState,
     RegionRow,
     Rests,
+    Sites,
     Stock,
 )
 from slipangle.physics.props.waking import wake
@@ -39,6 +42,7 @@ from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats, Track
 
 MOTOR_RANGE = 100.0
+SIDES = {"blue": 1, "yellow": -1}
 TRAVEL = 4.0
 """m that the grid allows for half of a body's path and its margins: enough for 140 m/s."""
 MAX_CIRCLES = 16_000_000
@@ -50,14 +54,17 @@ class PropTables(NamedTuple):
     originals: Blocks[PropState]
     counts: NDArray[np.intp]
     """Of the props on each track."""
+    roving: int
+    """How many of them, at the end, are nowhere until they are put down."""
 
 
-def prop_annexes(tracks: Sequence[Any]) -> Annexes:
+def prop_annexes(tracks: Sequence[Any], obstacles: Obstacles | None) -> Annexes:
     if not any(track.props or track.regions for track in tracks):
         return {}
     count = max(1, *(len(track.props) for track in tracks))
     kind = FieldProps if isinstance(tracks[0], Terrain) else Props
-    return {"props": (kind, min(count, MAX_AWAKE)), "rests": (Rests, count)}
+    sites = {"sites": (Sites, obstacles.count)} if obstacles else {}
+    return {**sites, "props": (kind, min(count, MAX_AWAKE)), "rests": (Rests, count)}
 
 
 def _has_motor(prop: Prop) -> bool:
@@ -78,28 +85,50 @@ def _traits(prop: Prop, number: int, members: list[Prop], ring: list[int]) -> di
             "surface": SURFACE_NAMES.index(prop.surface or SURFACE_NAMES[0]),
         },
         **{"rolling": prop.rolling_resistance * (prop.radius or 0.0), "parent": NO_JOINT},
-        **{"home.distance": prop.distance, "home.offset": prop.offset},
+        **{"home.distance": prop.distance, "home.offset": prop.offset, "side": SIDES.get(prop.look or "", 0)},
     }
 
 
-def _originals(track: Track, index: int, origin: Floats, dt: float) -> Iterator[dict[str, Any]]:
-    """For each prop, the values of a `PropState` that are not zero."""
-    placed = [*zip(track.props, poses_of(track) if track.props else (), strict=True)]
-    for number, (parent, ring) in enumerate(
-        zip(parents_of(track.props), assemblies_of(track.props), strict=True)
+def _rows(placed: Roving, first: int, origin: Floats, dt: float) -> Iterator[dict[str, Any]]:
+    """For each prop, the values of a `PropState` that are not zero. They are numbered from `first`."""
+    props = [prop for prop, _ in placed]
+    for at, (prop, parent, ring) in enumerate(
+        zip(props, parents_of(props), assemblies_of(props), strict=True)
     ):
-        prop = track.props[number]
-        traits = _traits(prop, number, [track.props[each] for each in ring], ring) | {"home.track": index}
+        traits = _traits(prop, first + at, [props[each] for each in ring], [first + each for each in ring])
         if prop.x is not None and prop.y is not None:
             traits |= {"home.x": prop.x - origin[0], "home.y": prop.y - origin[1]}
         if prop.joint:
             traits |= hinge_values(
-                prop.joint, placed[number], None if parent is None else placed[parent], origin, dt
+                prop.joint, placed[at], None if parent is None else placed[parent], origin, dt
             )
-            traits["parent"] = GROUND if parent is None else parent
-        body = body_values(*placed[number], origin)
+            traits["parent"] = GROUND if parent is None else first + parent
+        body = body_values(*placed[at], origin)
         traits["inertia"] = body["spec.inertia"]
         yield body | {f"traits.{name}": each for name, each in traits.items()}
+
+
+def _roving_rows(roving: Roving, first: int, dt: float) -> list[dict[str, Any]]:
+    """They are anchored nowhere, and their position is that in their own frame."""
+    return [
+        row | {"anchor": (0.0, 0.0, NOWHERE), "position": row["anchor"] + row["position"]}
+        for row in _rows(roving, first, np.zeros(3), dt)
+    ]
+
+
+def _originals(
+    furnished: Sequence[tuple[Track, Roving]], origins: Floats, dt: float
+) -> Iterator[dict[str, Any]]:
+    """Many tracks of a pool have the same roving props, which are worked out once."""
+    known: dict[Any, list[dict[str, Any]]] = {}
+    for index, ((track, roving), origin) in enumerate(zip(furnished, origins, strict=True)):
+        first = len(track.props) - len(roving)
+        if (key := (first, track.props[first:])) not in known:
+            known[key] = _roving_rows(roving, first, dt)
+        placed = tuple(zip(track.props[:first], poses_of(track), strict=False)) if first else ()
+        yield from (
+            row | {"traits.home.track": index} for row in (*_rows(placed, 0, origin, dt), *known[key])
+        )
 
 
 def _pack_originals(rows: list[dict[str, Any]]) -> Blocks[PropState]:
@@ -123,9 +152,10 @@ def _link_originals(stock: Blocks[Stock], originals: Blocks[PropState]) -> None:
     read = originals.read
     place, form = read("anchor") + read("position"), ("is_round", "taper", "rounding")
     box = _radii(originals), *read("spec.outline.half").T, read("spec.outline.centre")[:, 2]
+    kind = read("traits.is_fixed"), read("traits.side")
     stock.link("originals", originals)
     stock.link("homes", _table(Home, *place.T, read("turn_w"), *read("turn").T, read("ground.height")))
-    stock.link("builds", _table(Build, *box, *(read(f"form.{name}") for name in form)))
+    stock.link("builds", _table(Build, *box, *(read(f"form.{name}") for name in form), *kind))
 
 
 def _link_grids(stock: Blocks[Stock], originals: Blocks[PropState], counts: list[int], reach: float) -> None:
@@ -139,7 +169,8 @@ def _link_grids(stock: Blocks[Stock], originals: Blocks[PropState], counts: list
     lows, highs = (
         np.floor((places + sign * (radii[:, None] + reach)) / side).astype(int) for sign in (-1, 1)
     )
-    spans = np.minimum(highs - lows + 1, CELLS)
+    is_somewhere = originals.read("anchor")[: len(radii), 2:] > NOWHERE / 2
+    spans = np.minimum(highs - lows + 1, CELLS) * is_somewhere
     if (sizes := spans.prod(axis=1)).sum() > MAX_CIRCLES:
         raise InputError("track: the pool's props reach too far; use fewer tracks, or a lower awake_within")
     owners = np.arange(len(radii)).repeat(sizes)
@@ -148,7 +179,7 @@ def _link_grids(stock: Blocks[Stock], originals: Blocks[PropState], counts: list
     cells = (originals.read("traits.home.track")[owners] * CELLS + y) * CELLS + x
     listed, totals = (
         np.append(owners[np.argsort(cells, kind="stable")], 0),
-        np.bincount(cells, minlength=len(counts) * CELLS**2),
+        np.append(np.bincount(cells), 0),  # A cell beyond the table reads as its last.
     )
     x, y, radius = (np.append(each, 0.0)[listed] for each in (*places.T, radii))
     stock.write("per_cell", 1 / side)
@@ -168,24 +199,24 @@ def _regions(track: Track, origin: Floats) -> Iterator[tuple[float, ...]]:
         yield *middle, region.gravity, math.cos(yaw), math.sin(yaw), *half
 
 
-def pack_props(tracks: Sequence[Track], origins: Floats, cars: Blocks[CarState], dt: float) -> PropTables:
-    stock, placed = Blocks(Stock, WIDTH), [*enumerate(zip(tracks, origins, strict=True))]
-    originals = _pack_originals(
-        [row for at, (track, origin) in placed for row in _originals(track, at, origin, dt)]
-    )
+def pack_props(
+    furnished: Sequence[tuple[Track, Roving]], origins: Floats, cars: Blocks[CarState], dt: float
+) -> PropTables:
+    stock, tracks = Blocks(Stock, WIDTH), [track for track, _ in furnished]
+    originals = _pack_originals([*_originals(furnished, origins, dt)])
     counts, regions = [len(track.props) for track in tracks], [len(track.regions) for track in tracks]
     sizes = {"slot_count": cars.annexes["props"][1], "prop_count": max(counts), "region_count": max(regions)}
     for name, value in (sizes | {"rests_slot": cars.first_slot("rests") - cars.first_slot("props")}).items():
         stock.write(name, value)
     first_prop, first_region = (np.cumsum(each) - each for each in (counts, regions))
     stock.link("layouts", _table(Layout, first_prop, counts, first_region, regions))
-    rows = [row for _, pair in placed for row in _regions(*pair)] or [(0.0,) * len(RegionRow._fields)]
-    stock.link("regions", _table(RegionRow, *np.transpose(rows)))
+    rows = [row for each in map(_regions, tracks, origins) for row in each]
+    stock.link("regions", _table(RegionRow, *np.transpose(rows or [(0.0,) * len(RegionRow._fields)])))
     _link_originals(stock, originals)
     movers = [_radii(cars), _radii(originals)[~originals.read("traits.is_fixed")]]
     movers += [_radii(cars, "trailer.")] if "trailer" in cars.annexes else []
     _link_grids(stock, originals, counts, np.concatenate(movers).max() + TRAVEL)
-    return PropTables(stock, originals, np.array(counts))
+    return PropTables(stock, originals, np.array(counts), len(furnished[0][1]))
 
 
 def link_props(worlds: Sequence[Blocks[World]], cars: Blocks[CarState], tables: PropTables) -> None:

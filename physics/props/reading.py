@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from slipangle.physics.packing.props import poses_of
 from slipangle.physics.props.packing import PropTables
+from slipangle.physics.props.poses import NOWHERE
 from slipangle.physics.tracks.track import Floats
 
 Array = NDArray[Any]
@@ -34,7 +35,7 @@ _KEPT = {"awake": "is_awake", "struck": "is_struck", "broken": "is_broken", "joi
 def read_props(tables: PropTables, origins: Floats, read: Callable[[str], Array]) -> dict[str, Array]:
     """`PROP_SIGNALS`, by car and then by prop. `read` gives a field of the cars.
 
-    Where a car's track has fewer props than another of the pool, the rest have NaN for a pose.
+    A prop that a car does not have, as on a track with fewer than another of the pool, has NaN for a pose.
     """
     from scipy.spatial.transform import Rotation  # Slow to import.
 
@@ -63,6 +64,7 @@ def read_props(tables: PropTables, origins: Floats, read: Callable[[str], Array]
     turn = np.where(
         exists[..., None], posed(turn_in, turn_in(lambda path: read(f"rests.each.{path}"))), np.nan
     )
+    turn[place[..., 2] < NOWHERE / 2] = np.nan
     exists &= np.isfinite(turn).all(axis=-1) & turn.any(axis=-1)
     place[exists] += Rotation.from_quat(turn[exists]).apply(
         originals.read("spec.outline.centre")[rows[exists]]
@@ -83,6 +85,8 @@ def read_props(tables: PropTables, origins: Floats, read: Callable[[str], Array]
 def moved_props(tables: PropTables, origins: Floats, read: Callable[[str], Array]) -> list[Array]:
     """For each car, an array of `MOVED`."""
     woken = read("rests.each.has_woken")
+    from_last = tables.counts[read("ground.course.index"), None] - np.arange(woken.shape[1])
+    woken = woken | ((from_last > 0) & (from_last <= tables.roving))
     cars, numbers = np.nonzero(woken)
     moved = np.empty(len(cars), MOVED)
     if len(cars):

@@ -58,6 +58,7 @@ class Traits(Block):
     is_driven: Mask
     """A motor keeps it moving."""
     surface: Ints
+    side: Lanes
     inertia: Vec3
     """Its own. That of its `spec` may be more, for a step."""
     linear_damping: Lanes
@@ -135,8 +136,19 @@ class Rests(Block):
     moved_words: Ints
     """A bit for each word of `moved` that is not zero."""
     moved: Annotated[Row[Ints], MAX_PROPS // WORD]
-    """A bit for each loose prop that has gone back to sleep, and so may not be where the grid has it."""
+    """A bit for each prop that has woken or been put down, and so may not be where the grid has it."""
     each: Row[Rest]
+
+
+class Site(Block):
+    """Where along the track an obstacle was put down; NaN if it was not."""
+
+    distance: Lanes
+    offset: Lanes
+
+
+class Sites(Block):
+    each: Row[Site]
 
 
 class Watch(Block):
@@ -153,14 +165,17 @@ class Props(Block):
     awake: Ints
     """A bit for each slot in use."""
     has_moved: Mask
-    """Whether any prop has woken since the car was placed."""
+    """Whether any prop has woken or been put down since the car was placed."""
     struck: Ints
     broken: Ints
     """These two count since then."""
+    hits: Ints
+    cone_hits: Ints
+    """Those that were struck for the first time, and the loose cones among them."""
     touched: Mask
     overloaded: Mask
     crowded: Mask
-    """These three cover the last control step."""
+    """These five cover the last control step."""
     memo: Annotated[Row[Watch], 2]
     slots: Row[PropState]
 
@@ -214,6 +229,9 @@ class Build(NamedTuple):
     is_round: Lanes
     taper: Lanes
     rounding: Lanes
+    is_fixed: Lanes
+    side: Lanes
+    """1 for a cone that marks the left edge, and -1 for the right."""
 
 
 class Cell(NamedTuple):

@@ -10,11 +10,11 @@ from slipangle.physics.props.bearings import note_loads
 from slipangle.physics.props.decks import feel_deck
 from slipangle.physics.props.lookout import cell_under, has_strayed, reaches_listed, reaches_moved, renew
 from slipangle.physics.props.moving import doze, fall, report_meeting
+from slipangle.physics.props.rests import is_moved, next_moved, send_home
 from slipangle.physics.props.scene import Scene, cast_of, set_stand_ins, take_motion
 from slipangle.physics.props.solving import report_joint
 from slipangle.physics.props.state import (
     PROP_SLOTS,
-    WORD,
     Props,
     Stock,
     Watch,
@@ -24,7 +24,6 @@ from slipangle.physics.props.state import (
     rests_of,
     stock_of,
 )
-from slipangle.physics.props.waking import next_moved
 from slipangle.physics.simd import (
     Ints,
     Lanes,
@@ -85,8 +84,7 @@ def _look_ahead(body: CarState, world: World, props: Props, watch: Watch, chosen
     rests = rests_of(props, stock)
     number = next_moved(rests, 0, chosen) if any_car(props.has_moved) else -1
     while number >= 0:
-        moved = chosen & has_bit(rests.moved[number // WORD], number % WORD)
-        watch.suspects |= moved & reaches_moved(swath, rests.each[number])
+        watch.suspects |= chosen & is_moved(rests, number) & reaches_moved(swath, rests.each[number])
         number = next_moved(rests, number + 1, chosen)
 
 
@@ -181,6 +179,7 @@ def step_props(car: CarState, world: World, work: Work, memo: Any) -> None:
 def advance_among_props(car: CarState, world: World, upcoming: CarState) -> None:
     stock, props = stock_of(world), props_of(car, world)
     props.touched = props.overloaded = props.crowded = ~everyone()
+    props.hits = props.cone_hits = ints(0)
     for number in range(vehicle_count(world)):
         props.memo[number].time_left = lanes(0.0)
     for slot in range(stock.slot_count if any_car(props.awake != 0) else 0):
@@ -198,8 +197,5 @@ def place_among_props(car: CarState, world: World, placement: Placement) -> None
         for slot in range(stock.slot_count):
             if any_car(chosen & has_bit(props.awake, slot)):
                 clear_slots(props.slots[slot], PROP_SLOTS, chosen)
-        for number in range(stock.prop_count):
-            if any_car(chosen & rests.each[number].has_woken):
-                clear(rests.each[number], chosen)
-        clear_slots(rests, 1 + WORD, chosen)
+        send_home(rests, chosen)
     clear(props, placement.chosen)

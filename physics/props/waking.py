@@ -12,10 +12,11 @@ from slipangle.physics.props.lookout import (
     reaches_moved,
     swath_of,
 )
+from slipangle.physics.props.rests import is_moved, mark_moved, next_moved, rest_at
 from slipangle.physics.props.scene import are_near, stand_in
 from slipangle.physics.props.state import (
     PROP_SLOTS,
-    WORD,
+    Pose,
     Props,
     PropState,
     Rest,
@@ -47,7 +48,6 @@ from slipangle.physics.simd import (
     everyone,
     floor,
     formula,
-    inlined,
     ints,
     lanes,
     maximum,
@@ -89,11 +89,10 @@ _new_search = scratch(Search)
 
 @formula
 def _lie_down(prop: PropState, rest: Rest, chosen: Mask) -> None:
-    values: dict[str, Any] = {"place": prop.anchor + prop.position, "turn_w": prop.turn_w, "turn": prop.turn}
-    values |= {"height": prop.ground.height}
-    values |= {"is_struck": prop.is_struck, "is_broken": prop.is_broken, "joint_angle": prop.joint_angle}
-    values |= {"radius": maximum(radius_of(prop), prop.traits.awake_within), "is_awake": ~everyone()}
-    for name, value in values.items():
+    pose = Pose(prop.anchor + prop.position, prop.turn_w, prop.turn, prop.ground.height)
+    rest_at(rest, pose, maximum(radius_of(prop), prop.traits.awake_within), chosen)
+    values: dict[str, Any] = {name: getattr(prop, name) for name in ("is_struck", "is_broken", "joint_angle")}
+    for name, value in (values | {"is_awake": ~everyone()}).items():
         setattr(rest, name, where(chosen, value, getattr(rest, name)))
 
 
@@ -103,8 +102,6 @@ def put_to_sleep(stock: Stock, props: Props, slot: int, chosen: Mask) -> None:
     while any_car(pending):
         number, same = first_of(prop.traits.number, pending)
         _lie_down(prop, rests.each[number], same)
-        rests.moved[number // WORD] |= bit(same & ~prop.traits.is_fixed, number % WORD)
-        rests.moved_words |= bit(same & ~prop.traits.is_fixed, number // WORD)
         pending &= ~same
     clear_slots(prop, PROP_SLOTS, chosen)
     props.awake = without(props.awake, bit(chosen, slot))
@@ -197,24 +194,13 @@ def _consider(seeker: Seeker, row: int, number: int, chosen: Mask) -> None:
     chosen &= in_range | are_near(as_shaped(found), seeker.body, lanes(0.0), seeker.world.dt)
     if any_car(chosen):
         chosen = _make_room(seeker, chosen)
-        props.has_moved |= chosen
     for _ in range(number_in(found.traits.members, 0) if any_car(chosen) else 0):
         rest = rests.each[number]
         _seat(seeker, chosen & ~rest.is_awake)
-        rest.is_awake, rest.has_woken = rest.is_awake | chosen, rest.has_woken | chosen
+        rest.is_awake |= chosen
+        mark_moved(props, rests, number, chosen)
         number = number_in(found.traits.next_member, 0)
         _recall(stock, rests, first_row + number, number, found)
-
-
-@inlined
-def next_moved(rests: Rests, number: int, chosen: Mask) -> int:
-    """The first from this number on that has moved in any of these lanes, or else -1."""
-    while number < WORD * WORD and any_car(chosen & ((rests.moved_words >> (number // WORD)) != 0)):
-        left = rests.moved[number // WORD] >> (number % WORD)
-        if any_car(chosen & ((left & 1) != 0)):
-            return number
-        number += 1 if any_car(chosen & (left != 0)) else WORD - number % WORD
-    return -1
 
 
 @routine
@@ -231,11 +217,7 @@ def _search(seeker: Seeker, chosen: Mask) -> None:
             pending, numbers = reaches_listed(stock, track, swath, cell, entry)
             entry += 1
         else:
-            pending = (
-                chosen
-                & has_bit(rests.moved[moved // WORD], moved % WORD)
-                & reaches_moved(swath, rests.each[moved])
-            )
+            pending = chosen & is_moved(rests, moved) & reaches_moved(swath, rests.each[moved])
             numbers, moved = ints(moved), next_moved(rests, moved + 1, chosen)
         while any_car(pending):
             row, same = first_of(stock.layouts[track].first_prop + numbers, pending)

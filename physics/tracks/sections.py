@@ -8,6 +8,7 @@ from slipangle.physics.tracks.track import Codes, Floats, Track
 
 FULL_SIZE_WIDTH = 9.0
 """m. A narrower road is a model, whose walls, stripes and trees shrink with it."""
+PLACING_ROUNDS = 4
 
 
 class Sections(NamedTuple):
@@ -52,6 +53,19 @@ class SectionedTrack:
         return Sections(
             rows[:, :3], rows[:, 3:6], rows[:, 6:8], rows[:, 8:10], rows[:, 10:], self._surfaces[index]
         )
+
+
+def places_on(track: Track, points: Floats) -> tuple[Floats, Floats]:
+    """The distances and offsets of (n, 2) points, on the part of the track that is nearest to each."""
+    from scipy.spatial import KDTree  # Slow to import.
+
+    nearest = KDTree(np.column_stack([track.x, track.y])).query(points)[1]
+    distances, sectioned = track.distance[nearest], SectionedTrack(track)
+    for _ in range(PLACING_ROUNDS):
+        centre, across, *_ = sectioned.sections(distances)
+        way = 1j * ((points - centre[:, :2]) @ [1, 1j]) / (across[:, :2] @ [1, 1j])
+        distances = distances + way.real / np.maximum(1 - track.curvature[nearest] * way.imag, 0.5)
+    return distances, way.imag
 
 
 def _rows(track: Track) -> Floats:
