@@ -19,7 +19,7 @@ from packaging.version import Version
 LAYERS = ["physics", "envs", "agents", "app"]
 """Each may import those before it."""
 EXTRAS = {"torch", "stable_baselines3", "tensorboard", "pygame", "imageio", "matplotlib", "pandas", "pyarrow"}
-EXTRAS |= {"onnx", "minari", "h5py", "pettingzoo"}
+EXTRAS |= {"onnx", "minari", "h5py", "pettingzoo", "websockets"}
 
 
 def modules(*layers):

@@ -16,6 +16,7 @@ from slipangle.cli.export import export
 from slipangle.cli.fit import fit
 from slipangle.cli.lab import lab
 from slipangle.cli.line import line as find_line
+from slipangle.cli.network import host, join
 from slipangle.cli.options import (
     Car,
     Flying,
@@ -191,6 +192,8 @@ app.command()(collect)
 app.command()(watch)
 app.command()(play)
 app.command()(replay)
+app.command()(host)
+app.command()(join)
 app.command()(lab)
 app.command()(fit)
 app.command("track")(describe_track)

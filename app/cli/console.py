@@ -201,6 +201,10 @@ def show_written(report: Info) -> None:
         _console().print(f"Wrote {path}", soft_wrap=True)
 
 
+def say(line: str) -> None:
+    _console(stderr=True).print(line, soft_wrap=True)
+
+
 def _console(stderr: bool = False) -> Console:
     # Paths and names come from the user, so nothing in them may count as markup.
     return Console(file=sys.stderr if stderr else sys.stdout, markup=False, emoji=False, highlight=False)

@@ -34,6 +34,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Let --record replace a f
 Size = Annotated[
     str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720; 640x360 for a GIF")
 ]
+WindowSize = Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720")]
 Seconds = Annotated[float | None, Option(metavar="S", help="Stop after this much driving.")]
 Camera = Annotated[str, Option(metavar="follow|overhead|track", help="Where to look from.")]
 Seat = Annotated[int | None, Option(metavar="N", help="Races: the car to look at, from 0.")]
@@ -63,7 +64,7 @@ def watch(
     as_json: Json = False,
 ) -> None:
     """Watch a driver on a track that it never saw, or on --track."""
-    viewing = _viewing(
+    viewing = viewing_of(
         size,
         camera,
         hud,
@@ -100,7 +101,7 @@ def play(
     ] = None,
     record: Record = None,
     overwrite: Overwrite = False,
-    size: Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720")] = None,
+    size: WindowSize = None,
     camera: Camera = "follow",
     hud: Hud = True,
     debug: Debug = False,
@@ -114,7 +115,7 @@ def play(
     as_json: Json = False,
 ) -> None:
     """Drive by keyboard or gamepad."""
-    viewing = _viewing(size, camera, hud, debug, record=record, overwrite=overwrite, seed=seed)
+    viewing = viewing_of(size, camera, hud, debug, record=record, overwrite=overwrite, seed=seed)
     from slipangle.cli import console
     from slipangle.viewer import playing
 
@@ -145,7 +146,7 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Show a recording, or export it as a video."""
-    viewing = _viewing(size, camera, hud, debug, seat, video=video, seconds=seconds)
+    viewing = viewing_of(size, camera, hud, debug, seat, video=video, seconds=seconds)
     from slipangle.cli import console
     from slipangle.viewer import replaying
 
@@ -157,7 +158,7 @@ def replay(
         console.show_written(shown)
 
 
-def _viewing(
+def viewing_of(
     size: str | None, camera: str, hud: bool, debug: bool, seat: int | None = None, **settings: Any
 ) -> "Viewing":
     """It also makes sure of the `render` extra, which the modules of these commands import."""

@@ -9,9 +9,9 @@ import pygame
 from numpy.typing import NDArray
 from pygame._sdl2 import controller
 
+from slipangle.envs.core.actions import CONTROLS
 from slipangle.envs.render.scene import CarSignals
 
-CHANNELS = ("throttle", "brake", "steer", "jump", "handbrake", "roll", "shift")
 KEYS = {
     "throttle": ((pygame.K_UP, pygame.K_w), ()),
     "brake": ((pygame.K_DOWN, pygame.K_s), ()),
@@ -86,7 +86,7 @@ class Controls:
     def action(
         self, keys: Collection[int], axes: dict[str, float], car: CarSignals, seconds: float
     ) -> NDArray[np.float32]:
-        """The values of `CHANNELS` for the next step."""
+        """The values of `CONTROLS` for the next step."""
         values = wishes(keys)
         for name, now in self._eased.items():
             self._eased[name] = _eased(now, values[name], _rate(name, car), seconds)
@@ -99,7 +99,7 @@ class Controls:
             values["throttle"], values["brake"] = -values["brake"], 0.0
         elif car["vx"] < -STOPPED and car["gear"] < 0:
             values["throttle"], values["brake"] = 0.0, values["throttle"]
-        return np.array([values[name] for name in CHANNELS], np.float32)
+        return np.array([values[name] for name in CONTROLS], np.float32)
 
 
 def wishes(keys: Collection[int]) -> dict[str, float]:

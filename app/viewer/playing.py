@@ -11,13 +11,14 @@ import pygame
 from slipangle.agents.evaluation.scoring import ending, episode_arguments, start_seed
 from slipangle.agents.policies.loading import trained_settings
 from slipangle.agents.recipes.base import Info
+from slipangle.envs.core.actions import CONTROLS
 from slipangle.envs.interfaces.single import DrivingEnv
 from slipangle.envs.policies.finding import PRETRAINED, SCRIPTED
 from slipangle.envs.races.settings import RaceSettings
 from slipangle.envs.registry import find_task
 from slipangle.envs.render.scene import Ghost, RenderOptions, Scene
 from slipangle.physics.common.errors import InputError, shown
-from slipangle.viewer.controls import CHANNELS, Controls, Gamepad, wishes
+from slipangle.viewer.controls import Controls, Gamepad, wishes
 from slipangle.viewer.screen import FPS, Screen
 from slipangle.viewer.sound import EngineSound
 from slipangle.viewer.viewing import (
@@ -144,7 +145,7 @@ def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> I
     with ExitStack() as stack:
         screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))
         env = stack.enter_context(
-            make_env(task, arguments | {"actions": CHANNELS, "discrete": False, "control_hz": FPS})
+            make_env(task, arguments | {"actions": CONTROLS, "discrete": False, "control_hz": FPS})
         )
         rival, env.display.own_name = _rival(task, ghost, env), "You"
         start_recording(stack, env, viewing)

@@ -29,15 +29,22 @@ class Screen:
         options: What to show at first.
         keys: What the command's own keys do, for the help.
         advice: Ends the message that there is no display.
+        can_pause: Whether the world waits for the key P, and while the help shows.
     """
 
     def __init__(
-        self, size: tuple[int, int], options: RenderOptions, keys: Mapping[str, str], advice: str
+        self,
+        size: tuple[int, int],
+        options: RenderOptions,
+        keys: Mapping[str, str],
+        advice: str,
+        can_pause: bool = True,
     ) -> None:
         self.window, self.renderer = Window(size, FPS, advice), Renderer(size, options)
         start_display(advice)
         self.paused = self.helping = False
-        self._keys, self._age = keys, 0.0
+        self._keys, self._age, self._can_pause = keys, 0.0, can_pause
+        self._common = {keys: text for keys, text in COMMON_HELP.items() if can_pause or keys != "P"}
         self._scene: Scene | None = None
         self.commands: dict[int, Callable[[], object]] = {
             pygame.K_p: self.toggle_pause,
@@ -75,7 +82,7 @@ class Screen:
             if progress is not None:
                 draw_timeline(canvas, progress)
             if self.helping:
-                draw_help(canvas, {**self._keys, **(RACE_HELP if scene.race else {}), **COMMON_HELP})
+                draw_help(canvas, {**self._keys, **(RACE_HELP if scene.race else {}), **self._common})
             if count and not self.paused and not self.helping:
                 draw_count(canvas, count)
             elif text := banner or self._notice():
@@ -85,10 +92,10 @@ class Screen:
         self.window.show(self.renderer.frame(scene, on_top=on_top))
 
     def toggle_pause(self) -> None:
-        self.paused = not self.paused
+        self.paused = self._can_pause and not self.paused
 
     def _notice(self) -> str:
-        if self.paused or self.helping:
+        if self._can_pause and (self.paused or self.helping):
             return "Paused"
         return HINT if self._age < HINT_SECONDS else ""
 

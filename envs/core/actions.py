@@ -25,6 +25,8 @@ class Wiring(Block):
     steer_right: int
 
 
+CONTROLS = ("throttle", "brake", "steer", "jump", "handbrake", "roll", "shift")
+"""The channels that are a car's own controls."""
 COMMANDS = ("speed", "steer_angle")
 """Channels that go to the servo of the car."""
 CHANNELS = (*Wiring.__annotations__, *COMMANDS)

@@ -24,6 +24,10 @@ class UnknownArgumentError(InputError, TypeError):
     """Libraries such as TorchRL try an argument, and take Python's own error and words to mean no."""
 
 
+class NetworkError(ConnectionError):
+    """The other side cannot be reached, has refused, has sent what makes no sense, or is in another state."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message gives the line that installs it."""
 

@@ -24,6 +24,7 @@ WITH_EXAMPLES = (
     "export",
     "datasets",
     "seeing",
+    "network",
 )
 
 

@@ -9,8 +9,9 @@ import numpy as np
 import pygame
 import pytest
 
+from slipangle.envs.core.actions import CONTROLS
 from slipangle.viewer import sound
-from slipangle.viewer.controls import CHANNELS, Controls, Gamepad
+from slipangle.viewer.controls import Controls, Gamepad
 
 ROLLING = {"speed": 10.0, "vx": 10.0, "airborne": 0.0, "gear": 2.0}
 
@@ -18,7 +19,7 @@ ROLLING = {"speed": 10.0, "vx": 10.0, "airborne": 0.0, "gear": 2.0}
 def held(controls, keys, steps=30, axes=None, **car):
     """Each channel's values over some steps."""
     actions = [controls.action(keys, axes or {}, ROLLING | car, 1 / 60) for _ in range(steps)]
-    return dict(zip(CHANNELS, np.transpose(actions), strict=True))
+    return dict(zip(CONTROLS, np.transpose(actions), strict=True))
 
 
 def test_steering_winds_on_more_slowly_at_speed_and_lets_go_quickly():
@@ -74,7 +75,7 @@ def test_a_gamepad_plugged_in_later_gives_analogue_triggers_and_may_be_pulled_ou
     pygame.event.pump()
     assert (list(pad.poll()), list(pad.poll())) == ([pygame.K_SPACE], [])
     first = {name: values[0] for name, values in held(Controls(), pad.held, 1, pad.axes).items()}
-    assert [first[name] for name in CHANNELS[:4]] == pytest.approx([0.5, 0, 1, 1], abs=0.05)
+    assert [first[name] for name in CONTROLS[:4]] == pytest.approx([0.5, 0, 1, 1], abs=0.05)
     sdl.SDL_JoystickDetachVirtual(index)
     pygame.event.pump()
     assert (list(pad.poll()), pad.held, pad.axes) == ([], set(), {})

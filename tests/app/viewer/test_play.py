@@ -11,8 +11,9 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from network import SPRINT
 
-from slipangle.envs import load_recording
+from slipangle.envs import host_race, load_recording
 
 PATIENCE = 240
 """s. The game may have to compile its kernels first, on a busy machine."""
@@ -80,6 +81,25 @@ class Person:
             assert time.monotonic() < deadline
             time.sleep(0.2)
         return result
+
+
+@pytest.mark.release
+def test_a_person_drives_in_a_hosts_race(desktop, tmp_path):
+    rules = {"grid": 3, "track": SPRINT, "start_position": 1, "flag_time": 10, "stall_time": 60}
+    with host_race(players=1, port=0, record=tmp_path / "race.parquet", **rules) as host:
+        arguments = ["join", host.address, "--code", host.code, "--size", "240x160", "--json"]
+        with started([*PLAY[:3], *arguments], env=desktop, stderr=subprocess.PIPE) as game:
+            person = Person(desktop, game)
+            person.hold("Up", ticks=3)
+            person.hold("Left", ticks=1)
+            (result,) = host.results()
+            person.do("key", "Escape")
+            output, errors = game.communicate(timeout=PATIENCE)
+    assert game.returncode == 0, errors
+    assert json.loads(output)["races"][0]["checksum"] == result["checksum"]
+    signals = load_recording(tmp_path / "race.parquet").episode(env=0).signals
+    assert signals["speed"][:240].max() > 5
+    assert (signals["steer"] == 1).any()
 
 
 def test_keys_accelerate_steer_jump_restart_and_close(desktop, tmp_path):
