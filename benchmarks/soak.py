@@ -1,4 +1,4 @@
-"""Drives randomised cars at random, alone and in races, and exits with 1 if one diverges or memory climbs.
+"""Drives varied cars at random, alone, in races and among props. Fails if one diverges or memory climbs.
 
 A diverged car's state and actions are saved under --out, with the lines that replay it.
 """
@@ -10,12 +10,13 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
+from bodies import cone_map
 from numpy.typing import NDArray
 
 from slipangle.envs import DrivingVectorEnv
@@ -42,13 +43,38 @@ RANGES = {
 TASKS = ("racing", "drift", "stunt", "OffRoad-v0")
 RACE, GRIDS, RACE_SHARE = "GrandPrix-v0", (5, 16), 0.1
 """Races take this share of the steps, on top."""
+_MIXED = {"count": 24, "shapes": ("box", "cylinder", "sphere", "cone"), "spacing": 4}
+BODIES: dict[str, Callable[[], dict[str, Any]]] = {
+    "cones": lambda: {"track": cone_map(), "loose_cones": True, "off_track": "penalty"},
+    "fixed obstacles": lambda: {"obstacles": _MIXED},
+    "loose obstacles": lambda: {"obstacles": _MIXED | {"fixed": False}},
+    "obstacle course": lambda: {"track": "obstacle-course", "off_track": "penalty"},
+    "trailer": lambda: {
+        "car": {"base": "hatchback", "trailer": "caravan"},
+        "obstacles": _MIXED | {"fixed": False},
+    },
+    "rider": lambda: {
+        "car": {"base": "motorcycle", "rider": {}},
+        "obstacles": _MIXED,
+        "off_track": "penalty",
+    },
+}
+"""Further arguments of racing. Each of these batches has `BODY_SHARE` of the cars, on top."""
+BODY_SHARE = 1 / 32
 CRASH_SPEEDS = (5.0, 1e9)
 """With the second no impact ends an episode, so cars go on bouncing off walls and ramps."""
 
 
+def task_of(name: str) -> str:
+    return "racing" if name in BODIES else name
+
+
 def settings(task: str, crash_speed: float, grid: int = 1) -> dict[str, Any]:
     """With no step limit, only a diverged car is ever truncated, or its race."""
-    car, ranges = load_car(find_task(task).settings().car), dict(RANGES)
+    own = BODIES[task]() if task in BODIES else {}
+    car, ranges = load_car(own.get("car") or find_task(task_of(task)).settings().car), dict(RANGES)
+    if car.rider and crash_speed == max(CRASH_SPEEDS):
+        own["disabled_ends"] = "crash", "rollover"
     for name, scales in SCALES.items():
         part, setting = name.split(".")
         value = np.array(getattr(getattr(car, part), setting))
@@ -62,7 +88,7 @@ def settings(task: str, crash_speed: float, grid: int = 1) -> dict[str, Any]:
             "wreck_time": 1.0,
             "max_wrecks": 2,
         }
-    return fixed | {"randomize": ranges, "crash_speed": crash_speed}
+    return fixed | own | {"randomize": ranges, "crash_speed": crash_speed}
 
 
 def random_tape(random: np.random.Generator, cars: int) -> NDArray[np.float32]:
@@ -79,9 +105,11 @@ class Soak:
 
     def __init__(self, task: str, crash_speed: float, options: argparse.Namespace, grid: int = 1) -> None:
         self.task, self.crash_speed, self.grid, self._out = task, crash_speed, grid, options.out
-        share = RACE_SHARE * len(TASKS) / len(GRIDS) if grid > 1 else 1
+        share = RACE_SHARE * len(TASKS) / len(GRIDS) if grid > 1 else BODY_SHARE if task in BODIES else 1
         cars = grid * min(math.ceil(share * options.cars / grid), options.cars // grid)
-        self.envs = DrivingVectorEnv(task, cars, threads=options.threads, **settings(task, crash_speed, grid))
+        self.envs = DrivingVectorEnv(
+            task_of(task), cars, threads=options.threads, **settings(task, crash_speed, grid)
+        )
         self.envs.reset(seed=options.seed * options.cars)
         self.steps = self.episodes = self.diverged = self.not_finite = 0
 
@@ -111,7 +139,7 @@ class Soak:
 def replay(task: str, crash_speed: float, folder: str | Path) -> dict[str, NDArray[Any]]:
     """Every signal of a saved car or race, by step. It diverges in the last."""
     state = Snapshot.load(Path(folder, "state.npz"))
-    envs = DrivingVectorEnv(task, len(state), **settings(task, crash_speed, len(state)))
+    envs = DrivingVectorEnv(task_of(task), len(state), **settings(task, crash_speed, len(state)))
     envs.reset()
     envs.set_state(state)
     keep = [*envs.telemetry(), "truncated"]
@@ -148,9 +176,13 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "build" / "soak")
     parser.add_argument("--races", action="store_true", help="take all the steps in races")
+    parser.add_argument("--bodies", action="store_true", help="or among props, with trailers and riders")
     options = parser.parse_args(arguments)
-    soaks = [Soak(task, speed, options) for task in TASKS for speed in CRASH_SPEEDS if not options.races]
-    soaks += [Soak(RACE, speed, options, grid) for grid in GRIDS for speed in CRASH_SPEEDS]
+    tasks = () if options.races else (*BODIES,) if options.bodies else (*TASKS, *BODIES)
+    soaks = [Soak(task, speed, options) for task in tasks for speed in CRASH_SPEEDS]
+    soaks += [
+        Soak(RACE, speed, options, grid) for grid in GRIDS for speed in CRASH_SPEEDS if not options.bodies
+    ]
     resident = list(rounds(soaks, options))
     print("| Task | Crash speed, m/s | Env steps | Episodes | Diverged | Not finite |\n" + "|---" * 6 + "|")
     for soak in soaks:

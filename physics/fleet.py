@@ -1,8 +1,9 @@
 """A batch of cars and their tracks in the kernel's memory. `Simulation` and the envs both drive one."""
 
 import copy
+import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +16,7 @@ from slipangle.physics.ground.interface import Origin
 from slipangle.physics.packing.cars import PackedCar, pack_car
 from slipangle.physics.packing.checks import TuningWarning
 from slipangle.physics.packing.grounds import kind_of
+from slipangle.physics.packing.props import Roving
 from slipangle.physics.packing.tracks import TrackTables
 from slipangle.physics.packing.variants import MAX_VARIANTS, Ranges, Variants, vary
 from slipangle.physics.parts import state
@@ -24,13 +26,26 @@ from slipangle.physics.parts.handling import has_handling
 from slipangle.physics.parts.kinds import joined
 from slipangle.physics.parts.servo import follow_commands
 from slipangle.physics.placing import Placement, place
-from slipangle.physics.props.furnishing import BARE, Furnishing, Roving, furnish
+from slipangle.physics.props.benches import with_bench
+from slipangle.physics.props.dolls import doll_of
+from slipangle.physics.props.furnishing import BARE, Furnishing, furnish
 from slipangle.physics.props.packing import PropTables, link_props, pack_props, prop_annexes
+from slipangle.physics.props.throwing import link_rider
 from slipangle.physics.race_step import advance_race, move_among_rivals, place_race
 from slipangle.physics.races.grid import lane_values
 from slipangle.physics.races.seating import Seating
 from slipangle.physics.races.slots import SLOT_LENGTHS
-from slipangle.physics.simd import SLOT_BYTES, WIDTH, Blocks, Code, Quad, Row, pack_quads, pack_table
+from slipangle.physics.simd import (
+    SLOT_BYTES,
+    WIDTH,
+    Blocks,
+    Code,
+    Quad,
+    Row,
+    pack_quads,
+    pack_table,
+    run_blocks,
+)
 from slipangle.physics.step import FETCHES, advance, move_alone
 from slipangle.physics.terrains.loading import Grounds
 from slipangle.physics.towing.packing import hitch_specs, link_towing, trailer_annexes
@@ -76,7 +91,8 @@ class Fleet:
         self.model_index = np.resize([numbers[model] for model in models], count)
         """Which of `models` and `fits` each car is."""
         self.count, self.period, self.ground = count, 1 / control_hz, kind_of(tracks)
-        self.furnishing, furnished = furnishing, [furnish(each, furnishing) for each in tracks]
+        self.furnishing, rider = furnishing, self.models[0].rider
+        furnished = [furnish(each, furnishing, rider) for each in tracks]
         self.stated: tuple[Any, ...] = tracks
         self.tracks = tuple(each for each, _ in furnished)
         """Those that were stated, each with every prop that a car on it may have."""
@@ -105,7 +121,9 @@ class Fleet:
         self._own_annexes = trailer_annexes(fits[0], self.kind)
         annexes = {**self._own_annexes, **prop_annexes(self.tracks, furnishing.obstacles)}
         if annexes and grid > 1:
-            raise InputError(f"grid = {grid}: cars cannot race with a trailer, or among props or regions")
+            raise InputError(
+                f"grid = {grid}: cars cannot race with a trailer or [rider], or among props or regions"
+            )
         layout = joined(_layout(self.has_handling, servo, grid), gear, self.ground.car)
         self.cars = self.seating.blocks(layout, self.wheel_count, annexes)
         self.world = Blocks(self.ground.world, WIDTH)
@@ -148,6 +166,13 @@ class Fleet:
             )
         self.world.write("holds_speed", speed)
         self.world.write("holds_angle", steer_angle)
+
+    def run(
+        self, kernel: Callable[..., None], blocks: int | range, threads: int, *arguments: Any, steps: int = 1
+    ) -> None:
+        """`run_blocks`, for a kernel that drives these cars."""
+        kernel = functools.partial(with_bench, kernel, self.cars) if self.props else kernel
+        run_blocks(kernel, blocks, threads, *arguments, steps=steps)
 
     def _check_room(self) -> None:
         lengths, widths, _ = 2 * self.cars.read("spec.outline.half").T
@@ -203,6 +228,8 @@ class Fleet:
         if "props" not in cars.annexes:
             return None
         link_props(worlds, cars, props := pack_props(furnished, self.tables.origins, cars, self.dt))
+        if rider := self.models[0].rider:
+            link_rider(self.world, props.stock, doll_of(rider), rider.throw_speed)
         return props
 
     def _check_grid(self, longest: float) -> None:
@@ -294,6 +321,7 @@ def _check_alike(families: Sequence[Sequence[PackedCar]], step: float) -> int:
             fit.sheet.car.name,
             {
                 "running gear": "tracks" if fit.sheet.car.crawler else "wheels",
+                "[rider]": fit.sheet.car.rider and fit.sheet.car.rider.model_dump(),
                 "wheel count": len(fit.sheet.wheels),
                 "pairing of wheels into axles": [wheel.twin for wheel in fit.sheet.wheels],
                 "count of trailer wheels": len(fit.trailer.sheet.wheels) if fit.trailer else 0,

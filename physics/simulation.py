@@ -285,4 +285,4 @@ class Simulation:
             count = min(stride, steps - done)
             for first in range(0, total, width):
                 blocks = range(first, min(first + width, total))
-                run_blocks(step_cars, blocks, threads, fleet.cars, fleet.world, count, steps=count)
+                fleet.run(step_cars, blocks, threads, fleet.cars, fleet.world, count, steps=count)

@@ -198,6 +198,7 @@ AMONG_PROPS = {
     "cones_hit": _field("the loose cones among them", "props.cone_hits"),
     "props_awake": Signal("how many are being simulated", lambda r: r("props.slots.is_awake").sum(axis=1)),
     "props_crowded": _field("whether too many were astir for all to be, in the last step", "props.crowded"),
+    "rider_off": _field("whether a motorcycle's `[rider]` has come off", "props.rider_off"),
     "joint_overload": _field("whether a joint broke or passed `reports_above` in it", "props.overloaded"),
     "joints_broken": _field("how many have broken since the car was placed", "props.broken"),
 }

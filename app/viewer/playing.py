@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -24,6 +25,7 @@ from slipangle.viewer.sound import EngineSound
 from slipangle.viewer.viewing import (
     Feed,
     Viewing,
+    aftermath,
     is_race,
     make_env,
     scene_at,
@@ -82,6 +84,7 @@ class Session:
         _, self._info = self._env.reset(seed=start_seed(self._seed), options={"track": self._track})
         self._controls, self._time, self._started, self._screen.paused = Controls(), 0.0, False, False
         self._wait = COUNTDOWN * is_race(self._task)
+        self._aftermath: Feed | None = None
         self._before = self._after = scene_of(self._env, self._screen.renderer.options)
         self._ghost = self._rival and Feed(self._rival.scenes(self._seed, RenderOptions, self._track))
         if self._ghost:
@@ -101,6 +104,9 @@ class Session:
         self._wait, self._time = self._wait - waited, self._time + seconds * self.running - waited
         while self.running and self._after.signals["time"] < self._time:
             self._step(keys, axes)
+        if self._started and not self.running:
+            self._aftermath = self._aftermath or Feed(self._ending())
+            self._time = self._time + seconds * (not self._aftermath.ended)
 
     def count(self) -> str:
         """Down to the start of a race."""
@@ -109,7 +115,11 @@ class Session:
         return str(math.ceil(self._wait) or "Go")
 
     def scene(self) -> Scene:
-        scene = scene_at(self._before, self._after, self._time)
+        scene = (
+            self._aftermath.at(self._time)
+            if self._aftermath
+            else scene_at(self._before, self._after, self._time)
+        )
         if self._ghost and self._ghost_shown:
             rival = self._ghost.at(self._time)
             if not self._ghost.ended:
@@ -124,6 +134,10 @@ class Session:
     def _step(self, keys: set[int], axes: dict[str, float]) -> None:
         self._info = self._env.step(self._controls.action(keys, axes, self._after.signals, 1 / FPS))[-1]
         self._before, self._after = self._after, scene_of(self._env, self._screen.renderer.options)
+
+    def _ending(self) -> Iterator[Scene]:
+        yield self._after
+        yield from aftermath(self._env, lambda: self._screen.renderer.options)
 
     def _next_track(self) -> None:
         self._track = (self._track + 1) % len(self._env.tracks)

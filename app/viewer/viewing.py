@@ -1,7 +1,7 @@
 """What `watch`, `play` and `replay` share: their settings, and scenes at any moment of a drive."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, cast
@@ -20,6 +20,7 @@ from slipangle.envs.render.scene import RenderOptions, Scene
 from slipangle.envs.render.world.pose import scene_between
 from slipangle.physics.common.errors import InputError, check_integer
 from slipangle.physics.common.settings import Settings
+from slipangle.physics.simulation import step_cars
 
 FRAME_SIZE, GIF_FRAME_SIZE = (1280, 720), (640, 360)
 """A lap at full size would make a GIF of hundreds of megabytes."""
@@ -27,6 +28,7 @@ SLOWEST_FILM, FASTEST_GIF = 20, 25
 """Frames per second."""
 RESULT_SECONDS = 3.0
 """For which the last moment of a race stays in view."""
+AFTERMATH_SECONDS = 6.0
 RACE_OPTIONS = {"grid", "opponents", "laps", "skill"}
 USE_VIDEO = "write a file with --video FILE"
 
@@ -133,6 +135,16 @@ def make_env(task: str, arguments: dict[str, Any]) -> DrivingEnv:
 
 def scene_of(env: DrivingEnv, options: RenderOptions) -> Scene:
     return next(env.display.scenes([0], options))
+
+
+def aftermath(env: DrivingEnv, options: Callable[[], RenderOptions]) -> Iterator[Scene]:
+    """After an episode in which a rider came off, the physics alone goes on until he lies still."""
+    fleet = env.batch.fleet
+    for _ in range(round(AFTERMATH_SECONDS / fleet.period) if fleet.models[0].rider else 0):
+        if not all(each[0] for each in env.telemetry("rider_off", "props_awake").values()):
+            return
+        fleet.run(step_cars, len(fleet.cars), 1, fleet.cars, fleet.world, 1)
+        yield scene_of(env, options())
 
 
 def start_recording(stack: ExitStack, env: DrivingEnv, viewing: Viewing) -> None:

@@ -29,6 +29,7 @@ from slipangle.viewer.viewing import (
     Feed,
     Film,
     Viewing,
+    aftermath,
     is_decided,
     make_env,
     scene_of,
@@ -59,6 +60,7 @@ class Drive:
             observation, _, terminated, truncated, self.info = env.step(self._policy(observation))
             yield scene_of(env, options())
             if terminated or truncated or recipe_for(self.task).reached_goal(self.info):
+                yield from aftermath(env, options)
                 return
 
 

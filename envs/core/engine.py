@@ -22,8 +22,9 @@ from slipangle.envs.core.starts import go_to_start
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.copying import copy_among_props
 from slipangle.physics.races.seating import Seating
-from slipangle.physics.simd import Blocks, Code, Matrix, entry_point, run_blocks, stream_keys
+from slipangle.physics.simd import Blocks, Code, Matrix, entry_point, stream_keys
 from slipangle.physics.snapshots import StateKeeper
 from slipangle.physics.telemetry import Signals
 
@@ -42,6 +43,8 @@ class Engine:
         self.rules = pack_rules(rig, settings, fleet, self.ranks)
         self.rules.link("go_to_start", self._start_stage())
         self.rules.write("same_step", same_step)
+        if same_step and fleet.props:
+            self.rules.link("copy_cars", Code(copy_among_props, (CarState, World, CarState)))
         self.rules.write("max_steps", max_steps)
         self.observer = Observer(rig, settings, self.rules, fleet)
         self.episodes, kept = fleet.seating.blocks(task.episode), fleet.seating if same_step else Seating(1)
@@ -137,7 +140,7 @@ class Engine:
         arguments = self.stores, self.final_stores, matrices, phases
         self._kernel = self._kernel or entry_point(step_envs, *arguments, 0, 0)
         steps = COLD_STEPS if self.observer.arrays else 1
-        run_blocks(self._kernel, blocks or len(self.episodes), self._threads, *arguments, steps=steps)
+        self._fleet.run(self._kernel, blocks or len(self.episodes), self._threads, *arguments, steps=steps)
 
 
 def _setup(task: Task, settings: EnvSettings, fleet: Fleet, observer: Observer) -> dict[str, str]:

@@ -104,7 +104,7 @@ class Episode(Aided):
         if not (isinstance(own, Verdict) and all(isinstance(part, Mapping) for part in own[:2])):
             raise FormulaError("judge must return Verdict(terms={name: value}, ends={name: condition})")
         terms = {name: value for name, value in self.common_terms(now).items() if name in weighted}
-        is_hard = car.impact_speed > now.settings.crash_speed
+        is_hard = (car.impact_speed > now.settings.crash_speed) | now.rider_off
         ends = {
             "rollover": car.hit_ground & (car.up.z < ROLLOVER_UP),
             "crash": is_hard | (now.prop_contact & now.settings.end_on_hit),

@@ -24,6 +24,7 @@ from slipangle.physics.simd import (
     Readout,
     Row,
     any_car,
+    call,
     copy_block,
     everyone,
     kernel,
@@ -100,7 +101,10 @@ def step_envs(
             store_readout(reports, block, report)
         if phases & _SETTLE and env.rules.same_step and any_car(has_ended(env.episode)):
             _observe(env, final_observations, block)
-            copy_block(last.cars, stores.cars, block)
+            if env.world.props.slot:
+                call(env.rules.copy_cars, env.car, env.world, last.cars[block])
+            else:
+                copy_block(last.cars, stores.cars, block)
             copy_block(last.episodes, stores.episodes, block)
             renew(env)
         if phases & _OBSERVE:

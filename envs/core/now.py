@@ -188,6 +188,10 @@ class Now:
     def cones_hit(self) -> Lanes:
         return lanes(where(self._has_props(), props_of(self.car, self.world).cone_hits, 0))
 
+    @property
+    def rider_off(self) -> Mask:
+        return self._has_props() & props_of(self.car, self.world).rider_off
+
     def _has_props(self) -> Mask:
         """Without any, what `props_of` gives is the car's own fields."""
         return ints(self.world.props.slot) != 0

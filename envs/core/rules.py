@@ -73,6 +73,8 @@ class Rules(Block):
     marshals: Linked[Block]
 
     same_step: int
+    copy_cars: Stage
+    """For cars among props."""
     max_steps: Ints
     crash_speed: Lanes
     stall_time: Lanes

@@ -5,7 +5,7 @@ The road that is left after a run-up is cut into equal stretches, and each gets 
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement, new_car, stand_up
 from slipangle.physics.props.furnishing import Obstacles
 from slipangle.physics.props.rests import put_down
-from slipangle.physics.props.state import Build, Pose, Sites, props_of, stock_of
+from slipangle.physics.props.state import Build, Pose, Sites, assign, props_of, stock_of
 from slipangle.physics.simd import (
     Block,
     Blocks,
@@ -233,9 +233,8 @@ def _pose_at(car: CarState, world: World, site: Placement, build: Build) -> Pose
 
 @formula
 def _note(car: CarState, scatter: Scatter, number: int, site: Placement, has: Mask, chosen: Mask) -> None:
-    sites: Any = block_in(car, scatter.sites_slot, Sites).each[number]
-    for name in "distance", "offset":
-        setattr(sites, name, where(chosen, where(has, getattr(site, name), math.nan), getattr(sites, name)))
+    values = {name: where(has, getattr(site, name), math.nan) for name in ("distance", "offset")}
+    assign(block_in(car, scatter.sites_slot, Sites).each[number], chosen, **values)
 
 
 @inlined

@@ -17,7 +17,7 @@ from slipangle.envs.policies.trained import NetworkPolicy
 from slipangle.envs.rollouts.kernel import Itinerary, Source, Stash, Tally, Tape, roll_out
 from slipangle.physics.common.errors import InputError, check_choice, check_indices, shown
 from slipangle.physics.races.grid import lane_values
-from slipangle.physics.simd import SLOT_BYTES, WIDTH, Blocks, pack_table, run_blocks, run_stoppably
+from slipangle.physics.simd import SLOT_BYTES, WIDTH, Blocks, pack_table, run_stoppably
 
 MAX_STEPS = 1_000_000
 MAX_TAPE_BYTES = 8 * 2**30
@@ -81,7 +81,7 @@ def rollout(
         for first in range(0, len(tallies), stride):
             blocks = range(first, min(first + stride, len(tallies)))
             run_stoppably(
-                functools.partial(run_blocks, piece, blocks, batch.threads, *arguments, steps=longest),
+                functools.partial(batch.fleet.run, piece, blocks, batch.threads, *arguments, steps=longest),
                 functools.partial(plan.write, "stopped", True),
             )
             if on_progress:

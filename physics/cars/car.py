@@ -4,9 +4,9 @@ A setting left as None is derived from the others by `derive.complete`. Position
 from the ground midway between the axles, x forward and y left.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from slipangle.physics.cars.curves import Points, curve
 from slipangle.physics.cars.driveline import Differential, DirectDrive, Engine, Gearbox
@@ -138,6 +138,14 @@ class Lean(Settings):
     max_angle: float = Field(45.0, ge=5, le=60, description="degrees from upright")
 
 
+class Rider(Settings):
+    """Lets a motorcycle's rider come off as a rag doll, in a hard impact or once it is down on its side."""
+
+    mass: float = Field(75.0, ge=0.1, le=300, description="kg, which are part of `chassis.mass`")
+    height: float = Field(1.75, ge=0.25, le=2.5, description="m, standing")
+    throw_speed: float = Field(4.0, ge=0, le=1000, description="m/s of impact that throws him")
+
+
 class Crawler(Settings):
     """Makes a tracked vehicle. `chassis.wheelbase` spans its road wheels; `[tyres]` is for its tracks."""
 
@@ -259,6 +267,7 @@ class Car(Settings):
     handbrake: Handbrake = Field(default_factory=Handbrake)
     assists: Assists = Field(default_factory=Assists)
     lean: Lean | None = None
+    rider: Rider | None = None
     crawler: Crawler | None = None
     air_control: AirControl | None = None
     jump: Jump | None = None
@@ -268,3 +277,12 @@ class Car(Settings):
     )
     hitch: Hitch | None = None
     trailer: Trailer | None = None
+
+    @model_validator(mode="after")
+    def _suits_rider(self) -> Self:
+        if self.rider and not self.lean:
+            raise ValueError("[rider] needs [lean], which makes a motorcycle")
+        if self.rider and self.rider.mass > self.chassis.mass / 2:
+            most = f"half of chassis.mass, {self.chassis.mass / 2:g}"
+            raise ValueError(f"rider.mass = {self.rider.mass:g} must be at most {most}")
+        return self

@@ -223,6 +223,23 @@ def sweep(bodies: Bodies, contacts: Row[Contact], count: int, chosen: Mask) -> M
     return moved
 
 
+@formula
+def _is_loaded(contact: Contact) -> Mask:
+    return (contact.impulse > 0.0) | (dot(contact.friction_impulse, contact.friction_impulse) > 0.0)
+
+
+@inlined
+def sweep_loaded(bodies: Bodies, contacts: Row[Contact], count: int, chosen: Mask) -> None:
+    """`sweep`, for points of which few touch at a time."""
+    for number in range(count):
+        if any_car(chosen & contacts[number].active):
+            _press(bodies, contacts[number], chosen)
+    for number in range(count):
+        gripping = _gripping(contacts[number], chosen) & _is_loaded(contacts[number])
+        if any_car(gripping):
+            _rub(bodies, contacts[number], gripping)
+
+
 @routine
 def solve(bodies: Bodies, contacts: Row[Contact], count: int) -> None:
     """Each lane stops after the first sweep that leaves it as it was, whatever the others need."""

@@ -28,6 +28,10 @@ class Pose(NamedTuple):
     """The prop's x, y and z, as columns."""
 
 
+Roving = tuple[tuple[Prop, Pose], ...]
+"""Props that are nowhere until a kernel puts them down, each with its pose in the frame that it is given."""
+
+
 def _round_each(places: list[tuple[float, float]]) -> Floats:
     """The two coordinates of each place, and of four points round it."""
     steps = SLOPE_STEP * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])

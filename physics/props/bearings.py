@@ -2,10 +2,10 @@
 
 from slipangle.physics.dynamics.body import apply_impulse, zero_vector
 from slipangle.physics.dynamics.boxes import POINTS
-from slipangle.physics.dynamics.contact import RECOVERY, REST_SPEED, Contact
+from slipangle.physics.dynamics.contact import RECOVERY, REST_SPEED, Bodies, Contact
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.props.scene import Cast, Meeting, Scene, cast_of, fetch, put_back
-from slipangle.physics.props.state import Bearing, PropState, Shaped, Support, first_of
+from slipangle.physics.props.scene import Cast, Meeting, Scene, cast_of, fetch, prop_of, put_back
+from slipangle.physics.props.state import Bearing, PropState, Support, as_shaped, first_of, slots_in_use
 from slipangle.physics.simd import (
     Mask,
     any_car,
@@ -32,11 +32,16 @@ def _support(prop: PropState, scene: Scene, number: int) -> Support:
 
 
 @formula
-def _take_over(prop: PropState, bearing: Bearing, contact: Contact, chosen: Mask) -> None:
+def _is_at(prop: PropState, bearing: Bearing, contact: Contact) -> Mask:
+    way = bearing.arm - contact.levers[0].arm
+    return contact.active & (dot(way, way) < (SAME_POINT * prop.spec.scale) ** 2)
+
+
+@formula
+def _take_over(bearing: Bearing, contact: Contact, chosen: Mask) -> None:
     """Where a gap is being mended, it takes only so much as cannot overshoot."""
     pressing = dot(bearing.impulse, contact.normal)
-    chosen &= contact.active & (contact.impulse == 0.0) & (pressing > SAME_WAY * norm(bearing.impulse))
-    chosen &= norm(bearing.arm - contact.levers[0].arm) < SAME_POINT * prop.spec.scale
+    chosen &= (contact.impulse == 0.0) & (pressing > SAME_WAY * norm(bearing.impulse))
     share = where(contact.gap == 0.0, 1.0, 1.0 - RECOVERY)
     contact.impulse = where(chosen, pressing * share, contact.impulse)
     rubbing = (bearing.impulse - contact.normal * pressing) * share
@@ -44,18 +49,35 @@ def _take_over(prop: PropState, bearing: Bearing, contact: Contact, chosen: Mask
     bearing.impulse = where(chosen, zero_vector(), bearing.impulse)
 
 
+@inlined
+def _match(prop: PropState, support: Support, meeting: Meeting, chosen: Mask) -> None:
+    for index in range(POINTS):
+        contact = meeting.contacts[index]
+        for point in range(POINTS if any_car(chosen & contact.active) else 0):
+            found = chosen & _is_at(prop, support.points[point], contact)
+            if any_car(found):
+                _take_over(support.points[point], contact, found)
+
+
 @formula
-def _apply(bodies: tuple[Shaped, Shaped], contact: Contact, chosen: Mask) -> None:
+def _apply(bodies: Bodies, contact: Contact, chosen: Mask) -> None:
     impulse = contact.normal * contact.impulse + contact.friction_impulse
-    for side, sign in enumerate((1.0, -1.0)):
-        apply_impulse(
-            bodies[side], chosen & (contact.impulse > 0.0), impulse * sign, contact.levers[side].arm
-        )
+    for side, body in enumerate(bodies):
+        apply_impulse(body, chosen, -impulse if side else impulse, contact.levers[side].arm)
+
+
+@inlined
+def _load(bodies: Bodies, meeting: Meeting, chosen: Mask) -> None:
+    for index in range(POINTS):
+        loaded = chosen & (meeting.contacts[index].impulse > 0.0)
+        if any_car(loaded):
+            _apply(bodies, meeting.contacts[index], loaded)
 
 
 @routine
-def take_up_loads(car: CarState, world: World, scene: Scene) -> None:
-    cast = cast_of(car, world, scene)
+def take_up_loads(car: CarState, world: World) -> None:
+    cast = cast_of(car, world)
+    scene = cast.scene
     for number in range(number_in(scene.meeting_count, 0)):
         meeting = scene.meetings[number]
         pending, loaded = meeting.paired, ~everyone()
@@ -64,14 +86,12 @@ def take_up_loads(car: CarState, world: World, scene: Scene) -> None:
             prop, pending = cast.props.slots[slot], pending & ~same
             support = _support(prop, scene, number)
             loaded |= same & (support.load > 0.0)
-            for pair in range(POINTS * POINTS if any_car(same & loaded) else 0):
-                _take_over(
-                    prop, support.points[pair % POINTS], meeting.contacts[pair // POINTS], same & loaded
-                )
-        if any_car(loaded):
+            _match(prop, support, meeting, same & loaded)
+        if number < number_in(scene.ground_count, 0):
+            _load((as_shaped(prop_of(cast, meeting)),), meeting, loaded)
+        elif any_car(loaded):
             bodies = fetch(cast, meeting, loaded)
-            for index in range(POINTS):
-                _apply(bodies, meeting.contacts[index], loaded)
+            _load(bodies, meeting, loaded)
             put_back(cast, meeting, loaded, bodies)
 
 
@@ -94,7 +114,7 @@ def _note(support: Support, meeting: Meeting, chosen: Mask) -> None:
 @routine
 def note_loads(cast: Cast) -> None:
     scene = cast.scene
-    for slot in range(cast.stock.slot_count):
+    for slot in range(slots_in_use(cast.props)):
         for kind in range(2):
             cast.props.slots[slot].supports[kind].load = lanes(0.0)
     for number in range(number_in(scene.meeting_count, 0)):

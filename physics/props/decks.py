@@ -10,8 +10,8 @@ from slipangle.physics.dynamics.body import apply_impulse, to_body, to_world, ve
 from slipangle.physics.dynamics.joints import Tie, aim_along, apart, total_impulse, weigh_tie
 from slipangle.physics.ground.interface import MIN_UPRIGHT, surface_properties
 from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
-from slipangle.physics.props.scene import TREAD_TIES, Cast, Link, fetch, next_tie, put_back, ties_of
-from slipangle.physics.props.state import GROUND, PropState, Shaped, props_of, stock_of
+from slipangle.physics.props.scene import TREAD_TIES, Cast, Link, body_at, fetch, next_tie, put_back, ties_of
+from slipangle.physics.props.state import GROUND, PropState, Shaped, props_of, slots_in_use
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -73,7 +73,7 @@ def find_decks(car: CarState, world: World, work: Work) -> None:
     props = props_of(car, world)
     for index in range(world.wheel_count):
         _on_ground(work.footprints[index])
-    for slot in range(stock_of(world).slot_count if any_car(props.awake != 0) else 0):
+    for slot in range(slots_in_use(props)):
         for index in range(world.wheel_count if any_car(props.slots[slot].traits.is_deck) else 0):
             _roll_onto(car, car.wheels[index], work.footprints[index], props.slots[slot], slot)
 
@@ -115,7 +115,7 @@ def tread_on_decks(cast: Cast, number: int, car: CarState, world: World, work: W
             _tie_tyre(bodies, (car, wheel, foot), ties_of(scene, link), chosen, world.dt)
             put_back(cast, link, chosen, bodies)
             scene.link_count += 1
-            scene.size += ints(chosen)
+            scene.hard_ones += ints(chosen)
 
 
 @formula
@@ -127,4 +127,4 @@ def _give_up(body: Shaped, link: Link, impulse: Vec3) -> None:
 def feel_deck(cast: Cast, link: Link) -> None:
     """What a tyre's ties gave the deck, its vehicle gives up."""
     impulse = total_impulse(zero_vector(), ties_of(cast.scene, link), number_in(link.count, 0))
-    _give_up(cast.scene.stand_ins[number_in(link.vehicle, 0)], link, impulse)
+    _give_up(body_at(cast, -1 - number_in(link.vehicle, 0)), link, impulse)

@@ -1,4 +1,4 @@
-"""The props that a fleet adds to its tracks: their cones, and obstacles that each episode puts elsewhere."""
+"""The props that a fleet adds to its tracks: their cones, each episode's obstacles, and a rider's parts."""
 
 import functools
 import math
@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from slipangle.physics.cars.car import Rider
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.common.settings import Settings
-from slipangle.physics.packing.props import Pose
+from slipangle.physics.packing.props import Pose, Roving
+from slipangle.physics.props.dolls import doll_of
 from slipangle.physics.tracks.cones import cone, loose_cones
 from slipangle.physics.tracks.props import MAX_PROPS, Prop
 from slipangle.physics.tracks.sections import FULL_SIZE_WIDTH
@@ -24,8 +26,6 @@ _VOLUMES = {"box": 1.0, "cylinder": TALLNESS * math.pi / 4, "sphere": math.pi / 
 """Of one that is 1 m wide."""
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _Width = Annotated[float, Field(ge=0.02, le=20)]
-Roving = tuple[tuple[Prop, Pose], ...]
-"""Props that are nowhere until a kernel puts them down, each with its pose in the frame that it is given."""
 
 
 class Obstacles(Settings):
@@ -68,13 +68,14 @@ class Furnishing(NamedTuple):
 BARE = Furnishing()
 
 
-def furnish(ground: Any, furnishing: Furnishing) -> tuple[Any, Roving]:
+def furnish(ground: Any, furnishing: Furnishing, rider: Rider | None) -> tuple[Any, Roving]:
     """The track or the terrain with every prop that a car on it may have. The roving ones come last."""
     is_track, obstacles = isinstance(ground, Track), furnishing.obstacles
     if obstacles and not is_track:
         raise InputError("obstacles are scattered along a track; put a terrain's there with with_props")
     cones = loose_cones(ground) if is_track and furnishing.loose_cones else []
     roving = _obstacles(obstacles, obstacles.size or _usual_sizes(ground)) if obstacles else ()
+    roving += doll_of(rider, None if is_track else ground.origin) if rider else ()
     if not (added := [*cones, *(prop for prop, _ in roving)]):
         return ground, roving
     if len(ground.props) + len(added) > MAX_PROPS:

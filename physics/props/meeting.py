@@ -1,14 +1,33 @@
 """Finds where the props that are awake meet the ground, the walls, the vehicles and each other."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from slipangle.physics.dynamics.boxes import POINTS, Manifold, meet_boxes
-from slipangle.physics.dynamics.contact import Contact, aim_to_touch, may_touch, skin, weigh
+from slipangle.physics.dynamics.contact import (
+    REST_SPEED,
+    Bodies,
+    Contact,
+    aim_to_touch,
+    may_touch,
+    skin,
+    weigh,
+)
 from slipangle.physics.dynamics.joints import apart
 from slipangle.physics.dynamics.shapes import Shape, meet_shapes, shape_in
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.props.lookout import margin_of
-from slipangle.physics.props.scene import MAX_PAIRS, Cast, Meeting, Scene, are_near, body_at, cast_of, fetch
+from slipangle.physics.props.scene import (
+    MAX_PAIRS,
+    Cast,
+    Meeting,
+    Scene,
+    are_near,
+    body_at,
+    cast_of,
+    fetch,
+    prop_of,
+)
 from slipangle.physics.props.state import (
     GROUND,
     PropState,
@@ -16,7 +35,10 @@ from slipangle.physics.props.state import (
     as_shaped,
     bit,
     first_of,
+    has_bit,
+    lets_vehicles_pass,
     radius_of,
+    slots_in_use,
     solid_of,
 )
 from slipangle.physics.simd import (
@@ -26,12 +48,14 @@ from slipangle.physics.simd import (
     Vec3,
     any_car,
     clamp,
+    dot,
     everyone,
     formula,
     inlined,
     ints,
     lanes,
     maximum,
+    minimum,
     norm,
     number_in,
     routine,
@@ -45,13 +69,24 @@ SLOP = 0.5
 """Share of the skin within which a gap counts as none. Mending every last bit would make a stack shake."""
 MOST_OVERLAP = 0.03
 """Share of a body's scale. A deeper overlap is undone no faster."""
-Pair = tuple[Shaped, Shaped]
+LARGE = 0.75
+"""m of radius, over which the ground is looked up anew at each corner."""
+LIGHT, LEVEL = 0.005, 0.8
+"""Share of a vehicle's mass, and the z of a normal."""
+BUMPER = 0.65
+"""Share of a soft prop's height at which a vehicle strikes it."""
+Pair, Bounds = tuple[Shaped, Shaped], tuple[Vec3, Vec3]
 
 
 @formula
-def _balls_near(first: Shaped, second: Shaped, margin: Lanes, dt: Lanes) -> Mask:
-    reach = radius_of(first) + radius_of(second) + margin_of(first, dt) + margin_of(second, dt) + margin
-    return norm(apart((first, second))) < reach + norm(first.velocity - second.velocity) * dt
+def _balls_near(first: Shaped, second: Shaped, reach: Lanes, dt: Lanes) -> Mask:
+    way, reach = apart((first, second)), reach + norm(first.velocity - second.velocity) * dt
+    return dot(way, way) < reach * reach
+
+
+@formula
+def _reach_of(body: Shaped, dt: Lanes) -> Lanes:
+    return radius_of(body) + margin_of(body, dt)
 
 
 @formula
@@ -65,9 +100,9 @@ def _are_joined(one: PropState, other: PropState) -> Mask:
 @routine
 def _append(scene: Scene, first: int, second: int, pending: Mask) -> None:
     """To each lane's own list of pairs."""
-    start, sizes = number_in(scene.ground_count, 0), scene.size
+    start, sizes = number_in(scene.shared_count, 0), scene.pairs
     pending &= sizes < MAX_PAIRS
-    scene.size += ints(pending)
+    scene.pairs += ints(pending)
     while any_car(pending):
         place, same = first_of(sizes, pending)
         meeting = scene.meetings[start + place]
@@ -82,24 +117,14 @@ def _append(scene: Scene, first: int, second: int, pending: Mask) -> None:
 
 
 @inlined
-def _near_vehicle(cast: Cast, slot: int, index: int, dt: Lanes) -> Mask:
-    prop = cast.props.slots[slot]
-    if not any_car(prop.is_awake):
-        return ~everyone()
-    return prop.is_awake & are_near(as_shaped(prop), body_at(cast, index), lanes(0.0), dt)
-
-
-@routine
 def _pair_props(cast: Cast, slot: int, other: int, dt: Lanes) -> None:
     scene, one, two = cast.scene, cast.props.slots[slot], cast.props.slots[other]
     both = one.is_awake & two.is_awake & ~(one.traits.is_fixed & two.traits.is_fixed)
-    joined, near = (
-        both & _are_joined(one, two),
-        both & _balls_near(as_shaped(one), as_shaped(two), scene.margin, dt),
-    )
+    reach, joined = scene.reaches[slot] + scene.reaches[other] + scene.margin, both & _are_joined(one, two)
+    near = both & _balls_near(as_shaped(one), as_shaped(two), reach, dt)
     if any_car(near & ~joined):
         near &= are_near(as_shaped(one), as_shaped(two), scene.margin, dt)
-        cast.props.crowded |= near & ~joined & (scene.size >= MAX_PAIRS)
+        cast.props.crowded |= near & ~joined & (scene.pairs >= MAX_PAIRS)
         _append(scene, slot, other, near & ~joined)
     scene.neighbours[slot] |= bit(near | joined, other)
     scene.neighbours[other] |= bit(near | joined, slot)
@@ -111,9 +136,9 @@ def _shape(body: Shaped, place: Vec3) -> Shape:
 
 
 @formula
-def _may_reach(prop: PropState, gap: Lanes, margin: Lanes, dt: Lanes) -> Mask:
-    reach = radius_of(prop) + norm(prop.velocity) * dt + margin_of(as_shaped(prop), dt) + margin
-    return prop.is_awake & ~prop.traits.is_fixed & (gap < reach)
+def _may_reach(prop: PropState, face: tuple[Lanes, Vec3], reach: Lanes, dt: Lanes) -> Mask:
+    closing = maximum(-dot(prop.velocity, face[1]), 0.0)
+    return prop.is_awake & ~prop.traits.is_fixed & (face[0] < reach + closing * dt)
 
 
 @formula
@@ -126,12 +151,11 @@ def _set_corners(prop: PropState, normal: Vec3, meeting: Meeting) -> None:
 @formula
 def _lie_against(prop: PropState, contact: Contact, face: tuple[Lanes, Vec3]) -> None:
     contact.gap, contact.normal = face
-    contact.levers[1].arm = Vec3(0.0, 0.0, 0.0)
     contact.friction, contact.restitution = prop.spec.friction, prop.spec.restitution
 
 
 @formula
-def _open(bodies: Pair, meeting: Meeting, margin: Lanes, dt: Lanes) -> bool:
+def _open(bodies: Bodies, meeting: Meeting, margin: Lanes, dt: Lanes) -> bool:
     """Keep the meeting where any of its points may close. An impulse at one may then close the others."""
     found, closes = [meeting.contacts[index].active for index in range(POINTS)], ~everyone()
     slop = SLOP * skin(bodies)
@@ -150,7 +174,7 @@ def _open(bodies: Pair, meeting: Meeting, margin: Lanes, dt: Lanes) -> bool:
 
 
 @routine
-def _ready(bodies: Pair, meeting: Meeting, margin: Lanes, dt: Lanes) -> bool:
+def _ready(bodies: Bodies, meeting: Meeting, margin: Lanes, dt: Lanes) -> bool:
     if not _open(bodies, meeting, margin, dt):
         return False
     weigh(bodies, meeting.contacts, POINTS)
@@ -159,34 +183,35 @@ def _ready(bodies: Pair, meeting: Meeting, margin: Lanes, dt: Lanes) -> bool:
 
 @inlined
 def _face_at(
-    prop: PropState, world: World, memo: Any, point: Vec3, is_wall: bool, near: Mask
+    prop: Any, world: World, memo: Any, point: Vec3, is_wall: bool, near: Mask
 ) -> tuple[Lanes, Vec3]:
-    prop.ground.look_at(prop, world.land, memo, point)  # type: ignore[arg-type]
+    is_large = prop.is_awake & (radius_of(prop) > LARGE)
+    if any_car(is_large):
+        prop.ground.look_at(prop, world.land, memo, where(is_large, point, prop.position))
     if is_wall:
-        return prop.ground.wall(prop, world.land, memo, point)  # type: ignore[arg-type]
-    spot = prop.ground.solid(prop, world.land, memo, point, near, world.dt)  # type: ignore[arg-type]
+        return prop.ground.wall(prop, world.land, memo, point)  # type: ignore[no-any-return]
+    spot = prop.ground.solid(prop, world.land, memo, point, near, world.dt)
     return spot.gap, spot.normal
 
 
 @routine
-def _meet_land(cast: Cast, world: World, memo: Any, slot: int, is_wall: bool) -> None:
+def _meet_land(cast: Cast, memo: Any, slot: int, is_wall: bool) -> None:
     """The face by its middle says which of its corners to test."""
-    scene, prop, near = cast.scene, cast.props.slots[slot], cast.props.slots[slot].is_awake
-    meeting = scene.meetings[number_in(scene.meeting_count, 0)]
+    scene, world, prop = cast.scene, cast.world, cast.props.slots[slot]
+    meeting, near = scene.meetings[number_in(scene.meeting_count, 0)], prop.is_awake
     for index in range(-1, POINTS):
         point = prop.position if index < 0 else prop.position + meeting.contacts[index].levers[0].arm
         face = _face_at(prop, world, memo, point, is_wall, near)
         if index >= 0:
             _lie_against(prop, meeting.contacts[index], face)
             continue
-        near = _may_reach(
-            prop, lanes(0.0) if world.land.has_obstacles and not is_wall else face[0], scene.margin, world.dt
-        )
+        gap = lanes(0.0) if world.land.has_obstacles and not is_wall else face[0]
+        near = _may_reach(prop, (gap, face[1]), scene.reaches[slot] + scene.margin, world.dt)
         if not any_car(near):
             return
         _set_corners(prop, face[1], meeting)
     meeting.paired, meeting.first, meeting.second = near, ints(slot), ints(GROUND)
-    if _ready((as_shaped(prop), body_at(cast, GROUND)), meeting, scene.margin, world.dt):
+    if _ready((as_shaped(prop),), meeting, scene.margin, world.dt):
         scene.meeting_count += 1
 
 
@@ -197,37 +222,74 @@ def _allow_for_blow(scene: Scene, prop: PropState, body: Shaped, near: Mask, dt:
     prop.calm = where(near, 0.0, prop.calm)
 
 
-@routine
-def list_meetings(car: CarState, world: World, scene: Scene) -> None:
-    """Those with the ground and the walls get their contacts too."""
-    cast, memo, dt = cast_of(car, world, scene), car.ground.new_memo(), world.dt
-    slots, count, vehicles = cast.props.slots, cast.stock.slot_count, vehicle_count(world)
-    scene.margin, scene.size, scene.meeting_count = lanes(0.0), ints(0), ints(0)
+@inlined
+def _near_vehicle(cast: Cast, body: Shaped, dt: Lanes) -> Ints:
+    """A bit for each slot."""
+    scene, reach, bits = cast.scene, _reach_of(body, dt), ints(0)
+    for slot in range(slots_in_use(cast.props)):
+        prop = cast.props.slots[slot]
+        near = prop.is_awake & ~lets_vehicles_pass(prop)
+        near &= _balls_near(as_shaped(prop), body, scene.reaches[slot] + reach, dt)
+        if any_car(near):
+            near &= are_near(as_shaped(prop), body, lanes(0.0), dt)
+            _allow_for_blow(scene, prop, body, near, dt)
+            bits |= bit(near, slot)
+    return bits
+
+
+@inlined
+def _list_shared(cast: Cast, count: int) -> None:
+    scene, world, memo = cast.scene, cast.world, cast.car.ground.new_memo()
     for slot in range(count):
-        scene.neighbours[slot] = ints(0)
-        for number in range(vehicles):
-            near = _near_vehicle(cast, slot, -1 - number, dt)
-            _allow_for_blow(scene, slots[slot], scene.stand_ins[number], near, dt)
-    for slot in range(count):
-        for side in range(2 if any_car(slots[slot].is_awake & ~slots[slot].traits.is_fixed) else 0):
-            _meet_land(cast, world, memo, slot, side > 0)
+        prop = cast.props.slots[slot]
+        if any_car(prop.is_awake & ~prop.traits.is_fixed):
+            prop.ground.look_at(prop, world.land, memo, prop.position)  # type: ignore[arg-type]
+            for side in range(2):
+                _meet_land(cast, memo, slot, side > 0)
     scene.ground_count = scene.meeting_count
+    for number in range(vehicle_count(world)):
+        for slot in range(count):
+            meeting = scene.meetings[number_in(scene.meeting_count, 0)]
+            meeting.paired = has_bit(scene.near_vehicles[number], slot)
+            meeting.first, meeting.second = ints(slot), ints(-1 - number)
+            scene.meeting_count += int(any_car(meeting.paired))
+    scene.shared_count = scene.meeting_count
+
+
+@routine
+def list_meetings(car: CarState, world: World) -> None:
+    """Those with the ground and the walls get their contacts too."""
+    cast, dt = cast_of(car, world), world.dt
+    scene, count = cast.scene, slots_in_use(cast.props)
+    scene.margin, scene.pairs, scene.meeting_count = lanes(0.0), ints(0), ints(0)
     for slot in range(count):
-        for number in range(vehicles):
-            _append(scene, slot, -1 - number, _near_vehicle(cast, slot, -1 - number, dt))
+        scene.neighbours[slot], scene.reaches[slot] = ints(0), _reach_of(body_at(cast, slot), dt)
+    for number in range(vehicle_count(world)):
+        scene.near_vehicles[number] = _near_vehicle(cast, body_at(cast, -1 - number), dt)
+    _list_shared(cast, count)
     for slot in range(count):
-        for other in range(slot if any_car(slots[slot].is_awake) else 0):
+        for other in range(slot if any_car(cast.props.slots[slot].is_awake) else 0):
             _pair_props(cast, slot, other, dt)
 
 
-def _shapes(bodies: Pair, is_deck: Mask) -> tuple[Shape, Shape]:
-    """A vehicle meets a deck with its body alone, and anything else with its wheels too."""
-    (first, second), place = bodies, -apart(bodies)
-    body, outline = (solid_of(second, box, place) for box in (second.spec.body, second.spec.outline))
-    bounds = outline._replace(
-        centre=where(is_deck, body.centre, outline.centre), half=where(is_deck, body.half, outline.half)
-    )
-    return _shape(first, Vec3(0.0, 0.0, 0.0)), shape_in(bounds, second.form)
+@formula
+def _outline_of(body: Shaped) -> Bounds:
+    return body.spec.outline.centre, body.spec.outline.half
+
+
+@formula
+def _bumper_of(vehicle: Shaped, prop: PropState) -> Bounds:
+    """It meets a deck with its body alone, and all else with its wheels too, but a soft prop high up."""
+    (centre, half), body = _outline_of(vehicle), vehicle.spec.body
+    lift = where(prop.traits.is_soft & ~prop.traits.is_fixed, BUMPER * prop.spec.outline.half.z, 0.0)
+    rise, is_deck = Vec3(0.0, 0.0, minimum(lift, 0.5 * half.z)), prop.traits.is_deck
+    return where(is_deck, body.centre, centre + rise), where(is_deck, body.half, half - rise)
+
+
+def _shapes(bodies: Pair, bounds: Bounds) -> tuple[Shape, Shape]:
+    box: Any = SimpleNamespace(centre=bounds[0], half=bounds[1])
+    second = shape_in(solid_of(bodies[1], box, -apart(bodies)), bodies[1].form)
+    return _shape(bodies[0], Vec3(0.0, 0.0, 0.0)), second
 
 
 def _write(bodies: Pair, meeting: Meeting, manifold: Manifold, chosen: Mask) -> None:
@@ -247,37 +309,39 @@ def _write(bodies: Pair, meeting: Meeting, manifold: Manifold, chosen: Mask) -> 
 
 
 @formula
-def _touch_boxes(bodies: Pair, meeting: Meeting, is_deck: Mask, dt: Lanes) -> None:
-    one, other = _shapes(bodies, is_deck)
+def _touch_boxes(bodies: Pair, meeting: Meeting, bounds: Bounds, dt: Lanes) -> None:
+    one, other = _shapes(bodies, bounds)
     velocity = bodies[1].velocity - bodies[0].velocity
     _write(bodies, meeting, meet_boxes(one.core, other.core, velocity, dt, skin(bodies)), everyone())
 
 
 @formula
-def _touch_shapes(bodies: Pair, meeting: Meeting, is_deck: Mask, chosen: Mask, dt: Lanes) -> None:
+def _touch_shapes(bodies: Pair, meeting: Meeting, bounds: Bounds, chosen: Mask, dt: Lanes) -> None:
     velocity = bodies[1].velocity - bodies[0].velocity
-    _write(bodies, meeting, meet_shapes(*_shapes(bodies, is_deck), velocity, dt, skin(bodies)), chosen)
+    _write(bodies, meeting, meet_shapes(*_shapes(bodies, bounds), velocity, dt, skin(bodies)), chosen)
 
 
-@inlined
-def _on_decks(cast: Cast, slots: Ints, pending: Mask) -> Mask:
-    is_deck = ~everyone()
-    while any_car(pending):
-        slot, same = first_of(slots, pending)
-        is_deck, pending = is_deck | (same & cast.props.slots[slot].traits.is_deck), pending & ~same
-    return is_deck
+@formula
+def _is_hard(bodies: Pair, meeting: Meeting) -> Mask:
+    """A prop that can check a vehicle, or one that lies on another."""
+    first, second = bodies
+    is_stacked = (abs(meeting.contacts[0].normal.z) > LEVEL) & (norm(first.velocity) < REST_SPEED)
+    return meeting.paired & where(meeting.second < 0, first.spec.mass > LIGHT * second.spec.mass, is_stacked)
 
 
 @routine
-def find_contacts(car: CarState, world: World, scene: Scene) -> None:
-    """Of the pairs."""
-    cast = cast_of(car, world, scene)
+def find_contacts(car: CarState, world: World) -> None:
+    """Of the meetings with the vehicles, and of the pairs."""
+    cast = cast_of(car, world)
+    scene = cast.scene
     for number in range(number_in(scene.ground_count, 0), number_in(scene.meeting_count, 0)):
         meeting = scene.meetings[number]
-        bodies, is_deck = fetch(cast, meeting, meeting.paired), _on_decks(cast, meeting.first, meeting.paired)
+        bodies, with_vehicle = fetch(cast, meeting, meeting.paired), number < number_in(scene.shared_count, 0)
+        bounds = _bumper_of(bodies[1], prop_of(cast, meeting)) if with_vehicle else _outline_of(bodies[1])
         is_round = bodies[0].form.is_round | bodies[1].form.is_round
         if any_car(meeting.paired & ~is_round):
-            _touch_boxes(bodies, meeting, is_deck, world.dt)
+            _touch_boxes(bodies, meeting, bounds, world.dt)
         if any_car(meeting.paired & is_round):
-            _touch_shapes(bodies, meeting, is_deck, is_round | ~meeting.paired, world.dt)
+            _touch_shapes(bodies, meeting, bounds, is_round | ~meeting.paired, world.dt)
         _ready(bodies, meeting, scene.margin, world.dt)
+        scene.hard_ones += ints(_is_hard(bodies, meeting))

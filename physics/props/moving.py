@@ -1,22 +1,24 @@
 """The end of a step among props: they move, rebound, report what they met, and doze off."""
 
-from slipangle.physics.dynamics.body import move, spin_from, to_body, to_world
+from slipangle.physics.dynamics.body import Body, move, spin_from, to_body, to_world
 from slipangle.physics.dynamics.boxes import POINTS
-from slipangle.physics.dynamics.contact import aim_to_rebound, weigh
+from slipangle.physics.dynamics.contact import Bodies, aim_to_rebound, weigh
 from slipangle.physics.dynamics.joints import apart
+from slipangle.physics.ground.ribbon import Ribbon
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.props.lookout import swing
-from slipangle.physics.props.scene import Cast, Meeting, Scene, cast_of, fetch
+from slipangle.physics.props.scene import Cast, Meeting, Scene, cast_of, fetch, prop_of, rest_of, slot_bits
 from slipangle.physics.props.state import (
     GROUND,
     NO_JOINT,
-    PROP_SLOTS,
     Props,
     PropState,
+    as_shaped,
     bit,
     clear_slots,
     first_of,
     has_bit,
+    slots_in_use,
     without,
 )
 from slipangle.physics.props.waking import put_to_sleep
@@ -27,6 +29,7 @@ from slipangle.physics.simd import (
     Mask,
     Vec3,
     any_car,
+    clear,
     everyone,
     flush,
     formula,
@@ -39,19 +42,21 @@ from slipangle.physics.simd import (
     number_in,
     ramp,
     routine,
+    slot_total,
     sqrt,
     where,
 )
 from slipangle.physics.towing.moving import vehicle
 
-REST_SPEED = 0.01
-"""In units of sqrt(scale * gravity): 3 cm/s for a body of 1 m."""
+REST_SPEED, TWITCH = 0.01, 0.1
+"""In units of sqrt(scale * gravity): 3 cm/s for a body of 1 m. The second is for a rider's parts."""
 LEAST_REBOUND = 0.02
 """m/s. A contact whose aim changes by less calls for no second solution."""
 MOST_TURN = 0.55
 """rad in a step, of a prop with a joint. Any faster, and the joint could not follow."""
-REST_TIME = 0.5
-"""s for which all that touch must be at rest, before they sleep."""
+REST_TIME, LONE_REST_TIME = 0.5, 0.15
+"""s at rest before all that touch sleep, and before a prop with no joint that touches none does."""
+GROUND_SLOTS = slot_total(Ribbon)
 
 
 def _steady(prop: PropState, dt: Lanes) -> None:
@@ -79,24 +84,42 @@ def fall(prop: PropState, gravity: Lanes, dt: Lanes) -> None:
     prop.momentum, prop.omega = prop.momentum * kept, where(moves, omega * kept, still)
 
 
+@formula
+def _keep_free(prop: PropState) -> None:
+    clear(Body(prop.code), ~prop.is_awake)
+
+
+@inlined
+def _aim_anew(scene: Scene, meeting: Meeting, bodies: Bodies, dt: Lanes) -> None:
+    rebounds = ~everyone()
+    for index in range(POINTS):
+        contact, before = meeting.contacts[index], meeting.contacts[index].least_speed
+        if any_car(contact.active):
+            aim_to_rebound(bodies, contact, dt)
+            rebounds |= contact.active & (abs(contact.least_speed - before) > LEAST_REBOUND)
+        if any_car(contact.active):
+            weigh(bodies, rest_of(meeting.contacts, index), 1)
+    scene.stirred |= slot_bits(meeting, rebounds, rebounds)
+
+
 @routine
-def move_props(car: CarState, world: World, scene: Scene) -> None:
+def move_props(car: CarState, world: World) -> None:
     """And make their contacts ready for the rebound, in the lanes that it leaves `unsettled`."""
-    cast, scene.unsettled = cast_of(car, world, scene), ~everyone()
-    for slot in range(cast.stock.slot_count):
+    cast = cast_of(car, world)
+    scene, cast.scene.stirred = cast.scene, ints(0)
+    for slot in range(slots_in_use(cast.props)):
         prop = cast.props.slots[slot]
         if any_car(prop.is_awake):
             prop.ground.follow(prop, world.land, move(prop, world.dt))  # type: ignore[arg-type]
-            clear_slots(prop, PROP_SLOTS, ~prop.is_awake)
+            _keep_free(prop)
+            clear_slots(prop.ground, GROUND_SLOTS, ~prop.is_awake)
     for number in range(number_in(scene.meeting_count, 0)):
         meeting = scene.meetings[number]
-        if any_car(meeting.paired):
-            bodies = fetch(cast, meeting, meeting.paired)
-            for index in range(POINTS):
-                contact, before = meeting.contacts[index], meeting.contacts[index].least_speed
-                aim_to_rebound(bodies, contact, world.dt)
-                scene.unsettled |= contact.active & (abs(contact.least_speed - before) > LEAST_REBOUND)
-            weigh(bodies, meeting.contacts, POINTS)
+        if number < number_in(scene.ground_count, 0):
+            _aim_anew(scene, meeting, (as_shaped(prop_of(cast, meeting)),), world.dt)
+        elif any_car(meeting.paired):
+            _aim_anew(scene, meeting, fetch(cast, meeting, meeting.paired), world.dt)
+    scene.unsettled = scene.stirred != 0
 
 
 @formula
@@ -127,18 +150,18 @@ def _feel(props: Props, prop: PropState, blow: tuple[Lanes, Lanes], by_vehicle: 
 
 @formula
 def _feel_in_car(
-    props: Props, car: CarState, body: CarState, blow: tuple[Lanes, Lanes], chosen: Mask
+    cast: Cast, body: CarState, prop: PropState, blow: tuple[Lanes, Lanes], chosen: Mask
 ) -> None:
     """A prop that is too light to check the vehicle is no impact, at any speed."""
-    impulse, speed = blow
-    props.touched |= chosen
-    body.airborne &= ~chosen
+    (impulse, speed), props, car = blow, cast.props, cast.car
     is_hard = chosen & (minimum(speed, impulse / body.spec.mass) > body.spec.impact_threshold)
+    props.touched, props.shoved = props.touched | chosen, props.shoved | (is_hard & ~prop.traits.is_fixed)
+    body.airborne &= ~chosen
     car.impact_speed = where(is_hard, maximum(car.impact_speed, speed), car.impact_speed)
 
 
 @routine
-def report_meeting(car: CarState, world: World, cast: Cast, meeting: Meeting) -> None:
+def report_meeting(cast: Cast, meeting: Meeting) -> None:
     """To both of its bodies. It also slows their rolling."""
     blow = _blow(meeting)
     by_vehicle = (meeting.second < 0) & (meeting.second != GROUND)
@@ -150,18 +173,22 @@ def report_meeting(car: CarState, world: World, cast: Cast, meeting: Meeting) ->
             if index >= 0:
                 _feel(cast.props, cast.props.slots[index], blow, by_vehicle, same)
             else:
-                _feel_in_car(cast.props, car, vehicle(car, world, -1 - index)[0], blow, same)
+                body = vehicle(cast.car, cast.world, -1 - index)[0]
+                _feel_in_car(cast, body, prop_of(cast, meeting), blow, same)
             pending &= ~same
 
 
 @formula
-def _is_restless(prop: PropState, car: CarState, dt: Lanes) -> Mask:
-    """Out of range, what a motor drives stops where it is."""
+def _is_restless(prop: PropState, car: CarState, neighbours: Ints, dt: Lanes) -> Mask:
+    """Out of range, what a motor drives stops where it is. A rider sleeps once his pelvis lies still."""
     in_range = norm(apart((prop, car))) < prop.traits.awake_within
-    moves = norm(prop.velocity) + swing(prop) > REST_SPEED * sqrt(prop.spec.scale * prop.spec.gravity)
+    least = where(prop.traits.is_rider, TWITCH, REST_SPEED) * sqrt(prop.spec.scale * prop.spec.gravity)
+    moves = norm(prop.velocity) + swing(prop) > least
     is_left = prop.traits.is_driven & ~prop.is_broken & ~in_range
     prop.calm = where(prop.is_awake & (~moves | is_left), prop.calm + dt, 0.0)
-    return prop.is_awake & (in_range | (prop.calm < REST_TIME))
+    is_lone = (neighbours == 0) & (prop.traits.parent == NO_JOINT)
+    is_limb = prop.traits.is_rider & (prop.traits.parent != NO_JOINT)
+    return prop.is_awake & ~is_limb & (in_range | (prop.calm < where(is_lone, LONE_REST_TIME, REST_TIME)))
 
 
 @inlined
@@ -170,20 +197,20 @@ def _spread(cast: Cast, restless: Ints, fixed: Ints) -> Ints:
     before = ints(0)
     while any_car(restless != before):
         before = restless
-        for slot in range(cast.stock.slot_count):
+        for slot in range(slots_in_use(cast.props)):
             restless |= bit((cast.scene.neighbours[slot] & without(restless, fixed)) != 0, slot)
     return restless
 
 
 @routine
-def doze(car: CarState, cast: Cast, dt: Lanes) -> None:
+def doze(cast: Cast, dt: Lanes) -> None:
     props, restless, fixed = cast.props, ints(0), ints(0)
-    for slot in range(cast.stock.slot_count):
+    for slot in range(slots_in_use(cast.props)):
         if any_car(props.slots[slot].is_awake):
-            restless |= bit(_is_restless(props.slots[slot], car, dt), slot)
+            restless |= bit(_is_restless(props.slots[slot], cast.car, cast.scene.neighbours[slot], dt), slot)
             fixed |= bit(props.slots[slot].traits.is_fixed, slot)
     if any_car(restless != props.awake):
         sleepy = without(props.awake, _spread(cast, restless, fixed))
-        for slot in range(cast.stock.slot_count):
+        for slot in range(slots_in_use(cast.props)):
             if any_car(has_bit(sleepy, slot)):
                 put_to_sleep(cast.stock, props, slot, has_bit(sleepy, slot))

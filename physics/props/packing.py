@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError
-from slipangle.physics.packing.props import body_values, ground_poses, hinge_values, poses_of
+from slipangle.physics.packing.props import Roving, body_values, ground_poses, hinge_values, poses_of
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.props import bearings, meeting, moving, solving, step
+from slipangle.physics.props import bearings, links, meeting, moving, solving, step
 from slipangle.physics.props.decks import find_decks
-from slipangle.physics.props.furnishing import Obstacles, Roving
+from slipangle.physics.props.furnishing import Obstacles
 from slipangle.physics.props.poses import NOWHERE
-from slipangle.physics.props.scene import Scene
 from slipangle.physics.props.state import (
     CELLS,
     GROUND,
@@ -84,7 +83,11 @@ def _traits(prop: Prop, number: int, members: list[Prop], ring: list[int]) -> di
             "is_deck": prop.surface is not None,
             "surface": SURFACE_NAMES.index(prop.surface or SURFACE_NAMES[0]),
         },
-        **{"rolling": prop.rolling_resistance * (prop.radius or 0.0), "parent": NO_JOINT},
+        **{
+            "rolling": prop.rolling_resistance * (prop.radius or 0.0),
+            "parent": NO_JOINT,
+            "is_soft": prop.soft,
+        },
         **{"home.distance": prop.distance, "home.offset": prop.offset, "side": SIDES.get(prop.look or "", 0)},
     }
 
@@ -109,10 +112,9 @@ def _rows(placed: Roving, first: int, origin: Floats, dt: float) -> Iterator[dic
 
 
 def _roving_rows(roving: Roving, first: int, dt: float) -> list[dict[str, Any]]:
-    """They are anchored nowhere, and their position is that in their own frame."""
     return [
-        row | {"anchor": (0.0, 0.0, NOWHERE), "position": row["anchor"] + row["position"]}
-        for row in _rows(roving, first, np.zeros(3), dt)
+        row | {"anchor": (0.0, 0.0, NOWHERE), "traits.is_rider": prop.look in ("rider", "helmet")}
+        for (prop, _), row in zip(roving, _rows(roving, first, np.zeros(3), dt), strict=True)
     ]
 
 
@@ -235,13 +237,18 @@ def link_props(worlds: Sequence[Blocks[World]], cars: Blocks[CarState], tables: 
     stages: dict[str, tuple[Any, ...]] = {
         "wake": (wake,),
         "step": (step.step_props, work, memo),
-        "list_meetings": (meeting.list_meetings, Scene),
-        "find_contacts": (meeting.find_contacts, Scene),
-        "tie_joints": (solving.tie_joints, work, Scene),
-        "take_up_loads": (bearings.take_up_loads, Scene),
-        "sweep": (solving.sweep_scene, Scene),
-        "move": (moving.move_props, Scene),
+        "list_meetings": (meeting.list_meetings,),
+        "find_contacts": (meeting.find_contacts,),
+        "take_up_loads": (bearings.take_up_loads,),
+        "sweep": (solving.sweep_meetings,),
+        "move": (moving.move_props,),
     }
+    stock.write(
+        "has_links", has_links := has_decks or (tables.originals.read("traits.parent") != NO_JOINT).any()
+    )
+    if has_links:
+        stages |= {"tie_links": (links.tie_links, work), "pull_links": (links.pull_links,)}
+        stages |= {"report_links": (links.report_links,)}
     for name, (function, *kinds) in stages.items():
         stock.link(name, Code(function, (car, land, *kinds)))
     stock.link("move_clear", move)

@@ -5,7 +5,17 @@ from typing import Any
 
 from slipangle.physics.dynamics.body import Turn, orient
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.props.state import Build, Home, Pose, PropState, Rest, props_of, rests_of, stock_of
+from slipangle.physics.props.state import (
+    Build,
+    Home,
+    Pose,
+    PropState,
+    Rest,
+    props_of,
+    rests_of,
+    slots_in_use,
+    stock_of,
+)
 from slipangle.physics.simd import Ints, Mask, Vec3, any_car, formula, inlined, where
 
 NOWHERE = -1e9
@@ -59,6 +69,6 @@ def pose_of(car: CarState, world: World, number: int) -> Pose:
     stock, props = stock_of(world), props_of(car, world)
     rest = rests_of(props, stock).each[number]
     pose = _asleep(car, world, number, rest)
-    for slot in range(stock.slot_count if any_car(rest.is_awake) else 0):
+    for slot in range(slots_in_use(props) if any_car(rest.is_awake) else 0):
         pose = _or_awake(pose, props.slots[slot], number)
     return pose

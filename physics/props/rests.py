@@ -7,6 +7,7 @@ from slipangle.physics.props.state import (
     Rest,
     Rests,
     Stock,
+    assign,
     bit,
     first_of,
     has_bit,
@@ -64,8 +65,7 @@ def mark_moved(props: Props, rests: Rests, number: int, chosen: Mask) -> None:
 
 @formula
 def rest_at(rest: Rest, pose: Pose, radius: Lanes, chosen: Mask) -> None:
-    for name, value in (pose._asdict() | {"radius": radius}).items():
-        setattr(rest, name, where(chosen, value, getattr(rest, name)))
+    assign(rest, chosen, **pose._asdict(), radius=radius)
 
 
 @routine

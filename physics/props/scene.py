@@ -3,7 +3,7 @@
 One entry of a list may name other bodies in each lane. So a lane's lists, and its bits, are its own.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.dynamics.body import Body, BodySpec
@@ -16,9 +16,11 @@ from slipangle.physics.props.state import (
     GROUND,
     SHAPED_SLOTS,
     Props,
+    PropState,
     Shaped,
     Stock,
     as_shaped,
+    assign,
     clear_slots,
     copy_slots,
     first_of,
@@ -34,23 +36,25 @@ from slipangle.physics.simd import (
     Row,
     Vec3,
     any_car,
+    clear,
     copy,
     dot,
     everyone,
     formula,
     inlined,
+    ints,
     is_same,
     lanes,
     number_in,
     routine,
     value_fields,
-    where,
 )
 from slipangle.physics.towing.moving import Holds, vehicle, vehicle_count
 from slipangle.physics.tracks.props import MAX_AWAKE
 
+T = TypeVar("T")
 MAX_PAIRS = 96
-"""Of bodies near each other, for one car. Further ones pass through each other."""
+"""Of props near each other, for one car. Further ones pass through each other."""
 TREADS, TREAD_TIES = 2 * MAX_WHEELS, 3
 
 
@@ -75,26 +79,50 @@ class Link(Pairing):
     vehicle: Ints
 
 
+class Laden(Block):
+    """The constants of a motorcycle with its rider, while it runs without him."""
+
+    mass: Lanes
+    inertia: Vec3
+    max_lean: Lanes
+    body: Vec3
+    outline: Vec3
+    droops: Annotated[Row[Vec3], MAX_WHEELS]
+
+
 class Scene(Block):
     unsettled: Mask
+    strained: Mask
+    """Where the links have made a difference in this sweep."""
+    stirred: Ints
+    """A bit for each slot whose motion has changed since its meetings were swept."""
+    sweeps: Lanes
     margin: Lanes
     """m by which a blow from a vehicle may move a prop in this step."""
-    size: Ints
-    """How many pairs and joints each lane has."""
+    pairs: Ints
+    hard_ones: Ints
+    """How many pairs a lane has, and how many links and meetings that take many sweeps to solve."""
     ground_count: Ints
+    shared_count: Ints
     meeting_count: Ints
     joint_count: Ints
     link_count: Ints
-    """These four are the same in every lane. Meetings with the ground come first, and so do joints."""
+    """These five are the same in every lane. Joints come first. So do meetings with the ground and then the
+    vehicles, which name the same bodies in every lane."""
+    reaches: Annotated[Row[Lanes], MAX_AWAKE]
+    """m from each prop's centre of mass, within which it may touch another."""
     neighbours: Annotated[Row[Ints], MAX_AWAKE]
     """For each slot, a bit for each that it is near or joined to."""
+    near_vehicles: Annotated[Row[Ints], 2]
+    """For each vehicle, a bit for each slot."""
     stand_ins: Annotated[Row[Shaped], -GROUND]
     """For the car, the trailer and the ground."""
     spares: Annotated[Row[Shaped], 2]
+    laden: Laden
     holds: Holds
+    meetings: Annotated[Row[Meeting], 4 * MAX_AWAKE + MAX_PAIRS]
     links: Annotated[Row[Link], MAX_AWAKE + TREADS]
     ties: Annotated[Row[Tie], MAX_AWAKE * MOST_TIES + TREADS * TREAD_TIES]
-    meetings: Annotated[Row[Meeting], 2 * MAX_AWAKE + MAX_PAIRS]
 
 
 class Cast(NamedTuple):
@@ -103,11 +131,14 @@ class Cast(NamedTuple):
     stock: Stock
     props: Props
     scene: Scene
+    car: CarState
+    world: World
 
 
 @formula
-def cast_of(car: CarState, world: World, scene: Scene) -> Cast:
-    return Cast(stock_of(world), props_of(car, world), scene)
+def cast_of(car: CarState, world: World) -> Cast:
+    props = props_of(car, world)
+    return Cast(stock_of(world), props, Scene(props.scene[0].code), car, world)
 
 
 @formula
@@ -118,12 +149,7 @@ def stand_in(target: Shaped, body: Body) -> None:
         setattr(target.spec, name, getattr(body.spec, name))
     copy(target.spec.body, body.spec.body, everyone())
     copy(target.spec.outline, body.spec.outline, everyone())
-    target.form.is_round, target.form.taper, target.form.rounding = ~everyone(), lanes(0.0), lanes(0.0)
-
-
-@formula
-def take_motion(target: Body, source: Body) -> None:
-    target.velocity, target.momentum, target.omega = source.velocity, source.momentum, source.omega
+    clear(target.form, everyone())
 
 
 @formula
@@ -133,10 +159,32 @@ def _be_immovable(body: Shaped) -> None:
     body.ahead, body.left, body.up = Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0)
 
 
+@formula
+def _take_motion(target: Body, source: Body) -> None:
+    target.velocity, target.momentum, target.omega = source.velocity, source.momentum, source.omega
+
+
 @routine
-def set_stand_ins(car: CarState, world: World, scene: Scene) -> None:
-    for number in range(vehicle_count(world)):
-        stand_in(scene.stand_ins[number], vehicle(car, world, number)[0])
+def set_stand_ins(cast: Cast) -> None:
+    for number in range(vehicle_count(cast.world)):
+        stand_in(cast.scene.stand_ins[number], vehicle(cast.car, cast.world, number)[0])
+
+
+@inlined
+def to_vehicles(cast: Cast) -> None:
+    """The motion of their stand-ins."""
+    for number in range(vehicle_count(cast.world)):
+        _take_motion(vehicle(cast.car, cast.world, number)[0], cast.scene.stand_ins[number])
+
+
+@inlined
+def from_vehicles(cast: Cast) -> None:
+    for number in range(vehicle_count(cast.world)):
+        _take_motion(cast.scene.stand_ins[number], vehicle(cast.car, cast.world, number)[0])
+
+
+@inlined
+def set_ground(scene: Scene) -> None:
     clear_slots(scene.stand_ins[-1 - GROUND], SHAPED_SLOTS, everyone())
     _be_immovable(scene.stand_ins[-1 - GROUND])
 
@@ -144,6 +192,17 @@ def set_stand_ins(car: CarState, world: World, scene: Scene) -> None:
 @inlined
 def body_at(cast: Cast, index: int) -> Shaped:
     return as_shaped(cast.props.slots[index]) if index >= 0 else cast.scene.stand_ins[-1 - index]
+
+
+@inlined
+def prop_of(cast: Cast, pairing: Pairing) -> PropState:
+    """The first body, of one that names the same in every lane."""
+    return cast.props.slots[number_in(pairing.first, 0)]
+
+
+@formula
+def slot_bits(pairing: Pairing, first: Mask, second: Mask) -> Ints:
+    return (ints(first) << pairing.first) | (ints(second & (pairing.second >= 0)) << pairing.second)
 
 
 @routine
@@ -162,8 +221,7 @@ def _fetch(cast: Cast, indices: Ints, chosen: Mask, spare: Shaped) -> Shaped:
 
 @formula
 def _give_motion(target: Shaped, source: Shaped, chosen: Mask) -> None:
-    for name in ("velocity", "momentum", "omega"):
-        setattr(target, name, where(chosen, getattr(source, name), getattr(target, name)))
+    assign(target, chosen, velocity=source.velocity, momentum=source.momentum, omega=source.omega)
 
 
 @routine
@@ -209,12 +267,12 @@ def are_near(first: Shaped, second: Shaped, margin: Lanes, dt: Lanes) -> Mask:
 
 @inlined
 def ties_of(scene: Scene, link: Link) -> Row[Tie]:
-    return _from(scene.ties, number_in(link.start, 0))
+    return rest_of(scene.ties, number_in(link.start, 0))
 
 
 @formula
-def _from(ties: Row[Tie], first: int) -> Row[Tie]:
-    return ties.rest(first)
+def rest_of(row: Row[T], first: int) -> Row[T]:
+    return row.rest(first)
 
 
 @inlined

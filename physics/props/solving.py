@@ -1,186 +1,106 @@
-"""Resolves the joints and the contacts of the props that are awake."""
+"""Resolves the contacts of props. A meeting is swept again once its bodies have stirred."""
 
-from slipangle.physics.dynamics.body import apply_impulse
+from typing import Any
+
 from slipangle.physics.dynamics.boxes import POINTS
-from slipangle.physics.dynamics.contact import sweep
-from slipangle.physics.dynamics.joints import (
-    Tie,
-    angle_of,
-    arms_of,
-    pull,
-    stance_of,
-    tie_joint,
-    total_impulse,
+from slipangle.physics.dynamics.contact import sweep_loaded
+from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.scene import (
+    Cast,
+    Meeting,
+    Scene,
+    cast_of,
+    fetch,
+    from_vehicles,
+    prop_of,
+    put_back,
+    slot_bits,
+    to_vehicles,
 )
-from slipangle.physics.parts.state import CarState, Work, World
-from slipangle.physics.props.decks import tread_on_decks
-from slipangle.physics.props.scene import Cast, Link, Scene, cast_of, fetch, next_tie, put_back, ties_of
-from slipangle.physics.props.state import GROUND, NO_JOINT, Props, PropState, Shaped, first_of
+from slipangle.physics.props.state import as_shaped
 from slipangle.physics.simd import (
-    Ints,
-    Lanes,
     Mask,
     Vec3,
     any_car,
+    call,
+    dot,
     everyone,
     formula,
     inlined,
     ints,
     lanes,
-    maximum,
-    norm,
     number_in,
     routine,
     where,
 )
-from slipangle.physics.towing.moving import vehicle, vehicle_count
 
-ROUNDS = 6
-"""Of the links, in one sweep. They cost little, and a chain under a heavy load needs many."""
-EVERY_STOP = 10.0
-"""rad. A blow can turn a prop so quickly that no stop is too far off."""
-
-
-@inlined
-def _slot_of_parent(cast: Cast, prop: PropState) -> Ints:
-    found = ints(GROUND)
-    for slot in range(cast.stock.slot_count if any_car(prop.traits.parent >= 0) else 0):
-        other = cast.props.slots[slot]
-        found = where(other.is_awake & (other.traits.number == prop.traits.parent), ints(slot), found)
-    return found
-
-
-@inlined
-def _joined(cast: Cast, link: Link, prop: PropState) -> tuple[Shaped, Shaped]:
-    bodies = fetch(cast, link, link.paired)
-    bodies[1].anchor = where(
-        link.paired & (link.second == GROUND), prop.traits.joint_anchor, bodies[1].anchor
-    )
-    return bodies
+LEAST_SWEEPS, HARD_SWEEPS, MOST_SWEEPS = 4, 14, 64
+"""A lane stops at the first that leaves it as it was, or else after more for each of its `hard_ones`."""
+RIDER_SWEEPS = 24
+STILL, SLACK = 2e-5, 0.003
+"""A sweep leaves a body as it was if it changes its speed by less than so many m/s, or than this share of
+that speed for each sweep so far. So a stack is solved closely, and a heap that is being pushed is not."""
 
 
 @formula
-def _carry_on(bodies: tuple[Shaped, Shaped], prop: PropState, chosen: Mask) -> None:
-    """Start from most of the last step's impulse. With all of it, a chain could shake itself apart."""
-    prop.joint_impulse *= 1.0 - prop.traits.joint.recovery
-    for body, arm, sign in zip(bodies, arms_of(bodies, prop.traits.joint), (1.0, -1.0), strict=True):
-        apply_impulse(body, chosen, prop.joint_impulse * sign, arm)
-    prop.joint_angle = where(chosen, angle_of(stance_of(bodies, prop.traits.joint)), prop.joint_angle)
+def _motions(bodies: Any) -> tuple[tuple[Vec3, Vec3], ...]:
+    return tuple((body.velocity, body.omega) for body in bodies)
+
+
+@formula
+def _note_changes(scene: Scene, meeting: Meeting, bodies: Any, before: Any, chosen: Mask) -> Mask:
+    changes = []
+    for body, (velocity, omega) in zip(bodies, before, strict=True):
+        gain, spin = body.velocity - velocity, (body.omega - omega) * body.spec.scale
+        least = STILL**2 + (SLACK * scene.sweeps) ** 2 * dot(velocity, velocity)
+        changes.append(chosen & (dot(gain, gain) + dot(spin, spin) > least))
+    scene.stirred |= slot_bits(meeting, changes[0], changes[-1])
+    return changes[0] | changes[-1]
+
+
+@inlined
+def _sweep(scene: Scene, meeting: Meeting, bodies: Any, chosen: Mask) -> Mask:
+    before = _motions(bodies)
+    sweep_loaded(bodies, meeting.contacts, POINTS, chosen)
+    return _note_changes(scene, meeting, bodies, before, chosen)
 
 
 @routine
-def tie_joints(car: CarState, world: World, work: Work, scene: Scene) -> None:
-    """And the tyres that are on decks."""
-    cast = cast_of(car, world, scene)
-    scene.link_count = ints(0)
-    for slot in range(cast.stock.slot_count):
-        prop, link = cast.props.slots[slot], scene.links[number_in(scene.link_count, 0)]
-        chosen = prop.is_awake & (prop.traits.parent != NO_JOINT) & ~prop.is_broken
-        if any_car(chosen):
-            link.paired, link.first, link.second = chosen, ints(slot), _slot_of_parent(cast, prop)
-            link.start = ints(next_tie(scene))
-            bodies, ties = _joined(cast, link, prop), ties_of(scene, link)
-            link.count = ints(
-                tie_joint(bodies, prop.traits.joint, ties, chosen, lanes(EVERY_STOP), world.dt)[1]
-            )
-            scene.link_count += 1
-            scene.size += ints(chosen)
-    scene.joint_count = scene.link_count
-    for number in range(number_in(scene.joint_count, 0)):
-        link = scene.links[number]
-        bodies = fetch(cast, link, link.paired)
-        _carry_on(bodies, cast.props.slots[number_in(link.first, 0)], link.paired)
-        put_back(cast, link, link.paired, bodies)
-    for number in range(vehicle_count(world) if world.props.has_decks else 0):
-        body, own_world = vehicle(car, world, number)
-        tread_on_decks(cast, number, body, own_world, scene.holds.work if number else work)
-
-
-@formula
-def _let_go(tie: Tie, chosen: Mask) -> None:
-    tie.least_impulse = where(chosen, 0.0, tie.least_impulse)
-    tie.most_impulse = where(chosen, 0.0, tie.most_impulse)
-
-
-@formula
-def _snaps(props: Props, prop: PropState, impulse: Vec3, chosen: Mask, dt: Lanes) -> Mask:
-    snaps = chosen & ~prop.is_broken & (norm(impulse) > prop.traits.breaks_above * dt)
-    prop.is_broken |= snaps
-    props.broken += ints(snaps)
-    props.overloaded |= snaps
-    prop.joint_force = where(snaps, maximum(prop.joint_force, prop.traits.breaks_above), prop.joint_force)
-    return snaps
-
-
-@inlined
-def _test_strength(cast: Cast, link: Link, chosen: Mask, dt: Lanes) -> Mask:
-    """A joint that breaks takes back its impulses in the next sweep, so as not to stop what broke it."""
-    prop, ties, count = (
-        cast.props.slots[number_in(link.first, 0)],
-        ties_of(cast.scene, link),
-        number_in(link.count, 0),
-    )
-    snaps = _snaps(cast.props, prop, total_impulse(prop.joint_impulse, ties, count), chosen, dt)
-    for number in range(count if any_car(snaps) else 0):
-        _let_go(ties[number], snaps)
-    return snaps
-
-
-@inlined
-def _pull_links(cast: Cast, unsettled: Mask, dt: Lanes) -> Mask:
-    scene, moved = cast.scene, ~everyone()
-    for number in range(number_in(scene.link_count, 0)):
-        link = scene.links[number]
-        chosen = link.paired & unsettled
-        if any_car(chosen):
-            bodies = fetch(cast, link, chosen)
-            moved |= pull(bodies, ties_of(scene, link), number_in(link.count, 0), chosen)
-            put_back(cast, link, chosen, bodies)
-            if number < number_in(scene.joint_count, 0):
-                moved |= _test_strength(cast, link, chosen, dt)
-    return moved
-
-
-@routine
-def sweep_scene(car: CarState, world: World, scene: Scene) -> None:
-    """Meet the links and the meetings in the `unsettled` lanes, which stay so if that made a difference."""
-    cast, moved, chosen = cast_of(car, world, scene), ~everyone(), scene.unsettled
-    for _ in range(ROUNDS):
-        chosen = _pull_links(cast, chosen, world.dt)
-        moved |= chosen
-        if not any_car(chosen):
-            break
+def sweep_meetings(car: CarState, world: World) -> None:
+    """In the `unsettled` lanes, which stay so if that made a difference."""
+    cast, moved = cast_of(car, world), ~everyone()
+    scene, grounded = cast.scene, number_in(cast.scene.ground_count, 0)
+    due, scene.stirred = scene.stirred, ints(0)
     for number in range(number_in(scene.meeting_count, 0)):
         meeting = scene.meetings[number]
         chosen = meeting.paired & scene.unsettled
-        if any_car(chosen):
+        if not grounded <= number < number_in(scene.shared_count, 0):
+            chosen &= (slot_bits(meeting, chosen, chosen) & (due | scene.stirred)) != 0
+        if any_car(chosen) and number < grounded:
+            moved |= _sweep(scene, meeting, (as_shaped(prop_of(cast, meeting)),), chosen)
+        elif any_car(chosen):
             bodies = fetch(cast, meeting, chosen)
-            moved |= sweep(bodies, meeting.contacts, POINTS, chosen)
+            moved |= _sweep(scene, meeting, bodies, chosen)
             put_back(cast, meeting, chosen, bodies)
     scene.unsettled = moved
 
 
-@formula
-def _bear(props: Props, prop: PropState, impulse: Vec3, chosen: Mask, dt: Lanes) -> None:
-    holds, force = chosen & ~prop.is_broken, norm(impulse) / dt
-    prop.joint_impulse = where(holds, impulse, where(chosen, Vec3(0.0, 0.0, 0.0), prop.joint_impulse))
-    prop.joint_force = where(holds, maximum(prop.joint_force, force), prop.joint_force)
-    props.overloaded |= holds & (force > prop.traits.reports_above)
-
-
-@formula
-def _strain(prop: PropState, impulse: Vec3, arm: Vec3, chosen: Mask) -> None:
-    prop.strain += where(chosen, norm(impulse) * norm(arm), 0.0)
-
-
 @routine
-def report_joint(cast: Cast, link: Link, dt: Lanes) -> None:
-    prop = cast.props.slots[number_in(link.first, 0)]
-    impulse = total_impulse(prop.joint_impulse, ties_of(cast.scene, link), number_in(link.count, 0))
-    _bear(cast.props, prop, impulse, link.paired, dt)
-    _strain(prop, prop.joint_impulse, prop.traits.joint.first.point, link.paired)
-    pending = link.paired & (link.second >= 0)
-    while any_car(pending):
-        slot, same = first_of(link.second, pending)
-        _strain(cast.props.slots[slot], prop.joint_impulse, prop.traits.joint.second.point, same)
-        pending &= ~same
+def solve(cast: Cast, held: Mask) -> None:
+    """The `unsettled` lanes. In those that are `held`, the vehicles' own hitch and contacts take part."""
+    stock, props, scene, car, world = cast
+    most = scene.hard_ones * HARD_SWEEPS + LEAST_SWEEPS
+    most = where(props.rider_off, ints(RIDER_SWEEPS), most)
+    for count in range(1, MOST_SWEEPS + 1):
+        scene.holds.unsettled, scene.strained = scene.unsettled & held, ~everyone()
+        scene.sweeps = lanes(count)
+        if number_in(scene.link_count, 0):
+            call(stock.pull_links, car, world)
+        call(stock.sweep, car, world)
+        if any_car(scene.holds.unsettled):
+            to_vehicles(cast)
+            call(world.towing.sweep, car, world, scene.holds)
+            from_vehicles(cast)
+        scene.unsettled = (scene.unsettled | scene.strained | scene.holds.unsettled) & (most > count)
+        if not any_car(scene.unsettled):
+            break

@@ -1,6 +1,6 @@
 """Props in the kernel. One that sleeps is a small record; one that is awake has a slot, as a whole body."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from slipangle.physics.dynamics.body import Body, Box, to_world
 from slipangle.physics.dynamics.boxes import POINTS, Solid
@@ -19,6 +19,7 @@ from slipangle.physics.simd import (
     Stage,
     Table,
     Vec3,
+    any_car,
     block_in,
     formula,
     inlined,
@@ -40,6 +41,8 @@ WORD = 32
 """Bits in one of `Ints`."""
 CELLS = 64
 """Along each side of a track's grid, which repeats in both directions."""
+TOPPLED = 0.5
+"""The z of the up axis, under which a prop lies on its side."""
 
 
 class Shaped(Body):
@@ -55,6 +58,9 @@ class Traits(Block):
     """The numbers of those make a ring."""
     is_fixed: Mask
     is_deck: Mask
+    is_rider: Mask
+    """A part of the car's own rider, who passes through it."""
+    is_soft: Mask
     is_driven: Mask
     """A motor keeps it moving."""
     surface: Ints
@@ -169,14 +175,19 @@ class Props(Block):
     struck: Ints
     broken: Ints
     """These two count since then."""
+    rider_off: Mask
     hits: Ints
     cone_hits: Ints
     """Those that were struck for the first time, and the loose cones among them."""
     touched: Mask
     overloaded: Mask
+    shoved: Mask
+    """The vehicle has had an impact with a prop that is not fixed."""
     crowded: Mask
-    """These five cover the last control step."""
+    """These six cover the last control step."""
     memo: Annotated[Row[Watch], 2]
+    scene: Linked[Block]
+    """Working memory, which `benches` lends the block for each call of a kernel."""
     slots: Row[PropState]
 
 
@@ -267,6 +278,8 @@ class Stock(Block):
     prop_count: int
     region_count: int
     """These two are the most on any track."""
+    has_links: int
+    """Whether any has a joint or is a deck."""
     rests_slot: int
     """From the start of `Props`."""
     per_cell: Lanes
@@ -279,6 +292,10 @@ class Stock(Block):
     """A lane for each prop of the pool, as the track has it."""
     homes: Table[Home]
     builds: Table[Build]
+    has_rider: int
+    seat: Linked[Block]
+    mend_joints: Stage
+    """These two are for a rider who can come off."""
     advance_car: Stage
     place_car: Stage
     move_clear: Stage
@@ -287,10 +304,13 @@ class Stock(Block):
     step: Stage
     list_meetings: Stage
     find_contacts: Stage
-    tie_joints: Stage
     take_up_loads: Stage
     sweep: Stage
     move: Stage
+    tie_links: Stage
+    pull_links: Stage
+    report_links: Stage
+    """These three are there only with `has_links`."""
 
 
 SHAPED_SLOTS, PROP_SLOTS = slot_total(Shaped), slot_total(PropState)
@@ -342,9 +362,21 @@ def radius_of(body: Body) -> Lanes:
     return norm(body.spec.outline.centre) + norm(body.spec.outline.half)
 
 
+@formula
+def lets_vehicles_pass(prop: PropState) -> Mask:
+    is_down = (prop.up.z < TOPPLED) & (prop.ground.height < radius_of(prop))
+    return prop.traits.is_rider | (prop.traits.is_soft & ~prop.traits.is_fixed & is_down)
+
+
 def solid_of(body: Body, box: Box, place: Vec3) -> Solid:
     """With the centre of mass at `place`."""
     return Solid(place + to_world(body, box.centre), body.ahead, body.left, body.up, box.half)
+
+
+def assign(block: Any, chosen: Mask, **values: Any) -> None:
+    """Set some fields in some lanes."""
+    for name, value in values.items():
+        setattr(block, name, where(chosen, value, getattr(block, name)))
 
 
 @inlined
@@ -352,6 +384,15 @@ def first_of(values: Ints, pending: Mask) -> tuple[int, Mask]:
     """The value in the first of some lanes, of which there must be one; and those of them that share it."""
     value = number_in(values, trailing_zeros(lane_bits(pending)))
     return value, pending & (values == value)
+
+
+@inlined
+def slots_in_use(props: Props) -> int:
+    """Those up to the last that any lane has a prop in."""
+    count, left = 0, props.awake
+    while any_car(left != 0):
+        count, left = count + 1, left >> 1
+    return count
 
 
 @routine

@@ -7,12 +7,11 @@ from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.placing import Placement
 from slipangle.physics.props.bearings import note_loads
-from slipangle.physics.props.decks import feel_deck
 from slipangle.physics.props.lookout import cell_under, has_strayed, reaches_listed, reaches_moved, renew
 from slipangle.physics.props.moving import doze, fall, report_meeting
 from slipangle.physics.props.rests import is_moved, next_moved, send_home
-from slipangle.physics.props.scene import Scene, cast_of, set_stand_ins, take_motion
-from slipangle.physics.props.solving import report_joint
+from slipangle.physics.props.scene import Cast, Scene, cast_of, set_stand_ins, to_vehicles
+from slipangle.physics.props.solving import solve
 from slipangle.physics.props.state import (
     PROP_SLOTS,
     Props,
@@ -22,6 +21,7 @@ from slipangle.physics.props.state import (
     has_bit,
     props_of,
     rests_of,
+    slots_in_use,
     stock_of,
 )
 from slipangle.physics.simd import (
@@ -40,14 +40,9 @@ from slipangle.physics.simd import (
     lanes,
     number_in,
     routine,
-    scratch,
     where,
 )
 from slipangle.physics.towing.moving import vehicle, vehicle_count
-
-LEAST_SWEEPS, SWEEPS_PER_PAIR, MOST_SWEEPS = 8, 12, 64
-"""A lane stops at the first that leaves it as it was, or else after more for each of its pairs and joints."""
-_new_scene = scratch(Scene)
 
 
 @formula
@@ -110,79 +105,62 @@ def move_among_props(car: CarState, world: World, work: Work, memo: Any, found: 
 
 
 @inlined
-def _to_vehicles(car: CarState, world: World, scene: Scene) -> None:
-    for number in range(vehicle_count(world)):
-        take_motion(vehicle(car, world, number)[0], scene.stand_ins[number])
+def _meets_vehicle(scene: Scene) -> Mask:
+    meets = ~everyone()
+    for number in range(number_in(scene.ground_count, 0), number_in(scene.shared_count, 0)):
+        meets |= scene.meetings[number].paired
+    return meets
 
 
-@formula
-def _meets_vehicle(scene: Scene, number: int) -> Mask:
-    return scene.meetings[number].paired & (scene.meetings[number].second < 0)
-
-
-@routine
-def _solve(car: CarState, world: World, scene: Scene, chosen: Mask, held: Mask) -> None:
-    """In the lanes that are `held`, the vehicles' own hitch and contacts take part."""
-    scene.unsettled = chosen
-    for count in range(1, MOST_SWEEPS + 1):
-        scene.holds.unsettled = scene.unsettled & held
-        call(stock_of(world).sweep, car, world, scene)
-        if any_car(scene.holds.unsettled):
-            _to_vehicles(car, world, scene)
-            call(world.towing.sweep, car, world, scene.holds)
-            for number in range(vehicle_count(world)):
-                take_motion(scene.stand_ins[number], vehicle(car, world, number)[0])
-        allowed = scene.size * SWEEPS_PER_PAIR + LEAST_SWEEPS > count
-        scene.unsettled = (scene.unsettled | scene.holds.unsettled) & allowed
-        if not any_car(scene.unsettled):
-            break
+@inlined
+def _list_all(cast: Cast, work: Work) -> None:
+    stock, props, scene, car, world = cast
+    for slot in range(slots_in_use(props)):
+        if any_car(props.slots[slot].is_awake):
+            fall(props.slots[slot], _gravity_on(props.slots[slot], stock, car.ground.course.index), world.dt)
+    scene.link_count = scene.hard_ones = ints(0)
+    call(stock.list_meetings, car, world)
+    call(stock.find_contacts, car, world)
+    if stock.has_links:
+        call(stock.tie_links, car, world, work)
+    call(stock.take_up_loads, car, world)
 
 
 @routine
 def step_props(car: CarState, world: World, work: Work, memo: Any) -> None:
     """`move`, in a block where some prop is awake."""
-    scene, dt = _new_scene(), world.dt
-    cast = cast_of(car, world, scene)
-    stock, props, held = cast.stock, cast.props, ~everyone()
+    stock, props, scene, _, _ = cast = cast_of(car, world)
     call(world.towing.hold, car, world, work, memo, scene.holds)
-    set_stand_ins(car, world, scene)
-    for slot in range(stock.slot_count):
-        if any_car(props.slots[slot].is_awake):
-            fall(props.slots[slot], _gravity_on(props.slots[slot], stock, car.ground.course.index), dt)
-    call(stock.list_meetings, car, world, scene)
-    call(stock.find_contacts, car, world, scene)
-    call(stock.tie_joints, car, world, work, scene)
-    call(stock.take_up_loads, car, world, scene)
-    for number in range(number_in(scene.ground_count, 0), number_in(scene.meeting_count, 0)):
-        held |= _meets_vehicle(scene, number)
-    _solve(car, world, scene, props.awake != 0, held)
+    set_stand_ins(cast)
+    _list_all(cast, work)
+    scene.unsettled, scene.stirred = props.awake != 0, props.awake
+    solve(cast, _meets_vehicle(scene))
     note_loads(cast)
-    for number in range(number_in(scene.link_count, 0)):
-        if number < number_in(scene.joint_count, 0):
-            report_joint(cast, scene.links[number], dt)
-        else:
-            feel_deck(cast, scene.links[number])
-    _to_vehicles(car, world, scene)
+    if stock.has_links:
+        call(stock.report_links, car, world)
+    to_vehicles(cast)
     call(world.towing.release, car, world, scene.holds)
-    set_stand_ins(car, world, scene)
-    call(stock.move, car, world, scene)
+    set_stand_ins(cast)
+    call(stock.move, car, world)
+    if stock.has_rider:
+        call(stock.mend_joints, car, world)
     scene.link_count = ints(0)
     if any_car(scene.unsettled):
-        _solve(car, world, scene, scene.unsettled, ~everyone())
-    _to_vehicles(car, world, scene)
+        solve(cast, ~everyone())
+        to_vehicles(cast)
     for number in range(number_in(scene.meeting_count, 0)):
-        report_meeting(car, world, cast, scene.meetings[number])
-    doze(car, cast, dt)
+        report_meeting(cast, scene.meetings[number])
+    doze(cast, world.dt)
 
 
 @routine
 def advance_among_props(car: CarState, world: World, upcoming: CarState) -> None:
     stock, props = stock_of(world), props_of(car, world)
-    props.touched = props.overloaded = props.crowded = ~everyone()
+    props.touched = props.overloaded = props.shoved = props.crowded = ~everyone()
     props.hits = props.cone_hits = ints(0)
     for number in range(vehicle_count(world)):
         props.memo[number].time_left = lanes(0.0)
-    for slot in range(stock.slot_count if any_car(props.awake != 0) else 0):
+    for slot in range(slots_in_use(props)):
         props.slots[slot].joint_force = props.slots[slot].impact_speed = lanes(0.0)
     call(stock.advance_car, car, world, upcoming)
 
@@ -194,7 +172,7 @@ def place_among_props(car: CarState, world: World, placement: Placement) -> None
     call(stock.place_car, car, world, placement)
     rests, chosen = rests_of(props, stock), placement.chosen & props.has_moved
     if any_car(chosen):
-        for slot in range(stock.slot_count):
+        for slot in range(slots_in_use(props)):
             if any_car(chosen & has_bit(props.awake, slot)):
                 clear_slots(props.slots[slot], PROP_SLOTS, chosen)
         send_home(rests, chosen)

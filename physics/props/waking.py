@@ -1,6 +1,6 @@
 """Gives a slot to each prop that is about to be touched, and takes it back once the prop is at rest."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from slipangle.physics.dynamics.body import Turn, orient
 from slipangle.physics.dynamics.joints import apart
@@ -24,15 +24,18 @@ from slipangle.physics.props.state import (
     Shaped,
     Stock,
     as_shaped,
+    assign,
     bit,
     clear_slots,
     copy_slots,
     first_of,
     has_bit,
+    lets_vehicles_pass,
     on_ground_of,
     props_of,
     radius_of,
     rests_of,
+    slots_in_use,
     stock_of,
     without,
 )
@@ -48,6 +51,7 @@ from slipangle.physics.simd import (
     everyone,
     floor,
     formula,
+    inlined,
     ints,
     lanes,
     maximum,
@@ -91,9 +95,8 @@ _new_search = scratch(Search)
 def _lie_down(prop: PropState, rest: Rest, chosen: Mask) -> None:
     pose = Pose(prop.anchor + prop.position, prop.turn_w, prop.turn, prop.ground.height)
     rest_at(rest, pose, maximum(radius_of(prop), prop.traits.awake_within), chosen)
-    values: dict[str, Any] = {name: getattr(prop, name) for name in ("is_struck", "is_broken", "joint_angle")}
-    for name, value in (values | {"is_awake": ~everyone()}).items():
-        setattr(rest, name, where(chosen, value, getattr(rest, name)))
+    kept = {name: getattr(prop, name) for name in ("is_struck", "is_broken", "joint_angle")}
+    assign(rest, chosen, **kept, is_awake=~everyone())
 
 
 @routine
@@ -155,6 +158,8 @@ def _seat(seeker: Seeker, chosen: Mask) -> None:
             props.awake |= bit(free, slot)
             seeker.search.fresh |= bit(free, slot)
             chosen &= ~free
+        if not any_car(chosen):
+            break
 
 
 @formula
@@ -162,45 +167,77 @@ def _distance(prop: PropState, car: CarState) -> Lanes:
     return norm(apart((prop, car)))
 
 
-@routine
-def _make_room(seeker: Seeker, chosen: Mask) -> Mask:
-    """Returns where the prop that was found has room. For a vehicle, the furthest lone prop gives way."""
-    car, found, stock = seeker.car, seeker.search.found, stock_of(seeker.world)
-    props, free = props_of(car, seeker.world), ints(0)
-    furthest, loser = _distance(found, car), ints(-1)
-    for slot in range(stock.slot_count):
+@inlined
+def _count_room(seeker: Seeker) -> tuple[Ints, Ints]:
+    """The free slots, and that of the furthest lone prop if it is further than the one that was found."""
+    car, props = seeker.car, props_of(seeker.car, seeker.world)
+    free, furthest, loser = (
+        ints(stock_of(seeker.world).slot_count),
+        _distance(seeker.search.found, car),
+        ints(-1),
+    )
+    for slot in range(slots_in_use(props)):
         prop = props.slots[slot]
-        free += ints(~prop.is_awake)
+        free -= ints(prop.is_awake)
         further = prop.is_awake & (prop.traits.members == 1) & (_distance(prop, car) > furthest)
         furthest, loser = where(further, _distance(prop, car), furthest), where(further, ints(slot), loser)
+    return free, loser
+
+
+@routine
+def _make_room(seeker: Seeker, chosen: Mask) -> Mask:
+    """Returns where the prop that was found has room. For a vehicle, the furthest lone props give way."""
+    stock, props = stock_of(seeker.world), props_of(seeker.car, seeker.world)
     # Where every prop has a slot, there is room for whichever are asleep.
-    lacking = chosen & (free < found.traits.members) & (ints(stock.prop_count) > stock.slot_count)
-    props.crowded |= lacking
-    pending = makes_way = lacking & seeker.search.is_vehicle & (loser >= 0)
-    while any_car(pending):
-        slot, same = first_of(loser, pending)
-        put_to_sleep(stock, props, slot, same)
-        pending &= ~same
-    return chosen & (~lacking | (makes_way & (free + 1 >= found.traits.members)))
+    while stock.prop_count > stock.slot_count:
+        free, loser = _count_room(seeker)
+        lacking = chosen & (free < seeker.search.found.traits.members)
+        props.crowded, pending = props.crowded | lacking, lacking & seeker.search.is_vehicle & (loser >= 0)
+        if not any_car(pending):
+            return chosen & ~lacking
+        while any_car(pending):
+            slot, same = first_of(loser, pending)
+            put_to_sleep(stock, props, slot, same)
+            pending &= ~same
+    return chosen
+
+
+@routine
+def _wake_found(seeker: Seeker, row: int, number: int, chosen: Mask) -> None:
+    """With all that are joined to it."""
+    stock, props, found = stock_of(seeker.world), props_of(seeker.car, seeker.world), seeker.search.found
+    rests, first_row, chosen = rests_of(props, stock), row - number, _make_room(seeker, chosen)
+    for member in range(number_in(found.traits.members, 0) if any_car(chosen) else 0):
+        if member:
+            number = number_in(found.traits.next_member, 0)
+            _recall(stock, rests, first_row + number, number, found)
+        _seat(seeker, chosen & ~rests.each[number].is_awake)
+        rests.each[number].is_awake |= chosen
+        mark_moved(props, rests, number, chosen)
 
 
 @routine
 def _consider(seeker: Seeker, row: int, number: int, chosen: Mask) -> None:
-    """Wake a prop that the seeker is near, with all that are joined to it."""
-    stock, props, found = stock_of(seeker.world), props_of(seeker.car, seeker.world), seeker.search.found
-    rests, first_row = rests_of(props, stock), row - number
-    _recall(stock, rests, row, number, found)
+    """Wake a prop that the seeker is near."""
+    stock, found = stock_of(seeker.world), seeker.search.found
+    _recall(stock, rests_of(props_of(seeker.car, seeker.world), stock), row, number, found)
     in_range = _distance(found, seeker.car) < found.traits.awake_within
     chosen &= in_range | are_near(as_shaped(found), seeker.body, lanes(0.0), seeker.world.dt)
+    chosen &= ~(seeker.search.is_vehicle & lets_vehicles_pass(found))
     if any_car(chosen):
-        chosen = _make_room(seeker, chosen)
-    for _ in range(number_in(found.traits.members, 0) if any_car(chosen) else 0):
-        rest = rests.each[number]
-        _seat(seeker, chosen & ~rest.is_awake)
-        rest.is_awake |= chosen
-        mark_moved(props, rests, number, chosen)
-        number = number_in(found.traits.next_member, 0)
-        _recall(stock, rests, first_row + number, number, found)
+        _wake_found(seeker, row, number, chosen)
+
+
+@routine
+def wake_at_once(car: CarState, world: World, numbers: Ints, pending: Mask) -> None:
+    """As if the car had come near them."""
+    stock, search = stock_of(world), _new_search()
+    search.is_vehicle, rows = everyone(), stock.layouts[car.ground.course.index].first_prop + numbers
+    while any_car(pending):
+        row, same = first_of(rows, pending)
+        number, pending = first_of(numbers, same)[0], pending & ~same
+        _recall(stock, rests_of(props_of(car, world), stock), row, number, search.found)
+        _wake_found(Seeker(car, world, search.vehicle, search), row, number, same)
 
 
 @routine
@@ -213,7 +250,8 @@ def _search(seeker: Seeker, chosen: Mask) -> None:
     )
     cell, entry, moved = cell_under(stock, track, swath, chosen), 0, next_moved(rests, 0, chosen)
     while any_car(cell.total > entry) or moved >= 0:
-        if any_car(cell.total > entry):
+        is_listed = any_car(cell.total > entry)
+        if is_listed:
             pending, numbers = reaches_listed(stock, track, swath, cell, entry)
             entry += 1
         else:
@@ -222,8 +260,9 @@ def _search(seeker: Seeker, chosen: Mask) -> None:
         while any_car(pending):
             row, same = first_of(stock.layouts[track].first_prop + numbers, pending)
             number = first_of(numbers, same)[0]
-            if any_car(same & ~rests.each[number].is_awake):
-                _consider(seeker, row, number, same & ~rests.each[number].is_awake)
+            sleeps = same & ~(is_moved(rests, number) if is_listed else rests.each[number].is_awake)
+            if any_car(sleeps):
+                _consider(seeker, row, number, sleeps)
             pending &= ~same
 
 
@@ -239,15 +278,16 @@ def wake(car: CarState, world: World) -> None:
     """The vehicles search, then the props that move, and then those that any of them woke."""
     stock, props, search = stock_of(world), props_of(car, world), _new_search()
     search.fresh, vehicles = ints(0), vehicle_count(world)
-    for slot in range(stock.slot_count if any_car(props.awake != 0) else 0):
+    for slot in range(slots_in_use(props)):
         search.fresh |= bit(props.slots[slot].is_awake & (props.slots[slot].calm == 0.0), slot)
     turn = -vehicles
     while turn < 0 or any_car(search.fresh != 0):
         search.is_vehicle = ints(turn) < 0
         if turn < 0:
             body, chosen = search.vehicle, props.memo[turn + vehicles].suspects
-            stand_in(body, vehicle(car, world, turn + vehicles)[0])
-            _let_wheels_hang(body)
+            if any_car(chosen):
+                stand_in(body, vehicle(car, world, turn + vehicles)[0])
+                _let_wheels_hang(body)
         else:
             slot = turn % stock.slot_count
             prop = props.slots[slot]

@@ -9,7 +9,7 @@ from slipangle.physics.tracks.track import CONE_HEIGHTS, Track, cone_heights
 CONE_RADIUS, CONE_MASS = 0.35, 0.45
 """Over its height; and kg, of a small one. It is a shell, so its mass goes with its area."""
 _LOOKS = ("blue", "yellow", "orange", "orange", "white")
-_RUBBER = {"friction": 0.9, "restitution": 0.1, "rolling_resistance": 0.8}
+_RUBBER = {"friction": 0.9, "restitution": 0.1, "rolling_resistance": 0.8, "soft": True}
 """A real one has a square foot, on which it cannot roll."""
 
 

@@ -91,6 +91,7 @@ class Prop(Placed):
     pitch: float = Field(0.0, ge=-360, le=360, description="degrees from the ground, nose down")
     mass: float | None = Field(None, ge=0.001, le=1e6, description="kg; needed unless it is fixed")
     fixed: bool = Field(False, description="whether nothing can move it")
+    soft: bool = Field(False, description="whether vehicles topple it and then run over it, as a cone")
     friction: float = Field(0.6, ge=0, le=2, description="on ground and walls; two bodies take their mean")
     restitution: float = Field(0.2, ge=0, le=0.8, description="rebound speed over impact speed; likewise")
     rolling_resistance: float = Field(

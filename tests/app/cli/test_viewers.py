@@ -173,6 +173,22 @@ def test_play_stops_at_a_crash_and_says_so(script):
 RACE = "GrandPrix-v0"
 
 
+@pytest.mark.release
+def test_watch_and_play_go_on_while_a_rider_tumbles(capsys, script, tmp_path):
+    (tmp_path / "bike.toml").write_text('base = "motorcycle"\n[rider]')
+    barrier = "{ distance = 12, size = [0.5, 30, 0.6], fixed = true }"
+    (tmp_path / "barrier.toml").write_text(f"[[section]]\nstraight = 90\nprops = [{barrier}]")
+    given = {"car": str(tmp_path / "bike.toml"), "track": str(tmp_path / "barrier.toml")}
+    files = ["--car", given["car"], "--track", given["track"], "--video", tmp_path / "crash.gif"]
+    report = run(capsys, "watch", "racing", "--policy", "pretrained", *files, *SMALL)
+    assert report["end_reason"] == "crash"
+    assert len(imageio.imread(tmp_path / "crash.gif")) > 20 * (report["seconds"] + 1)
+    shown = script(*["UP"] * 45)
+    playing.play("racing", "none", Viewing(size=(96, 64)), **given)
+    crashed = [scene for scene, banner, _ in shown if banner == "Crashed. R restarts"]
+    assert crashed[-1].signals["time"] > crashed[0].signals["time"] + 1
+
+
 def test_a_race_is_watched_to_its_result_and_replayed_from_any_car(capsys, script, tmp_path):
     (track := tmp_path / "short.csv").write_text("0,0\n110,0")
     files = "--record", tmp_path / "race.parquet", "--video", tmp_path / "race.gif"

@@ -173,3 +173,16 @@ def test_the_sensor_lists_the_nearest_props_in_view_where_they_now_are():
 def test_wrong_obstacles_are_named(obstacles, message):
     with pytest.raises(InputError, match=message):
         vector(1, obstacles=obstacles)
+
+
+@pytest.mark.release
+def test_a_rider_who_comes_off_ends_the_episode_and_is_back_in_the_next():
+    barrier, bike = asleep(size=(0.5, 8, 0.6), fixed=True, distance=10), {"base": "motorcycle", "rider": {}}
+    envs = vector(1, track=straight(100).with_props(barrier), car=bike, crash_speed=100)
+    assert finish(envs)["end_reason"] == "crash"
+    snapshot = envs.get_state()
+    assert envs.telemetry()["rider_off"]
+    envs.step(hold(envs))
+    assert not envs.telemetry()["rider_off"]
+    envs.set_state(snapshot)
+    assert np.isfinite(envs.props()["position"]).all()
