@@ -23,6 +23,7 @@ def export_policy(
     *,
     task: str | None = None,
     car: Any = None,
+    trailer: Any = None,
 ) -> dict[str, Any]:
     """Write a trained policy as an ONNX file, which also says how to feed it and what its outputs mean.
 
@@ -31,6 +32,7 @@ def export_policy(
         out: Ends in .onnx. A file that exists is replaced, once the new one is whole.
         task: Says which "pretrained" policy is meant. A task of your own may need it, as `module:id`.
         car: The car to give the scales for; by default the one that the policy learned on.
+        trailer: Likewise.
 
     Returns:
         The file's metadata.
@@ -42,7 +44,7 @@ def export_policy(
 
     if not isinstance(policy, NetworkPolicy):
         policy = _with_conditions(stored_policy(policy, task), user_path("policy", policy))
-    data = onnx_bytes(policy, metadata := metadata_of(policy.header, car))
+    data = onnx_bytes(policy, metadata := metadata_of(policy.header, car, trailer))
     prepare(path)
     with replacing(path) as file:
         file.write(data)

@@ -37,11 +37,13 @@ _CHANNELS = {
 }
 
 
-def metadata_of(header: PolicyHeader, car: Any = None) -> dict[str, Any]:
-    """For `car`, or else for the first that the policy learned on."""
+def metadata_of(header: PolicyHeader, car: Any = None, trailer: Any = None) -> dict[str, Any]:
+    """For `car` and `trailer`, or else for the first that the policy learned on."""
     task = find_task(header.env_id, "the policy's task")
     settings = task.settings(**header.env)
-    model = load_cars(settings.car if car is None else car)[0]
+    model = load_cars(settings.car if car is None else car, settings.trailer if trailer is None else trailer)[
+        0
+    ]
     nominal, seen = Nominal(model), row_scales(task, settings, model)
     seen = [each for each in seen if not header.sight or each["name"] in header.observation_names]
     if tuple(each["name"] for each in seen) != header.observation_names:

@@ -16,7 +16,7 @@ from slipangle.envs.core.actions import CHANNELS
 from slipangle.envs.core.settings import HOOKS
 from slipangle.envs.policies.sight import Sight, image_sensor
 from slipangle.envs.registry import TASKS, find_task
-from slipangle.physics.cars.loading import PRESETS
+from slipangle.physics.cars.loading import PRESETS, TRAILERS
 from slipangle.physics.common.errors import InputError, blaming, check_choice, shown
 from slipangle.physics.common.files import existing_file, user_path
 from slipangle.physics.common.settings import Settings, merge, read_toml
@@ -205,8 +205,8 @@ def read_env(path: Path, task: str) -> dict[str, Any]:
 
 
 def _files_of(config: Path, env: dict[str, Any]) -> dict[str, Any]:
-    """A config names its car and track files from its own folder, so that it works from any other."""
-    return {name: _beside(config, env[name]) for name in env.keys() & {"car", "track"}}
+    """A config names its files from its own folder, so that it works from any other."""
+    return {name: _beside(config, env[name]) for name in env.keys() & {"car", "trailer", "track"}}
 
 
 def _beside(config: Path, source: Any) -> Any:
@@ -215,5 +215,5 @@ def _beside(config: Path, source: Any) -> Any:
     if isinstance(source, dict) and "source" in source:
         return source | {"source": _beside(config, source["source"])}
     is_name = is_track_name(source) or is_terrain_name(source)
-    is_file = isinstance(source, str) and not is_name and source not in PRESETS
+    is_file = isinstance(source, str) and not is_name and source not in PRESETS | TRAILERS
     return str(existing_file(source, config.parent) or source) if is_file else source

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from slipangle.cli.options import Car, Json, Seed, Task, Tracks, given, one_or_many, print_json
+from slipangle.cli.options import Car, Json, Seed, Task, Tracks, Trailer, given, one_or_many, print_json
 
 _POLICY_HELP = (
     "'random', 'scripted', 'expert', 'pretrained', 'any-car', 'onboard', a run folder or a policy file."
@@ -21,6 +21,7 @@ def collect(
     noise: Annotated[float, Option(metavar="S", help=_NOISE_HELP)] = 0.0,
     config: Annotated[Path | None, Option(metavar="FILE", help="TOML whose env table has arguments.")] = None,
     car: Car = None,
+    trailer: Trailer = None,
     track: Tracks = None,
     num_envs: Annotated[
         int | None, Option(metavar="N", help="Cars that drive at once.", show_default="up to 128")
@@ -34,7 +35,9 @@ def collect(
     from slipangle.agents.training.config import read_env
     from slipangle.cli import console
 
-    env = (read_env(config, task) if config else {}) | given(car=car, track=one_or_many(track))
+    env = (read_env(config, task) if config else {}) | given(
+        car=car, trailer=trailer, track=one_or_many(track)
+    )
     with console.Meter("Collecting") as meter:
 
         def on_progress(done: int) -> None:

@@ -31,6 +31,7 @@ from slipangle.cli.options import (
     Task,
     Track,
     Tracks,
+    Trailer,
     View,
     camera_of,
     given,
@@ -122,6 +123,7 @@ def train(
     config: Annotated[Path | None, Option(metavar="FILE", help="TOML with env and learner settings.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     car: Car = None,
+    trailer: Trailer = None,
     track: Track = None,
     view: View = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds the learning.", show_default="0")] = None,
@@ -133,7 +135,7 @@ def train(
     from slipangle.cli import console
 
     options = given(task=task, algo=algo, seed=seed) | {
-        "env": given(car=car, track=track, camera=camera_of(view))
+        "env": given(car=car, trailer=trailer, track=track, camera=camera_of(view))
     }
     if teacher is not None:
         options |= {"ppo": {"teacher": teacher}}
@@ -153,6 +155,7 @@ def evaluate(
     policy: Policy,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to run.")] = 256,
     car: Car = None,
+    trailer: Trailer = None,
     track: Tracks = None,
     view: View = None,
     flying: Flying = False,
@@ -173,7 +176,7 @@ def evaluate(
         def on_progress(done: int) -> None:
             meter.update(done / episodes, f"{done} of {episodes} episodes")
 
-        env = given(car=car, track=one_or_many(track), camera=camera_of(view))
+        env = given(car=car, trailer=trailer, track=one_or_many(track), camera=camera_of(view))
         env |= given(grid=grid, opponents=one_or_many(opponents), skill=skill, laps=laps)
         results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
     if as_json:
@@ -208,6 +211,7 @@ def bench(
     threads: Annotated[int, Option(metavar="N", help="Threads that step the env.")] = 1,
     seconds: Annotated[float, Option(metavar="S", help="Length of the measurement.")] = 3.0,
     car: Car = None,
+    trailer: Trailer = None,
     track: Track = None,
     as_json: Json = False,
 ) -> None:
@@ -216,7 +220,7 @@ def bench(
     from slipangle.cli.throughput import measure
 
     with console.Meter("Measuring"):
-        figures = measure(task, num_envs, threads, seconds, **given(car=car, track=track))
+        figures = measure(task, num_envs, threads, seconds, **given(car=car, trailer=trailer, track=track))
     if as_json:
         print_json(figures)
     else:

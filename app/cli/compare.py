@@ -13,6 +13,7 @@ from slipangle.cli.options import (
     Line,
     Seed,
     Tracks,
+    Trailer,
     given,
     one_or_many,
     print_json,
@@ -43,6 +44,7 @@ def compare(
     ] = None,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes score each run.")] = 256,
     car: Car = None,
+    trailer: Trailer = None,
     track: Tracks = None,
     flying: Flying = False,
     line: Line = True,
@@ -57,7 +59,9 @@ def compare(
     from slipangle.plots import comparison_page, style
 
     save = style.page(plot, comparison_page.draw) if plot else None
-    options = given(task=task and within_reach(task), metric=metric, car=car, track=one_or_many(track))
+    options = given(
+        task=task and within_reach(task), metric=metric, car=car, trailer=trailer, track=one_or_many(track)
+    )
     options |= {"flying": flying, "line": line}
     with console.Meter("Scoring") as meter:
 

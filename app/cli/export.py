@@ -19,13 +19,16 @@ def export(
     car: Annotated[
         str | None, Option(metavar="NAME|FILE", help="Give the scales for this car.", show_default="its own")
     ] = None,
+    trailer: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="And for this trailer.", show_default="its own")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a trained policy as ONNX, with its names, scales and rate, for a robot."""
     from slipangle import agents
     from slipangle.cli import console
 
-    found = agents.export_policy(policy, out, task=task and within_reach(task), car=car)
+    found = agents.export_policy(policy, out, task=task and within_reach(task), car=car, trailer=trailer)
     if as_json:
         print_json({"policy": policy, "out": str(out)} | found)
         return

@@ -25,6 +25,7 @@ Policy = Annotated[
     ),
 ]
 Car = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset or a TOML car file.")]
+Trailer = Annotated[str | None, Option(metavar="NAME|FILE", help="To tow: caravan, semi or a TOML file.")]
 Track = Annotated[
     str | None, Option(metavar="NAME|FILE", help="A track or a terrain, in place of generated ones.")
 ]

@@ -18,6 +18,7 @@ from slipangle.cli.options import (
     Skill,
     Task,
     Track,
+    Trailer,
     given,
     one_or_many,
     print_json,
@@ -55,6 +56,7 @@ def watch(
     hud: Hud = True,
     debug: Debug = False,
     car: Car = None,
+    trailer: Trailer = None,
     track: Track = None,
     grid: Grid = None,
     opponents: Opponents = None,
@@ -79,7 +81,15 @@ def watch(
     from slipangle.cli import console
     from slipangle.viewer import watching
 
-    env = given(car=car, track=track, grid=grid, opponents=one_or_many(opponents), laps=laps, skill=skill)
+    env = given(
+        car=car,
+        trailer=trailer,
+        track=track,
+        grid=grid,
+        opponents=one_or_many(opponents),
+        laps=laps,
+        skill=skill,
+    )
     with console.Meter("Filming" if video else "Driving") as meter:
         episode = watching.watch(task, policy, viewing, meter.update, **env)
     if as_json:
@@ -106,6 +116,7 @@ def play(
     hud: Hud = True,
     debug: Debug = False,
     car: Car = None,
+    trailer: Trailer = None,
     track: Track = None,
     grid: Grid = None,
     opponents: Opponents = None,
@@ -119,7 +130,15 @@ def play(
     from slipangle.cli import console
     from slipangle.viewer import playing
 
-    env = given(car=car, track=track, grid=grid, opponents=one_or_many(opponents), laps=laps, skill=skill)
+    env = given(
+        car=car,
+        trailer=trailer,
+        track=track,
+        grid=grid,
+        opponents=one_or_many(opponents),
+        laps=laps,
+        skill=skill,
+    )
     session = playing.play(task, ghost, viewing, **env)
     if as_json:
         print_json({"task": task, "seed": seed} | session)

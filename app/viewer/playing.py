@@ -195,5 +195,10 @@ def _rival(task: str, source: str | None, env: DrivingEnv) -> Drive | None:
             return _rival(task, SCRIPTED, env)
     if source == NO_GHOST:
         return None
-    same = {"car": env.settings.car, "track": list(env.tracks), "start": "line"}
-    return Drive(task, source, make_env(task, trained_settings(source, task) | same))
+    same = {
+        "car": env.settings.car,
+        "trailer": env.settings.trailer,
+        "track": list(env.tracks),
+        "start": "line",
+    }
+    return Drive(task, source, make_env(task, trained_settings(source, task, same)))

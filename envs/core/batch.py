@@ -27,7 +27,7 @@ from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_rows, shown
 from slipangle.physics.common.settings import merge
 from slipangle.physics.fleet import MAX_CARS, Fleet
-from slipangle.physics.packing.checks import TuningWarning, load_cars
+from slipangle.physics.packing.checks import TuningWarning
 from slipangle.physics.props.furnishing import Furnishing
 from slipangle.physics.simd import MAX_THREADS, Matrix
 from slipangle.physics.snapshots import Snapshot
@@ -107,6 +107,8 @@ class Batch:
         for name, read in self.task.reset_options.items():
             if (value := shared.pop(name, None)) is not None:
                 fields |= read(value)
+        if shared.get("hitch_angle") is not None and not self.settings.tows:
+            raise InputError("options has hitch_angle, which needs a trailer")
         return requests_from(shared, self.num_envs, self.tracks, self.tracks_in_use, on_line), fields
 
     def reset(
@@ -281,7 +283,7 @@ def overlaid(rows: NDArray[np.intp], below: NDArray[Any], above: NDArray[Any]) -
 
 
 def _checked_cars(settings: EnvSettings, num_envs: int) -> tuple[Car, ...]:
-    cars = load_cars(settings.car)
+    cars = settings.cars
     if len(cars) > max(num_envs, settings.lineup.grid):
         raise InputError(f"car lists {len(cars)} cars, and must list at most num_envs = {num_envs}")
     if "shift" not in settings.actions and any(car.gearbox and not car.gearbox.automatic for car in cars):

@@ -10,7 +10,7 @@ from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rules import Rules, StartRequest
 from slipangle.envs.core.settings import EnvSettings
-from slipangle.envs.core.starts import draw_conditions, draw_track, grant, new_placement
+from slipangle.envs.core.starts import draw_conditions, draw_track, new_placement, put_at
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.common.settings import restated
 from slipangle.physics.packing.grounds import FIELD, GroundKind
@@ -18,7 +18,7 @@ from slipangle.physics.packing.variants import refit
 from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.parts.state import CarState, FieldWorld
 from slipangle.physics.placing import Placement, asked
-from slipangle.physics.simd import Code, Lanes, Vec3, call, draw, formula, lanes, routine
+from slipangle.physics.simd import Code, Lanes, Vec3, draw, formula, lanes, routine
 from slipangle.physics.terrains.loading import load_terrains
 
 BORDER = 0.12
@@ -89,8 +89,7 @@ def go_to_open_start(
     _draw_place(car, episode, world, rules, start, request)
     draw_conditions(episode, rules, start.chosen)
     refit(car, world, episode.variant, start.chosen)
-    grant(start, request)
-    call(world.place, car, world, start)
+    put_at(car, world, start, request)
 
 
 class OpenEngine(Engine):

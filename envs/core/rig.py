@@ -22,6 +22,7 @@ class Rig(NamedTuple):
     car: type[CarState]
     lineup: Lineup
     ground: GroundKind
+    tows: bool
 
     @classmethod
     def of(cls, task: Task, settings: EnvSettings, wheels: int, car: type[CarState] | None = None) -> "Rig":
@@ -31,7 +32,7 @@ class Rig(NamedTuple):
             if name not in settings.not_compiled
         )
         ground, shared = settings.ground, (settings.actions, settings.disabled_ends)
-        return cls(task, wheels, *shared, values, car or ground.car, settings.lineup, ground)
+        return cls(task, wheels, *shared, values, car or ground.car, settings.lineup, ground, settings.tows)
 
     def now(self, car: CarState, world: World, episode: Any, reader: str = "", **more: Any) -> Now:
         """Each `reader` draws random numbers of its own."""

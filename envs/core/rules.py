@@ -29,6 +29,7 @@ class StartRequest(Block):
     heading: Lanes
     velocity: Vec3
     angular_velocity: Vec3
+    hitch_angle: Lanes
     stay: Lanes
     """1 begins the episode with the car as it is."""
 
@@ -95,6 +96,8 @@ class Rules(Block):
     scatter_obstacles: Stage
     scatter: Linked[Block]
     """What those two stages read."""
+    places: Linked[Block]
+    """What a task's own `go_to_start` knows of the pool."""
 
     sensor_count: int
     """Of the row. Those with a shape follow them in `sensors`."""

@@ -13,8 +13,8 @@ from slipangle.envs.core.discrete import Rows, checked_rows
 from slipangle.envs.core.disturbances import MAX_DELAY, Pushes
 from slipangle.envs.core.entries import BOUND
 from slipangle.envs.render.scene import RenderOptions
-from slipangle.physics.cars.car import Car
-from slipangle.physics.cars.loading import PRESETS
+from slipangle.physics.cars.car import Car, Trailer
+from slipangle.physics.cars.loading import PRESETS, TRAILERS, load_trailer
 from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import (
     InputError,
@@ -109,7 +109,7 @@ def _stored(value: Any) -> Any:
         return value.file or f"Track({value.name})"
     if isinstance(value, Terrain):
         return value.source or f"Terrain({value.name})"
-    return value.stated() if isinstance(value, Car) else value
+    return value.stated() if isinstance(value, Car | Trailer) else value
 
 
 def _embedded(value: Any) -> Any:
@@ -140,6 +140,7 @@ class EnvSettings(Settings):
     """The channels whose space begins at 0, and not at -1."""
 
     car: Any = Field("roadster", description="a preset, TOML file, dict or Car; rows take a list's in turn")
+    trailer: Any = Field(None, description="that every car tows: a preset, TOML file, dict or Trailer")
     track: Any = Field(
         None, description="a name, file, array or Track, or a list to draw from; by default a generated pool"
     )
@@ -226,6 +227,12 @@ class EnvSettings(Settings):
             vars(self)["physics_hz"] = physics_rate(self.control_hz)
         return self
 
+    @model_validator(mode="after")
+    def _sense_hitch(self) -> Self:
+        if self.tows and self.sensors and "sensors" not in self.model_fields_set:
+            vars(self)["sensors"] = tuple(dict.fromkeys((*self.sensors, "hitch")))
+        return self
+
     @field_validator("disabled_ends", mode="before")
     @classmethod
     def _list_ends(cls, value: Any) -> Any:
@@ -239,6 +246,13 @@ class EnvSettings(Settings):
         pairs = zip(value if many else [value], load_cars(value), strict=True)
         kept = tuple(given if isinstance(given, str) and given in PRESETS else car for given, car in pairs)
         return kept if many else kept[0]
+
+    @field_validator("trailer")
+    @classmethod
+    def _read_trailer(cls, value: Any) -> Any:
+        return (
+            value if value is None or (isinstance(value, str) and value in TRAILERS) else load_trailer(value)
+        )
 
     @field_validator("track", mode="plain")
     @classmethod
@@ -272,7 +286,7 @@ class EnvSettings(Settings):
     def _check_generator(cls, value: Any) -> str | None:
         return None if value is None else check_choice("track_generator", value, GENERATOR_NAMES)
 
-    @field_serializer("car", "track", when_used="json")
+    @field_serializer("car", "trailer", "track", when_used="json")
     def _as_text(self, value: Any) -> Any:
         return _stored(value)
 
@@ -380,6 +394,16 @@ class EnvSettings(Settings):
         return tuple(dict.fromkeys((*self.sensors, *implied)))
 
     @property
+    def cars(self) -> tuple[Car, ...]:
+        """Each with its trailer."""
+        return load_cars(self.car, self.trailer)
+
+    @property
+    def tows(self) -> bool:
+        listed = self.car if isinstance(self.car, tuple) else (self.car,)
+        return self.trailer is not None or any(isinstance(car, Car) and car.trailer for car in listed)
+
+    @property
     def lineup(self) -> Lineup:
         return Lineup()
 
@@ -399,5 +423,5 @@ class EnvSettings(Settings):
 
     def stated(self) -> dict[str, Any]:
         return super().stated() | {
-            name: getattr(self, name) for name in self.model_fields_set & {"car", "track", *HOOKS}
+            name: getattr(self, name) for name in self.model_fields_set & {"car", "trailer", "track", *HOOKS}
         }

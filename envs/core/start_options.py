@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.envs.core.rules import StartRequest
-from slipangle.physics.common.errors import InputError, check_choice, check_indices
+from slipangle.physics.common.errors import InputError, check_choice, check_indices, check_numbers
 from slipangle.physics.placing import PLACE_NAMES, check_between_walls, checked_places, on_terrains
 from slipangle.physics.simd import Blocks, Matrix, slot_total
 from slipangle.physics.tracks import Track
 
-OPTION_NAMES = ("track", *PLACE_NAMES, "state")
+OPTION_NAMES = ("track", *PLACE_NAMES, "hitch_angle", "state")
 OPEN_OPTION_NAMES = tuple({"distance": "x", "offset": "y"}.get(name, name) for name in OPTION_NAMES)
 FOREIGN_OPTIONS = ("minari_autoseed",)
 """Reset options that other libraries pass down to the env, and that mean nothing to it."""
@@ -37,6 +37,8 @@ def requests_from(
     if "state" in given and len(given) > 1:
         raise InputError(f"options has state, so it must leave out {min(given.keys() - {'state'})}")
     values: dict[str, Any] = checked_places(given, count)
+    if "hitch_angle" in given:
+        values["hitch_angle"] = check_numbers("hitch_angle", given["hitch_angle"], (count,), -np.pi, np.pi)
     if "track" in given:
         values["track"] = check_indices("track", given["track"], (count,), len(pool))
     _check_on_course(values, pool, in_use, on_line)

@@ -7,6 +7,7 @@ from slipangle.physics.ground.obstacles import relief_at, site_ahead
 from slipangle.physics.ground.patches import PATCH_REACH, Site
 from slipangle.physics.ground.road import Course, road_grip, set_course, station_at
 from slipangle.physics.packing.variants import refit
+from slipangle.physics.parts.hitch import hitch_of
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement, asked
 from slipangle.physics.simd import (
@@ -158,6 +159,20 @@ def grant(start: Placement, request: StartRequest) -> None:
     start.omega = Vec3(*map(asked, request.angular_velocity.axes, start.omega.axes))
 
 
+@formula
+def _aim_trailer(car: CarState, world: World, request: StartRequest) -> None:
+    hitch_of(car, world).command.angle = asked(request.hitch_angle, lanes(0.0))
+
+
+@inlined
+def put_at(car: CarState, world: World, start: Placement, request: StartRequest) -> None:
+    """A start that has been drawn, but for what the request asks."""
+    grant(start, request)
+    if world.towing.trailer_slot:
+        _aim_trailer(car, world, request)
+    call(world.place, car, world, start)
+
+
 @routine
 def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, request: StartRequest) -> None:
     """Put the cars that are marked in `episode.restart` at the start of a new episode."""
@@ -174,7 +189,6 @@ def go_to_start(car: CarState, world: World, episode: Episode, rules: Rules, req
     refit(car, world, episode.variant, start.chosen)
     if rules.start_rolling:
         _set_rolling(car, episode, world, course, start, safe_speed(car, world, course, start))
-    grant(start, request)
-    call(world.place, car, world, start)
+    put_at(car, world, start, request)
     if rules.scatters:
         call(rules.scatter_obstacles, car, world, episode, rules.scatter[0], start)

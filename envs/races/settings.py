@@ -90,6 +90,8 @@ class RaceSettings(Settings1):
 
     @model_validator(mode="after")
     def _check_against_grid(self) -> Self:
+        if self.tows:
+            raise InputError("cars cannot race with a trailer; tow it alone, as in Racing-v1")
         if isinstance(self.start_position, int):
             check_integer(f"with grid = {self.grid}, start_position", self.start_position, 1, self.grid)
         for name, most in ("opponents", self.grid - 1), ("skill", self.grid - 1), ("car", self.grid):

@@ -38,6 +38,10 @@ def with_trailer(car: Car, source: TrailerSource) -> Car:
     return Car(**car.stated() | {"trailer": _trailer(source, Path())})
 
 
+def load_trailer(source: TrailerSource) -> Trailer:
+    return Trailer(**_trailer(source, Path()))
+
+
 def _trailer(source: object, folder: Path) -> dict[str, Any]:
     if isinstance(source, Trailer):
         return source.stated()
