@@ -2,7 +2,7 @@
 
     python benchmarks/learning.py [ID ...] [--seeds 0 1 2] [--demo] [--out DIR] [--circuits FOLDER]
 
-An ID may also be "onboard", for Racing-v1 through that camera.
+An ID may also be "onboard", for Racing-v1 through that camera, or "caravan", for Parking-v0 towing one.
 Prints Markdown tables, and exits with 1 if the shipped policy or the mean of the seeds is under a floor.
 """
 
@@ -25,6 +25,8 @@ STEPS = {
     "Drift-v1": 25_000_000,
     "StuntJump-v1": 40_000_000,
     "GrandPrix-v0": 50_000_000,
+    "Parking-v0": 3_000_000,
+    "caravan": 3_000_000,
     "PixelRacing-v0": 2_500_000,
     "onboard": 5_000_000,
 }
@@ -34,6 +36,7 @@ PUPILS = {
     "onboard": ["Racing-v1", "--camera=onboard", "--teacher=pretrained"],
 }
 """The arguments of `train` for those that see."""
+TOWING = {"caravan": ["Parking-v0", "--trailer=caravan"]}
 PUPIL_EPISODES, PUPIL_STARTS = 256, 8
 DEMO_MINUTES, EPISODES, STARTS_PER_CIRCUIT = 3, 1024, 32
 RACES, RACES_PER_CIRCUIT = 128, 16
@@ -49,6 +52,7 @@ COLUMNS = {
     "Drift-v1": ("success_rate", "drift_share", "speed_mean", "score_mean"),
     "StuntJump-v1": ("success_rate", "landing_rate", "trick_rate", "score_mean"),
     "GrandPrix-v0": tuple(f"{field}_{name}" for field in FIELDS for name in RACE_FIGURES),
+    **dict.fromkeys(("Parking-v0", *TOWING), ("success_rate", "parking_time_mean", "direction_changes_mean")),
     **dict.fromkeys(PUPILS, ("success_rate", "line_ratio_mean", "real_laps", "real_worst", "real_over_line")),
 }
 FLOORS = {
@@ -57,6 +61,8 @@ FLOORS = {
     "StuntJump-v1": {"success_rate": (0.98, 1), "trick_rate": (0.995, 1)},
     "GrandPrix-v0": {"scripted_wins": (0.8, 1), "scripted_faults": (0, 0.3), "expert_places": (2, 7)},
     **{name: {"success_rate": (0.9, 1), "line_ratio_mean": (0, 1.25)} for name in PUPILS},
+    "Parking-v0": {"success_rate": (0.95, 1)},
+    "caravan": {"success_rate": (0.85, 1)},
 }
 DEMO_FLOORS = {"real_laps": (0.9, 1), "real_over_tum": (0, 1.1)}
 
@@ -73,7 +79,7 @@ def trained(task: str, seed: int, root: Path, demo: bool) -> Path:
             "-m",
             "slipangle",
             "train",
-            *PUPILS.get(task, [task]),
+            *(PUPILS | TOWING).get(task, [task]),
             budget,
             f"--seed={seed}",
             f"--out={folder}",
@@ -121,6 +127,9 @@ def by_sight(name: str, source: str | Path, circuits: Path | None) -> Results:
 def score(task: str, label: str, source: str | Path, circuits: Path | None) -> Results:
     if task in PUPILS:
         return print_row(label, by_sight(task, source, circuits))
+    if task in TOWING:
+        results = evaluate(TOWING[task][0], source, EPISODES, trailer=task)
+        return print_row(label, {name: results[name] or 0.0 for name in COLUMNS[task]})
     if "scripted_wins" in COLUMNS[task]:
         return print_row(label, in_races(task, source, circuits))
     results = evaluate(task, source, EPISODES, line=False)

@@ -40,7 +40,8 @@ RANGES = {
     "body.restitution": (0.0, 0.6),
     "surface.grip": (0.3, 1.4),
 }
-TASKS = ("racing", "drift", "stunt", "OffRoad-v0")
+PARKING = "Parking-v0"
+TASKS = ("racing", "drift", "stunt", "OffRoad-v0", PARKING)
 RACE, GRIDS, RACE_SHARE = "GrandPrix-v0", (5, 16), 0.1
 """Races take this share of the steps, on top."""
 _MIXED = {"count": 24, "shapes": ("box", "cylinder", "sphere", "cone"), "spacing": 4}
@@ -62,7 +63,8 @@ BODIES: dict[str, Callable[[], dict[str, Any]]] = {
 """Further arguments of racing. Each of these batches has `BODY_SHARE` of the cars, on top."""
 BODY_SHARE = 1 / 32
 CRASH_SPEEDS = (5.0, 1e9)
-"""With the second no impact ends an episode, so cars go on bouncing off walls and ramps."""
+"""With the second no impact ends an episode, so cars go on bouncing off walls and ramps. In a parking lot
+they then tow a caravan."""
 
 
 def task_of(name: str) -> str:
@@ -80,6 +82,9 @@ def settings(task: str, crash_speed: float, grid: int = 1) -> dict[str, Any]:
         value = np.array(getattr(getattr(car, part), setting))
         ranges[name] = [(value * ([1, scale] if value.ndim else scale)).tolist() for scale in scales]
     fixed = {"start": "rolling", "autoreset_mode": "SameStep", "max_episode_steps": -1}
+    if task == PARKING:
+        fixed |= {"actions": ("throttle", "brake", "steer", "jump"), "goals": False}
+        fixed |= {"trailer": "caravan", "disabled_ends": "contact"} if crash_speed > CRASH_SPEEDS[0] else {}
     if grid > 1:
         fixed |= {
             "grid": grid,

@@ -225,13 +225,16 @@ class StateKeeper:
     def _check(self, snapshot: Snapshot, rows: NDArray[np.intp]) -> None:
         for row, *_ in np.argwhere(snapshot.fields[MODEL] != self._models[rows])[:1]:
             raise InputError(f"snapshot is from another car than that of row {rows[row]}")
+        other = InputError("snapshot is from another track or pool of tracks")
+        if self._tracks.compare(str(snapshot.setup.get("track", self._tracks.text))) is Match.OTHER:
+            raise other  # Before the shapes, which follow the number of props.
         for name in self._places.keys() & snapshot.fields.keys():
             (blocks, path), values = self._places[name], snapshot.fields[name]
             shape = (*self._models.shape[1:], *blocks.slots(path).shape)
             if values.shape[1:] != shape or values.dtype.kind not in "biuf":
                 raise InputError(f"snapshot is damaged: {name} holds {values.dtype} of shape {values.shape}")
         if not self._has_same_tracks(snapshot):
-            raise InputError("snapshot is from another track or pool of tracks")
+            raise other
         if snapshot.physics_revision not in range(self._revision_of(rows), PHYSICS_REVISION + 1):
             warnings.warn(
                 "the snapshot is from another physics revision, and will not replay exactly", stacklevel=1

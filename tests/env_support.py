@@ -18,6 +18,7 @@ ROOT = TESTS.parent
 ENV_IDS = [name for name, spec in gym.registry.items() if spec.namespace == "slipangle"]
 RACING, GRAND_PRIX = "slipangle/Racing-v0", "slipangle/GrandPrix-v0"
 PIXELS, OFF_ROAD = "slipangle/PixelRacing-v0", "slipangle/OffRoad-v0"
+PARKING = "slipangle/Parking-v0"
 OPEN_IDS = [each for each in ENV_IDS if not find_task(each).settings.ground.has_route]
 """Those on terrains."""
 ROAD_IDS = [each for each in ENV_IDS if each not in OPEN_IDS]
@@ -33,6 +34,7 @@ def small(env_id):
     """In a race so made, a row's episode ends as that of a car alone does. All take the same actions."""
     own = {
         OFF_ROAD: {"control_hz": 20},
+        PARKING: {"control_hz": 20, "actions": ("throttle", "brake", "steer", "jump"), "goals": False},
         GRAND_PRIX: {"grid": 3, "max_wrecks": 1},
         PIXELS: {"actions": ("throttle", "brake", "steer", "jump"), "disabled_ends": (), "off_track": "end"},
     }
@@ -151,8 +153,8 @@ def rough_batch(num_envs, env_id=RACING, **settings):
     rough = {"start": "rolling", "crash_speed": 12.0, "stall_time": 2.0, "control_hz": 20}
     if env_id in (RACING, GRAND_PRIX, PIXELS):
         rough["off_track"] = "penalty"
-    if env_id == PIXELS:
-        rough["disabled_ends"] = ("out_of_field",)
+    if env_id in (PIXELS, PARKING):
+        rough["disabled_ends"] = ("out_of_field" if env_id == PIXELS else "contact",)
     sensors = (*vector(1, env_id, **in_a_row(env_id)).settings.sensors, "wheels")
     return vector(
         num_envs, env_id, **in_a_row(env_id) | rough | {"sensors": tuple(dict.fromkeys(sensors))} | settings

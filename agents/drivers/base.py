@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from slipangle.envs.core.goals import without_goals
 from slipangle.envs.drivers.speed_plan import Floats
 from slipangle.envs.interfaces.shared import find_batch
 from slipangle.physics.cars.driveline import MAX_GEARS
@@ -36,6 +37,8 @@ class Driver(abc.ABC):
         self._wheels = {
             name: np.array([fit.wheels[name] for fit in fits])[self._models] for name in fits[0].wheels
         }
+        towed = np.array([fit.trailer.spec["mass"] if fit.trailer else 0.0 for fit in fits])
+        self._mass = self._spec["mass"] + towed[self._models]
         self._lag = np.array([speed_lag(fit.sheet) for fit in fits])[self._models]
         self._gears = np.array([np.resize(fit.gears, (MAX_GEARS + 1, 2)) for fit in fits])
 
@@ -53,7 +56,11 @@ class Driver(abc.ABC):
         columns = [channels.get(name, np.zeros(self._batch.num_envs)) for name in self._batch.action_names]
         actions = np.column_stack(columns).astype(np.float32)
         is_row = self._batch.observes_a_row
-        return actions[0] if (np.ndim(observations) == 1 if is_row else self._is_single) else actions
+        return (
+            actions[0]
+            if (np.ndim(without_goals(observations)) == 1 if is_row else self._is_single)
+            else actions
+        )
 
     def _read(self) -> Readings:
         return {name: np.nan_to_num(values) for name, values in self._batch.telemetry(*self._signals).items()}
@@ -69,7 +76,7 @@ class Driver(abc.ABC):
         """The command under which the next step gains as much speed as it would by the pedal."""
         (pull, drag), pedal, period = self._engine_forces(state), channels["pedal"], self._batch.fleet.period
         force = pedal * np.where(pedal > 0, pull + drag, self._wheels["brake"].sum(axis=1)) - drag
-        gain = (force - self._force_for(state, 0.0)) / self._spec["mass"] * period
+        gain = (force - self._force_for(state, 0.0)) / self._mass * period
         slipping = state["engine_speed"] > CLUTCH_SLIP * state["vx"] * self._gear(state)[:, 0]
         lag = np.maximum(self._lag, CLUTCH_LAG * (slipping & (pedal > 0) & ~self._spec["direct_drive"]))
         command = state["speed"] * np.sign(state["vx"]) - gain / np.expm1(-period / lag)
@@ -83,7 +90,7 @@ class Driver(abc.ABC):
     def _force_for(self, state: Readings, acceleration: Floats | float) -> Floats:
         spec = self._spec
         uphill = spec["gravity"] * (spec["rolling_resistance"] - np.sin(state["pitch"]))
-        return np.asarray(spec["mass"] * (acceleration + uphill) + spec["drag"] * state["vx"] ** 2)
+        return np.asarray(self._mass * (acceleration + uphill) + spec["drag"] * state["vx"] ** 2)
 
     def _engine_forces(self, state: Readings) -> tuple[Floats, Floats]:
         """N at the wheels: forward with the throttle open, and backward with it shut."""

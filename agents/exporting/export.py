@@ -43,7 +43,8 @@ def export_policy(
     from slipangle.agents.exporting.graph import onnx_bytes
 
     if not isinstance(policy, NetworkPolicy):
-        policy = _with_conditions(stored_policy(policy, task), user_path("policy", policy))
+        stored = stored_policy(policy, task, {"car": car, "trailer": trailer})
+        policy = _with_conditions(stored, user_path("policy", policy))
     data = onnx_bytes(policy, metadata := metadata_of(policy.header, car, trailer))
     prepare(path)
     with replacing(path) as file:

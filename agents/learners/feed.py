@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from slipangle.agents.learners.protocol import Setup
 from slipangle.agents.learners.sb3_env import DrivingVecEnv
 from slipangle.agents.learners.teachers import teachers_sensors
+from slipangle.envs.core.goals import without_goals
 from slipangle.envs.core.observer import Observations, by_part
 from slipangle.envs.core.sensor import MAX_OBSERVATIONS
 from slipangle.envs.policies.sight import split
@@ -39,7 +40,7 @@ class Feed(VecEnvWrapper):
         )
         self.env = DrivingVecEnv(setup.env_id, setup.settings.num_envs, **arguments)
         self.columns = _actors_columns(self.env.observation_names, own, setup.blind_to)
-        self._is_plain = not (self._sight or more)
+        self._is_plain = not (self._sight or more or self.env.batch.engine.goals)
         self.width = len(self.columns) + (self._sight.inputs if self._sight else 0)
         space = self.env.observation_space if self._is_plain else Box(-5.0, 5.0, (self.width,), np.float32)
         super().__init__(self.env, space, Box(-1.0, 1.0, (len(self.env.action_names),), np.float32))
@@ -57,7 +58,7 @@ class Feed(VecEnvWrapper):
 
     def state(self, observations: Observations) -> Rows:
         """All entries, whoever reads them."""
-        found: Rows = split(observations)[1] if self._sight else observations
+        found: Rows = split(observations)[1] if self._sight else without_goals(observations)
         return found
 
     def actions(self, wished: NDArray[Any]) -> NDArray[Any]:

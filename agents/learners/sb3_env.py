@@ -20,6 +20,8 @@ from slipangle.physics.common.errors import InputError, check_integer
 # What these names mean for one row, where the vector env uses them for the whole batch.
 _SINGLE_NAMES = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 _SETTERS = {"difficulty": "set_difficulty", "rewards": "set_reward_weights"}
+_PURE = ("compute_reward", "compute_terminated", "compute_truncated")
+"""Methods that any row answers alike."""
 
 
 class DrivingVecEnv(DrivingInterface, VecEnv):
@@ -112,7 +114,7 @@ class DrivingVecEnv(DrivingInterface, VecEnv):
         if method_name in by_row:
             return list(by_row[method_name](rows, *args, **kwargs)) if rows else []
         method = getattr(self._envs, method_name)
-        if len(set(rows)) != self.num_envs:
+        if len(set(rows)) != self.num_envs and method_name not in _PURE:
             raise InputError(f"{method_name} acts on all {self.num_envs} rows at once; leave out indices")
         return [method(*args, **kwargs)] * len(rows)
 

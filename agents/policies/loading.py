@@ -18,8 +18,8 @@ from slipangle.envs.policies.finding import (
     PRETRAINED,
     SCRIPTED,
     PolicySource,
-    for_camera,
     is_bound,
+    meant_by,
     policy_file,
 )
 from slipangle.envs.policies.trained import NetworkPolicy, read_policy
@@ -32,7 +32,8 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
 
     Args:
         source: "scripted", "expert", "pretrained", "any-car", "onboard", a run folder or a policy file.
-            For an env with an onboard camera, "pretrained" is "onboard".
+            For an env with an onboard camera, "pretrained" is "onboard"; and in Parking-v0 with a trailer,
+            the driver that learned with the caravan.
         env: A single env, or any vector env of Gymnasium or Stable-Baselines3, wrapped or not.
 
     Raises:
@@ -46,7 +47,7 @@ def load_policy(source: PolicySource, env: Any) -> Policy:
         drive = functools.partial(_drive_each, [*map(driver, members)]) if members else driver(env)
         return drive if (rows := batches[0].action_rows) is None else NearestRow(drive, rows)
     env_id = batches[0].task.env_id
-    policy = read_policy(policy_file(for_camera(source, env_id, batches[0].settings), env_id))
+    policy = read_policy(policy_file(meant_by(source, env_id, batches[0].settings), env_id))
     for batch in batches[1:]:
         policy.check_fits(batch)
     return policy.fitted(batches[0])
@@ -92,13 +93,14 @@ def trained_settings(
     """The env arguments that a stored policy was trained with, and over them those `given`."""
     if callable(source) or _checked(source) in DRIVERS:
         return {**given}
-    if source == PRETRAINED and given.get("camera") is not None:
-        source = for_camera(source, find_task(task).env_id, find_task(task).settings(camera=given["camera"]))
-    return {**stored_policy(source, task).header.env, **given}
+    return {**stored_policy(source, task, given).header.env, **given}
 
 
-def stored_policy(source: PolicySource, task: str | None) -> NetworkPolicy:
-    """A trained policy, which must be one of `task` if that is given."""
+def stored_policy(source: PolicySource, task: str | None, given: Mapping[str, Any] = {}) -> NetworkPolicy:
+    """A trained policy, which must be one of `task` if that is given. Env arguments may choose it."""
+    telling = {name: given[name] for name in ("camera", "car", "trailer") if given.get(name) is not None}
+    if task is not None and telling and _checked(source) == PRETRAINED:
+        source = meant_by(source, find_task(task).env_id, find_task(task).settings(**telling))
     if _checked(source) in DRIVERS:
         raise InputError(f"policy = {source!r} is a program that reads the true state; give a trained policy")
     if task is None and source == PRETRAINED:

@@ -38,6 +38,12 @@ Size = Annotated[
 WindowSize = Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1280x720")]
 Seconds = Annotated[float | None, Option(metavar="S", help="Stop after this much driving.")]
 Camera = Annotated[str, Option(metavar="follow|overhead|track", help="Where to look from.")]
+TasksCamera = Annotated[
+    str | None,
+    Option(
+        metavar="follow|overhead|track", help="Where to look from.", show_default="follow; overhead to park"
+    ),
+]
 Seat = Annotated[int | None, Option(metavar="N", help="Races: the car to look at, from 0.")]
 Hud = Annotated[bool, Option(help="Show the instruments.")]
 Debug = Annotated[bool, Option("--debug", help="Show wheel probes, tyre forces and sensors.")]
@@ -51,7 +57,7 @@ def watch(
     overwrite: Overwrite = False,
     size: Size = None,
     seconds: Seconds = None,
-    camera: Camera = "follow",
+    camera: TasksCamera = None,
     seat: Seat = None,
     hud: Hud = True,
     debug: Debug = False,
@@ -68,7 +74,7 @@ def watch(
     """Watch a driver on a track that it never saw, or on --track."""
     viewing = viewing_of(
         size,
-        camera,
+        camera or _usual_view(task),
         hud,
         debug,
         seat,
@@ -112,7 +118,7 @@ def play(
     record: Record = None,
     overwrite: Overwrite = False,
     size: WindowSize = None,
-    camera: Camera = "follow",
+    camera: TasksCamera = None,
     hud: Hud = True,
     debug: Debug = False,
     car: Car = None,
@@ -126,7 +132,9 @@ def play(
     as_json: Json = False,
 ) -> None:
     """Drive by keyboard or gamepad."""
-    viewing = viewing_of(size, camera, hud, debug, record=record, overwrite=overwrite, seed=seed)
+    viewing = viewing_of(
+        size, camera or _usual_view(task), hud, debug, record=record, overwrite=overwrite, seed=seed
+    )
     from slipangle.cli import console
     from slipangle.viewer import playing
 
@@ -175,6 +183,12 @@ def replay(
         print_json(shown)
     else:
         console.show_written(shown)
+
+
+def _usual_view(task: str) -> str:
+    from slipangle.envs.registry import find_task
+
+    return find_task(task).settings.usual_view
 
 
 def viewing_of(

@@ -26,6 +26,8 @@ PEDAL_RATES = {"throttle": 4.0, "brake": 6.0}
 STEER_RATE, STEER_SLOWING = 4.0, 25.0
 """Full travels per second. At the second, a speed in m/s, the steering winds on at half its rate."""
 RELEASE_RATE = 8.0
+CREEP_SHARE, CREEP_RATE, WINDING_RATE = 0.7, 1.2, 1.5
+"""Of the range of `speed`; and full travels per second of that, and of the steering."""
 STOPPED = 0.5
 """m/s."""
 
@@ -79,6 +81,8 @@ class Gamepad:
 class Controls:
     """Keys are on or off, so pedals and steering follow them at a limited rate. A pad acts at once."""
 
+    channels: tuple[str, ...] = CONTROLS
+
     def __init__(self) -> None:
         self._eased = dict.fromkeys(("throttle", "brake", "steer"), 0.0)
         self._throttle_carried = False
@@ -100,6 +104,22 @@ class Controls:
         elif car["vx"] < -STOPPED and car["gear"] < 0:
             values["throttle"], values["brake"] = 0.0, values["throttle"]
         return np.array([values[name] for name in CONTROLS], np.float32)
+
+
+class CreepControls(Controls):
+    """The pedals ask for a speed, so to let go is to stop. The keys leave the wheel where it is."""
+
+    channels = ("speed", "steer")
+
+    def action(
+        self, keys: Collection[int], axes: dict[str, float], car: CarSignals, seconds: float
+    ) -> NDArray[np.float32]:
+        asked, eased = wishes(keys), self._eased
+        eased["throttle"] = _eased(eased["throttle"], asked["throttle"] - asked["brake"], CREEP_RATE, seconds)
+        eased["steer"] = min(max(eased["steer"] + asked["steer"] * WINDING_RATE * seconds, -1.0), 1.0)
+        eased["steer"] *= not (axes.get("steer") or asked["jump"])
+        speed = axes.get("throttle", 0.0) - axes.get("brake", 0.0) or eased["throttle"]
+        return np.array([CREEP_SHARE * speed, axes.get("steer") or eased["steer"]], np.float32)
 
 
 def wishes(keys: Collection[int]) -> dict[str, float]:

@@ -12,14 +12,13 @@ import pygame
 from slipangle.agents.evaluation.scoring import ending, episode_arguments, start_seed
 from slipangle.agents.policies.loading import trained_settings
 from slipangle.agents.recipes.base import Info
-from slipangle.envs.core.actions import CONTROLS
 from slipangle.envs.interfaces.single import DrivingEnv
 from slipangle.envs.policies.finding import PRETRAINED, SCRIPTED
 from slipangle.envs.races.settings import RaceSettings
 from slipangle.envs.registry import find_task
 from slipangle.envs.render.scene import Ghost, RenderOptions, Scene
 from slipangle.physics.common.errors import InputError, shown
-from slipangle.viewer.controls import Controls, Gamepad, wishes
+from slipangle.viewer.controls import Controls, CreepControls, Gamepad, wishes
 from slipangle.viewer.screen import FPS, Screen
 from slipangle.viewer.sound import EngineSound
 from slipangle.viewer.viewing import (
@@ -58,6 +57,13 @@ HELP = {
     "G, M": "Ghost, sound",
     "Gamepad": "Triggers and left stick; A jumps",
 }
+CREEP_HELP = {
+    "Up, W": "Forward; let go to stop",
+    "Down, S": "Reverse",
+    "Left, Right, A, D": "Turn the wheel, which then stays",
+    "Space": "Straighten the wheel",
+    "Gamepad": "Triggers and left stick",
+} | {keys: HELP[keys] for keys in ("R, N", "G, M")}
 NEEDS_DISPLAY = "play needs one, but `slipangle watch --video FILE` does not"
 
 
@@ -82,7 +88,8 @@ class Session:
     def restart(self) -> None:
         self.note_episode()
         _, self._info = self._env.reset(seed=start_seed(self._seed), options={"track": self._track})
-        self._controls, self._time, self._started, self._screen.paused = Controls(), 0.0, False, False
+        self._controls = _controls_for(self._task)()
+        self._time, self._started, self._screen.paused = 0.0, False, False
         self._wait = COUNTDOWN * is_race(self._task)
         self._aftermath: Feed | None = None
         self._before = self._after = scene_of(self._env, self._screen.renderer.options)
@@ -156,10 +163,12 @@ def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> I
     fields = find_task(task).settings.model_fields
     patient = {name: value for name, value in PATIENT.items() if name in fields}
     arguments = episode_arguments(task, TRACKS, viewing.seed, env_kwargs) | patient | {"start": "line"}
+    controls = _controls_for(task)
+    keys = CREEP_HELP if controls is CreepControls else HELP
     with ExitStack() as stack:
-        screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, HELP, NEEDS_DISPLAY))
+        screen = stack.enter_context(Screen(viewing.frame_size, viewing.options, keys, NEEDS_DISPLAY))
         env = stack.enter_context(
-            make_env(task, arguments | {"actions": CONTROLS, "discrete": False, "control_hz": FPS})
+            make_env(task, arguments | {"actions": controls.channels, "discrete": False, "control_hz": FPS})
         )
         rival, env.display.own_name = _rival(task, ghost, env), "You"
         start_recording(stack, env, viewing)
@@ -167,6 +176,12 @@ def play(task: str, ghost: str | None, viewing: Viewing, **env_kwargs: Any) -> I
         _run(session, screen, stack.enter_context(closing(EngineSound())))
         session.note_episode()
     return {"episodes": session.episodes, "record": written(viewing, bool(session.episodes))["record"]}
+
+
+def _controls_for(task: str) -> type[Controls]:
+    """A task whose own speed may be commanded backward is one of manoeuvres."""
+    slowest = (find_task(task).settings().action_ranges or {}).get("speed", (0.0,))[0]
+    return CreepControls if slowest < 0 else Controls
 
 
 def _race_for_a_person(given: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from slipangle.envs.core.actions import COMMANDS
 from slipangle.envs.core.discrete import action_table, read_actions
 from slipangle.envs.core.engine import NO_ROWS, NOTHING, Engine
+from slipangle.envs.core.goals import space_with_goals
 from slipangle.envs.core.hooks import ObservationHook, apply_hooks
 from slipangle.envs.core.kernel import Phase
 from slipangle.envs.core.observer import Observations, by_part, check_room
@@ -88,6 +89,9 @@ class Batch:
         shown_as = self._observation_hook or self.engine.observer
         self.observation_space, self.observation_names = shown_as.space, shown_as.names
         self.observes_a_row = shown_as.space.shape == (len(shown_as.names),)
+        """Besides any goals."""
+        if self.engine.goals:
+            self.observation_space = space_with_goals(shown_as.space, self.engine.goals)
         self.action_rows = rows = action_table(settings.discrete, settings.actions, self.cars)
         """There are rows only if the space is discrete."""
         lows = np.array([0 if name in settings.one_way else -1 for name in settings.actions], np.float32)
@@ -159,10 +163,10 @@ class Batch:
 
     def observe(self) -> Observations:
         """What the last reset or step returned."""
-        return self._through_hook(self.sense(), NO_ROWS)
+        return self.engine.add_goals(self._through_hook(self.sense(), NO_ROWS))
 
     def sense(self) -> Observations:
-        """The same, before any `observation_fn`."""
+        """The same, before any `observation_fn`, and with no goals."""
         self.require_reset("observe")
         return self._sensed(self.engine.observe())
 
@@ -234,7 +238,7 @@ class Batch:
         rows, seen = self.engine.run(_BEGIN, requests)[0], None
         self._restarted = self._restarted & ~chosen
         try:
-            seen = self._through_hook(self._sensed(rows), NO_ROWS)
+            seen = self.engine.add_goals(self._through_hook(self._sensed(rows), NO_ROWS))
         finally:
             for listener in self.listeners:
                 listener.on_reset(chosen, seeds, seen)
@@ -248,7 +252,7 @@ class Batch:
         if self.mode is AutoresetMode.SAME_STEP:
             self._restarted = step.terminated | step.truncated
         try:
-            if self._observation_hook or self.engine.observer.arrays:
+            if self._observation_hook or self.engine.observer.arrays or self.engine.goals:
                 step = step._replace(observations=None, final_observations=None)
                 step = self._with_whole_observations(step, rows, final_rows)
         finally:
@@ -263,7 +267,8 @@ class Batch:
         seen = self._sensed(rows)
         if len(ended) and self._observation_hook:
             final = self._through_hook(by_part(functools.partial(overlaid, ended), seen, final), ended)
-        return step._replace(observations=self._through_hook(seen, NO_ROWS), final_observations=final)
+        seen = self.engine.add_goals(self._through_hook(seen, NO_ROWS))
+        return step._replace(observations=seen, final_observations=self.engine.add_goals(final, final=True))
 
     def _sensed(self, rows: Matrix, ended: NDArray[np.intp] | None = None) -> Observations:
         stores = self.engine.stores if ended is None else self.engine.final_stores
@@ -304,7 +309,11 @@ def _fleet(task: Task, settings: EnvSettings, cars: tuple[Car, ...], count: int)
     pool = settings.num_tracks, settings.track_seed, settings.track_split
     named = settings.track_generator
     courses = functools.partial(generated_pool, named) if named else task.courses
-    tracks = courses(*pool) if settings.track is None else settings.load_pool(settings.track)
+    tracks = (
+        courses(*pool, *settings.pool_arguments)
+        if settings.track is None
+        else settings.load_pool(settings.track)
+    )
     ranges = tuple((name, *ends) for name, ends in settings.randomize.items())
     rates, follows = (
         (settings.physics_hz, settings.control_hz),

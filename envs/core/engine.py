@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from slipangle.envs.core.disturbances import Queue
 from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.goals import Goals, with_goals
 from slipangle.envs.core.kernel import Phase, step_envs
 from slipangle.envs.core.observer import Observer
 from slipangle.envs.core.packing import pack_changes, pack_rules, pack_stores, rank_tracks
@@ -34,6 +35,9 @@ COLD_STEPS = 4
 
 
 class Engine:
+    goals: Goals | None = None
+    """Those of a goal-conditioned task."""
+
     def __init__(
         self, task: Task, settings: EnvSettings, fleet: Fleet, threads: int, same_step: bool, max_steps: int
     ) -> None:
@@ -107,6 +111,12 @@ class Engine:
         seen = np.empty((self._fleet.count, len(self.observer.names)), np.float32)
         self._call_kernel(int(Phase.OBSERVE), (NOTHING, seen, NOTHING, _NO_REPORT), blocks)
         return seen
+
+    def add_goals(self, sensed: Any, final: bool = False) -> Any:
+        """With `final`, those on which the rows that just restarted ended."""
+        if self.goals is None or sensed is None:
+            return sensed
+        return with_goals(sensed, self.goals, self._finals[1] if final else self.episodes)
 
     def signals(
         self,

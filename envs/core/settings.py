@@ -1,7 +1,7 @@
 """The arguments that every driving env takes."""
 
 import base64
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -136,6 +136,8 @@ class EnvSettings(Settings):
     """A task's own arguments that its formulas do not read."""
     ground: ClassVar[GroundKind] = RIBBON
     """What `track` holds."""
+    usual_view: ClassVar[str] = "follow"
+    """The `camera` of `watch` and `play`."""
     one_way: ClassVar[tuple[str, ...]] = ()
     """The channels whose space begins at 0, and not at -1."""
 
@@ -307,9 +309,11 @@ class EnvSettings(Settings):
     def _fill_action_ranges(self) -> Self:
         """Runs and policies store them, and so keep their scales on another car."""
         if {*COMMANDS} & {*self.actions}:
-            usual = commands.usual_ranges(self.actions, load_cars(self.car))
-            vars(self)["action_ranges"] = usual | (self.action_ranges or {})
+            vars(self)["action_ranges"] = self.usual_ranges(load_cars(self.car)) | (self.action_ranges or {})
         return self
+
+    def usual_ranges(self, cars: Sequence[Car]) -> commands.Ranges:
+        return commands.usual_ranges(self.actions, cars)
 
     @field_validator("discrete", mode="before")
     @classmethod
@@ -402,6 +406,11 @@ class EnvSettings(Settings):
     def tows(self) -> bool:
         listed = self.car if isinstance(self.car, tuple) else (self.car,)
         return self.trailer is not None or any(isinstance(car, Car) and car.trailer for car in listed)
+
+    @property
+    def pool_arguments(self) -> tuple[Any, ...]:
+        """What the task's `courses` takes after a count, a seed and a split."""
+        return ()
 
     @property
     def lineup(self) -> Lineup:

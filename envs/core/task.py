@@ -38,8 +38,8 @@ class Task:
     settings: type[EnvSettings]
     """With a `rewards` group that holds one weight per term."""
     episode: type[Episode]
-    courses: Callable[[int, int, str], tuple[Any, ...]]
-    """Generates the default pool from a count, a seed and a split."""
+    courses: Callable[..., tuple[Any, ...]]
+    """Generates the default pool from a count, a seed, a split and the `pool_arguments` of its settings."""
     hardness: Callable[[Any], float]
     """Ranks the generated pool for `difficulty`."""
     failures: tuple[str, ...] = ()

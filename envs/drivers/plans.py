@@ -67,6 +67,7 @@ def model_numbers(fit: PackedCar, skill: float) -> dict[str, float]:
 def marks(track: Track, fit: PackedCar, style: Style, skill: float, period: float) -> NDArray[np.float32]:
     """A `Mark` for each of the track's rows in the fleet's table of samples."""
     plans = [plan_along(track, fit, offset) for offset in _lanes(track, fit)]
+    style = "scripted" if fit.trailer else style  # The quickest line is that of a car alone.
     line, left, right = _at_the_limit(track, fit, plans[1:], period) if style == "expert" else plans
     columns: dict[str, Any] = line._asdict() | {"bend": track.curvature, "spare": 0.0}
     columns["speed"] = pace_of(skill) * np.minimum(line.speed, fit.top_speed)

@@ -1,12 +1,14 @@
 """What the single and the vector env offer beyond Gymnasium's own interface."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from gymnasium.utils import seeding
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.core.batch import Batch
+from slipangle.envs.core.goals import checked_goals, reward_for
 from slipangle.envs.core.observer import Observations
 from slipangle.envs.core.sensor import row_scales
 from slipangle.envs.core.settings import EnvSettings
@@ -18,6 +20,7 @@ from slipangle.physics import Car, Snapshot
 from slipangle.physics.common.errors import InputError, UnknownArgumentError, shown, suggestion
 
 RENDER_MODES = ["human", "rgb_array", "state_pixels"]
+GoalFunction = Callable[..., Any]
 
 
 def check_options(options: object) -> Mapping[str, Any]:
@@ -124,6 +127,32 @@ class DrivingInterface:
                 "terminated", "truncated"; or any signal of `telemetry`, as the step left it.
         """
         return rollout(self.batch, driver, steps, autoreset, keep)
+
+    # These three are properties, since libraries know a goal-conditioned env by its having them.
+
+    @property
+    def compute_reward(self) -> GoalFunction:
+        """`(achieved_goal, desired_goal, info)` gives the reward of a step that ends so. It takes batches."""
+        return self._of_goals(reward_for)
+
+    @property
+    def compute_terminated(self) -> GoalFunction:
+        """Likewise, whether the episode then terminates."""
+        return self._of_goals(lambda goals, *others: goals.terminated(*others))
+
+    @property
+    def compute_truncated(self) -> GoalFunction:
+        """Likewise. It is always false, since the time limit does not depend on the goals."""
+        return self._of_goals(lambda goals, _, achieved, desired: np.zeros(achieved.shape[:-1], bool)[()])
+
+    def _of_goals(self, function: Callable[..., Any]) -> GoalFunction:
+        if (goals := self.batch.engine.goals) is None:
+            raise AttributeError("this env has no goals; Parking-v0 has, unless goals = False")
+
+        def compute(achieved_goal: ArrayLike, desired_goal: ArrayLike, info: Any = None) -> Any:
+            return function(goals, self.settings, *checked_goals(goals, achieved_goal, desired_goal))
+
+        return compute
 
     def set_difficulty(self, difficulty: float) -> None:
         """Let new episodes draw from this share of the pool, easiest first."""

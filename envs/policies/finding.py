@@ -38,8 +38,11 @@ def policy_file(source: PolicySource, env_id: str, field: str = "policy", also: 
     return path
 
 
-def for_camera(source: PolicySource, env_id: str, settings: EnvSettings) -> PolicySource:
+def meant_by(source: PolicySource, env_id: str, settings: EnvSettings) -> PolicySource:
     """Which policy "pretrained" means in an env with these settings."""
+    towing = f"{env_id.rpartition('/')[2]}-trailer"
+    if source == PRETRAINED and settings.tows and (SHIPPED / f"{towing}.npz").exists():
+        return f"{PRETRAINED}:{towing}"
     view = "camera" in settings.mounted and settings.sensor("camera").view
     return ONBOARD if (source, env_id, view) == (PRETRAINED, "slipangle/Racing-v1", ONBOARD) else source
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, model_validator
 
+from slipangle.envs.core.goals import without_goals
 from slipangle.envs.core.sensor import STATE
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.physics.common.errors import InputError, shown
@@ -137,7 +138,7 @@ def image_sensor(settings: EnvSettings) -> Any:
 
 def split(observations: Any) -> tuple[Any, Any]:
     """The image and the row of an observation, or of a space. The row is None if the image comes alone."""
-    if not hasattr(observations, "keys"):
+    if not hasattr(observations := without_goals(observations), "keys"):
         return observations, None
     parts = dict(observations)
     state = parts.pop(STATE, None)

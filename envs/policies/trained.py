@@ -13,6 +13,7 @@ from pydantic import Field
 
 from slipangle.envs.core.aids import AIDS
 from slipangle.envs.core.batch import Batch
+from slipangle.envs.core.goals import without_goals
 from slipangle.envs.core.sensor import MAX_OBSERVATIONS, STATE
 from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.policies.perceptron import MAX_WIDTH, Layer, Network, pack_network, run_rows
@@ -83,7 +84,7 @@ class NetworkPolicy:
     def __call__(self, observations: Any) -> Floats:
         names = self.header.observation_names
         if self.header.sight is None:
-            rows, cars = _rows("observations", observations, (len(names),), np.float32)
+            rows, cars = _rows("observations", without_goals(observations), (len(names),), np.float32)
         else:
             rows, cars = self._seen(self.header.sight, *split(observations))
         actions = run_rows(self._networks[-1], rows, len(self.header.action_names))

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import create_empty_array
 from numpy.typing import NDArray
 
 from slipangle.envs.core.batch import Batch, Step, overlaid
+from slipangle.envs.core.goals import OBSERVATION
 from slipangle.envs.core.observer import Observations, by_part
 from slipangle.envs.core.sensor import STATE
 from slipangle.envs.recording.columns import Columns
@@ -63,7 +64,7 @@ def _layout(batch: Batch) -> Layout:
     for key, box in space.items() if isinstance(space, Dict) else [(None, space)]:
         shape, stem = box.shape or (), PREFIX if key is None else f"{PREFIX}.{key}"
         part: dict[str, Any] = {"key": key, "shape": shape}
-        if key in (None, STATE) and shape == (len(batch.observation_names),):
+        if key in (None, STATE, OBSERVATION) and shape == (len(batch.observation_names),):
             part["columns"] = [f"{PREFIX}.{name}" for name in batch.observation_names]
         elif math.prod(shape) > MOST_COLUMNS:
             part |= {"columns": [stem], "dtype": np.dtype(box.dtype).str}

@@ -17,7 +17,15 @@ def test_a_short_soak_of_every_task_passes(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(soak, "BODIES", {})
     assert soak.main(["--steps", "3e4", "--cars", str(CARS), "--out", str(tmp_path)]) == 0
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines() if "00 |" in line]
-    names = "racing", "drift", "stunt", "OffRoad-v0", "GrandPrix-v0, 5 cars", "GrandPrix-v0, 16 cars"
+    names = (
+        "racing",
+        "drift",
+        "stunt",
+        "OffRoad-v0",
+        "Parking-v0",
+        "GrandPrix-v0, 5 cars",
+        "GrandPrix-v0, 16 cars",
+    )
     assert [row[0] for row in rows] == [f"| {name}" for name in names for _ in range(2)]
     assert all(int(row[3]) > 0 for row in rows[: 2 * len(soak.TASKS)])
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from env_support import run_python
+from tiers import case
 
 from slipangle.physics import load_car
 
@@ -43,7 +44,10 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES), case("docs/parking.md", quick=False)],
+)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))

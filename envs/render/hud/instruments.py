@@ -105,6 +105,7 @@ def _score_rows(signals: CarSignals) -> list[Row]:
 def _draw_way(panel: Panel, signals: CarSignals) -> None:
     """The bearing of the goal, with the nose up, and the distance to it."""
     distance, bearing = cmath.polar(complex(*signals["goal"]) - complex(signals["x"], signals["y"]))
+    distance = float(signals.get("to_bay", distance))
     panel.fill(POINTER, palette.GOAL, at=(PADDING + 14, 20), turn=float(signals["yaw"]) - bearing)
     panel.write(f"{distance:,.{int(distance < 10)}f} m", (WIDTH - PADDING, 26), (24, palette.TEXT), RIGHT)
 

@@ -11,7 +11,7 @@ import pytest
 
 from slipangle.envs.core.actions import CONTROLS
 from slipangle.viewer import sound
-from slipangle.viewer.controls import Controls, Gamepad
+from slipangle.viewer.controls import Controls, CreepControls, Gamepad
 
 ROLLING = {"speed": 10.0, "vx": 10.0, "airborne": 0.0, "gear": 2.0}
 
@@ -19,7 +19,15 @@ ROLLING = {"speed": 10.0, "vx": 10.0, "airborne": 0.0, "gear": 2.0}
 def held(controls, keys, steps=30, axes=None, **car):
     """Each channel's values over some steps."""
     actions = [controls.action(keys, axes or {}, ROLLING | car, 1 / 60) for _ in range(steps)]
-    return dict(zip(CONTROLS, np.transpose(actions), strict=True))
+    return dict(zip(controls.channels, np.transpose(actions), strict=True))
+
+
+def test_in_a_manoeuvre_letting_go_stops_the_car_and_leaves_the_wheel():
+    controls = CreepControls()
+    backing, released = held(controls, {pygame.K_DOWN, pygame.K_LEFT}, 20), held(controls, set())
+    assert backing["speed"][-1] < backing["speed"][0] < 0 == released["speed"][-1]
+    assert 0 < backing["steer"][-1] == released["steer"][-1] < 1
+    assert held(controls, {pygame.K_SPACE})["steer"][0] == 0
 
 
 def test_steering_winds_on_more_slowly_at_speed_and_lets_go_quickly():

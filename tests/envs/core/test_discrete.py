@@ -36,7 +36,8 @@ def test_every_task_has_a_few_rows_that_use_each_control_of_its_car(env_id):
         for name, column in zip(settings.actions, rows.T, strict=True)
         if column.any()
     }
-    assert used == {"throttle", "brake", "steer"} | ({"jump"} if car.jump else set())
+    pedals = {"speed"} if "speed" in settings.actions else {"throttle", "brake"}
+    assert used == pedals | {"steer"} | ({"jump"} if car.jump else set())
     assert 5 <= len(rows) == len(np.unique(rows, axis=0)) <= 32
 
 

@@ -1,0 +1,352 @@
+"""Parking: reverse into a bay among parked cars, with or without a trailer, and touch nothing."""
+
+import functools
+import math
+import operator
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from slipangle.envs.core import commands
+from slipangle.envs.core.bays import AT_REST, PARKED, BayGoals, Stance, half_of, judged, seen_from
+from slipangle.envs.core.engine import Engine
+from slipangle.envs.core.entries import Entry, Nominal
+from slipangle.envs.core.episode import Episode, Verdict
+from slipangle.envs.core.lots import BAY_LENGTH, BAY_WIDTH, NEIGHBOURS, Sizes, lot_pool, sizes_of
+from slipangle.envs.core.now import Now
+from slipangle.envs.core.open_ground import OpenEpisode, OpenSettings, place_of
+from slipangle.envs.core.rules import Rules, StartRequest
+from slipangle.envs.core.settings import EnvSettings, Rewards, weight
+from slipangle.envs.core.starts import draw_conditions, draw_track, new_placement, put_at
+from slipangle.envs.core.task import Task
+from slipangle.physics.cars.car import Car
+from slipangle.physics.common.errors import InputError
+from slipangle.physics.common.settings import restated
+from slipangle.physics.dynamics.body import to_world
+from slipangle.physics.fleet import Fleet
+from slipangle.physics.packing.cars import pack_car
+from slipangle.physics.packing.variants import refit
+from slipangle.physics.parts.chassis import pace_of
+from slipangle.physics.parts.hitch import hitch_of, trailer_of
+from slipangle.physics.parts.state import CarState, FieldWorld
+from slipangle.physics.placing import Placement, asked
+from slipangle.physics.simd import (
+    WIDTH,
+    Block,
+    Blocks,
+    Code,
+    Lanes,
+    Linked,
+    Mask,
+    Table,
+    Vec3,
+    clamp,
+    draw,
+    formula,
+    ints,
+    lanes,
+    maximum,
+    norm,
+    pack_table,
+    routine,
+    sin_cos,
+    sqrt,
+    unit,
+    where,
+    with_sign,
+)
+from slipangle.physics.terrains.terrain import Terrain
+
+MARKS = ("bay", "start")
+TOP_SPEED, TOP_PACES = 2.5, 0.55
+"""The usual range of `speed`, either way: m/s, or for a small car times sqrt(wheelbase * gravity)."""
+START_ALONG, START_ACROSS, START_HEADING = 1.0, 0.1, 0.15
+"""Either way from the mark: overall lengths, and rad."""
+START_PACE = 0.3
+"""The most of a rolling start, in units of sqrt(wheelbase * gravity)."""
+AT_STOP = 0.005
+"""rad from its stop, at which the trailer has met the car."""
+FINE, FINE_SPAN = 0.1, 2.0
+FAILURES = ("contact", "jackknife", "stall")
+
+
+class ParkingRewards(Rewards):
+    crash: float = restated(Rewards, "crash", -10.0)
+    parked: float = weight(10.0, "for a step that ends with it parked")
+    distance: float = weight(-0.1, "per s, times a measure from 0 in the bay to 1 far from it")
+    steering: float = weight(0.0, "per square of the change in steer; `compute_reward` needs it at 0")
+    jolt: float = weight(0.0, "per s, times the square of the forward acceleration in g; likewise")
+
+
+class ParkingSettings(OpenSettings):
+    usual_view: ClassVar[str] = "overhead"
+    not_compiled: ClassVar[tuple[str, ...]] = ("layout", "goals")
+
+    num_tracks: int = restated(EnvSettings, "num_tracks", 256)
+    start: Literal["anywhere", "line", "rolling"] = Field(
+        "anywhere", description="at rest in the aisle, at rest on the lot's mark, or moving in the aisle"
+    )
+    actions: tuple[str, ...] = restated(EnvSettings, "actions", ("speed", "steer"))
+    sensors: tuple[str, ...] = restated(EnvSettings, "sensors", ("motion", "task", "proximity"))
+    control_hz: int = restated(EnvSettings, "control_hz", 5)
+    stall_time: float = restated(EnvSettings, "stall_time", 30.0)
+    rewards: ParkingRewards = restated(EnvSettings, "rewards", ParkingRewards())
+    layout: Literal["mixed", "bay", "parallel"] = Field(
+        "mixed", description="of the generated lots: bays square to the aisle, spaces along it, or both"
+    )
+    goals: bool = Field(
+        True, description="whether an observation is a dict with goals, or the sensors' alone"
+    )
+
+    @model_validator(mode="after")
+    def _check_layout(self) -> Self:
+        if self.tows and self.layout == "parallel":
+            raise InputError("layout = 'parallel' is for a car alone; a trailer is reversed into a 'bay'")
+        return self
+
+    @classmethod
+    def load_pool(cls, track: Any) -> tuple[Any, ...]:
+        for lot in (lots := super().load_pool(track)):
+            if not lot.marks.keys() >= {*MARKS}:
+                form = "marks={'bay': (x, y, degrees), 'start': (x, y, degrees)}"
+                raise InputError(f"track: the terrain {lot.name!r} is no parking lot; give it {form}")
+        return lots
+
+    def usual_ranges(self, cars: Sequence[Car]) -> commands.Ranges:
+        ranges = super().usual_ranges(cars)
+        top = round(min(TOP_SPEED, *(_top_speed(Nominal(car)) for car in cars)), 2)
+        return ranges | ({"speed": (-top, top)} if "speed" in ranges else {})
+
+    @property
+    def pool_arguments(self) -> tuple[Any, ...]:
+        layouts = ("bay",) if self.tows else (*NEIGHBOURS,) if self.layout == "mixed" else (self.layout,)
+        return sizes_of([*map(pack_car, self.cars)]), layouts
+
+
+class Marks(NamedTuple):
+    """Of one lot, from its first point."""
+
+    bay_x: Lanes
+    bay_y: Lanes
+    bay_heading: Lanes
+    start_x: Lanes
+    start_y: Lanes
+    start_heading: Lanes
+
+
+class Lots(Block):
+    marks: Table[Marks]
+    size: Vec3
+
+
+class LotRules(Rules):
+    places: Linked[Lots]  # type: ignore[assignment]
+
+
+class ParkingEpisode(OpenEpisode):
+    set_at_start = ("to_bay",)
+    lasting = (*Episode.lasting, "goal", "goal_heading", "aisle", "size")
+
+    goal_heading: Lanes
+    goal_length: Lanes
+    goal_width: Lanes
+    aisle: Vec3
+    """The start mark: x and y as in `goal`, and its heading."""
+    size: Vec3
+    """Half the length and width of the body in the unit of the goals, and that unit in m."""
+    achieved_first: Vec3
+    achieved_last: Vec3
+    desired_first: Vec3
+    desired_last: Vec3
+    """Each pair holds a `Stance`."""
+    last_speed: Lanes
+    last_vx: Lanes
+    to_bay: Lanes
+    direction_changes: Lanes
+    is_reversing: Mask
+    has_touched: Mask
+    milestone: Vec3
+    waiting: Lanes
+    """s since the car was last a wheelbase from there."""
+
+    def begin(self, now: Now) -> None:
+        bay, (length, width, overall) = self._stance(now, self.goal, self.goal_heading), self.size.axes
+        self.desired_first, self.desired_last = Vec3(*bay[:3]), Vec3(*bay[3:])
+        self.goal_length = 2.0 * BAY_LENGTH * length * overall
+        self.goal_width = 2.0 * BAY_WIDTH * width * overall
+        self.milestone, self.last_vx = place_of(now), now.vx
+        self._take_stock(now, Mask.of(False))
+
+    def judge(self, now: Now) -> Verdict:
+        car, world = now.car, now.world
+        hitch, struck = hitch_of(car, world), now.prop_contact | now.wall_contact
+        folded = (abs(hitch.angle) > hitch.spec.most_angle - AT_STOP) & (ints(world.towing.trailer_slot) != 0)
+        self.has_touched |= struck | folded
+        reversing = where(now.speed > AT_REST * pace_of(car), now.vx < 0.0, self.is_reversing)
+        self.direction_changes += abs(lanes(reversing) - lanes(self.is_reversing))
+        self.is_reversing = reversing
+        surge, self.last_vx = (now.vx - self.last_vx) / (now.dt * car.spec.gravity), now.vx
+        return Verdict(
+            {"jolt": surge * surge * now.dt},
+            {"contact": struck, "jackknife": folded, "stall": self._stalls(now)},
+        )
+
+    def _stalls(self, now: Now) -> Mask:
+        """One that has parked may stay."""
+        moved = (norm(place_of(now) - self.milestone) > now.wheelbase) | self.is_success
+        self.milestone = where(moved, place_of(now), self.milestone)
+        self.waiting = where(moved, 0.0, self.waiting + now.dt)
+        return self.waiting > now.settings.stall_time
+
+    def judge_all(self, now: Now, weighted: Collection[str]) -> Verdict:
+        """Whether it is parked depends on every failure, those of all tasks too."""
+        terms, ends, _ = super().judge_all(now, weighted)
+        failures = (each for reason, each in ends.items() if reason not in now.settings.disabled_ends)
+        self._take_stock(now, functools.reduce(operator.or_, failures, Mask.of(False)))
+        parked, distance = judged(seen_from(self._bay, self._body), self.size.axes[:2], sqrt)
+        terms = {**terms, PARKED: parked, "distance": distance * now.dt}
+        return Verdict(terms, {**ends, PARKED: parked}, parked & ~self.has_touched)
+
+    def observe(self, now: Now) -> tuple[Lanes, ...]:
+        aisle = self._stance(now, self.aisle, self.aisle.z)
+        body, bay = seen_from(self._bay, self._body), seen_from(self._body, self._bay)
+        in_aisle, beside = seen_from(aisle, self._body), seen_from(aisle, self._bay)
+        fine = (clamp(each / FINE, -FINE_SPAN, FINE_SPAN) for each in (body.x, 2.0 * body.y, body.sin))
+        motion = now.vx / (TOP_PACES * pace_of(now.car)), with_sign(1.0, now.gear)
+        in_aisle = in_aisle._replace(x=in_aisle.x - beside.x, y=4.0 * in_aisle.y)
+        return *body[:4], *fine, *bay[:2], *in_aisle[:4], beside.y, beside.sin, *motion
+
+    @property
+    def _body(self) -> Stance:
+        return Stance(*self.achieved_first.axes, *self.achieved_last.axes)
+
+    @property
+    def _bay(self) -> Stance:
+        return Stance(*self.desired_first.axes, *self.desired_last.axes)
+
+    def _stance(self, now: Now, place: Vec3, heading: Lanes) -> Stance:
+        plot: Any = now.car.ground.course
+        x, y = place.x - 0.5 * plot.columns * plot.spacing, place.y - 0.5 * plot.rows * plot.spacing
+        return Stance(x / self.size.z, y / self.size.z, *sin_cos(heading)[::-1], lanes(0.0), lanes(0.0))
+
+    def _take_stock(self, now: Now, failed: Mask) -> None:
+        body = trailer_of(now.car, now.world)  # With none, that is the car itself.
+        middle = body.anchor + body.position + to_world(body, body.spec.outline.centre)
+        nose, place = unit(body.ahead * Vec3(1.0, 1.0, 0.0)), self._stance(now, middle, lanes(0.0))
+        speed = maximum(now.speed, norm(body.velocity)) / pace_of(now.car)
+        self.achieved_first = Vec3(place.x, place.y, nose.x)
+        # At one end of the step alone, a car that changes direction would seem to be at rest.
+        self.achieved_last, self.last_speed = (
+            Vec3(nose.y, maximum(speed, self.last_speed), lanes(failed)),
+            speed,
+        )
+        self.to_bay = norm((middle - self.goal) * Vec3(1.0, 1.0, 0.0))
+
+
+@formula
+def _draw_start(
+    car: CarState, episode: ParkingEpisode, rules: LotRules, start: Placement, request: StartRequest
+) -> None:
+    share, lots = draw_track(episode, rules, start, request), rules.places[0]
+    (side, turn), (pace, _) = draw(episode.stream, start.chosen), draw(episode.stream, start.chosen)
+    marks, spread = lots.marks[start.track], lanes(rules.start_anywhere)
+    along, across, turn = (spread * (2.0 * each - 1.0) for each in (share, side, turn))
+    along, across = START_ALONG * lots.size.z * along, START_ACROSS * lots.size.z * across
+    sin, cos = sin_cos(marks.start_heading)
+    start.x = asked(request.x, marks.start_x + along * cos - across * sin)
+    start.y = asked(request.y, marks.start_y + along * sin + across * cos)
+    start.offset = start.height = lanes(0.0)
+    start.angles, start.omega = (
+        Vec3(0.0, 0.0, marks.start_heading + START_HEADING * turn),
+        Vec3(0.0, 0.0, 0.0),
+    )
+    start.velocity = Vec3(START_PACE * pace * pace_of(car) * lanes(rules.start_rolling), 0.0, 0.0)
+    own = {"goal": Vec3(marks.bay_x, marks.bay_y, 0.0), "goal_heading": marks.bay_heading}
+    for name, value in (own | {"aisle": Vec3(*marks[3:]), "size": lots.size}).items():
+        setattr(episode, name, where(start.chosen, value, getattr(episode, name)))
+
+
+@routine
+def go_to_aisle(
+    car: CarState, world: FieldWorld, episode: ParkingEpisode, rules: LotRules, request: StartRequest
+) -> None:
+    """The stage `go_to_start` on a lot."""
+    start = new_placement()
+    _draw_start(car, episode, rules, start, request)
+    draw_conditions(episode, rules, start.chosen)
+    refit(car, world, episode.variant, start.chosen)
+    put_at(car, world, start, request)
+
+
+def _pack_lots(pool: Sequence[Terrain], sizes: Sizes) -> Blocks[Lots]:
+    marks = np.array([[np.subtract(lot.marks[name], (*lot.origin, 0)) for name in MARKS] for lot in pool])
+    marks[..., 2] = np.radians(marks[..., 2] % 360)
+    lots = Blocks(Lots, WIDTH)
+    lots.link("marks", pack_table(Marks, **dict(zip(Marks._fields, marks.reshape(-1, 6).T, strict=True))))
+    lots.write("size", (*half_of(sizes), sizes.overall))
+    return lots
+
+
+class ParkingEngine(Engine):
+    def __init__(self, task: Task, settings: ParkingSettings, fleet: Fleet, *others: Any) -> None:
+        super().__init__(task, settings, fleet, *others)
+        sizes = sizes_of(fleet.fits)
+        self.goals = BayGoals(sizes) if settings.goals else None
+        self.rules.link("places", _pack_lots(fleet.tracks, sizes))
+
+    def _start_stage(self) -> Code:
+        return Code(go_to_aisle, (CarState, FieldWorld, ParkingEpisode, LotRules, StartRequest))
+
+
+def crowding(lot: Terrain) -> float:
+    """Greater, the more cars there are and the nearer they stand to the bay."""
+    return sum(1 / math.dist((prop.x or 0.0, prop.y or 0.0), lot.marks["bay"][:2]) for prop in lot.props)
+
+
+def _lengths(share: float, car: Nominal) -> float:
+    return share * sizes_of([car.fit]).overall
+
+
+def _top_speed(car: Nominal) -> float:
+    return TOP_PACES * car.pace
+
+
+def _in_lengths(name: str, meaning: str, share: float = 1.0, **span: Any) -> Entry:
+    return Entry(name, meaning, "m", functools.partial(_lengths, share), **span)
+
+
+_FINE = {"span": (-FINE_SPAN, FINE_SPAN)}
+PARKING = Task(
+    env_id="slipangle/Parking-v0",
+    max_episode_steps=400,
+    settings=ParkingSettings,
+    episode=ParkingEpisode,
+    engine=ParkingEngine,
+    courses=lot_pool,
+    hardness=crowding,
+    failures=FAILURES,
+    finishes=(PARKED,),
+    statistics={"to_bay": float, "direction_changes": int},
+    signals=dict.fromkeys(("goal_heading", "goal_length", "goal_width"), float),
+    observed=(
+        _in_lengths("ahead", "of the middle of the body or trailer, ahead of the bay's"),
+        _in_lengths("left", "likewise, to the bay's left"),
+        Entry("cos", "cosine of its heading from the bay's", span=(-1, 1)),
+        Entry("sin", "its sine", span=(-1, 1)),
+        _in_lengths("fine_ahead", "as `ahead`", FINE, **_FINE),
+        _in_lengths("fine_left", "as `left`", FINE / 2, **_FINE),
+        Entry("fine_sin", "as `sin`", scale=FINE, span=(-FINE_SPAN, FINE_SPAN)),
+        _in_lengths("bay_ahead", "of the bay, ahead of that body"),
+        _in_lengths("bay_left", "likewise, to its left"),
+        _in_lengths("aisle_ahead", "of that body, along the aisle from the bay"),
+        _in_lengths("aisle_left", "likewise, left of the middle of the aisle", 0.25),
+        Entry("aisle_cos", "cosine of its heading from the aisle's", span=(-1, 1)),
+        Entry("aisle_sin", "its sine", span=(-1, 1)),
+        _in_lengths("bay_side", "of the bay, left of the middle of the aisle"),
+        Entry("bay_sin", "sine of the bay's heading from the aisle's", span=(-1, 1)),
+        Entry("vx", "velocity forward", "m/s", _top_speed),
+        Entry("direction", "-1 in reverse gear, and otherwise 1", span=(-1, 1)),
+    ),
+)
