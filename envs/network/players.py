@@ -15,6 +15,7 @@ class Player:
     hello: Hello
     left_at: float | None = None
     """When its connection ended."""
+    has_driven: bool = False
     is_awaited: bool = False
     """Whether a race in lockstep waits for it. Once it has been late, it must speak again first."""
     covered: float = -math.inf
@@ -40,7 +41,7 @@ class Player:
         if not self.inputs or given.step > self.inputs[-1].step:
             self.inputs.append(given)
             self.covered = given.step + given.hold
-        self.is_awaited = True
+        self.is_awaited = self.has_driven = True
 
     def clear(self) -> None:
         self.inputs.clear()
@@ -62,12 +63,8 @@ class Roster:
     def admit(self, hello: Hello) -> Player:
         """Into the seat that it had, by its key or else by its name, or into the next."""
         self._check(hello)
-        player = self._known(hello)
-        if player is None:
-            if len(self.players) == self.seats:
-                raise NetworkError(f"all {self.seats} seats for players are taken")
-            self.players.append(player := Player(len(self.players), hello))
-        elif player.hello.key != hello.key:
+        player = self._known(hello) or self._free(hello)
+        if player.hello.key != hello.key:
             player.clear()
         player.hello, player.left_at = hello, None
         return player
@@ -80,6 +77,16 @@ class Roster:
                 f"the host runs slipangle {RELEASE} with protocol {PROTOCOL}, and this player "
                 f"{hello.version} with protocol {hello.protocol}; install the same release on both"
             )
+
+    def _free(self, hello: Hello) -> Player:
+        """Who leaves without having driven has no claim on a seat."""
+        for player in self.players:
+            if not (player.is_connected or player.has_driven):
+                return player
+        if len(self.players) == self.seats:
+            raise NetworkError(f"all {self.seats} seats for players are taken")
+        self.players.append(player := Player(len(self.players), hello))
+        return player
 
     def _known(self, hello: Hello) -> Player | None:
         same = [each for each in self.players if hello.key and _are_equal(each.hello.key, hello.key)]

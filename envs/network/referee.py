@@ -26,6 +26,8 @@ PATIENCE, MOST_AHEAD = 1.0, 3.0
 """s of the race: for which a silent player's last input holds, and by which an input may be early."""
 REJOIN_TIME, FAREWELL_TIME = 30.0, 10.0
 """s. A race that all players have dropped out of keeps to real time for the first."""
+READY_TIME = 60.0
+"""s for which a player who is ready waits for agents that have joined. They may have to compile."""
 MOST_BEHIND = 0.25
 """s. A host that falls further behind the clock does not catch up."""
 _CODE_LETTERS, _CODE_LENGTH = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789", 8
@@ -137,8 +139,7 @@ class Referee:
         return self._results
 
     async def run(self) -> None:
-        await self.until(self._is_full, self.options.wait)
-        if not any(each.is_ready for each in self.roster.players):
+        if not await self._await_players(self._present, True):
             raise NetworkError(f"no player was ready within {self.options.wait:g} s")
         await self._race(self.logs[-1])
         while self.logs[-1].number + 1 < self.options.races and await self._gather():
@@ -147,9 +148,6 @@ class Referee:
 
     def _present(self) -> list[Player]:
         return [each for each in self.roster.players if each.is_connected]
-
-    def _is_full(self) -> bool:
-        return sum(each.is_ready for each in self._present()) == self.options.players
 
     def _may_return(self, player: Player) -> bool:
         return player.left_at is None or time.monotonic() - player.left_at < REJOIN_TIME
@@ -168,7 +166,7 @@ class Referee:
             player.clear()
 
     async def _gather(self) -> bool:
-        """For the next race, those who drove in the last or gave it up. Returns whether any is ready."""
+        """For the next race, those who drove in the last or gave it up."""
         last = self.logs[-1]
         expected = [each for each in self.roster.players if each.is_ready or last.number in each.done]
         for player in self.roster.players:
@@ -177,14 +175,24 @@ class Referee:
         last.following = Log(last.number + 1, self.replica.checksum())
         self.logs = [last, last.following]
         self.notify()
-        limit = time.monotonic() + self.options.wait
-        while time.monotonic() < limit and any(
-            not each.is_ready and self._may_return(each) for each in expected
-        ):
-            await self.until(
-                lambda: all(each.is_ready for each in expected), min(PATIENCE, self.options.wait)
-            )
-        return any(each.is_ready for each in self.roster.players)
+        return await self._await_players(lambda: [each for each in expected if self._may_return(each)], False)
+
+    async def _await_players(self, expected: Callable[[], list[Player]], fills_seats: bool) -> bool:
+        """Returns whether any is ready. People and empty seats get all of `wait`, and silent agents less."""
+        limit, players = time.monotonic() + self.options.wait, self.roster.players
+
+        def is_short() -> bool:
+            return fills_seats and len(expected()) < self.options.players
+
+        def are_ready() -> bool:
+            return not is_short() and all(each.is_ready for each in expected())
+
+        while not are_ready() and (now := time.monotonic()) < limit:
+            has_time = is_short() or any(each.hello.is_person and not each.is_ready for each in expected())
+            if not has_time and any(each.is_ready for each in players):
+                limit = min(limit, now + READY_TIME)
+            await self.until(are_ready, min(PATIENCE, limit - now))
+        return any(each.is_ready for each in players)
 
     async def _race(self, log: Log) -> None:
         self._taken_over[:], self._due = 0, time.monotonic() + COUNTDOWN * self.is_live

@@ -95,7 +95,7 @@ class Server:
         self._connections[player] = connection
         if earlier:
             earlier.transport.abort()
-        referee.say(f"{player.name} has {'come back' if earlier else 'joined'}.")
+        referee.say(f"{player.name} has {'come back' if player.has_driven else 'joined'}.")
         referee.notify()
         writer = asyncio.create_task(self._write(connection, player, log))
         try:

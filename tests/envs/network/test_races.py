@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import queue
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -224,6 +225,20 @@ def test_a_player_who_is_silent_or_sends_rubbish_does_not_stop_the_other(stack, 
     assert env.result["checksum"] == host.results()[0]["checksum"]
     assert by_seat(host.results()[0])[1]["taken_over"] > 3
     assert any(reason in each for each in news)
+
+
+def test_a_seat_is_free_again_if_left_undriven_and_a_silent_agent_does_not_hold_up_the_start(
+    stack, monkeypatch
+):
+    monkeypatch.setattr(referee, "READY_TIME", 0.1)
+    news = queue.Queue()
+    host = hosted(stack, 2, on_news=news.put)
+    raw(stack, host, name="Ann")[0].close()
+    assert [news.get(timeout=30) for _ in range(2)] == ["Ann has joined.", "Ann has left."]
+    assert raw(stack, host, name="Bob")[1]["seat"] == 0
+    env = seated(stack, host)
+    env.reset()
+    assert env.step(FLAT_OUT)[4]["episode_steps"] == 6
 
 
 def test_who_is_refused_is_told_why(stack):
