@@ -36,7 +36,8 @@ class Meshes(NamedTuple):
     places: NDArray[Any]
     """By detail and then by track, in one axis."""
     cars: NDArray[Any]
-    """By model; by number in the race from the camera's own car, with a trailer last; coarse and fine."""
+    """By model; by number in the race from the camera's own car, with a trailer last; then coarse, fine,
+    and fine with no rider."""
     props: PropMeshes
 
 
@@ -53,7 +54,7 @@ class Atlas:
         listed = [(track.props, detail.finest) for detail in self._details for track in fleet.tracks]
         props, places["first_prop"], self._props = pack_prop_meshes(listed)
         places["props"] = [len(each) for each, _ in listed]
-        self.meshes = Meshes(places, cars.reshape(len(fleet.fits), -1, 2), props)
+        self.meshes = Meshes(places, cars.reshape(len(fleet.fits), -1, 3), props)
         if fleet.count >= EAGER_ROWS and len(places) <= EAGER_MESHES:
             self._make(place for place in range(len(places)) if self._bytes < MOST_BYTES)
 
@@ -99,5 +100,7 @@ def _figures(shape: CarShape, grid: int) -> list[list[PackedMesh]]:
 
 def _car_meshes(shape: CarShape, number: int) -> list[PackedMesh]:
     label = Label.OTHER_CAR if number else Label.OWN_CAR
-    parts = outline(shape, number), model_of(shape).at_rest(number)
-    return [PackedMesh([Layer(lit(*part, label), IN_FRONT)]) for part in parts]
+    parts = [outline(shape, number), model_of(shape).at_rest(number)]
+    parts += [model_of(shape, rider_off=True).at_rest(number)] * (len(shape.wheel_radii) == 2)
+    meshes = [PackedMesh([Layer(lit(*part, label), IN_FRONT)]) for part in parts]
+    return [*meshes[:2], meshes[-1]]

@@ -121,9 +121,9 @@ def _paint_cars(
         if row[first] != HIDDEN:
             figure = _figure_at(row.ctypes.data + 4 * first)
             aim_within(inner, lens, figure.body)
-            is_fine = any_car(_is_large(figure, shot, film.width))
+            level = int(any_car(_is_large(figure, shot, film.width))) * (1 + int(row[first + 1]))
             model = int(row[first]) // film.variants % len(cars)
-            paint_mesh(sheet, palette, inner, cars[model, number, int(is_fine)])
+            paint_mesh(sheet, palette, inner, cars[model, number, level])
 
 
 @routine

@@ -15,13 +15,18 @@ class Paper:
     def __init__(self, size: int) -> None:
         self._size = size
         self._spares: collections.deque[NDArray[np.uint8]] = collections.deque(maxlen=1)
+        self._lent: dict[int, weakref.ref[NDArray[np.uint8]]] = {}
 
     def whole(self) -> NDArray[np.uint8]:
         memory = self._spares.pop() if self._spares else np.empty(self._size, np.uint8)
-        sheet = np.frombuffer(
-            memory.data, np.uint8
-        )  # So that its views keep it alive, and not `memory` alone.
-        weakref.finalize(sheet, self._spares.append, memory).atexit = False
+        # So that its views keep the sheet alive, and not `memory` alone.
+        sheet, lent, spares = np.frombuffer(memory.data, np.uint8), self._lent, self._spares
+
+        def take_back(_: object) -> None:
+            del lent[id(memory)]
+            spares.append(memory)
+
+        lent[id(memory)] = weakref.ref(sheet, take_back)
         return sheet
 
     def sparse(self) -> NDArray[np.uint8]:

@@ -81,4 +81,4 @@ def are_in_view(poses: Poses, radii: Radii, lens: Lens) -> Mask:
 
 @formula
 def figures_of(poses: Poses, radii: Radii) -> Figure:
-    return Figure(radii.each, 2.0 * radii.each, Frame(poses.place, *axes_of(poses)))
+    return Figure(radii.each, radii.each * 0.0, 2.0 * radii.each, Frame(poses.place, *axes_of(poses)))

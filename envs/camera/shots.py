@@ -47,6 +47,7 @@ class Figure(NamedTuple):
 
     model: Lanes
     """Its first variant."""
+    rider_off: Lanes
     length: Lanes
     body: Frame
 

@@ -105,7 +105,7 @@ class Display:
         task = batch.task
         names: tuple[str, ...] = (*self._drawn, *task.all_statistics, *task.signals, *task.episode.places)
         names += STANDING_SIGNALS * (grid > 1) + DEBUG_SIGNALS * options.debug
-        names += TOWED_SIGNALS * bool(fleet.fits[0].trailer)
+        names += TOWED_SIGNALS * bool(fleet.fits[0].trailer) + ("rider_off",) * bool(fleet.models[0].rider)
         # Only ghosts need the rest of a batch, which may be large.
         is_whole, seats = options.ghosts or len(rows) == batch.num_envs, batch.fleet.seating.seats
         firsts = [row // len(seats) * grid for row in rows]

@@ -20,6 +20,7 @@ ALWAYS = (
     "progress",
     *_POSE,
     "speed",
+    "rider_off",
     *(f"trailer_{n}" for n in _POSE),
     *GOAL_SIGNALS,
 )

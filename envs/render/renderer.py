@@ -20,7 +20,7 @@ from slipangle.envs.render.scene import RenderOptions, Scene
 from slipangle.envs.render.world.bodies import Part
 from slipangle.envs.render.world.camera import CAMERAS
 from slipangle.envs.render.world.car import add_cars, brake_glow
-from slipangle.envs.render.world.car_model import model_of
+from slipangle.envs.render.world.car_model import own_model
 from slipangle.envs.render.world.cones import cone_mesh
 from slipangle.envs.render.world.hall import Floor, Hall, is_bare_floor, is_indoors
 from slipangle.envs.render.world.history import History
@@ -133,7 +133,7 @@ class Renderer:
     def _draw(self, scene: Scene, history: History, setting: AnySetting) -> None:
         canvas, stage, options = self._canvas, self._stage, self.options
         camera = CAMERAS[options.camera](scene, history.aim, setting.ribbon, self.size)
-        car = model_of(scene.shape).posed(scene, scene.seat)
+        car = own_model(scene).posed(scene, scene.seat)
         stage.begin(camera)
         setting.add_to(stage, scene, history)
         stage.add(history.skids.marks, ON_GROUND)

@@ -88,7 +88,7 @@ def _read(
     now, key = rig.now(car, world, episode), side_key(episode.stream, BRANCH)
     luck, *draws = (bits for n in range(4) for bits in threefry(key, (ints(n), ints(0))))
     zoom, *shakes = (2.0 * fraction(bits) - 1.0 for bits in draws)
-    own = _figure(car, car)
+    own = _figure(car, car)._replace(rider_off=lanes(now.rider_off))
     shot = Shot(
         lanes(car.ground.course.index),
         *_on_route(rig, now),
@@ -104,7 +104,7 @@ def _read(
 
 def _figure(car: CarState, body: CarState) -> Figure:
     frame = Frame(body.anchor + body.position, body.ahead, body.left, body.up)
-    return Figure(lanes(car.spec.first_variant), 2.0 * body.spec.body.half.x, frame)
+    return Figure(lanes(car.spec.first_variant), lanes(0.0), 2.0 * body.spec.body.half.x, frame)
 
 
 def _list_none(car: CarState, world: World, columns: Row[Lanes]) -> None:

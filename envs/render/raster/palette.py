@@ -82,7 +82,7 @@ PROPS = {
     "fixed": ((170, 172, 170), (122, 124, 126)),
     "joined": (PAINT, (222, 56, 52)),
     "deck": (RAMP, (36, 116, 148)),
-    "rider": (TRIM, TRIM),
+    "rider": (TRIM, BODY_STRIPE),
     "helmet": (BODY, BODY_STRIPE),
 }
 """By what a prop is for: its colour, and that of its markings."""

@@ -157,8 +157,17 @@ def _lorry() -> list[Part]:
     ]
 
 
-def _motorcycle() -> list[Part]:
+def _machine() -> list[Part]:
+    """A motorcycle whose rider has come off."""
     frame = [(0.85, 0.3, 0.5, 0.6), (0.5, 1.0, 0.2, 0.84), (0.2, 1.0, 0.0, 0.76), (-0.25, 0.8, 0.05, 0.6)]
+    return [
+        _loft([*frame, (-0.45, 0.7, 0.48, 0.62), (-0.98, 0.4, 0.66, 0.76)]),
+        box((0.46, 0.52), (-1.5, 1.5), (0.84, 0.89), TRIM),
+        box((-1.01, -0.94), (-0.42, 0.42), (0.64, 0.75), TAIL_LIGHT),
+    ]
+
+
+def _motorcycle() -> list[Part]:
     rider = [
         (0.3, 1.15, 0.92, 1.16),
         (0.1, 1.25, 0.78, 1.2),
@@ -167,13 +176,12 @@ def _motorcycle() -> list[Part]:
     ]
     helmet = [(0.5, 0.4, 1.14, 1.3), (0.42, 0.66, 1.1, 1.4), (0.3, 0.66, 1.1, 1.4), (0.22, 0.4, 1.14, 1.32)]
     return [
-        _loft([*frame, (-0.45, 0.7, 0.48, 0.62), (-0.98, 0.4, 0.66, 0.76)]),
+        *_machine(),
         _loft(rider, [(TRIM, TRIM, TRIM, STRIPE)]),
         _loft(helmet, [WINDOW, PAINTED], 0.7),
         *_pair((-0.3, 0.1), (0.8, 1.35), (0.5, 0.68), TRIM),
         *_pair((-0.2, -0.04), (0.8, 1.25), (0.15, 0.5), TRIM),
         *_pair((0.2, 0.52), (1.1, 1.55), (0.84, 0.98), TRIM),
-        box((-1.01, -0.94), (-0.42, 0.42), (0.64, 0.75), TAIL_LIGHT),
     ]
 
 
@@ -235,6 +243,7 @@ def _carrier() -> list[Part]:
 
 
 KINDS = {"coupe": _coupe, "tractor": _tractor, "semi": _semi, "caravan": _caravan, "crawler": _carrier}
+KINDS["machine"] = _machine
 
 
 def drawbar(shape: CarShape) -> Part:

@@ -11,7 +11,7 @@ from slipangle.envs.render.raster.puffs import PUFF
 from slipangle.envs.render.scene import Scene
 from slipangle.envs.render.world.bodies import Part
 from slipangle.envs.render.world.camera import Camera
-from slipangle.envs.render.world.car_model import braking, model_of
+from slipangle.envs.render.world.car_model import braking, model_of, own_model
 from slipangle.envs.render.world.hall import Floor
 from slipangle.envs.render.world.pose import Posed, attitude, position, rotation, towed
 from slipangle.envs.render.world.stage import Stage
@@ -124,5 +124,5 @@ def brake_glow(camera: Camera, scene: Scene, car: Part) -> np.ndarray:
         GLOW_RADIUS * scene.shape.body_size[0],
     )
     rest = (0, 0, 0), colour_code(palette.BRAKE_LIGHT), scene.signals["time"], opacity, radius, 0
-    lamps = car.corners[model_of(scene.shape).lamps].reshape(-1, 24, 3).sum(axis=1) / 24
+    lamps = car.corners[own_model(scene).lamps].reshape(-1, 24, 3).sum(axis=1) / 24
     return np.array([(lamp, *rest) for lamp in lamps], PUFF)

@@ -2,12 +2,13 @@
 
 import math
 import weakref
+from dataclasses import replace
 
 import numpy as np
 
 from slipangle.envs.render.raster import palette
 from slipangle.envs.render.raster.faces import circle, facing, light_on, normals, quilt
-from slipangle.envs.render.scene import CarShape
+from slipangle.envs.render.scene import CarShape, Scene
 from slipangle.envs.render.world.bodies import Part, belts, body_for, box, drawbar, has_open_wheels
 from slipangle.envs.render.world.pose import Posed, attitude, hubs, position, rotation
 from slipangle.physics.tracks.track import Floats
@@ -52,13 +53,18 @@ class CarModel:
         return Part(np.ascontiguousarray(points[:, :4]), colours)
 
 
-_MODELS: weakref.WeakKeyDictionary[CarShape, CarModel] = weakref.WeakKeyDictionary()
+_MODELS: weakref.WeakKeyDictionary[CarShape, dict[bool, CarModel]] = weakref.WeakKeyDictionary()
 
 
-def model_of(shape: CarShape) -> CarModel:
-    if shape not in _MODELS:
-        _MODELS[shape] = CarModel(shape)
-    return _MODELS[shape]
+def model_of(shape: CarShape, rider_off: bool = False) -> CarModel:
+    models = _MODELS.setdefault(shape, {})
+    if rider_off not in models:
+        models[rider_off] = CarModel(replace(shape, kind="machine") if rider_off else shape)
+    return models[rider_off]
+
+
+def own_model(scene: Scene) -> CarModel:
+    return model_of(scene.shape, bool(scene.signals.get("rider_off", False)))
 
 
 def outline(shape: CarShape, seat: int) -> Part:

@@ -6,6 +6,8 @@ from pictures import filming, pinhole
 from prop_support import FLAT, SHAPES, asleep, deepest, yard
 
 from slipangle.envs import Label
+from slipangle.envs.render.scene import RenderOptions
+from slipangle.envs.render.world.car_model import own_model
 
 CHASE = {"view": "chase", "size": (128, 160), "position": (-3, 2, 5), "pitch": 25, "field_of_view": 70}
 BRAKING = {"start": "line", "actions": ("pedal", "steer"), "disabled_ends": ("crash", "stall")}
@@ -61,3 +63,17 @@ def test_a_trailer_lies_behind_its_car_in_the_top_view():
     rows = np.flatnonzero((labels == Label.OWN_CAR).any(axis=1))
     assert (rows[-1] + 1 - 64) / 4 == pytest.approx(tail, abs=0.3)
     assert (labels[rows[-1] - 4] == Label.OWN_CAR).sum() / 4 == pytest.approx(body.width, abs=0.4)
+
+
+@pytest.mark.release
+def test_a_rider_who_has_come_off_is_no_longer_drawn_on_his_machine():
+    camera = {"view": "chase", "mode": "labels", "size": 128, "position": (0, 3, 0.3), "yaw": -90, "pitch": 0}
+    envs = filming(track=FLAT, car={"base": "motorcycle", "rider": {}}, camera=camera, start="line")
+    envs.reset(seed=0)
+    areas, faces = [], []
+    for is_off in False, True:
+        envs.batch.fleet.cars.write("props.rider_off", is_off)
+        areas.append((envs.batch.observe() == Label.OWN_CAR).sum())
+        faces.append(len(own_model(next(envs.display.scenes([0], RenderOptions()))).at_rest(0).colours))
+    assert 0.4 * areas[0] < areas[1] < 0.9 * areas[0]
+    assert faces[1] < faces[0]
