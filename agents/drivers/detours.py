@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,8 +69,8 @@ def _cutting(track: Track, fit: PackedCar) -> Floats:
     """m to the left of its way, at which a slow car takes a tight bend."""
     from scipy.ndimage import gaussian_filter1d
 
-    wheelbase, mode = fit.sheet.car.chassis.wheelbase, "wrap" if track.closed else "nearest"
-    bends = gaussian_filter1d(track.curvature, STEADY * wheelbase / track.spacing, mode=mode)
+    wheelbase = fit.sheet.car.chassis.wheelbase
+    bends = gaussian_filter1d(track.curvature, STEADY * wheelbase / track.spacing, mode=_ends(track))
     return np.asarray(CUTTING * wheelbase**2 * bends)
 
 
@@ -88,7 +88,7 @@ def _careful_speeds(track: Track, fit: PackedCar, taken: Footprints, middle: Flo
         bends[near] = np.maximum(bends[near], abs(track.curvature[near]) / share)
     bends += abs(rate(track, rate(track, shift))) / SWERVING
     span = 2 * round(STEADY * chassis.wheelbase / track.spacing) + 1
-    bends = maximum_filter1d(bends, span, mode="wrap" if track.closed else "nearest")
+    bends = maximum_filter1d(bends, span, mode=_ends(track))
     return np.asarray(np.sqrt(abilities(fit).cornering * chassis.gravity / (bends + 1e-9)))
 
 
@@ -98,6 +98,10 @@ def _size(fit: PackedCar) -> Floats:
         2 * np.array(each.spec["outline.half"]) if each else np.zeros(3) for each in (fit, fit.trailer)
     )
     return np.append(own[0] + towed[0], np.maximum(own, towed)[1:])
+
+
+def _ends(track: Track) -> Literal["wrap", "nearest"]:
+    return "wrap" if track.closed else "nearest"
 
 
 def _pace(fit: PackedCar) -> float:

@@ -106,7 +106,7 @@ def link_scatter(rules: Blocks[Rules], fleet: Fleet, obstacles: Obstacles | None
     rows, totals, scatter = [row for each in spans for row in each], [*map(len, spans)], Blocks(Scatter)
     if not (rows or obstacles):
         return
-    middle, half, has_props = np.reshape(rows or [(0, 0, 0)], (-1, 3)).T
+    middle, half, has_props = np.reshape(rows or [(0.0, 0.0, False)], (-1, 3)).T
     scatter.link("by_track", pack_table(Spans, first=np.cumsum(totals) - totals, total=totals))
     scatter.link("spans", pack_table(Span, middle=middle, half=half, has_props=has_props))
     rules.link("scatter", scatter)

@@ -110,7 +110,7 @@ def _seen(eye: tuple[Vec3, Vec3], numbers: Numbers, place: Vec3, row: Ints, exis
 
 
 @formula
-def _keep_nearer(listed: Row[Seen], rank: int, seen: Seen) -> Seen:
+def _keep_nearer(listed: Row[Seen], rank: int, seen: Any) -> Seen:
     """Returns the further."""
     kept: Any = listed[rank]
     nearer = seen.square < kept.square

@@ -75,7 +75,8 @@ LIGHT, LEVEL = 0.005, 0.8
 """Share of a vehicle's mass, and the z of a normal."""
 BUMPER = 0.65
 """Share of a soft prop's height at which a vehicle strikes it."""
-Pair, Bounds = tuple[Shaped, Shaped], tuple[Vec3, Vec3]
+Pair = tuple[Shaped, Shaped]
+Bounds = tuple[Vec3, Vec3]
 
 
 @formula

@@ -4,7 +4,7 @@ import numpy as np
 
 from slipangle.physics.tracks.props import MIN_SIZE, Prop
 from slipangle.physics.tracks.sections import places_on
-from slipangle.physics.tracks.track import CONE_HEIGHTS, Track, cone_heights
+from slipangle.physics.tracks.track import CONE_HEIGHTS, Track, cone_heights, has_painted_cones
 
 CONE_RADIUS, CONE_MASS = 0.35, 0.45
 """Over its height; and kg, of a small one. It is a shell, so its mass goes with its area."""
@@ -22,7 +22,7 @@ def cone(height: float, **settings: object) -> Prop:
 
 def loose_cones(track: Track) -> list[Prop]:
     """All but those beyond the ends of an open track."""
-    if not len(track.cones):
+    if not has_painted_cones(track):
         return []
     (distances, offsets), heights = places_on(track, track.cones[:, :2]), cone_heights(track)
     within = distances % track.length if track.closed else distances.clip(0, track.length)
