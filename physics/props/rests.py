@@ -35,7 +35,7 @@ def _union(bits: Ints, chosen: Mask) -> int:
     kept, total = where(chosen, bits, ints(0)), 0
     for lane in range(WIDTH):
         total |= number_in(kept, lane)
-    return total & (2**WORD - 1)
+    return total & (2**WORD - 1)  # type: ignore[no-any-return]
 
 
 @routine

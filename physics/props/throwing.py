@@ -125,6 +125,7 @@ def _lighten_body(car: CarState, seat: Seat, laden: Laden, chosen: Mask) -> Vec3
         assign(box, chosen, centre=box.centre - shift)
     _move_centre(car, shift, chosen)
     clear(car.controls, chosen)
+    assign(car, chosen, steer_trim=lanes(0.0))
     return shift
 
 
