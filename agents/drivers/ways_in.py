@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slipangle.envs.core.lots import Sizes, sizes_of, space_along_street
+from slipangle.envs.core.lots import Sizes, outline_of, sizes_of, space_along_street
 from slipangle.physics.packing.cars import PackedCar
 
 POINTS = 64
@@ -51,9 +51,9 @@ def build_of(fit: PackedCar) -> Build:
     wheelbase, axle = np.polyfit(shares, places, 1)
     wheelbase += SCRUB * np.var(places - wheelbase * shares) / wheelbase
     if not (fit.trailer and fit.coupled):
-        return Build(wheelbase, axle, 0.0, 0.0, axle, fit.spec["outline.centre"][0] - axle)
+        return Build(wheelbase, axle, 0.0, 0.0, axle, outline_of(fit)[0] - axle)
     own = fit.trailer.wheels["droop"][:, 0].mean()
-    middle = fit.trailer.spec["outline.centre"][0] - own
+    middle = outline_of(fit.trailer)[0] - own
     return Build(wheelbase, axle, axle - fit.coupled.hitch[0], fit.coupled.coupling[0] - own, own, middle)
 
 
@@ -90,7 +90,7 @@ def _drive_out(
         place += step * (cos - swing * sin) * cmath.rect(1.0, heading + 0.5 * step * turn)
         heading, angle = heading + step * turn, angle + step * (turn - curvature)
     places, *others = np.transpose(rows)
-    return Way(places, *np.real(others), np.zeros(len(rows)))
+    return Way._make([places, *np.real(others), np.zeros(len(rows))])
 
 
 def _from_street(build: Build, sizes: Sizes) -> Way:

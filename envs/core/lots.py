@@ -60,12 +60,17 @@ def sizes_of(fits: Sequence[PackedCar]) -> Sizes:
     return Sizes(*np.max([*map(_sizes, fits)], axis=0).round(DIGITS).tolist())
 
 
+def outline_of(fit: PackedCar) -> tuple[float, list[float]]:
+    """m: its middle ahead of the centre of mass; and its length, width and height."""
+    return float(np.array(fit.spec["outline.centre"])[0]), (2 * np.array(fit.spec["outline.half"])).tolist()
+
+
 def _sizes(fit: PackedCar) -> Sizes:
-    own, parked = ([2 * half for half in each.spec["outline.half"]] for each in (fit, fit.trailer or fit))
+    (middle, own), (parked_middle, parked) = outline_of(fit), outline_of(fit.trailer or fit)
     overall = own[0]
     if fit.trailer and fit.coupled:
-        to_hitch = fit.spec["outline.centre"][0] + own[0] / 2 - fit.coupled.hitch[0]
-        overall = to_hitch + fit.coupled.coupling[0] - fit.trailer.spec["outline.centre"][0] + parked[0] / 2
+        to_hitch = middle + own[0] / 2 - fit.coupled.hitch[0]
+        overall = to_hitch + fit.coupled.coupling[0] - parked_middle + parked[0] / 2
     radius = fit.sheet.car.chassis.wheelbase / math.tan(max(full_lock(fit.sheet), LEAST_LOCK))
     return Sizes(parked[0], parked[1], overall, radius, *own)
 

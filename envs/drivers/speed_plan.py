@@ -1,7 +1,7 @@
 """The line that the scripted driver follows, and the speed that a car can carry along it."""
 
 import functools
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +82,8 @@ def _swung_wide(track: Track, fit: PackedCar, offset: Floats) -> Floats:
         return offset
     from scipy.ndimage import gaussian_filter1d
 
-    reach, mode = fit.coupled.settings.chassis.wheelbase, "wrap" if track.closed else "nearest"
+    reach = fit.coupled.settings.chassis.wheelbase
+    mode: Literal["wrap", "nearest"] = "wrap" if track.closed else "nearest"
     room = np.maximum(track.width_left + track.width_right - fit.sheet.shape.width, 0.0) / 2
     swing = np.clip(track.curvature * reach**2 / 4, -room, room)
     return np.asarray(offset - gaussian_filter1d(swing, reach / 2 / track.spacing, mode=mode))

@@ -9,7 +9,7 @@ from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor
 from slipangle.physics.fleet import Fleet
-from slipangle.physics.parts.state import FieldCar, FieldWorld
+from slipangle.physics.parts.state import CarState, FieldCar, FieldWorld
 from slipangle.physics.props.lookout import Swath, gap_between, plan_of, swath_of
 from slipangle.physics.props.poses import NOWHERE, build_of, pose_of
 from slipangle.physics.props.state import stock_of
@@ -55,7 +55,7 @@ def _zones(outline: Swath) -> Iterator[Swath]:
 
 
 @formula
-def _outline(body: FieldCar) -> Swath:
+def _outline(body: CarState) -> Swath:
     return swath_of(body, lanes(0.0), lanes(0.0))
 
 

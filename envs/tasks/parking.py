@@ -198,7 +198,7 @@ class ParkingEpisode(OpenEpisode):
         moved = (norm(place_of(now) - self.milestone) > now.wheelbase) | self.is_success
         self.milestone = where(moved, place_of(now), self.milestone)
         self.waiting = where(moved, 0.0, self.waiting + now.dt)
-        return self.waiting > now.settings.stall_time
+        return Mask.of(self.waiting > now.settings.stall_time)
 
     def judge_all(self, now: Now, weighted: Collection[str]) -> Verdict:
         """Whether it is parked depends on every failure, those of all tasks too."""
@@ -263,7 +263,7 @@ def _draw_start(
         Vec3(0.0, 0.0, 0.0),
     )
     start.velocity = Vec3(START_PACE * pace * pace_of(car) * lanes(rules.start_rolling), 0.0, 0.0)
-    own = {"goal": Vec3(marks.bay_x, marks.bay_y, 0.0), "goal_heading": marks.bay_heading}
+    own: dict[str, Any] = {"goal": Vec3(marks.bay_x, marks.bay_y, 0.0), "goal_heading": marks.bay_heading}
     for name, value in (own | {"aisle": Vec3(*marks[3:]), "size": lots.size}).items():
         setattr(episode, name, where(start.chosen, value, getattr(episode, name)))
 
@@ -285,7 +285,7 @@ def _pack_lots(pool: Sequence[Terrain], sizes: Sizes) -> Blocks[Lots]:
     marks[..., 2] = np.radians(marks[..., 2] % 360)
     lots = Blocks(Lots, WIDTH)
     lots.link("marks", pack_table(Marks, **dict(zip(Marks._fields, marks.reshape(-1, 6).T, strict=True))))
-    lots.write("size", (*half_of(sizes), sizes.overall))
+    lots.write("size", np.append(half_of(sizes), sizes.overall))
     return lots
 
 

@@ -1,5 +1,6 @@
 """`watch --record`, `replay` and the keys of `play`, with no real window."""
 
+import dataclasses
 import itertools
 import json
 import warnings
@@ -12,6 +13,7 @@ import pytest
 from slipangle.cli import main
 from slipangle.envs import TASKS, load_recording
 from slipangle.envs.render.scene import RenderOptions
+from slipangle.physics import flat_terrain
 from slipangle.viewer import playing, replaying
 from slipangle.viewer.screen import Screen
 from slipangle.viewer.viewing import Viewing
@@ -233,3 +235,12 @@ def test_play_counts_down_holds_the_grid_gives_the_result_and_restarts(script, t
     assert [car.driver for car in first.race.standings] == ["scripted", "You"]
     assert last.signals["has_finished"]
     assert session["episodes"][0]["position"] == last.signals["position"]
+
+
+@pytest.mark.release
+def test_a_person_parks_by_the_keys_and_the_car_stops_when_they_let_go(script):
+    lot = dataclasses.replace(flat_terrain(30), marks={"bay": (0, 0, 0), "start": (2, 0, 0)})
+    shown = script("", *["DOWN"] * 15, *[""] * 10)
+    session = playing.play("Parking-v0", None, Viewing(size=(96, 64)), track=lot)
+    assert [episode["end_reason"] for episode in session["episodes"]] == ["parked"]
+    assert shown[-1][1].startswith("Parked")
