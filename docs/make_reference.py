@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from slipangle.physics import Car, Prop, Region
 from slipangle.physics.common.settings import Settings, allowed_range, mentioned_types
+from slipangle.physics.props.furnishing import Obstacles
 from slipangle.physics.props.reading import PROP_SIGNALS
 from slipangle.physics.telemetry import AMONG_PROPS, RACE_SIGNALS, SIGNALS, TRAILER_SIGNALS, Signal
 
@@ -19,7 +20,8 @@ Every setting of a [car file](cars.md). "Derived" ones follow from the others un
 Positions are from the ground midway between the axles, x forward and y left."""
 PROP_SETTINGS = """# Prop settings
 
-Every setting of [a prop and a region](props.md). A "derived" one has no value unless it is given."""
+Every setting of [a prop, a region](props.md) and [obstacles](obstacles.md).
+A "derived" one has no value unless it is given."""
 PROP_STATE = "## What `Simulation.props()` gives"
 TELEMETRY = """# Signals
 
@@ -88,7 +90,11 @@ def pages() -> dict[str, str]:
         "Cars on a track with [props](props.md) have these.",
         _table(AMONG_PROPS),
     )
-    props = *_sections(Prop, "", "`Prop`"), *_sections(Region, "", "`Region`")
+    props = (
+        *_sections(Prop, "", "`Prop`"),
+        *_sections(Region, "", "`Region`"),
+        *_sections(Obstacles, "", "`obstacles`"),
+    )
     state = _table({name: Signal(meaning, repr) for name, meaning in PROP_SIGNALS.items()})
     return {
         "car-settings.md": "\n\n".join([NOTE, SETTINGS, *_sections(Car, "", "Top level")]) + "\n",

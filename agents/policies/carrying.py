@@ -8,7 +8,7 @@ from slipangle.envs.core.aids import AIDS
 DRIVER_SETTINGS = ("car", "sensors", "actions", "control_hz", "physics_hz")
 CONDITIONS = ("action_delay", "observation_delay", "observation_noise", "pushes", "randomize")
 """What a policy learned to cope with. It records them, but does not take them to `eval`."""
-_IF_SET = (*AIDS, "action_ranges", "track_generator", "camera", "trailer")
+_IF_SET = (*AIDS, "action_ranges", "track_generator", "camera", "trailer", "obstacles", "end_on_hit")
 
 
 def driver_settings(task: str, env: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from slipangle.physics.common.errors import InputError, blaming
 
 VALIDATION_SEED = MAX_SEED
 """On a run's own tracks, this keeps the starts apart from those that `eval` uses by default."""
-VALIDATED_AS_TRAINED = ("track", "track_seed", "difficulty", "num_variants", *CONDITIONS)
+VALIDATED_AS_TRAINED = ("loose_cones", "track", "track_seed", "difficulty", "num_variants", *CONDITIONS)
 
 
 class Choice(NamedTuple):

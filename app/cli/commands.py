@@ -24,6 +24,7 @@ from slipangle.cli.options import (
     Json,
     Laps,
     Line,
+    Obstacles,
     Opponents,
     Policy,
     Seed,
@@ -124,6 +125,7 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     car: Car = None,
     trailer: Trailer = None,
+    obstacles: Obstacles = None,
     track: Track = None,
     view: View = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds the learning.", show_default="0")] = None,
@@ -135,7 +137,7 @@ def train(
     from slipangle.cli import console
 
     options = given(task=task, algo=algo, seed=seed) | {
-        "env": given(car=car, trailer=trailer, track=track, camera=camera_of(view))
+        "env": given(car=car, trailer=trailer, obstacles=obstacles, track=track, camera=camera_of(view))
     }
     if teacher is not None:
         options |= {"ppo": {"teacher": teacher}}
@@ -156,6 +158,7 @@ def evaluate(
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to run.")] = 256,
     car: Car = None,
     trailer: Trailer = None,
+    obstacles: Obstacles = None,
     track: Tracks = None,
     view: View = None,
     flying: Flying = False,
@@ -176,7 +179,9 @@ def evaluate(
         def on_progress(done: int) -> None:
             meter.update(done / episodes, f"{done} of {episodes} episodes")
 
-        env = given(car=car, trailer=trailer, track=one_or_many(track), camera=camera_of(view))
+        env = given(
+            car=car, trailer=trailer, obstacles=obstacles, track=one_or_many(track), camera=camera_of(view)
+        )
         env |= given(grid=grid, opponents=one_or_many(opponents), skill=skill, laps=laps)
         results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
     if as_json:
@@ -212,6 +217,7 @@ def bench(
     seconds: Annotated[float, Option(metavar="S", help="Length of the measurement.")] = 3.0,
     car: Car = None,
     trailer: Trailer = None,
+    obstacles: Obstacles = None,
     track: Track = None,
     as_json: Json = False,
 ) -> None:
@@ -220,7 +226,13 @@ def bench(
     from slipangle.cli.throughput import measure
 
     with console.Meter("Measuring"):
-        figures = measure(task, num_envs, threads, seconds, **given(car=car, trailer=trailer, track=track))
+        figures = measure(
+            task,
+            num_envs,
+            threads,
+            seconds,
+            **given(car=car, trailer=trailer, obstacles=obstacles, track=track),
+        )
     if as_json:
         print_json(figures)
     else:

@@ -32,6 +32,7 @@ Track = Annotated[
 Tracks = Annotated[
     list[str] | None, Option(metavar="NAME|FILE", help="In place of generated ones; repeat it for several.")
 ]
+Obstacles = Annotated[int | None, Option(metavar="N", help="Scatter so many on the road in each episode.")]
 Grid = Annotated[int | None, Option(metavar="N", help="Races: how many cars.")]
 Opponents = Annotated[
     list[str] | None,

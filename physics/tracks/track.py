@@ -92,7 +92,7 @@ class Track:
     file: str | None = None
     """The absolute path from which `load_track`, with no options, gives this track."""
     cones: Floats = dataclasses.field(default_factory=NO_CONES.copy)
-    """A row for each: x, y and the position of its colour in `CONE_COLOURS`. Cars pass through them."""
+    """A row for each: x, y and the position of its colour in `CONE_COLOURS`."""
     barriers: Floats = dataclasses.field(default_factory=NO_BARRIERS.copy)
     """Walls in place of the ribbon's, as from a map. A row is a straight face with the floor on its left: x
     and y of its start, x and y of its end, and what meets it: 1 the lidar, 2 cars, or 3 both."""

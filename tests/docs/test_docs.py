@@ -18,6 +18,7 @@ WITH_EXAMPLES = (
     "off-road",
     "trailers",
     "props",
+    "obstacles",
     "recordings",
     "plots",
     "experiments",
