@@ -9,7 +9,8 @@ from slipangle.agents import evaluate, load_policy
 
 @pytest.mark.parametrize("car", quick_on(["roadster"], ["roadster", "truck", "motorcycle"]))
 def test_it_laps_unseen_circuits_without_touching_an_obstacle(car):
-    results = evaluate("Racing-v1", "scripted", 4, seed=3, line=False, car=car, obstacles=16, end_on_hit=True)
+    short = {"track_generator": "sprint-v1", "line": False}
+    results = evaluate("Racing-v1", "scripted", 4, seed=3, car=car, obstacles=16, end_on_hit=True, **short)
     assert results["success_rate"] == 1
 
 

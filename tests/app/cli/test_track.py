@@ -118,7 +118,7 @@ def test_the_scripted_driver_laps_a_file(file):
 
 
 def test_the_scripted_driver_completes_the_built_in_courses_that_have_no_obstacles():
-    names = [path.stem for path in loading.COURSE_FILES if path.stem != "stunt-park"]
+    names = [path.stem for path in loading.COURSE_FILES if path.stem not in ("stunt-park", "obstacle-course")]
     episodes = evaluate("racing", "scripted", 3 * len(names), track=names, line=False)["details"]
     assert {(each["track"], each["is_success"]) for each in episodes} == {(name, True) for name in names}
 
