@@ -60,7 +60,7 @@ BODIES: dict[str, Callable[[], dict[str, Any]]] = {
         "off_track": "penalty",
     },
 }
-"""Further arguments of racing. Each of these batches has `BODY_SHARE` of the cars, on top."""
+"""Further arguments of racing. Each of these batches has `BODY_SHARE` of the cars, on top, as has parking."""
 BODY_SHARE = 1 / 32
 CRASH_SPEEDS = (5.0, 1e9)
 """With the second no impact ends an episode, so cars go on bouncing off walls and ramps. In a parking lot
@@ -110,7 +110,8 @@ class Soak:
 
     def __init__(self, task: str, crash_speed: float, options: argparse.Namespace, grid: int = 1) -> None:
         self.task, self.crash_speed, self.grid, self._out = task, crash_speed, grid, options.out
-        share = RACE_SHARE * len(TASKS) / len(GRIDS) if grid > 1 else BODY_SHARE if task in BODIES else 1
+        share = BODY_SHARE if task in (*BODIES, PARKING) else 1
+        share = RACE_SHARE * len(TASKS) / len(GRIDS) if grid > 1 else share
         cars = grid * min(math.ceil(share * options.cars / grid), options.cars // grid)
         self.envs = DrivingVectorEnv(
             task_of(task), cars, threads=options.threads, **settings(task, crash_speed, grid)

@@ -29,6 +29,8 @@ SQUARE, CENTRED, NEARLY, THERE = 0.055, 0.75, 4.0, 0.3
 """Within so many rad, and so many times its room across and along the bay, it goes to within the last."""
 CRUISE, CAREFUL, CRAWL, STRIDE = 0.45, 0.7, 0.15, 0.18
 """Times sqrt(wheelbase * gravity); its shares in reverse and at the least; the most wheelbases a step."""
+SKID = 2.0
+"""The turn that a crawler's belts must be asked for, over that which it makes."""
 LEAD = 0.08
 """s by which it steers early."""
 ARRIVING, WAITING = 0.8, 0.6
@@ -86,7 +88,7 @@ class ParkingDriver(Driver):
         self._way_into = functools.cache(
             lambda model, mark, aisle: np.array(way_into(fits[model], mark, aisle))
         )
-        count = self._batch.num_envs
+        count, self._crawls = self._batch.num_envs, fits[0].sheet.car.crawler is not None
         self._lots, self._frames = np.full(count, -1), np.zeros((4, count), complex)
         self._ways = np.zeros((len(Way._fields), count, POINTS), complex)
 
@@ -184,8 +186,16 @@ class ParkingDriver(Driver):
         if self._tows:
             curvature = np.where(move.way < 0, self._steer_trailer(errors), curvature)
         angle = np.clip(np.arctan(self._frames[2].real * curvature * self._build.wheelbase), -lock, lock)
-        speed = self._speed(*move, np.abs(angle - state["steer_angle"]) / lock)
-        return {"steer": angle / lock, "wanted": speed, **self._pedals(state, speed)}
+        speed = self._speed(*move, np.abs(angle - state["steer_angle"]) / lock * (not self._crawls))
+        if self._crawls:
+            angle = self._for_belts(self._frames[2].real * curvature * speed, state["vx"])
+        return {"steer": np.clip(angle / lock, -1, 1), "wanted": speed, **self._pedals(state, speed)}
+
+    def _for_belts(self, yaw_rate: Floats, speed: Floats) -> Floats:
+        """At a crawl, a crawler's steering sets its rate of turn, whichever way it goes."""
+        pivot, swing = (self._batch.fleet.cars.read(f"belts.spec.{name}") for name in ("pivot", "swing"))
+        reach = np.maximum(pivot / swing, np.abs(speed))
+        return np.asarray(np.arctan(SKID * yaw_rate * self._build.wheelbase / reach))
 
     def _steer_car(self, errors: Errors, way: Floats) -> Floats:
         """The curvature that keeps the car's own axle to its path."""

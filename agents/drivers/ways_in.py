@@ -19,6 +19,8 @@ STEP = 0.02
 """Wheelbases."""
 BAY_LOCK, STREET_LOCK, TRAILER_RADIUS = 0.75, 0.9, 1.4
 """Shares of the tightest turn that a way uses, which leaves the rest for corrections; and trailer lengths."""
+TIGHTEST = 1.4
+"""Wheelbases of radius. More lock than that takes too long to wind on."""
 SCRUB = 8.0
 """Axles in tandem resist a turn, which adds so many times their variance over the wheelbase to it."""
 WINDING = 0.5
@@ -118,7 +120,8 @@ def _from_bay(build: Build, sizes: Sizes, mark: complex, aisle: float) -> Way:
 def way_into(fit: PackedCar, mark: complex, aisle: float) -> Way:
     """From an aisle that runs through `mark`, at so many rad to the bay. Zero is a street."""
     build, sizes = build_of(fit), sizes_of([fit])
-    sizes = sizes._replace(radius=sizes.radius * build.wheelbase / fit.sheet.car.chassis.wheelbase)
+    radius = max(sizes.radius / fit.sheet.car.chassis.wheelbase, TIGHTEST) * build.wheelbase
+    sizes = sizes._replace(radius=radius)
     way = _from_bay(build, sizes, mark, aisle) if aisle else _from_street(build, sizes)
     lengths = np.append(0.0, np.abs(np.diff(way.place)).cumsum())
     even = np.linspace(0.0, lengths[-1], POINTS)

@@ -235,7 +235,8 @@ class ParkingEpisode(OpenEpisode):
         body = trailer_of(now.car, now.world)  # With none, that is the car itself.
         middle = body.anchor + body.position + to_world(body, body.spec.outline.centre)
         nose, place = unit(body.ahead * Vec3(1.0, 1.0, 0.0)), self._stance(now, middle, lanes(0.0))
-        speed = maximum(now.speed, norm(body.velocity)) / pace_of(now.car)
+        swing = abs(body.omega.z) * body.spec.outline.half.x  # A crawler can turn on the spot.
+        speed = maximum(maximum(now.speed, norm(body.velocity)), swing) / pace_of(now.car)
         self.achieved_first = Vec3(place.x, place.y, nose.x)
         # At one end of the step alone, a car that changes direction would seem to be at rest.
         self.achieved_last, self.last_speed = (

@@ -202,7 +202,7 @@ def test_the_shipped_drivers_park_on_unseen_lots(driver, trailer):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"car": car} for car in ("hatchback", "f1tenth", "formula", "truck")),
+        *({"car": car} for car in ("hatchback", "f1tenth", "formula", "truck", "drifter", "crawler")),
         {"car": "tractor", "trailer": "semi"},
         {"actions": ("throttle", "brake", "steer")},
         {"actions": ("throttle", "brake", "steer"), "trailer": "caravan", "control_hz": 20},
