@@ -64,8 +64,6 @@ TOP_SPEED, TOP_PACES = 2.5, 0.55
 """The usual range of `speed`, either way: m/s, or for a small car times sqrt(wheelbase * gravity)."""
 START_ALONG, START_ACROSS, START_HEADING = 1.0, 0.1, 0.15
 """Either way from the mark: overall lengths, and rad."""
-START_PACE = 0.3
-"""The most of a rolling start, in units of sqrt(wheelbase * gravity)."""
 AT_STOP = 0.005
 """rad from its stop, at which the trailer has met the car."""
 FINE, FINE_SPAN = 0.1, 2.0
@@ -263,7 +261,7 @@ def _draw_start(
         Vec3(0.0, 0.0, marks.start_heading + START_HEADING * turn),
         Vec3(0.0, 0.0, 0.0),
     )
-    start.velocity = Vec3(START_PACE * pace * pace_of(car) * lanes(rules.start_rolling), 0.0, 0.0)
+    start.velocity = Vec3(TOP_PACES * pace * pace_of(car) * lanes(rules.start_rolling), 0.0, 0.0)
     own: dict[str, Any] = {"goal": Vec3(marks.bay_x, marks.bay_y, 0.0), "goal_heading": marks.bay_heading}
     for name, value in (own | {"aisle": Vec3(*marks[3:]), "size": lots.size}).items():
         setattr(episode, name, where(start.chosen, value, getattr(episode, name)))

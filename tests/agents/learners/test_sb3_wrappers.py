@@ -57,7 +57,8 @@ def test_saved_normalisation_loads_onto_a_batch_of_another_size(env_id, tmp_path
 
 
 def test_eval_callback_scores_whole_episodes_and_keeps_the_best_model(env_id, tmp_path):
-    training, judging = (stacked_and_normalised(make_sb3_env(env_id, n, **SETTINGS)) for n in (ROWS, 2))
+    settings = SETTINGS | ({"goals": False} if "Parking" in env_id else {})
+    training, judging = (stacked_and_normalised(make_sb3_env(env_id, n, **settings)) for n in (ROWS, 2))
     places = {"best_model_save_path": str(tmp_path), "log_path": str(tmp_path)}
     callback = EvalCallback(judging, n_eval_episodes=4, eval_freq=16, verbose=0, **places)
     model = PPO("MlpPolicy", training, n_steps=16, batch_size=16 * ROWS, n_epochs=1, seed=0)

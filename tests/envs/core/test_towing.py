@@ -42,6 +42,7 @@ def test_a_trailer_starts_at_the_angle_asked_for_and_its_sensor_follows_it():
     before, after = (envs.step(hold(envs))[0] * scales for _ in range(2))
     assert (after - before)[:, 0] / PERIOD == pytest.approx((before + after)[:, 1] / 2, rel=0.03)
     assert envs.reset()[0][:, 0] == pytest.approx([0, 0], abs=1e-5)
+    assert not vector(1, sensors=("hitch",), start="rolling").reset()[0].any()
 
 
 @pytest.mark.release
@@ -56,7 +57,6 @@ def test_the_scripted_driver_tows_round_circuits(car, trailer):
         (lambda: vector(1, trailer="caravn"), "neither a file nor a preset; .*caravan"),
         (lambda: vector(1, trailer=3), "must be a preset name, a TOML file, a dict or a Trailer"),
         (lambda: vector(1, GRAND_PRIX, trailer="caravan"), "cannot race with a trailer"),
-        (lambda: vector(1, sensors=("hitch",)), "needs a trailer"),
         (lambda: vector(1).reset(options={"hitch_angle": 0.1}), "needs a trailer"),
     ],
 )

@@ -46,9 +46,14 @@ def path(tmp_path):
     return tmp_path / "run.parquet"
 
 
+def settings_of(env_id):
+    """Cars start slowly in a parking lot, and need longer if some are not to stall."""
+    return SETTINGS | ({"stall_time": 1.4} if "Parking" in env_id else {})
+
+
 def episodes_of_a_single_env(env_id, row, skips_actions):
     """By episode: the telemetry of each state, and the action and the results of each step."""
-    env, episodes, ended = single(env_id, **SETTINGS), [], True
+    env, episodes, ended = single(env_id, **settings_of(env_id)), [], True
     for action in ACTIONS[:, row]:
         if ended:
             env.reset(seed=None if episodes else SEED + row)
@@ -69,7 +74,7 @@ def record_through(interface, env_id, path):
         env = gym.wrappers.NormalizeReward(single(env_id, **SETTINGS))
     elif interface == "sb3":
         env = VecNormalize(
-            VecFrameStack(make_sb3_env(env_id, ROWS, seed=SEED, **small(env_id) | SETTINGS), 2)
+            VecFrameStack(make_sb3_env(env_id, ROWS, seed=SEED, **small(env_id) | settings_of(env_id)), 2)
         )
     else:
         env = gym.wrappers.vector.DictInfoToList(vector(ROWS, env_id, autoreset_mode=interface, **SETTINGS))

@@ -52,7 +52,8 @@ def test_every_entry_has_its_own_name_varies_and_is_about_one(env_id):
     # Wild driving reaches neither all of a task's own entries, nor ice. Their own tests cover them.
     still = np.array(envs.observation_names)[seen.std(axis=0) <= 0.01]
     even_run_off = ("walls.left_", "walls.right_") if "Stunt" in env_id else ()
-    assert [name for name in still if not name.startswith(("task.", "patches.", *even_run_off))] == []
+    level = ("motion.vz",) if "Parking" in env_id else ()
+    assert [name for name in still if not name.startswith(("task.", "patches.", *even_run_off, *level))] == []
     # A drift holds the car at about 45 degrees to the road, where this entry reads 2.8.
     sideways = [name == "position.heading_sin" and "Drift" in env_id for name in envs.observation_names]
     large = np.sqrt((seen**2).mean(axis=0)) >= np.where(sideways, 3, 2)
