@@ -12,8 +12,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import gymnasium as gym
+import numpy as np
 
 from slipangle.agents import evaluate
 
@@ -29,6 +33,7 @@ STEPS = {
     "caravan": 3_000_000,
     "PixelRacing-v0": 2_500_000,
     "onboard": 5_000_000,
+    "OffRoad-v0": 6_000_000,
 }
 """The budgets of the shipped policies."""
 PUPILS = {
@@ -40,6 +45,8 @@ TOWING = {"caravan": ["Parking-v0", "--trailer=caravan"]}
 PUPIL_EPISODES, PUPIL_STARTS = 256, 8
 DEMO_MINUTES, EPISODES, STARTS_PER_CIRCUIT = 3, 1024, 32
 RACES, RACES_PER_CIRCUIT = 128, 16
+TERRAINS, STRAIGHT_SPEEDS = 256, (3, 5, 8)
+"""OffRoad is also driven straight at each waypoint, at so many m/s."""
 RACE_FIGURES = {
     "wins": "win_rate",
     "places": "places_gained_mean",
@@ -51,6 +58,7 @@ COLUMNS = {
     "Racing-v1": ("success_rate", "speed_mean", "real_laps", "real_worst", "real_over_line", "real_over_tum"),
     "Drift-v1": ("success_rate", "drift_share", "speed_mean", "score_mean"),
     "StuntJump-v1": ("success_rate", "landing_rate", "trick_rate", "score_mean"),
+    "OffRoad-v0": ("success_rate", "waypoints_mean", "finish_time_mean"),
     "GrandPrix-v0": tuple(f"{field}_{name}" for field in FIELDS for name in RACE_FIGURES),
     **dict.fromkeys(("Parking-v0", *TOWING), ("success_rate", "parking_time_mean", "direction_changes_mean")),
     **dict.fromkeys(PUPILS, ("success_rate", "line_ratio_mean", "real_laps", "real_worst", "real_over_line")),
@@ -59,6 +67,7 @@ FLOORS = {
     "Racing-v1": {"real_laps": (0.97, 1), "real_worst": (1e-9, 1), "real_over_tum": (0, 1.05)},
     "Drift-v1": {"success_rate": (0.98, 1), "drift_share": (0.847, 1)},
     "StuntJump-v1": {"success_rate": (0.98, 1), "trick_rate": (0.995, 1)},
+    "OffRoad-v0": {"success_rate": (0.9, 1)},
     "GrandPrix-v0": {"scripted_wins": (0.8, 1), "scripted_faults": (0, 0.3), "expert_places": (2, 7)},
     **{name: {"success_rate": (0.9, 1), "line_ratio_mean": (0, 1.25)} for name in PUPILS},
     "Parking-v0": {"success_rate": (0.95, 1)},
@@ -124,7 +133,19 @@ def by_sight(name: str, source: str | Path, circuits: Path | None) -> Results:
     return {column: results[column] or 0.0 for column in COLUMNS[name] if column in results}
 
 
-def score(task: str, label: str, source: str | Path, circuits: Path | None) -> Results:
+def straight_driver(env: Any, speed: float) -> Callable[[Any], Any]:
+    """Heads for OffRoad's waypoint, whatever is in the way."""
+    names, scales = env.unwrapped.observation_names, env.unwrapped.observation_scales
+    vx, ahead, left = map(names.index, ("motion.vx", "task.way_ahead", "task.way_left"))
+
+    def drive(seen: Any) -> Any:
+        short, bearing = speed - seen[:, vx] * scales[vx]["scale"], np.arctan2(seen[:, left], seen[:, ahead])
+        return np.column_stack([(0.5 * short).clip(0), -0.3 * short, 2 * bearing, 0 * short]).clip(-1, 1)
+
+    return drive
+
+
+def score(task: str, label: str, source: Any, circuits: Path | None) -> Results:
     if task in PUPILS:
         return print_row(label, by_sight(task, source, circuits))
     if task in TOWING:
@@ -132,7 +153,7 @@ def score(task: str, label: str, source: str | Path, circuits: Path | None) -> R
         return print_row(label, {name: results[name] or 0.0 for name in COLUMNS[task]})
     if "scripted_wins" in COLUMNS[task]:
         return print_row(label, in_races(task, source, circuits))
-    results = evaluate(task, source, EPISODES, line=False)
+    results = evaluate(task, source, TERRAINS if task == "OffRoad-v0" else EPISODES, line=False)
     if circuits and "real_laps" in COLUMNS[task]:
         results |= on_real_circuits(task, source, circuits, STARTS_PER_CIRCUIT)
     return print_row(label, {name: results.get(name) or 0.0 for name in COLUMNS[task] if name in results})
@@ -150,6 +171,9 @@ def print_row(label: str, results: Results) -> Results:
 def score_task(task: str, runs: list[Path], options: argparse.Namespace) -> list[str]:
     """Returns the floors that are missed."""
     print("\n|", " | ".join([task, *COLUMNS[task]]), "|\n" + "|---" * (1 + len(COLUMNS[task])) + "|")
+    for speed in STRAIGHT_SPEEDS if task == "OffRoad-v0" else ():
+        driver = straight_driver(gym.make(f"slipangle/{task}", num_tracks=1), speed)
+        score(task, f"Straight at {speed} m/s", driver, None)
     held = {name: score(task, f"`{name}`", name, options.circuits) for name in options.drivers}
     held = {name: (results, FLOORS[task]) for name, results in held.items() if name == "pretrained"}
     if seeds := [score(task, run.name, run, options.circuits) for run in runs]:

@@ -16,8 +16,26 @@ def _figures(episodes: list[Info]) -> Figures:
 
 OFF_ROAD = Recipe(
     env_id="slipangle/OffRoad-v0",
-    minutes=20.0,
-    config=merge(CONFIG_1, {"env": {"num_tracks": 256}, "ppo": {"gamma": 0.99}}),
+    minutes=15.0,
+    config=merge(
+        CONFIG_1,
+        {
+            # A car that lies on a rock is slow to step, so it is given up on sooner.
+            "env": {"num_tracks": 128, "stall_time": 15.0, "rewards": {"crash": -20.0, "scrape": -1.0}},
+            "validation_episodes": 256,
+            "ppo": {
+                "num_envs": 512,
+                "batch_size": 1024,
+                "net_arch": [256, 128],
+                "learning_rate": 4e-3,
+                "gamma": 0.99,
+                # Noise alone hardly ever backs a car away from a rock.
+                "teacher_share": 0.35,
+                "log_std_init": -1.8,
+                "validation_interval": 750_000,
+            },
+        },
+    ),
     driver=OffRoadDriver,
     goal="",
     goal_field="is_success",

@@ -13,11 +13,29 @@ from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routi
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.ground.fields.cells import facet_under
 from slipangle.physics.parts.state import FieldCar, FieldWorld
-from slipangle.physics.simd import Block, Blocks, Code, Lanes, Row, Vec3, cross, formula, lanes, routine, unit
+from slipangle.physics.simd import (
+    Block,
+    Blocks,
+    Code,
+    Lanes,
+    Row,
+    Vec3,
+    clamp,
+    cross,
+    formula,
+    lanes,
+    routine,
+    unit,
+    where,
+)
 from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks.track import Floats
 
 Reach = Annotated[float, Field(ge=0, le=100)]
+SCALE = 0.4
+"""Wheelbases of height that read 1."""
+WALL = 0.6
+"""Wheelbases above the edge, of all that lies beyond it."""
 
 
 class Grid(Block):
@@ -33,8 +51,12 @@ def _height(car: Any, world: FieldWorld, grid: Grid, row: int, column: int) -> L
     spec, ahead = car.spec, unit(Vec3(car.ahead.x, car.ahead.y, 0.0))
     place = (grid.first + grid.step * Vec3(lanes(row), lanes(column), 0.0)) * spec.wheelbase
     point = car.position + ahead * place.x + cross(Vec3(0.0, 0.0, 1.0), ahead) * place.y
-    rise: Lanes = facet_under(car, world.land, point).z - point.z + spec.ride_height
-    return rise / Lanes.of(spec.wheelbase)
+    plot, anchor = car.ground.course, car.anchor
+    x = clamp(point.x, -anchor.x, plot.columns * plot.spacing - anchor.x)
+    y = clamp(point.y, -anchor.y, plot.rows * plot.spacing - anchor.y)
+    wall = where((x == point.x) & (y == point.y), 0.0, WALL * spec.wheelbase)
+    rise: Lanes = facet_under(car, world.land, Vec3(x, y, point.z)).z + wall - point.z + spec.ride_height
+    return rise / Lanes.of(SCALE * spec.wheelbase)
 
 
 @routine
@@ -62,7 +84,7 @@ class HeightScan(Sensor):
         for row in range(self.rows):
             for column in range(self.columns):
                 meaning = "height of the ground above that on which the car would rest"
-                yield Entry(f"z_{row}_{column}", meaning, "m", lambda car: car.wheelbase)
+                yield Entry(f"z_{row}_{column}", meaning, "m", lambda car: SCALE * car.wheelbase)
 
     def code(self, rig: Rig) -> Code:
         return routine_code(scan, Grid, rig.ground)
@@ -81,5 +103,5 @@ class HeightScan(Sensor):
         along, across = np.linspace(-self.behind, self.ahead, self.rows), np.linspace(-1, 1, self.columns)
         grid, car = np.add.outer(along, 1j * self.aside * across).ravel() * view.wheelbase, view.signals
         places = complex(car["x"], car["y"]) + np.nan_to_num(grid * np.exp(1j * car["yaw"]))
-        heights = view.readings * view.wheelbase + car["z"] + view.rear_axle[2]
+        heights = view.readings * SCALE * view.wheelbase + car["z"] + view.rear_axle[2]
         return {"scan_points": np.column_stack([places.real, places.imag, heights])}

@@ -35,6 +35,8 @@ from slipangle.physics.simd import (
 from slipangle.physics.terrains.generating import generate_terrain
 
 DIFFICULTIES = (0.85, 0.9, 0.95, 1.0)
+SLOPE = 0.2
+"""Of the hills. On steeper grass, some waypoints could not be climbed to."""
 MAX_TERRAINS = 512
 LEG = (12.0, 18.0)
 """Wheelbases from one waypoint to the next, on a terrain with room for that."""
@@ -132,7 +134,7 @@ class OffRoadEpisode(OpenEpisode):
 @functools.lru_cache(maxsize=2)
 def terrain_pool(count: int, seed: int, split: str) -> tuple[Any, ...]:
     return tuple(
-        generate_terrain(seed, index, split, difficulty=DIFFICULTIES[index % len(DIFFICULTIES)])
+        generate_terrain(seed, index, split, difficulty=DIFFICULTIES[index % len(DIFFICULTIES)], slope=SLOPE)
         for index in range(check_integer("num_tracks", count, 1, MAX_TERRAINS))
     )
 
@@ -156,7 +158,7 @@ OFF_ROAD = Task(
     failures=("stall",),
     finishes=("finish",),
     statistics={"waypoints_reached": int, "to_waypoint": float},
-    signals={"goal_radius": float},
+    signals={"goal_radius": float, "waiting": float},
     observed=(
         Entry("way_ahead", "cosine of the bearing of the waypoint", span=(-1, 1)),
         Entry("way_left", "its sine", span=(-1, 1)),

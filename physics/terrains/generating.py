@@ -29,7 +29,13 @@ CLEARING = 6.0
 
 
 def generate_terrain(
-    seed: int = 0, index: int = 0, split: str = "train", *, difficulty: float = DIFFICULTY, size: float = SIZE
+    seed: int = 0,
+    index: int = 0,
+    split: str = "train",
+    *,
+    difficulty: float = DIFFICULTY,
+    size: float = SIZE,
+    slope: float | None = None,
 ) -> Terrain:
     """Grassy hills, with pairs of gravel ruts that wind over them and rocks that grip like asphalt.
 
@@ -39,14 +45,18 @@ def generate_terrain(
         split: "train", "validation" or "test". They share no terrain.
         difficulty: From 0, gentle hills alone, to 1. It scales the same hills and ruts, and adds rocks.
         size: m along each side, from 16 to 2,048.
+        slope: The root mean square slope of the hills, from 0 to 1, in place of the difficulty's.
     """
     draft = start_draft("terrain", seed, index, split, VERSION)
     difficulty = float(check_numbers("difficulty", difficulty, (), 0.0, 1.0))
     size = float(check_numbers("size", size, (), MIN_SIZE, (MAX_SIDE - 1) * SPACING))
+    slope = (
+        _at(difficulty, HILL_SLOPE) if slope is None else float(check_numbers("slope", slope, (), 0.0, 1.0))
+    )
     axis = SPACING * np.arange(round(size / SPACING) + 1, dtype=np.float64)
     from_middle = _length(*np.meshgrid(axis - axis[-1] / 2, axis - axis[-1] / 2, sparse=True))
     wild = np.clip(from_middle - CLEARING, 0.0, 1.0)
-    hills = _hills(draft.rng, axis) * _at(difficulty, HILL_SLOPE)
+    hills = _hills(draft.rng, axis) * slope
     ruts = _ruts(draft.rng, axis) * wild
     rocks = _rocks(draft.rng, axis, difficulty) * wild
     heights = hills - ruts * _at(difficulty, RUT_DEPTH) + rocks
