@@ -40,8 +40,8 @@ RANGES = {
     "body.restitution": (0.0, 0.6),
     "surface.grip": (0.3, 1.4),
 }
-PARKING = "Parking-v0"
-TASKS = ("racing", "drift", "stunt", "OffRoad-v0", PARKING)
+OFF_ROAD, PARKING = "OffRoad-v0", "Parking-v0"
+TASKS = ("racing", "drift", "stunt", OFF_ROAD, PARKING)
 RACE, GRIDS, RACE_SHARE = "GrandPrix-v0", (5, 16), 0.1
 """Races take this share of the steps, on top."""
 _MIXED = {"count": 24, "shapes": ("box", "cylinder", "sphere", "cone"), "spacing": 4}
@@ -59,8 +59,10 @@ BODIES: dict[str, Callable[[], dict[str, Any]]] = {
         "obstacles": _MIXED,
         "off_track": "penalty",
     },
+    "crawler": lambda: {"car": "crawler"},
 }
-"""Further arguments of racing. Each of these batches has `BODY_SHARE` of the cars, on top, as has parking."""
+"""Further arguments of racing, or for the crawler of OffRoad. Each of these batches has `BODY_SHARE` of the
+cars, on top, as have parking and OffRoad."""
 BODY_SHARE = 1 / 32
 CRASH_SPEEDS = (5.0, 1e9)
 """With the second no impact ends an episode, so cars go on bouncing off walls and ramps. In a parking lot
@@ -68,7 +70,7 @@ they then tow a caravan."""
 
 
 def task_of(name: str) -> str:
-    return "racing" if name in BODIES else name
+    return OFF_ROAD if name == "crawler" else "racing" if name in BODIES else name
 
 
 def settings(task: str, crash_speed: float, grid: int = 1) -> dict[str, Any]:
@@ -79,9 +81,13 @@ def settings(task: str, crash_speed: float, grid: int = 1) -> dict[str, Any]:
         own["disabled_ends"] = "crash", "rollover"
     for name, scales in SCALES.items():
         part, setting = name.split(".")
+        if part == "engine" and car.direct_drive:
+            name, part = f"direct_drive.{setting}", "direct_drive"
         value = np.array(getattr(getattr(car, part), setting))
         ranges[name] = [(value * ([1, scale] if value.ndim else scale)).tolist() for scale in scales]
     fixed = {"start": "rolling", "autoreset_mode": "SameStep", "max_episode_steps": -1}
+    if task_of(task) == OFF_ROAD:
+        fixed["stall_time"] = 5.0
     if task == PARKING:
         fixed |= {"actions": ("throttle", "brake", "steer", "jump"), "goals": False}
         fixed |= {"trailer": "caravan", "disabled_ends": "contact"} if crash_speed > CRASH_SPEEDS[0] else {}
@@ -110,7 +116,7 @@ class Soak:
 
     def __init__(self, task: str, crash_speed: float, options: argparse.Namespace, grid: int = 1) -> None:
         self.task, self.crash_speed, self.grid, self._out = task, crash_speed, grid, options.out
-        share = BODY_SHARE if task in (*BODIES, PARKING) else 1
+        share = BODY_SHARE if task in (*BODIES, OFF_ROAD, PARKING) else 1
         share = RACE_SHARE * len(TASKS) / len(GRIDS) if grid > 1 else share
         cars = grid * min(math.ceil(share * options.cars / grid), options.cars // grid)
         self.envs = DrivingVectorEnv(

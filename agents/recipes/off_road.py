@@ -16,7 +16,7 @@ def _figures(episodes: list[Info]) -> Figures:
 
 OFF_ROAD = Recipe(
     env_id="slipangle/OffRoad-v0",
-    minutes=15.0,
+    minutes=10.0,
     config=merge(
         CONFIG_1,
         {

@@ -101,23 +101,28 @@ class Survey(NamedTuple):
 def ground_faces(drawn: DrawnTerrain, survey: Survey) -> Faces:
     """With the wall where the terrain ends, and elsewhere a hem that closes the gap to the next survey."""
     terrain, square = drawn.track, drawn.step_near(SQUARE * drawn.unit) / survey.step
+    has_squares = square >= 2 and 4 * (survey.steps / square) ** 2 <= survey.most_faces
+    corners, kinds, cells = _facets(terrain, survey, int(square) if has_squares else survey.steps)
+    colours = drawn.colours(kinds, corners[:, :3, 2].mean(axis=1), normals(corners))
+    if has_squares:
+        colours *= 1 + SQUARE_CONTRAST * (((cells + survey.first) // square).sum(axis=1)[:, None] % 2 - 0.5)
+    ground = labelled(Faces(corners, packed(colours)), LABELS[kinds])
+    return joined(ground, *_rims(drawn, ground, survey.step))
+
+
+def _facets(terrain: Terrain, survey: Survey, largest: int) -> tuple[Floats, Indices, Indices]:
+    """The corners of each, its surface, and a square of the survey in which it lies."""
     axes: list[Any] = [(first + np.arange(survey.steps + 1)) * survey.step for first in survey.first]
     x, y = np.minimum(axes, np.reshape(terrain.size, (2, 1))) + np.reshape(terrain.origin, (2, 1))
     strips = np.array_split(x, math.ceil(len(x) ** 2 / MOST_POINTS))
     heights = np.concatenate([terrain.ground_height(strip[:, None], y) for strip in strips])
     surfaces = _surfaces(terrain, axes)
-    has_squares = square >= 2 and 4 * (survey.steps / square) ** 2 <= survey.most_faces
-    errors = errors_of(heights, _borders(surfaces, survey, terrain), int(square if has_squares else 2**30))
+    errors = errors_of(heights, _borders(surfaces, survey, terrain), largest)
     places = triangles(errors, _tolerance(errors, survey))
     cells = places.sum(axis=1) // 3
     kinds = surfaces[cells[:, 0], cells[:, 1]]
-    (i, j), cells, kinds = places[kept := kinds != BEYOND].transpose(2, 0, 1), cells[kept], kinds[kept]
-    corners = np.stack([x[i], y[j], heights[i, j]], axis=-1)[:, [0, 1, 2, 2]]
-    colours = drawn.colours(kinds, corners[:, :3, 2].mean(axis=1), normals(corners))
-    if has_squares:
-        colours *= 1 + SQUARE_CONTRAST * (((cells + survey.first) // square).sum(axis=1)[:, None] % 2 - 0.5)
-    ground = labelled(Faces(corners, packed(colours)), LABELS[kinds])
-    return joined(ground, *_rims(drawn, ground, (x[[0, -1]], y[[0, -1]]), survey.step))
+    i, j = places[kept := kinds != BEYOND].transpose(2, 0, 1)
+    return np.stack([x[i], y[j], heights[i, j]], axis=-1)[:, [0, 1, 2, 2]], kinds[kept], cells[kept]
 
 
 def _surfaces(terrain: Terrain, axes: list[Floats]) -> Indices:
@@ -148,12 +153,13 @@ def _tolerance(errors: Errors, survey: Survey) -> float:
     return max(survey.tolerance, float(np.partition(errors, spare, None)[spare]) if spare > 0 else 0.0)
 
 
-def _rims(drawn: DrawnTerrain, ground: Faces, ends: tuple[Floats, Floats], step: float) -> Iterator[Faces]:
+def _rims(drawn: DrawnTerrain, ground: Faces, step: float) -> Iterator[Faces]:
     for axis, side in np.ndindex(2, 2):
-        is_on = ground.corners[:, :3, axis] == ends[axis][side]
+        along = ground.corners[:, :3, axis]
+        is_on = along == (end := along.max() if side else along.min())
         faces, starts = np.nonzero(is_on & np.roll(is_on, -1, axis=1))
         lines = ground.corners[faces[:, None], (starts[:, None] + np.arange(2)) % 3]
-        if ends[axis][side] == drawn.bounds[side][axis]:
+        if end == drawn.bounds[side][axis]:
             yield from _wall(drawn, lines, np.eye(3)[axis] * (2 * side - 1), step)
         else:
             yield Faces(_between(lines - 2 * step * UP, lines), ground.colours[faces])

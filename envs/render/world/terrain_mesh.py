@@ -18,7 +18,7 @@ from slipangle.physics.tracks.track import Floats
 TILE_STEPS, KEPT_TILES, FACES_PER_CHUNK = 64, 160, 64
 TOLERANCE = 0.25
 """Of a step."""
-COARSEST, COARSEST_FROM_ABOVE = 1 / 64, 1 / 160
+COARSEST, COARSEST_FROM_ABOVE = 1 / 44, 1 / 160
 """Of the picture's height, the most that a step may cover."""
 MARGIN = 2.0
 """Units round a tile, which hold its wall."""
