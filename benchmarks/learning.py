@@ -33,7 +33,7 @@ STEPS = {
     "caravan": 3_000_000,
     "PixelRacing-v0": 2_500_000,
     "onboard": 5_000_000,
-    "OffRoad-v0": 6_000_000,
+    "OffRoad-v0": 2_500_000,
 }
 """The budgets of the shipped policies."""
 PUPILS = {

@@ -28,8 +28,8 @@ TURNING = 1.5
 """The cost of a rad that is still to be turned after a path."""
 CRUISE, CAUTIOUS, SPEED_GAIN = 1.0, 0.7, 2.5
 EASY_COST, EASY_STEER = 6.0, 0.7
-CREEPING, PATIENCE, TURN_TIME, RULED_OUT = 0.08, 3.0, 2.5, 1000.0
-"""A car is stuck under that speed, after so many s without progress. Each try then lasts so many s."""
+CREEPING, PUSHING, PATIENCE, TURN_TIME, RULED_OUT = 0.08, 0.7, 3.0, 2.5, 1000.0
+"""A car is stuck under that speed and over that throttle, after so many s. Each try lasts so many s."""
 RELEASED = -0.5
 """An unused control is held well off, so that the noise of a pupil does not touch it."""
 CHART_PITCH, KEPT_CHARTS = 34.0, 1024
@@ -50,7 +50,7 @@ class Paths(NamedTuple):
 class OffRoadDriver(Driver):
     """It looks about as far as the height scan does, so a policy can learn from it."""
 
-    _signals = (*Driver._signals, "x", "y", "yaw", "yaw_rate", "goal", "track_index", "waiting")
+    _signals = (*Driver._signals, "x", "y", "yaw", "yaw_rate", "throttle", "goal", "track_index", "waiting")
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -89,7 +89,8 @@ class OffRoadDriver(Driver):
         """A car that is stuck tries backward and forward in turn, and each lock."""
         overdue = state["waiting"] * self._batch.settings.stall_time - PATIENCE
         moving = state["speed"] + np.abs(state["yaw_rate"]) * self._wheelbase / 2
-        is_stuck, turn = (moving < CREEPING * self._pace) & (overdue > 0), (overdue // TURN_TIME)[:, None]
+        is_stuck = (moving < CREEPING * self._pace) & (overdue > 0) & (state["throttle"] > PUSHING)
+        turn = (overdue // TURN_TIME)[:, None]
         is_other = (paths.way * (-1) ** turn >= 0) | (paths.steer * ((turn // 2 + 1) % 3 - 1) < 0)
         return np.asarray(RULED_OUT * (is_stuck[:, None] & is_other))
 
@@ -98,7 +99,9 @@ class OffRoadDriver(Driver):
         along = WAYS[:, None] * ALONG
         angles = (turn * along / 2).astype(np.float32) + np.float32(1e-6)
         points = along * (sines := np.sin(angles)) / angles * (np.cos(angles) + 1j * sines)
-        cost = REVERSING * (WAYS < 0) + CHANGING * (WAYS * state["gear"][:, None] < 0) + STEERING * STEERS**2
+        # By the motion and not the gear, or a pupil that slows in reverse would be left in doubt for good.
+        is_against = WAYS * (state["vx"] / self._pace)[:, None] < -CREEPING
+        cost = REVERSING * (WAYS < 0) + CHANGING * is_against + STEERING * STEERS**2
         return Paths(points, cost, WAYS, STEERS)
 
     def _costs(self, state: Readings, paths: Paths) -> tuple[Floats, Floats]:

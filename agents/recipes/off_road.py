@@ -30,9 +30,9 @@ OFF_ROAD = Recipe(
                 "learning_rate": 4e-3,
                 "gamma": 0.99,
                 # Noise alone hardly ever backs a car away from a rock.
-                "teacher_share": 0.35,
+                "teacher_share": 0.6,
                 "log_std_init": -1.8,
-                "validation_interval": 750_000,
+                "validation_interval": 500_000,
             },
         },
     ),

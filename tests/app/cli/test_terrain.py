@@ -24,7 +24,7 @@ def test_an_image_becomes_a_file_for_track_and_says_so_when_it_has_no_scale(cli)
     figures = {"size_x": 100, "size_y": 80, "spacing": 2, "elevation_range": 5, "slope_rms": 0.05}
     assert json.loads(cli(MAKE)[1]) == pytest.approx({"terrain": "ramp"} | figures)
     assert load_terrain("ramp.npz").ground_height(50, 0) == pytest.approx(2.5)
-    code, _, error = cli("eval OffRoad-v0 --track ramp.png")
+    code, _, error = cli("eval OffRoad-v0 --policy scripted --track ramp.png")
     assert code
     assert "slipangle terrain FILE --spacing" in " ".join(error.split())
 
