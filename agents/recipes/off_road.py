@@ -16,12 +16,17 @@ def _figures(episodes: list[Info]) -> Figures:
 
 OFF_ROAD = Recipe(
     env_id="slipangle/OffRoad-v0",
-    minutes=10.0,
+    minutes=5.0,
     config=merge(
         CONFIG_1,
         {
             # A car that lies on a rock is slow to step, so it is given up on sooner.
-            "env": {"num_tracks": 128, "stall_time": 15.0, "rewards": {"crash": -20.0, "scrape": -1.0}},
+            "env": {
+                "num_tracks": 128,
+                "waypoints": 4,
+                "stall_time": 15.0,
+                "rewards": {"crash": -20.0, "scrape": -1.0},
+            },
             "validation_episodes": 256,
             "ppo": {
                 "num_envs": 512,
@@ -43,5 +48,4 @@ OFF_ROAD = Recipe(
     score=operator.itemgetter("waypoints_mean"),
     standing_start=False,
     seeing={"env": {"num_tracks": 128}},
-    carried=("waypoints",),
 )

@@ -63,7 +63,7 @@ class OffRoadSettings(OpenSettings):
     control_hz: int = restated(EnvSettings, "control_hz", 10)
     stall_time: float = restated(EnvSettings, "stall_time", 30.0)
     rewards: OffRoadRewards = restated(EnvSettings, "rewards", OffRoadRewards())
-    waypoints: int = Field(4, ge=1, le=1000, description="how many make a finish")
+    waypoints: int = Field(3, ge=1, le=1000, description="how many make a finish")
 
 
 def _inside(start: Lanes, leg: Lanes, size: Lanes) -> Lanes:

@@ -55,7 +55,7 @@ def test_the_task_sensor_points_at_the_goal():
 
 def test_a_seed_gives_the_same_waypoints_at_any_pace_and_the_reward_is_the_way_and_the_waypoints():
     def drive(speed):
-        envs, goals = make(1, track=LEVEL, rewards={"steering": 0}), []
+        envs, goals = make(1, track=LEVEL, waypoints=4, rewards={"steering": 0}), []
         seen, info = envs.reset(seed=3)
         driver, legs = straight_driver(envs, speed), info["to_waypoint"][0]
         while not info["end_reason"][0]:
