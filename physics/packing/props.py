@@ -35,7 +35,7 @@ Roving = tuple[tuple[Prop, Pose], ...]
 def _round_each(places: list[tuple[float, float]]) -> Floats:
     """The two coordinates of each place, and of four points round it."""
     steps = SLOPE_STEP * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
-    return np.moveaxis(np.array(places)[:, None] + steps, -1, 0)
+    return np.asarray(np.moveaxis(np.array(places)[:, None] + steps, -1, 0))
 
 
 def _points_on_track(track: Track, things: tuple[Placed, ...]) -> tuple[Floats, Floats]:
