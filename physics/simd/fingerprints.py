@@ -47,6 +47,9 @@ def fingerprint(*roots: object) -> str:
         elif isinstance(value, tuple | list):
             digest.update(f"{len(value)} items,".encode())
             waiting += [*value] if type(value) in (tuple, list) else [*value, type(value)]
+        elif typing.get_origin(value) is not None:
+            # Whether two equal aliases are one object depends on what else has passed through typing's cache.
+            waiting.append([typing.get_origin(value), typing.get_args(value)])
         elif id(value) in seen:
             digest.update(f"number {seen[id(value)][0]},".encode())
         else:
@@ -66,8 +69,6 @@ def _parts(value: Any) -> Iterable[object]:
         return [value.__name__]
     if isinstance(value, types.CodeType):
         return value.co_code, value.co_consts, value.co_names, value.co_varnames
-    if typing.get_origin(value) is not None:
-        return typing.get_origin(value), typing.get_args(value)
     if isinstance(value, types.FunctionType | types.BuiltinFunctionType | type):
         if _is_versioned(module := value.__module__ or "builtins"):
             return module, value.__qualname__, _enclosed(value) if module.startswith(__package__) else ()

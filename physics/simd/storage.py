@@ -104,10 +104,6 @@ class Blocks(Generic[B]):
         """One block, inside a kernel."""
         raise TypeError("only a kernel can index blocks; use `read` and `write`")
 
-    def like(self, count: int) -> "Blocks[B]":
-        """Zeroed blocks of the same layout."""
-        return Blocks(self.kind, count, self.open_length, self.annexes)
-
     def read(self, path: str, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """A fresh array of one field, for all cars or for `rows`."""
         view, is_mask = self._view(path)

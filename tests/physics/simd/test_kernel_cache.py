@@ -6,6 +6,9 @@ import sys
 import pytest
 from env_support import child_environment
 
+from slipangle.physics.simd import Ints, Lanes, Row
+from slipangle.physics.simd.fingerprints import fingerprint
+
 FILES = {
     "kernels/drive.py": """
 from helpers import forces
@@ -119,3 +122,9 @@ def test_every_edit_that_reaches_a_kernel_changes_its_result_and_a_comment_does_
         edit(project / name, old, new)
         assert run() == (expected, True), name
     assert len(list(project.rglob("*.kernel"))) == 1
+
+
+def test_a_key_is_the_same_whether_equal_aliases_are_one_object_or_two():
+    one, other = Row[Lanes], Row[Lanes].copy_with((Lanes,))
+    assert one is not other
+    assert fingerprint(one, one) == fingerprint(one, other) != fingerprint(one, Row[Ints])
