@@ -56,6 +56,7 @@ class OffRoadDriver(Driver):
         super().__init__(env)
         count, self._wheelbase = self._batch.num_envs, self._spec["wheelbase"]
         self._pace = np.sqrt(self._wheelbase * self._spec["gravity"])
+        self._pivots = self._batch.fleet.models[0].crawler is not None
         self._charts = np.zeros((count, SIDE, SIDE, 2), np.float32)
         self._charted = np.full((2, count), np.nan, complex)
         """The terrain and the middle of each row's chart."""
@@ -66,7 +67,7 @@ class OffRoadDriver(Driver):
 
     def _decide(self, state: Readings) -> dict[str, Floats]:
         self._update_charts(state)
-        paths = _pivots() if self._batch.fleet.models[0].crawler else self._arcs(state)
+        paths = _straights() if self._pivots else self._arcs(state)
         cost, worst = self._costs(state, paths)
         best = (cost + paths.cost + self._rocking(state, paths)).argmin(axis=1)
         way, steer = paths.way[best], paths.steer[best]
@@ -89,7 +90,8 @@ class OffRoadDriver(Driver):
         """A car that is stuck tries backward and forward in turn, and each lock."""
         overdue = state["waiting"] * self._batch.settings.stall_time - PATIENCE
         moving = state["speed"] + np.abs(state["yaw_rate"]) * self._wheelbase / 2
-        is_stuck = (moving < CREEPING * self._pace) & (overdue > 0) & (state["throttle"] > PUSHING)
+        is_trying = (state["throttle"] > PUSHING) | self._pivots
+        is_stuck = (moving < CREEPING * self._pace) & (overdue > 0) & is_trying
         turn = (overdue // TURN_TIME)[:, None]
         is_other = (paths.way * (-1) ** turn >= 0) | (paths.steer * ((turn // 2 + 1) % 3 - 1) < 0)
         return np.asarray(RULED_OUT * (is_stuck[:, None] & is_other))
@@ -138,7 +140,7 @@ class OffRoadDriver(Driver):
         return {"throttle": throttle, "brake": brake, "pedal": pedal, "jump": jump}
 
 
-def _pivots() -> Paths:
+def _straights() -> Paths:
     """Straight paths, for a crawler, which turns on the spot. The last is backward."""
     turns, ways = np.append(BEARINGS, 0.0), np.append(np.ones_like(BEARINGS), -1.0)
     cost, pace = PIVOTING * np.abs(turns) + REVERSING * (ways < 0), np.clip(1.2 - 1.5 * np.abs(turns), 0, 1)
