@@ -112,7 +112,7 @@ class OffRoadDriver(Driver):
         place, goal = (((each - self._charted[1]) / self._wheelbase)[:, None, None] for each in places)
         points = (place + np.exp(1j * state["yaw"])[:, None, None] * paths.points).astype(np.complex64)
         layers = self._read_charts(points)
-        cost = layers[..., 1] + climbing(np.gradient(layers[..., 0], ALONG, axis=-1))
+        cost = layers[..., 1] + climbing(np.asarray(np.gradient(layers[..., 0], ALONG, axis=-1)))
         is_there = np.logical_or.accumulate(np.abs(to_goal := goal - points) < 0.9 * REACH, axis=-1)
         cost[..., 1:] *= ~is_there[..., :-1]
         onward = to_goal[..., JUDGED]

@@ -57,10 +57,6 @@ HOW_TO_SCALE = (
 )
 
 
-class MissingScaleError(InputError):
-    """An image or an array came without the lengths that it stands for."""
-
-
 def load_terrain(
     source: TerrainSource,
     *,
@@ -94,9 +90,7 @@ def load_terrain(
             raise InputError(f"terrain = {shown(source)} takes no options; they apply to images and arrays")
         return _from(source, read, {})
     if spacing is None:
-        raise MissingScaleError(
-            "spacing is missing; give the m between two pixels or points, as in spacing=0.5"
-        )
+        raise InputError("spacing is missing; give the m between two pixels or points, as in spacing=0.5")
     name = "terrain" if isinstance(source, np.ndarray | Terrain) else Path(os.fsdecode(source)).stem
     heights = read if smoothing is None else _smoothed(read, smoothing, check_spacing(spacing))
     scales = {"spacing": spacing, "height": height, "smoothing": smoothing}
@@ -149,10 +143,10 @@ def _entry(entry: Any) -> Terrain:
             check_choice("track", name, ARGUMENTS)
         arguments: dict[str, Any] = {"source": None, **entry}
         return load_terrain(**arguments)
-    try:
-        return load_terrain(entry)
-    except MissingScaleError:
-        raise InputError(f"track = {shown(entry, 300)} has no scale; {HOW_TO_SCALE}") from None
+    suffix = Path(os.fsdecode(entry)).suffix.lower() if isinstance(entry, str | os.PathLike) else ""
+    if isinstance(entry, np.ndarray) or suffix in (*IMAGE_SUFFIXES, ".npy"):
+        raise InputError(f"track = {shown(entry, 300)} has no scale; {HOW_TO_SCALE}")
+    return load_terrain(entry)
 
 
 def ground_to_bytes(ground: Track | Terrain) -> bytes:
@@ -219,7 +213,7 @@ def _in_metres(values: NDArray[Any], are_metres: bool, height: float | None) -> 
     if are_metres:
         return checked_heights(values)
     if height is None:
-        raise MissingScaleError("height is missing; give the m from black up to white, as in height=20")
+        raise InputError("height is missing; give the m from black up to white, as in height=20")
     return checked_heights(values * check_numbers("height", height, (), -8 * MAX_HEIGHT, 8 * MAX_HEIGHT))
 
 
