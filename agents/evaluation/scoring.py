@@ -85,6 +85,7 @@ def evaluate(
         on_progress: Called with the number of finished episodes whenever it grows.
         flying: Racing only: whether to drive two laps and time the second.
         line: Racing only: whether to set each lap against `racing_line`, at the cost of solving each track.
+            A car that tows has no line.
             By default it is, from version 1 on.
         **env_kwargs: Arguments of the env, such as `car` and `track`. They override a trained policy's own.
 
@@ -112,7 +113,8 @@ def evaluate(
         warnings.warn(f"episodes = {episodes} leaves out some of the {len(tracks)} tracks", stacklevel=2)
     details = results["details"]
     figures: list[Summary] = [functools.partial(summarise, task), *([flying_figures] if flying else [])]
-    if line and (best_time := recipe_for(task).best_time):
+    tows = any(car.trailer for _, car in trial.places)
+    if line and not tows and (best_time := recipe_for(task).best_time):
         details, figures = against_line(details, trial.places, best_time), [*figures, line_figures]
     return _report(details, figures, each_track=isinstance(env_kwargs.get("track"), list | tuple))
 

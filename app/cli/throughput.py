@@ -108,9 +108,9 @@ class Workload:
 
         def repeat() -> None:
             for _ in range(steps):
-                step_cars(fleet.cars, fleet.world, 1, 0, len(fleet.cars))
+                fleet.run(step_cars, len(fleet.cars), 1, fleet.cars, fleet.world, 1)
 
-        step_cars(fleet.cars, fleet.world, 0, 0, 0)  # loads the kernel
+        fleet.run(step_cars, 0, 1, fleet.cars, fleet.world, 0)  # loads the kernel
         return self.from_start(self.envs, repeat, fleet.count * steps * fleet.substeps)
 
 

@@ -14,6 +14,7 @@ from slipangle.envs.core.episode import Episode
 from slipangle.envs.core.rules import Rules
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.ground.road import Course, station_at
+from slipangle.physics.parts.hitch import trailer_of
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement, new_car, stand_up
 from slipangle.physics.props.furnishing import Obstacles
@@ -40,6 +41,7 @@ from slipangle.physics.simd import (
     lanes,
     maximum,
     minimum,
+    norm,
     pack_table,
     routine,
     scratch,
@@ -174,7 +176,9 @@ def _plan(
     distance = lanes(here.sample - course.first) * course.spacing + here.along
     free = scatter.spacing * car.spec.wheelbase
     run_up = free + dot(car.velocity, car.velocity) / (2.0 * BRAKING * car.spec.gravity)
-    room, gap = _length(course) - run_up - where(course.closed, 0.0, distance), free + widths[1]
+    last = trailer_of(car, world)  # With none, that is the car itself.
+    tail = norm(last.anchor - car.anchor + last.position - car.position) + last.spec.outline.half.x
+    room, gap = _length(course) - run_up - where(course.closed, tail, distance), free + widths[1]
     stretches, first = minimum(floor(room / gap), count), layout.props - scatter.before_last
     where_to = distance + run_up + 0.5 * widths[1], room / maximum(stretches, 1.0), ints(stretches)
     shift, passage = ints(fraction(key[0]) * count), scatter.passage * widths[0]

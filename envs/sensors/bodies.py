@@ -45,8 +45,8 @@ from slipangle.physics.simd import (
 )
 from slipangle.physics.tracks.track import Floats
 
-MARGIN = 1.02
-"""On a body's radius, so that rounding hides it from no ray."""
+MARGIN, SLACK = 1.02, 1e-4
+"""On a body's radius, and rad on its bearing, so that rounding hides it from no ray."""
 
 
 class Ray(NamedTuple):
@@ -147,10 +147,9 @@ def _covered(sight: Sight, rays: Rays, pose: Pose, build: Build) -> tuple[Ints, 
     bearing, beyond = atan2(place.y, place.x), dot(place, place) - radius * radius
     half = atan2(radius, sqrt(maximum(beyond, 0.0)))
     is_all = (beyond <= 0.0) | (abs(bearing) + half > 2.0 * np.pi + rays.first_angle - 1.0 / rays.per_angle)
-    first, last = (ints((bearing + side * half - rays.first_angle) * rays.per_angle) for side in (-1.0, 1.0))
-    return where(is_all, 0, clamp(first, 0, rays.count)), where(
-        is_all, rays.count, clamp(last + 2, 0, rays.count)
-    )
+    ends = ((bearing + side * (half + SLACK) - rays.first_angle) * rays.per_angle for side in (-1.0, 1.0))
+    first, stop = (clamp(ints(each) + 1, 0, rays.count) for each in ends)
+    return where(is_all, 0, first), where(is_all, rays.count, stop)
 
 
 @formula
@@ -168,8 +167,11 @@ def _target(sight: Sight, pose: Pose, build: Build, middle: Vec3) -> _Target:
 @routine
 def _meet(rays: Rays, sight: Sight, body: tuple[Pose, Build, Vec3], near: Mask, columns: Row[Lanes]) -> None:
     """The rays of one car at a time, which serve any other whose own lie among them."""
-    (first, stop), target = _covered(sight, rays, body[0], body[1]), _target(sight, body[0], body[1], body[2])
+    first, stop = _covered(sight, rays, body[0], body[1])
     near &= first < stop
+    if not any_car(near):
+        return
+    target = _target(sight, body[0], body[1], body[2])
     while any_car(near):
         lane = trailing_zeros(lane_bits(near))
         low, high = number_in(first, lane), number_in(stop, lane)

@@ -96,11 +96,9 @@ class OffRoadEpisode(OpenEpisode):
         self.waiting = where(gained, 0.0, self.waiting + now.dt / now.settings.stall_time)
         reached = (self.to_waypoint < self.goal_radius) & (now.car.up.z > 0.0)
         self.waypoints_reached += lanes(reached)
-        self._go_on(now, reached)
-        ends = {
-            "stall": self.waiting > 1.0,
-            "finish": self.waypoints_reached >= now.settings.waypoints,
-        }
+        is_done = self.waypoints_reached >= now.settings.waypoints
+        self._go_on(now, reached if "finish" in now.settings.disabled_ends else reached & ~is_done)
+        ends = {"stall": (self.waiting > 1.0) & ~reached, "finish": is_done}
         return Verdict({**terms, "waypoint": reached}, ends)
 
     def observe(self, now: Now) -> tuple[Lanes, ...]:

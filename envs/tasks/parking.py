@@ -207,6 +207,11 @@ class ParkingEpisode(OpenEpisode):
         terms = {**terms, PARKED: parked, "distance": distance * now.dt}
         return Verdict(terms, {**ends, PARKED: parked}, parked & ~self.has_touched)
 
+    def close_step(self, now: Now, failed: Mask) -> Lanes:
+        """One that may go on after it has parked can still spoil it."""
+        self.is_success &= ~(failed | self.has_touched)
+        return super().close_step(now, failed)
+
     def observe(self, now: Now) -> tuple[Lanes, ...]:
         aisle = self._stance(now, self.aisle, self.aisle.z)
         body, bay = seen_from(self._bay, self._body), seen_from(self._body, self._bay)

@@ -74,9 +74,11 @@ def racing_line(track: TrackSource, car: CarSource = "roadster") -> RacingLine:
         car: A preset, a TOML file, a dict or a `Car`.
 
     Raises:
-        InputError: The car does not fit on the road, or cannot get round.
+        InputError: The car does not fit on the road, cannot get round, or tows a trailer.
     """
-    return solve_line(load_track(track), load_car(car))
+    if (model := load_car(car)).trailer:
+        raise InputError(f"car {model.name!r} tows a trailer, and the line is that of a car alone")
+    return solve_line(load_track(track), model)
 
 
 def solve_line(track: Track, car: Car) -> RacingLine:

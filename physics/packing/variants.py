@@ -38,6 +38,8 @@ def checked_ranges(given: object) -> dict[str, tuple[Any, Any]]:
     for name, ends in given.items():
         if isinstance(ends, Mapping):  # TOML reads an unquoted dotted key as nested tables
             ranges |= checked_ranges({f"{name}.{key}": value for key, value in ends.items()})
+        elif str(name).startswith("rider."):
+            raise InputError(f"randomize: {name} cannot vary, since all cars of a batch share their [rider]")
         else:
             _number_type(name)
             ranges[name] = _checked_ends(name, ends)

@@ -186,3 +186,11 @@ def test_a_rider_who_comes_off_ends_the_episode_and_is_back_in_the_next():
     assert not envs.telemetry()["rider_off"]
     envs.set_state(snapshot)
     assert np.isfinite(envs.props()["position"]).all()
+
+
+@pytest.mark.release
+def test_no_obstacle_is_put_where_the_trailer_starts():
+    crowd = {"count": 256, "spacing": 2}
+    envs = scattered(range(64), ring(100, width=8), car="tractor", trailer="semi", obstacles=crowd)
+    envs.step(np.zeros(envs.action_space.shape))
+    assert not envs.telemetry("prop_contact")["prop_contact"].any()

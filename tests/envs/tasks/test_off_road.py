@@ -64,6 +64,7 @@ def test_a_seed_gives_the_same_waypoints_at_any_pace_and_the_reward_is_the_way_a
         goals = np.array([*dict.fromkeys(goals)])
         legs += np.linalg.norm(np.diff(goals, axis=0), axis=1).sum()
         assert (info["end_reason"][0], info["waypoints_reached"][0]) == ("finish", 4)
+        assert info["to_waypoint"][0] < 1.6 * WHEELBASE
         assert 0.1 * (legs - 7 * 1.6 * WHEELBASE) < info["episode_return"][0] - 4 * 2 < 0.1 * legs
         return goals
 

@@ -239,3 +239,12 @@ def reward_of(*goals, **settings):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+def test_a_car_that_has_parked_and_then_hits_something_has_no_success():
+    envs, had_parked = make(1, track=YARD, disabled_ends="parked"), False
+    info = envs.reset(seed=0, options={"x": 0, "y": 0, "heading": 0, "speed": 0})[1]
+    while not info["end_reason"][0]:
+        had_parked |= info["is_success"][0]
+        info = envs.step(np.float32([[had_parked, 0]]))[4]
+    assert (had_parked, info["end_reason"][0], info["is_success"][0]) == (True, "contact", False)

@@ -162,3 +162,8 @@ def test_what_has_no_line_is_named(track, vehicle, message):
 def test_the_package_exports_it_without_loading_the_solver():
     code = "import sys; from slipangle import racing_line; print('piqp' in sys.modules, racing_line.__name__)"
     assert run_python(code).stdout.split() == ["False", "racing_line"]
+
+
+def test_a_car_that_tows_has_no_line():
+    with pytest.raises(InputError, match="tows a trailer"):
+        racing_line("oval", {"base": "rally", "trailer": "caravan"})
