@@ -45,6 +45,6 @@ def test_its_interval_is_scipy_s_percentile_bootstrap():
 
 def test_each_figure_of_an_evaluation_lies_in_its_interval():
     results = evaluate("racing", "scripted", episodes=4, line=True)
-    means = (f"{name}_mean" for name in ("return", "lap_time", "speed", "line_time", "line_ratio"))
+    means = (f"{name}_mean" for name in ("return", "lap_time", "speed", "cones", "line_time", "line_ratio"))
     assert results["intervals"].keys() == {"success_rate", *means}
     assert all(low <= results[name] <= high + 1e-9 for name, (low, high) in results["intervals"].items())

@@ -270,12 +270,12 @@ def test_a_run_whose_track_file_has_changed_is_not_resumed(tiny, tmp_path):
 
 def test_both_kernels_are_ready_before_the_clock_starts(tiny, tmp_path, monkeypatch):
     events = []
-    for module in (engine, running):
+    for module, name in (engine, "entry_point"), (running, "roll_out"):
 
-        def noting(*arguments, module=module, run=module.run_blocks, **options):
+        def noting(*arguments, module=module, run=getattr(module, name)):  # noqa: B008
             events.append(module)
-            run(*arguments, **options)
+            return run(*arguments)
 
-        monkeypatch.setattr(module, "run_blocks", noting)
+        monkeypatch.setattr(module, name, noting)
     train(tiny({"steps": 128}), tmp_path, on_progress=lambda _: events.append("started"))
     assert {*events[: events.index("started")]} == {engine, running}
