@@ -8,6 +8,8 @@ import pytest
 from body_support import SCENES, drive
 from env_support import PLAIN_CPU, run_python
 
+pytestmark = pytest.mark.release
+
 SCRIPT = "from body_support import *; print(*(digest(name) for name in SCENES))"
 
 

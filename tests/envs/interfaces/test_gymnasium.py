@@ -28,7 +28,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers import vector as wrappers
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
-from tiers import every_task
+from tiers import every_task, quick_on
 
 from slipangle.agents import make_sb3_env
 
@@ -137,7 +137,7 @@ def test_a_seed_of_none_carries_on_the_rows_stream(env_id):
     assert not np.array_equal(mixed[1], first[1])
 
 
-@pytest.mark.parametrize("limit", [None, -1, 7])
+@pytest.mark.parametrize("limit", quick_on([7], [None, -1, 7]))
 def test_the_step_limit_means_the_same_in_both_interfaces(env_id, limit):
     registered = gym.spec(env_id).max_episode_steps
     settings = {"max_episode_steps": limit, "stall_time": 1e6}

@@ -53,6 +53,7 @@ def model_car(tmp_path_factory):
     return drive, path, slipangle.fit_car(path, "f1tenth")
 
 
+@pytest.mark.release
 def test_a_model_car_gets_its_servo_and_its_gyro(model_car):
     *_, fit = model_car
     assert fit.car.steering.lag == pytest.approx(MODEL_CAR.lag + MODEL_CAR.delay, rel=0.15)
