@@ -1,6 +1,5 @@
 """What a prop looks like: its faces in its own frame, from its middle."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -54,7 +53,6 @@ def label_of(look: Look) -> Label:
     return labels.get(look.role, Label.CONE if look.shape == "cone" else Label.PROP)
 
 
-@functools.lru_cache(maxsize=1024)
 def part_of(look: Look, is_fine: bool = True) -> Part:
     """Unlit."""
     if look.role == "car":

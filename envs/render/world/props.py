@@ -1,5 +1,6 @@
 """Draws a track's props where a scene has them."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,8 @@ MOST_SHADOWS, SHADOW_REACH = 16, 12.0
 
 class Props:
     def __init__(self, track: Any) -> None:
-        self._parts = [part_of(look_of(prop, number)) for number, prop in enumerate(track.props)]
+        shared = functools.cache(part_of)
+        self._parts = [shared(look_of(prop, number)) for number, prop in enumerate(track.props)]
         self._middles, self._axes = map(np.array, zip(*poses_of(track), strict=True))
         self._homes = self._mesh(np.arange(len(self._parts)), self._middles, self._axes)
 
