@@ -10,10 +10,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 
 from slipangle.physics.simd.cache import Shelf, kernel_format
 from slipangle.physics.simd.fingerprints import fingerprint
+from slipangle.physics.simd.libraries import DraftCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_FOR_ROUTINES = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": DraftCompiler}
 
 trailing_zeros: Callable[[Any], int] = _trailing_zeros
 """Inside a routine, the position of the lowest set bit of an integer."""
@@ -21,12 +23,12 @@ trailing_zeros: Callable[[Any], int] = _trailing_zeros
 
 def routine(function: F) -> F:
     """Compile a function that loops, or branches for a whole block, for kernels to call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(**_FOR_ROUTINES)(function))
 
 
 def inlined(function: F) -> F:
     """A routine that is built into its callers, where copying its many values would cost too much."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(forceinline=True, **_FOR_ROUTINES)(function))
 
 
 def kernel(function: F) -> F:

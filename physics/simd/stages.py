@@ -76,22 +76,26 @@ def _routine_address(code: Code) -> int:
     def compile_routine() -> tuple[Any, str]:
         dispatcher.compile(signature)
         result = dispatcher.overloads[signature]
-        return result.library, result.fndesc.llvm_func_name
+        return _library_of(result.library._final_module.clone()), result.fndesc.llvm_func_name
 
     return _load(Shelf(dispatcher.py_func, signature), fingerprint(dispatcher, code.kinds), compile_routine)
 
 
 def _formula_address(code: Code) -> int:
-    library = cpu_target.target_context.codegen().create_library("formula")
-    text = _instructions(code, library.create_ir_module("formula"))
+    text = _instructions(code, cpu_target.target_context.create_module("formula"))
     name = f"formula_{digest(text)}"
 
     def compile_formula() -> tuple[Any, str]:
-        library.enable_object_caching()
-        library.add_llvm_module(binding.parse_assembly(text.replace('@"stage"', f'@"{name}"')))
-        return library, name
+        return _library_of(binding.parse_assembly(text.replace('@"stage"', f'@"{name}"'))), name
 
     return _load(Shelf(code.function, None, KEPT_FORMULAS), digest(text), compile_formula)
+
+
+def _library_of(module: Any) -> Any:
+    library = cpu_target.target_context.codegen().create_library(module.name)
+    library.enable_object_caching()
+    library._final_module.link_in(module)
+    return library
 
 
 def _load(shelf: Shelf, key: str, compile_anew: Callable[[], tuple[Any, str]]) -> int:
