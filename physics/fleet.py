@@ -25,6 +25,7 @@ from slipangle.physics.parts.gearbox import Gear
 from slipangle.physics.parts.handling import has_handling
 from slipangle.physics.parts.kinds import joined
 from slipangle.physics.parts.servo import follow_commands
+from slipangle.physics.parts.suspension import probe_among_obstacles
 from slipangle.physics.placing import Placement, place
 from slipangle.physics.props.benches import with_bench
 from slipangle.physics.props.dolls import doll_of
@@ -37,16 +38,18 @@ from slipangle.physics.races.seating import Seating
 from slipangle.physics.races.slots import SLOT_LENGTHS
 from slipangle.physics.simd import (
     SLOT_BYTES,
+    STRETCHES,
     WIDTH,
     Blocks,
     Code,
     Quad,
     Row,
+    Upcoming,
     pack_quads,
     pack_table,
     run_blocks,
 )
-from slipangle.physics.step import FETCHES, advance, move_alone
+from slipangle.physics.step import advance, move_alone
 from slipangle.physics.terrains.loading import Grounds
 from slipangle.physics.towing.packing import hitch_specs, link_towing, trailer_annexes
 
@@ -196,7 +199,7 @@ class Fleet:
         used = self.cars.stride // SLOT_BYTES
         if "props" in self.cars.annexes:
             used = self.cars.slots("props.slots.spec.mass")[0]
-        world.write("fetched_slots", -(-used // (FETCHES * self.substeps)))
+        world.write("fetched_slots", -(-used // (STRETCHES * self.substeps)))
         world.write("most_gears", max(len(fit.sheet.gearbox.ratios) for fit in fits))
         self.tables.link(world)
         x, y, z = self.tables.origins.T
@@ -211,12 +214,17 @@ class Fleet:
         for name, value in lane_values(grid).items():
             world.write(f"grid.{name}", value)
         alone = "grid.{}_alone" if grid > 1 else "{}"
-        world.link(alone.format("advance"), Code(advance, (self.kind, land, car)))
+        world.link(alone.format("advance"), Code(advance, (self.kind, land, Upcoming)))
         world.link(alone.format("place"), Code(place, (self.kind, land, Placement)))
         if grid > 1:
             world.write("grid.race_slot", self.cars.slots("race.passes_through"))
-            world.link("advance", Code(advance_race, (car, state.World, car)))
+            world.link("advance", Code(advance_race, (car, state.World, Upcoming)))
             world.link("place", Code(place_race, (car, state.World, Placement)))
+        if world.read("land.has_obstacles")[0]:
+            world.link(
+                "probe_among_obstacles",
+                Code(probe_among_obstacles, (car, land, state.Work, self.ground.memo)),
+            )
         move = move_among_rivals if grid > 1 else move_alone
         world.link("move", Code(move, (car, land, state.Work, self.ground.memo, Row[Contact])))
 

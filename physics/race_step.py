@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.ground.road import Course, set_course
 from slipangle.physics.parts.chassis import air_load
 from slipangle.physics.parts.state import CarState, Work, World
+from slipangle.physics.parts.touches import NONE, report_contacts
 from slipangle.physics.placing import Placement, asked
 from slipangle.physics.races.energy import limit_rebounds, motion_of
 from slipangle.physics.races.grid import Race, race_of
@@ -27,6 +26,7 @@ from slipangle.physics.races.wake import DOWNFORCE_LOST, DRAG_LOST, find_wakes
 from slipangle.physics.simd import (
     Mask,
     Row,
+    Upcoming,
     any_car,
     call,
     clear,
@@ -39,11 +39,9 @@ from slipangle.physics.simd import (
     scratch,
     where,
 )
-from slipangle.physics.step import arrive, close_gaps, take_forces, travel
+from slipangle.physics.step import close_gaps, take_forces, travel
 
 _new_course = scratch(Course)
-_NONE: Any = np.int64(0)
-"""For a plain 0, Numba would compile each routine that takes it a second time."""
 
 
 @formula
@@ -90,9 +88,9 @@ def move_among_rivals(car: CarState, world: World, work: Work, memo: Any, found:
         _shelter(car, race, work)
     take_forces(car, world, work)
     meetings.listed, free = ints(0), motion_of(car)
-    rounds = _search(car, world, meetings, _NONE, 1.0)
+    rounds = _search(car, world, meetings, NONE, 1.0)
     if rounds:
-        solve_together(car, meetings, rounds, (found, _NONE), meetings.listed != 0)
+        solve_together(car, meetings, rounds, (found, NONE), meetings.listed != 0)
     count = close_gaps(car, world, work, memo, found)
     if rounds or count:
         for number in range(count):
@@ -106,7 +104,8 @@ def move_among_rivals(car: CarState, world: World, work: Work, memo: Any, found:
         aim_at_rebounds(car, meetings, rounds, world.dt)
         solve_together(car, meetings, rounds, (found, count), meetings.listed != 0)
         limit_rebounds(car, world, free, arrived, meetings.listed != 0)
-    arrive(car, world, found, count, shift)
+    car.ground.keep_up(car, world.land, memo, shift)
+    report_contacts(car, world, found, count)
     for number in range(rounds):
         car.airborne &= ~report(race, meetings.rounds[number])
 
@@ -118,7 +117,7 @@ def _note_impact(car: CarState, race: Race) -> None:
 
 
 @routine
-def advance_race(car: CarState, world: World, upcoming: CarState) -> None:
+def advance_race(car: CarState, world: World, upcoming: Upcoming) -> None:
     race = race_of(car, world)
     race.touched, race.impact_speed = ints(0), lanes(0.0)
     forget_suspects(race.memo)

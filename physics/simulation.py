@@ -27,7 +27,7 @@ from slipangle.physics.placing import (
 )
 from slipangle.physics.props.furnishing import Furnishing
 from slipangle.physics.races.grid import MAX_GRID
-from slipangle.physics.simd import MAX_THREADS, NEGLIGIBLE, WIDTH, Blocks, call, kernel, run_blocks
+from slipangle.physics.simd import MAX_THREADS, NEGLIGIBLE, WIDTH, Blocks, call, kernel, only, run_blocks
 from slipangle.physics.snapshots import Snapshot, StateKeeper
 from slipangle.physics.telemetry import Signals
 from slipangle.physics.terrains.loading import GroundSource, load_grounds
@@ -50,7 +50,8 @@ def place_cars(
 def step_cars(cars: Blocks[CarState], world: Blocks[World], steps: int, start: int, stop: int) -> None:
     for index in range(start, stop):
         for step in range(1, steps + 1):
-            call(world[0].advance, cars[index], world[0], cars[min(index + (step == steps), stop - 1)])
+            upcoming = only(cars[min(index + (step == steps), stop - 1)])
+            call(world[0].advance, cars[index], world[0], upcoming)
 
 
 def _refuse(instead: str, **given: ArrayLike | None) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 from slipangle.envs.camera.filling import Sheet, strip_at
 from slipangle.envs.camera.words import DEPTH, LABELS, RGB, channels, depth_in
-from slipangle.physics.simd import WIDTH, Ints, Lanes, formula, inlined, routine
-from slipangle.physics.simd.addresses import as_bits, store_bytes
+from slipangle.physics.simd import WIDTH, Ints, Lanes, as_bits, formula, inlined, routine
+from slipangle.physics.simd.addresses import store_bytes
 
 LUMA = (77, 150, 29)
 """Of red, green and blue, in 256ths, as in ITU-R BT.601."""

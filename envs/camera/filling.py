@@ -17,6 +17,7 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     any_car,
+    fenced,
     floor,
     formula,
     inlined,
@@ -34,7 +35,6 @@ from slipangle.physics.simd import (
 from slipangle.physics.simd.addresses import (
     address_of,
     block_at,
-    fenced,
     higher_unsigned,
     least_lane,
     shared_at,

@@ -6,8 +6,8 @@ The highest word wins, so faces need no order. Nearness is a float's own bits, w
 from typing import NamedTuple
 
 from slipangle.envs.camera.meshes import LIFTS_PER_OCTAVE
-from slipangle.physics.simd import Ints, Lanes, formula, lanes, where
-from slipangle.physics.simd.addresses import as_bits, from_bits, truncated
+from slipangle.physics.simd import Ints, Lanes, as_bits, formula, from_bits, lanes, where
+from slipangle.physics.simd.addresses import truncated
 
 RGB, GREY, DEPTH, LABELS = range(4)
 MODES = ("rgb", "grey", "depth", "labels")

@@ -38,7 +38,7 @@ from slipangle.physics.tracks.loading import generated_pool
 Flags = NDArray[np.bool_]
 NO_LIMIT = 2**31 - 1
 _BEGIN, _SETTLE = int(Phase.START | Phase.OBSERVE), int(Phase.SETTLE | Phase.OBSERVE)
-_CONCLUDE, _STEP = int(Phase.COUNT | _SETTLE), int(Phase.DRIVE | Phase.COUNT | _SETTLE)
+_CONCLUDE, STEP = int(Phase.COUNT | _SETTLE), int(Phase.DRIVE | Phase.COUNT | _SETTLE)
 
 
 class Step(NamedTuple):
@@ -92,6 +92,8 @@ class Batch:
         """Besides any goals."""
         if self.engine.goals:
             self.observation_space = space_with_goals(shown_as.space, self.engine.goals)
+        self.is_plain = not (self.hooks or self.engine.observer.arrays or self.engine.goals)
+        """Whether one call of the kernel gives all of a step."""
         self.action_rows = rows = action_table(settings.discrete, settings.actions, self.cars)
         """There are rows only if the space is discrete."""
         lows = np.array([0 if name in settings.one_way else -1 for name in settings.actions], np.float32)
@@ -148,7 +150,7 @@ class Batch:
             rows = np.flatnonzero(self.reports.latest[END]).tolist()
             raise ResetNeeded(f"the episode has ended in rows {shown(rows)}; reset before the next step")
         if not self.hooks:
-            return self._finish_step(_STEP, checked)
+            return self._finish_step(STEP, checked)
         self.engine.drive(checked)
         try:
             signals = self.engine.signals(NO_ROWS, checked.shape[1])

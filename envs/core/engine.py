@@ -67,6 +67,7 @@ class Engine:
         )
         changing |= {f"history.{name}": each for name, each in self.observer.histories.items()}
         self.states = StateKeeper(fleet, changing, **_setup(task, settings, fleet, self.observer))
+        self._is_one_call = len(self.episodes) == 1 and not fleet.props
         self._kernel: Callable[..., None] | None = None
 
     def _start_stage(self) -> Code:
@@ -94,12 +95,12 @@ class Engine:
         """Phases that report and observe. Returns the sensors' rows, and those of episodes that restarted."""
         shape = self._fleet.count, len(self.observer.names)
         rows, final_rows = np.empty(shape, np.float32), np.empty(shape, np.float32)
-        self._call_kernel(phases, (given, rows, final_rows, self.reports.blank()))
+        self.call_kernel(phases, (given, rows, final_rows, self.reports.blank()))
         return rows, final_rows
 
     def drive(self, actions: Matrix) -> None:
         """The first phase of a step alone."""
-        self._call_kernel(int(Phase.DRIVE), (actions, NOTHING, NOTHING, _NO_REPORT))
+        self.call_kernel(int(Phase.DRIVE), (actions, NOTHING, NOTHING, _NO_REPORT))
 
     def readings(self, row: int) -> NDArray[np.float32]:
         """The sensors' row of one car."""
@@ -109,7 +110,7 @@ class Engine:
     def observe(self, blocks: range | None = None) -> Matrix:
         """The sensors' rows once more, of all cars or of some blocks."""
         seen = np.empty((self._fleet.count, len(self.observer.names)), np.float32)
-        self._call_kernel(int(Phase.OBSERVE), (NOTHING, seen, NOTHING, _NO_REPORT), blocks)
+        self.call_kernel(int(Phase.OBSERVE), (NOTHING, seen, NOTHING, _NO_REPORT), blocks)
         return seen
 
     def add_goals(self, sensed: Any, final: bool = False) -> Any:
@@ -146,9 +147,12 @@ class Engine:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kernel": None}
 
-    def _call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
+    def call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
         arguments = self.stores, self.final_stores, matrices, phases
         self._kernel = self._kernel or entry_point(step_envs, *arguments, 0, 0)
+        if self._is_one_call:
+            self._kernel(*arguments, 0, 1)
+            return
         steps = COLD_STEPS if self.observer.arrays else 1
         self._fleet.run(self._kernel, blocks or len(self.episodes), self._threads, *arguments, steps=steps)
 

@@ -29,14 +29,13 @@ from slipangle.physics.simd import (
     everyone,
     kernel,
     load_rows,
-    prefetch_block,
-    prefetch_readout,
-    prefetch_rows,
+    only,
     routine,
     scratch,
     slots,
     store_readout,
     store_rows,
+    want_all,
 )
 
 
@@ -84,16 +83,15 @@ def step_envs(
     stores, last, request, report = all_stores[0], finals[0], _new_request(), _new_report().columns
     for block in range(start, stop):
         env = env_at(stores, block)
-        prefetch_rows(observations, block)
-        prefetch_readout(reports, block)
-        prefetch_block(stores.episodes, block + 1, stop)
         if phases & _START:
             load_rows(given, block, slots(request))
             refit(env.car, env.world, env.episode.variant, everyone())
             start_marked(env, request)
         if phases & _DRIVE:
             load_rows(given, block, env.episode.action.columns)
-            drive(env, stores.cars[min(block + 1, stop - 1)])
+            upcoming = only(stores.cars[min(block + 1, stop - 1)])
+            want_all(upcoming, env.world.substeps, stores.episodes, observations, reports, block)
+            drive(env, upcoming)
         if phases & _COUNT:
             count(env.episode)
         if phases & (_START | _SETTLE):

@@ -23,6 +23,7 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Row,
+    Upcoming,
     any_car,
     call,
     clamp,
@@ -75,7 +76,7 @@ def obey(car: CarState, world: World, rules: Rules, action: Action) -> None:
 
 
 @routine
-def drive(env: EnvBlock, upcoming: CarState) -> None:
+def drive(env: EnvBlock, upcoming: Upcoming) -> None:
     """One step under `episode.action`. A car whose episode had ended drives too, and then restarts."""
     car, world, episode, rules, queue, _ = env
     episode.restart, action = has_ended(episode), _new_action()

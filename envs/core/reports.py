@@ -1,7 +1,6 @@
 """Reads the kernel's report, one column per car, into `info` dicts."""
 
 import itertools
-import operator
 from typing import Any
 
 import numpy as np
@@ -38,14 +37,15 @@ class Reports:
         fields = list((REPORTED | task.all_statistics).items())
         self._terms, self._first_term, self._cars = task.terms, len(fields), cars
         self._names, self._kinds = zip(*fields[END + 1 :], strict=True)
-        self._end_names, self._height = task.end_names, len(fields) + len(task.terms)
+        self._end_names, self.height = task.end_names, len(fields) + len(task.terms)
+        self._not_floats = [(name, kind) for name, kind in fields[END + 1 :] if kind is not float]
         self._reasons = np.array(self._end_names, object)
         at_start = task.episode.set_at_start if is_built_in(task.episode) else task.statistics
         self._at_start = {"track_index": (cars, "ground.course.index")} | {
             name: (episodes, name) for name in at_start
         }
         """Where to read all that is not zero when an episode begins."""
-        self._blank = self._dict([0.0] * self._height)
+        self._blank = self.info_of([0.0] * self.height)
         self.forget()
 
     def forget(self) -> None:
@@ -54,7 +54,7 @@ class Reports:
 
     def blank(self) -> Readout:
         """A fresh array for the kernel to fill, since infos that were handed out are views of the last."""
-        self.latest = np.empty((self._height, self._cars.count))
+        self.latest = np.empty((self.height, self._cars.count))
         return self.latest
 
     def info(self, restarted: NDArray[np.bool_] | None = None) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class Reports:
 
     def row_infos(self, rows: Any) -> list[dict[str, Any]]:
         """One dict of plain Python values for each of some rows."""
-        return [self._dict(values) for values in self.latest[:, rows].T.tolist()]
+        return [self.info_of(values) for values in self.latest[:, rows].T.tolist()]
 
     def cost_infos(self) -> list[dict[str, Any]]:
         """For each row, a dict of just what safe-RL learners read at every step. Empty with no `cost`."""
@@ -90,10 +90,13 @@ class Reports:
                 info[name] = value
         return infos
 
-    def _dict(self, values: list[float]) -> dict[str, Any]:
-        info = dict(zip(self._names, map(operator.call, self._kinds, values[END + 1 :]), strict=True))
+    def info_of(self, values: list[float]) -> dict[str, Any]:
+        """From one row's column of the report."""
+        info: dict[str, Any] = dict(zip(self._names, values[END + 1 :]))  # noqa: B905
+        for name, kind in self._not_floats:
+            info[name] = kind(info[name])
         info["end_reason"] = self._end_names[int(values[END])]
-        info["reward_terms"] = dict(zip(self._terms, values[self._first_term :], strict=True))
+        info["reward_terms"] = dict(zip(self._terms, values[self._first_term :]))  # noqa: B905
         return info
 
     def _starts(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:

@@ -62,7 +62,8 @@ def draw_track(episode: Episode, rules: Rules, start: Placement, request: StartR
     start.chosen = episode.restart & ~(request.stay > 0.0)
     which, share = draw(episode.stream, episode.restart)
     drawn = rules.ranks[_one_of(rules.track_count, which)].track
-    start.track = where(request.track >= 0.0, ints(request.track), drawn)
+    # Cars that go on all look at one place, which stays in the cache.
+    start.track = where(episode.restart, where(request.track >= 0.0, ints(request.track), drawn), 0)
     return share
 
 
@@ -72,7 +73,7 @@ def draw_place(
 ) -> None:
     how_far = draw_track(episode, rules, start, request)
     set_course(course, world.land.courses, start.track)
-    anywhere = course.closed & (ints(rules.start_anywhere) != 0)
+    anywhere = episode.restart & course.closed & (ints(rules.start_anywhere) != 0)
     start.distance = where(anywhere, how_far * lanes(course.segments) * course.spacing, 0.0)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slipangle.envs.core.batch import Batch
+from slipangle.envs.core.lone import Lone
 from slipangle.envs.core.observer import Observations, by_part
 from slipangle.envs.interfaces.shared import RENDER_MODES, GymnasiumInterface, check_names, check_options
 from slipangle.envs.registry import find_task
@@ -31,6 +32,7 @@ class DrivingEnv(GymnasiumInterface, gymnasium.Env[Observations, Vector | int]):
         check_names(found := find_task(task), settings)
         self._attach(Batch(found, settings))
         self.observation_space, self.action_space = self.batch.observation_space, self.batch.action_space
+        self._lone = Lone(self.batch)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -43,8 +45,13 @@ class DrivingEnv(GymnasiumInterface, gymnasium.Env[Observations, Vector | int]):
         return by_part(_only, observations), self.batch.reports.row_infos(_ONLY_ROW)[0]
 
     def step(self, action: Vector | int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        result = self._lone.step(action) or self._whole_step(action)
+        if self.render_mode == "human":
+            self.display.show()
+        return result
+
+    def _whole_step(self, action: Vector | int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         step = self.batch.step(action, single=True)
-        self.display.show()
         outcome = float(step.rewards[0]), bool(step.terminated[0]), bool(step.truncated[0])
         return by_part(_only, step.observations), *outcome, self.batch.reports.row_infos(_ONLY_ROW)[0]
 

@@ -23,13 +23,13 @@ def _masked(info: Info, rows: Flags) -> Info:
     """Add Gymnasium's mask beside every key, and blank the rows outside it."""
     masked: Info = {}
     inside = None if rows.all() else np.flatnonzero(rows)
-    for key, values in info.items():
+    for (key, values), mask in zip(info.items(), np.tile(rows, (len(info), 1)), strict=True):
         if isinstance(values, dict):
             values = _masked(values, rows)
         elif inside is not None:
             kept, values = values[inside], np.full_like(values, None if values.dtype == object else 0)
             values[inside] = kept
-        masked[key], masked[f"_{key}"] = values, rows.copy()
+        masked[key], masked[f"_{key}"] = values, mask
     return masked
 
 

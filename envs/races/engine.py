@@ -88,7 +88,7 @@ class RaceEngine(Engine):
         for racer in self._opponents.racers:
             racer.plan(tracks := self._fleet.cars.read("ground.course.index") if tracks is None else tracks)
 
-    def _call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
+    def call_kernel(self, phases: int, matrices: tuple[Any, ...], blocks: range | None = None) -> None:
         given, *outputs = matrices
         if phases & _START:
             given = requests_by_lane(given, self._seating)
@@ -103,11 +103,11 @@ class RaceEngine(Engine):
     ) -> list[Any]:
         """Fills the outputs by row, and returns them by lane."""
         if self._seating.is_plain:
-            super()._call_kernel(phases, (given, *outputs), blocks)
+            super().call_kernel(phases, (given, *outputs), blocks)
             return outputs
         axes, count = (0, 0, 1), self._seating.lane_count
         by_lane = [_widened(each, axis, count) for each, axis in zip(outputs, axes, strict=True)]
-        super()._call_kernel(phases, (given, *by_lane), blocks)
+        super().call_kernel(phases, (given, *by_lane), blocks)
         for output, values, axis in zip(outputs, by_lane, axes, strict=True):
             if output.size:
                 values.take(self._seating.lanes, axis, output, "clip")

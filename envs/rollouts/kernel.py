@@ -31,6 +31,7 @@ from slipangle.physics.simd import (
     ints,
     kernel,
     load_rows,
+    only,
     pick,
     routine,
     slot_count,
@@ -150,7 +151,7 @@ def roll_out(
                     episode.action.columns[column] = pick(episode.action.columns[column], plan.leaders)
             else:
                 load_rows(actions[step], block, episode.action.columns)
-            drive(env, env.car)
+            drive(env, only(env.car))
             count(episode)
             _tally(episode, tally, running)
             if len(fields):

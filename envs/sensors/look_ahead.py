@@ -1,15 +1,29 @@
 """Points along the track ahead of a car, which lie closer together near it."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from slipangle.physics.ground.road import Sample, Station, move_station
-from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import Block, Lanes, Row, Vec3, formula, lanes, norm, scratch, sqrt
+from slipangle.physics.parts.state import CarState
+from slipangle.physics.simd import (
+    Block,
+    Lanes,
+    Row,
+    Table,
+    Vec3,
+    formula,
+    inlined,
+    lanes,
+    norm,
+    scratch,
+    sqrt,
+)
 from slipangle.physics.tracks.track import Floats
 
 MAX_POINTS = 16
+LEAD = 2
+"""Points. A CPU drops requests for more than a few dozen lines at once."""
 
 
 class Look(NamedTuple):
@@ -29,11 +43,12 @@ class Point(Block):
     station: Station
 
 
-class _Points(Block):
-    points: Annotated[Row[Point], MAX_POINTS]
+class Points(Block):
+    furthest: Lanes
+    found: Annotated[Row[Point], MAX_POINTS]
 
 
-new_points = scratch(_Points)
+_blank_points = scratch(Points)
 
 
 def reach(car: CarState, look: Look) -> Lanes:
@@ -43,15 +58,41 @@ def reach(car: CarState, look: Look) -> Lanes:
 def look_at(car: CarState, look: Look, number: int) -> tuple[Lanes, Station]:
     """How far ahead a point lies, and its station."""
     share = (lanes(number) + 1.0) / lanes(look.points)
-    ahead = reach(car, look) * share * sqrt(share)
+    return _at_share(car, reach(car, look), share, sqrt(share))
+
+
+@formula
+def _at_share(car: CarState, furthest: Lanes, share: Any, root: Any) -> tuple[Lanes, Station]:
+    ahead = furthest * share * root
     return ahead, move_station(car.ground.course, car.ground.station, ahead)[0]
 
 
 @formula
-def find_point(car: CarState, world: World, look: Look, number: int, point: Point) -> None:
-    """Also asks for its sample. Find all points before reading any, and the waits for memory overlap."""
-    point.ahead, point.station = _, station = look_at(car, look, number)
-    world.land.samples.prefetch(station.sample)
+def new_points(car: CarState, look: Look) -> Points:
+    points = _blank_points()
+    points.furthest = reach(car, look)
+    return points
+
+
+@inlined
+def _find_point(car: CarState, look: Look, points: Points, number: int) -> Point:
+    """`look_at`, with what all cars share worked out once."""
+    point, share = points.found[number], np.float32(number + 1) / np.float32(look.points)
+    point.ahead, point.station = _at_share(car, points.furthest, share, np.sqrt(share))
+    return point
+
+
+@formula
+def _prefetch(table: Table[Any], point: Point) -> None:
+    table.prefetch(point.station.sample)
+
+
+@inlined
+def next_point(car: CarState, table: Table[Any], look: Look, points: Points, number: int) -> Point:
+    """Call it for each number in turn. It asks the cache for a table's rows by sample, a little ahead."""
+    for each in range(number + LEAD if number else 0, min(number + LEAD + 1, look.points)):
+        _prefetch(table, _find_point(car, look, points, each))
+    return points.found[number]
 
 
 def middle_of_road(car: CarState, sample: Sample, point: Point) -> tuple[Vec3, Vec3]:

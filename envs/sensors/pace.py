@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, register_sensor, routine_code
-from slipangle.envs.sensors.look_ahead import Look, Point, find_point, middle_of_road, new_points
+from slipangle.envs.sensors.look_ahead import Look, Point, middle_of_road, new_points, next_point
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.ground.road import Station
 from slipangle.physics.parts.curves import look_up
@@ -166,9 +166,14 @@ def _read_point(
 
 @routine
 def _read_pace(car: CarState, world: World, episode: Any, limits: Limits, columns: Row[Lanes]) -> None:
-    points = new_points().points
-    for number in range(PACE_LOOK.points):
-        find_point(car, world, PACE_LOOK, number, points[number])
+    points = new_points(car, PACE_LOOK)
     _read_here(car, limits, columns)
     for number in range(PACE_LOOK.points):
-        _read_point(car, world, limits, points[number], columns, 2 + 4 * number)
+        _read_point(
+            car,
+            world,
+            limits,
+            next_point(car, world.land.samples, PACE_LOOK, points, number),
+            columns,
+            2 + 4 * number,
+        )

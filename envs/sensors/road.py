@@ -9,7 +9,7 @@ from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
-from slipangle.envs.sensors.look_ahead import Look, Point, find_point, middle_of_road, new_points
+from slipangle.envs.sensors.look_ahead import Look, Point, middle_of_road, new_points, next_point
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.simd import Code, Lanes, Row, Vec3, atan2, formula, routine, sqrt, with_sign
 from slipangle.physics.tracks import Track
@@ -94,8 +94,7 @@ def _here(car: CarState) -> Vec3:
 
 @routine
 def _read_road(car: CarState, world: World, episode: Any, numbers: Any, columns: Row[Lanes]) -> None:
-    points, last = new_points().points, _here(car)
+    points, last = new_points(car, ROAD_LOOK), _here(car)
     for number in range(ROAD_LOOK.points):
-        find_point(car, world, ROAD_LOOK, number, points[number])
-    for number in range(ROAD_LOOK.points):
-        last = _road_point(car, world, columns, _POINT_COLUMNS * number, points[number], last)
+        point = next_point(car, world.land.samples, ROAD_LOOK, points, number)
+        last = _road_point(car, world, columns, _POINT_COLUMNS * number, point, last)

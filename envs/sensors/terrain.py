@@ -1,23 +1,42 @@
-"""The sensors for jumping: the heights of the ground ahead, and the state of a jump or a flight."""
+"""The heights of the ground ahead."""
 
-from typing import Any
+import functools
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.rig import Rig
 from slipangle.envs.core.sensor import Sensor, Viewpoint, register_sensor, routine_code
-from slipangle.envs.sensors.look_ahead import Look, find_point, new_points
-from slipangle.envs.sensors.onboard import turning_rates
-from slipangle.physics.dynamics.body import to_body
+from slipangle.envs.sensors.look_ahead import Look, new_points, next_point
+from slipangle.physics.fleet import Fleet
 from slipangle.physics.ground.obstacles import relief_at, site_at
-from slipangle.physics.ground.patches import Site, first_patch
-from slipangle.physics.ground.ribbon import own_site
-from slipangle.physics.ground.road import Station
-from slipangle.physics.parts.chassis import pace_of
-from slipangle.physics.parts.flight import fall_time
+from slipangle.physics.ground.patches import DISTANT_PATCH, PATCH_SHIFT, Site
+from slipangle.physics.ground.road import Sample, Station
+from slipangle.physics.packing.tracks import may_be_covered, pack_tracks
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.simd import Code, Lanes, Row, formula, lanes, maximum, routine
+from slipangle.physics.simd import (
+    WIDTH,
+    Block,
+    Blocks,
+    Code,
+    Ints,
+    Lanes,
+    Row,
+    Table,
+    copy_lane,
+    enlist,
+    formula,
+    lanes,
+    member,
+    new_crowd,
+    pack_table,
+    routine,
+    scratch,
+    slot_total,
+    slots,
+)
 from slipangle.physics.tracks.track import Floats, Track
 
 TERRAIN_LOOK = Look(points=16, wheelbases=4.0, seconds=3.0)
@@ -31,34 +50,16 @@ class Terrain(Sensor):
     entries = tuple(map(_HEIGHT.at, range(TERRAIN_LOOK.points)))
 
     def code(self, rig: Rig) -> Code:
-        return routine_code(_read_terrain)
+        return routine_code(_read_terrain, Chart)
+
+    def numbers(self, fleet: Fleet) -> Blocks[Any]:
+        chart = Blocks(Chart)
+        chart.link("levels", _pack(fleet.stated))
+        return chart
 
     def points(self, view: Viewpoint) -> dict[str, Floats]:
         distance, offset, speed = (view.signals[name] for name in ("distance", "offset", "speed"))
         return {"terrain_points": terrain_points(view.track, distance, offset, speed, view.wheelbase)}
-
-
-@register_sensor
-class Air(Sensor):
-    name = "air"
-    grounds = (Track,)
-    entries = (
-        Entry("jump_charge", "share of a full charge", span=(0, 1)),
-        Entry("airborne", "1 in the air", span=(0, 1)),
-        Entry("time", "of this flight so far", "s", lambda car: 2.0 * car.wheelbase / car.pace),
-        Entry("height", "air over the bare road", "m", lambda car: 2.0 * car.wheelbase),
-        Entry("clearance", "air over any ramp or gap beneath", "m", lambda car: 2.0 * car.wheelbase),
-        Entry("climb", "vertical velocity", "m/s", lambda car: car.pace),
-        Entry("fall_time", "until the car is down", "s", lambda car: 2.0 * car.wheelbase / car.pace),
-        Entry("tilt_ahead", "the car's z axis, along the road"),
-        Entry("tilt_left", "the car's z axis, across the road"),
-        Entry("upright", "the car's z axis, upward"),
-        *turning_rates(2.0),
-        *(Entry(name, "net turn in this flight", "rad", np.pi) for name in ("rolled", "pitched", "yawed")),
-    )
-
-    def code(self, rig: Rig) -> Code:
-        return routine_code(_read_air)
 
 
 def terrain_points(track: Track, distance: float, offset: float, speed: float, wheelbase: float) -> Floats:
@@ -71,38 +72,88 @@ def terrain_points(track: Track, distance: float, offset: float, speed: float, w
     return np.column_stack([place.real, place.imag, track.ground_height(ahead, offset)])
 
 
+class Level(NamedTuple):
+    """What the sensor needs of a sample, in half its room."""
+
+    z: Lanes
+    grade: Lanes
+    bank: Lanes
+    bank_rate: Lanes
+    patch: Ints
+    """The first of its patches, if any may cover it."""
+
+
+class Chart(Block):
+    levels: Table[Level]
+
+
+@functools.lru_cache(maxsize=4)
+def _pack(tracks: tuple[Track, ...]) -> NDArray[np.float32]:
+    columns = dict(zip(Sample._fields, pack_tracks(tracks).samples.T, strict=True))
+    listed = columns["surfaces"].view(np.uint32) >> PATCH_SHIFT
+    return pack_table(Level, **columns, patch=listed * np.concatenate([*map(may_be_covered, tracks)]))
+
+
+class _Rise(Block):
+    rise: Lanes
+
+
+class _Sighted(_Rise):
+    row: Ints
+    station: Station
+    spacing: Lanes
+    offset: Lanes
+
+
+class _Sights(Block):
+    packed: _Sighted
+    points: Annotated[Row[_Sighted], TERRAIN_LOOK.points]
+
+
+_new_sights = scratch(_Sights)
+
+
 @formula
-def _survey_point(car: CarState, world: World, station: Station) -> tuple[Site, Lanes]:
-    """Its site, and the ribbon's height over that beneath the car, which does not jump at a patch."""
-    sample, along = world.land.samples[station.sample], station.along
-    ribbon = sample.z + sample.grade * along + (sample.bank + sample.bank_rate * along) * car.ground.offset
-    site = site_at(first_patch(sample), car.ground.course, station, car.ground.offset)
-    return site, ribbon - car.anchor.z - (car.position.z - car.ground.height)
+def _survey_point(car: CarState, chart: Chart, station: Station, sighted: _Sighted) -> Lanes:
+    """The ribbon's height over that beneath the car, which does not jump at a patch."""
+    level, along, here = chart.levels[station.sample], station.along, car.ground
+    sighted.rise, sighted.row, sighted.station = lanes(0.0), level.patch, station
+    sighted.spacing, sighted.offset = here.course.spacing, here.offset
+    ribbon = level.z + level.grade * along + (level.bank + level.bank_rate * along) * here.offset
+    return ribbon - car.anchor.z - (car.position.z - here.height)
+
+
+@formula
+def _site(sighted: _Sighted) -> Site:
+    return site_at(sighted.row, sighted.spacing, sighted.station, sighted.offset)
+
+
+@formula
+def _rise(sighted: _Sighted) -> _Rise:
+    return _Rise(sighted.code)
+
+
+@formula
+def _blank(sighted: _Sighted) -> None:
+    slots(sighted).put(0, [lanes(0.0)] * slot_total(_Sighted))
 
 
 @routine
-def _read_terrain(car: CarState, world: World, episode: Any, numbers: Any, columns: Row[Lanes]) -> None:
-    points = new_points().points
+def _read_terrain(car: CarState, world: World, episode: Any, chart: Chart, columns: Row[Lanes]) -> None:
+    """Most points lie near no patch, so those that do are brought together."""
+    points, sights, crowd, size = new_points(car, TERRAIN_LOOK), _new_sights(), new_crowd(), 0
     for number in range(TERRAIN_LOOK.points):
-        find_point(car, world, TERRAIN_LOOK, number, points[number])
+        station = next_point(car, chart.levels, TERRAIN_LOOK, points, number).station
+        columns[number] = _survey_point(car, chart, station, sights.points[number])
+        size = enlist(crowd, size, number, sights.points[number].row > DISTANT_PATCH)
+    for first in range(0, size, WIDTH):
+        _blank(sights.packed)
+        for place in range(min(size - first, WIDTH)):
+            number, lane = member(crowd, first + place)
+            copy_lane(sights.packed, place, sights.points[number], lane)
+        sights.packed.rise = relief_at(world.land.patches, _site(sights.packed)).rise
+        for place in range(min(size - first, WIDTH)):
+            number, lane = member(crowd, first + place)
+            copy_lane(sights.points[number], lane, _rise(sights.packed), place)
     for number in range(TERRAIN_LOOK.points):
-        site, ribbon = _survey_point(car, world, points[number].station)
-        columns[number] = (ribbon + relief_at(world.land.patches, site).rise) / car.spec.wheelbase
-
-
-@formula
-def _air(car: CarState, rise: Lanes, columns: Row[Lanes]) -> None:
-    spec, road, up = car.spec, car.ground.road, car.up
-    pace = pace_of(car)
-    per_time, height = 0.5 * pace / spec.wheelbase, car.ground.height - spec.ride_height
-    heights = (each / (2.0 * spec.wheelbase) for each in (height, height - rise))
-    to_fall = fall_time(car, height - maximum(rise, 0.0))
-    flight = (car.air_time * per_time, *heights, car.velocity.z / pace, to_fall * per_time)
-    attitude = (up.x * road.cos + up.y * road.sin, up.y * road.cos - up.x * road.sin, up.z)
-    rates, turned = to_body(car, car.omega) * (0.25 / per_time), car.air_turned * (1.0 / np.pi)
-    columns.put(0, (car.jump_charge, lanes(car.airborne), *flight, *attitude, *rates.axes, *turned.axes))
-
-
-@routine
-def _read_air(car: CarState, world: World, episode: Any, numbers: Any, columns: Row[Lanes]) -> None:
-    _air(car, relief_at(world.land.patches, own_site(car, world.land)).rise, columns)
+        columns[number] = (columns[number] + sights.points[number].rise) / car.spec.wheelbase

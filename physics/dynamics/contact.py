@@ -114,10 +114,14 @@ def _is_felt(bodies: Bodies, impulse: Lanes) -> Mask:
     return impulse > SETTLED * functools.reduce(minimum, (body.spec.mass for body in bodies))
 
 
+def may_close(bodies: Bodies, gap: Lanes, approach: Lanes, dt: Lanes) -> Mask:
+    return gap < maximum(approach * dt, 0.0) + skin(bodies)
+
+
 def may_touch(bodies: Bodies, contact: Contact, near: Mask, dt: Lanes) -> bool:
     """Given a contact's arms, normal and gap, make it active where it may close in this step."""
     contact.approach = -dot(_relative_velocity(bodies, contact), contact.normal)
-    contact.active = near & (contact.gap < maximum(contact.approach * dt, 0.0) + skin(bodies))
+    contact.active = near & may_close(bodies, contact.gap, contact.approach, dt)
     return any_car(contact.active)
 
 

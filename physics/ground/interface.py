@@ -8,18 +8,23 @@ from slipangle.physics.simd import (
     Ints,
     Lanes,
     Mask,
+    Row,
     Table,
     Vec3,
     dot,
     formula,
+    inlined,
     lanes,
     maximum,
+    shortcut,
     where,
 )
 from slipangle.physics.tracks.surfaces import SURFACES
 
 MIN_UPRIGHT = 0.5
 """A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
+MAX_CASTS = 8
+FORESEEN = 3
 TILTED = 0.8
 """With its up axis further than this cosine from the ground's, a car may rest on the sides of its wheels."""
 
@@ -45,6 +50,33 @@ class Probe(NamedTuple):
     """Radius over half the width, less one."""
     is_ray: Mask
     """A ray sees only the tops that it is over, up to `radius` above its lower end."""
+
+
+class Met(Block):
+    spot: Spot
+
+
+class Disc(Met):
+    radius: Lanes
+    flatness: Lanes
+
+
+class Cast(Disc):
+    """A wheel that can slide up its body's z axis from `bottom`, and the `spot` that it meets."""
+
+    bottom: Vec3
+
+
+class Strut(NamedTuple):
+    """What the casts of a body share."""
+
+    travel: Lanes
+    is_ray: Mask
+    dt: Lanes
+
+
+class Upright(Block):
+    up: Vec3
 
 
 class Place(Block):
@@ -115,6 +147,16 @@ class Ground(Block):
         raise NotImplementedError
 
     @staticmethod
+    def keep_up(body: Any, land: Any, memo: Any, shift: Vec3) -> None:
+        """`follow`, which may be quicker for a body that has one `memo` through many steps."""
+        raise NotImplementedError
+
+    @staticmethod
+    @formula
+    def foresee(body: Any, land: Any, part: int) -> None:
+        """Ask the cache for one of `FORESEEN` parts of what the body's next step will read."""
+
+    @staticmethod
     def under(body: Any, land: Any, point: Vec3) -> Spot:
         """The smooth ground under a point near the body."""
         raise NotImplementedError
@@ -125,8 +167,14 @@ class Ground(Block):
         raise NotImplementedError
 
     @staticmethod
-    def look_at(body: Any, land: Any, memo: Any, point: Vec3) -> None:
-        """Make ready for `solid` and `wall` at a point of the body."""
+    @inlined
+    def few_bodies() -> int:
+        """With no more than so many `near`, their points are tried body by body, with a new memo."""
+        return 0
+
+    @staticmethod
+    def look_at(body: Any, land: Any, memo: Any, point: Vec3, near: Mask) -> None:
+        """Make ready for `solid` and `wall` at a point of the bodies that are `near` either."""
         raise NotImplementedError
 
     @staticmethod
@@ -150,13 +198,8 @@ class Ground(Block):
         raise NotImplementedError
 
     @staticmethod
-    def slack(body: Any, dt: Lanes) -> Lanes:
-        """m from an obstacle, within which the body may touch it in this step."""
-        raise NotImplementedError
-
-    @staticmethod
-    def cast(body: Any, land: Any, memo: Any, bottom: Vec3, probe: Probe, travel: Lanes) -> Spot:
-        """`under`, among obstacles, for a wheel that can slide up the body's z axis from `bottom`."""
+    def cast(body: Any, land: Any, memo: Any, casts: Row[Cast], count: int, strut: Strut) -> None:
+        """`under`, among obstacles, for up to `MAX_CASTS` wheels."""
         raise NotImplementedError
 
     @staticmethod
@@ -192,14 +235,18 @@ def either(chosen: Mask, one: Spot, other: Spot) -> Spot:
     return Spot(*(where(chosen, *pair) for pair in pairs))
 
 
-def upright(body: Body, spot: Spot) -> Lanes:
+def upright(body: Body | Upright, spot: Spot) -> Lanes:
     """The cosine of the angle between the body's z axis and the normal, kept from getting small."""
     return maximum(dot(spot.normal, body.up), MIN_UPRIGHT)
 
 
 def surface_properties(surface: Ints) -> tuple[Lanes, Lanes]:
     """A surface's grip and rolling resistance."""
-    grip, drag = lanes(SURFACES[0].grip), lanes(SURFACES[0].rolling_resistance)
+    usual = lanes(SURFACES[0].grip), lanes(SURFACES[0].rolling_resistance)
+    return shortcut(surface == 0, lambda: usual, lambda: _by_surface(surface, *usual))
+
+
+def _by_surface(surface: Ints, grip: Lanes, drag: Lanes) -> tuple[Lanes, Lanes]:
     for code, kind in enumerate(SURFACES[1:], start=1):
         grip, drag = (
             where(surface == code, kind.grip, grip),

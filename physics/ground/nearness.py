@@ -4,6 +4,8 @@ That is decided for each body alone. A block skips the search for contacts when 
 anything, and that changes no result.
 """
 
+from typing import NamedTuple
+
 from slipangle.physics.dynamics.body import reach_along, to_body, to_world
 from slipangle.physics.dynamics.contact import SKIN
 from slipangle.physics.ground.interface import TILTED, Spot
@@ -11,9 +13,8 @@ from slipangle.physics.ground.patches import (
     DISTANT_PATCH,
     NO_PATCH,
     PATCH_REACH,
-    Nearby,
     PatchRow,
-    Site,
+    Search,
     edges_of,
     is_raised,
     leftward,
@@ -21,36 +22,75 @@ from slipangle.physics.ground.patches import (
     next_of,
     past_gaps,
     read_patch,
-    site_on,
+    site_of,
     top_of,
 )
-from slipangle.physics.ground.road import OnRibbon, ground_under
-from slipangle.physics.simd import Lanes, Mask, Table, Vec3, any_car, dot, formula, inlined, maximum, norm
+from slipangle.physics.ground.road import OnRibbon, Road, ground_under
+from slipangle.physics.simd import (
+    Block,
+    Lanes,
+    Mask,
+    Table,
+    Vec3,
+    any_car,
+    dot,
+    formula,
+    maximum,
+    norm,
+    routine,
+)
 from slipangle.physics.tracks.surfaces import KERB_SLOPE
 
 WALL_MARGIN = 0.15
 """Share of a body's reach allowed for walls that change direction beside it."""
 
 
-def _margin(body: OnRibbon, dt: Lanes, normal: Vec3) -> Lanes:
-    """m from a plane that follows the ground, within which the body may touch it in this step."""
+class _Motion(NamedTuple):
+    """What the tests of a body share. These are m, but for `turning` in m/s."""
+
+    size: Lanes
+    turning: Lanes
+    bumps: Lanes
+    bends: Lanes
+
+
+class Nearness(Block):
+    """What `near_ground` leaves for `near_patches`, and the answer of that."""
+
+    motion: _Motion
+    slack: Lanes
+    reach: Lanes
+    dt: Lanes
+    near_patch: Mask
+
+
+def _motion(body: OnRibbon) -> _Motion:
     road, size, omega = body.ground.road, norm(body.spec.body.half), to_body(body, body.omega)
-    closing = abs(dot(body.velocity, normal)) + size * (abs(omega.x) + abs(omega.y))
     bumps = 0.5 * KERB_SLOPE * maximum(road.kerb_left.offset, road.kerb_right.offset)
     bends = 0.5 * size * size * (abs(road.grade_rate) + abs(road.bank_rate))
-    return closing * dt + bumps + bends + SKIN * body.spec.scale
+    return _Motion(size, size * (abs(omega.x) + abs(omega.y)), bumps, bends)
 
 
-def _may_lie_on_side(body: OnRibbon, gap: Lanes, normal: Vec3, margin: Lanes) -> Mask:
-    return (dot(body.up, normal) < TILTED) & (gap < 2.0 * norm(body.spec.body.half) + margin)
+def _margin(body: OnRibbon, motion: _Motion, dt: Lanes, normal: Vec3) -> Lanes:
+    """m from a plane that follows the ground, within which the body may touch it in this step."""
+    closing = abs(dot(body.velocity, normal)) + motion.turning
+    return closing * dt + motion.bumps + motion.bends + SKIN * body.spec.scale
+
+
+def _may_lie_on_side(body: OnRibbon, motion: _Motion, gap: Lanes, normal: Vec3, margin: Lanes) -> Mask:
+    return (dot(body.up, normal) < TILTED) & (gap < 2.0 * motion.size + margin)
+
+
+def _is_low(body: OnRibbon, motion: _Motion, gap: Lanes, normal: Vec3, margin: Lanes) -> Mask:
+    low = gap - reach_along(body.spec.body, -to_body(body, normal)) < margin
+    return low | _may_lie_on_side(body, motion, gap, normal, margin)
 
 
 @formula
-def near_ground(body: OnRibbon, dt: Lanes) -> tuple[Mask, Spot]:
+def near_ground(body: OnRibbon, shared: Nearness, dt: Lanes) -> tuple[Mask, Spot]:
     spot = ground_under(body.ground.road, body.position)
-    margin = _margin(body, dt, spot.normal)
-    low = spot.gap - reach_along(body.spec.body, -to_body(body, spot.normal)) < margin
-    return low | _may_lie_on_side(body, spot.gap, spot.normal, margin), spot
+    shared.motion = motion = _motion(body)
+    return _is_low(body, motion, spot.gap, spot.normal, _margin(body, motion, dt, spot.normal)), spot
 
 
 @formula
@@ -62,72 +102,81 @@ def slack_of(body: OnRibbon, dt: Lanes) -> Lanes:
 
 
 @formula
-def _among_patches(body: OnRibbon, dt: Lanes) -> tuple[Mask, Site]:
-    """Whether the body may reach patches that its own sample does not list, and its site."""
-    site = site_on(body.ground.road, body.ground.course, body.ground.station, body.position)
-    outline = body.spec.outline
-    reach = (norm(outline.centre) + norm(outline.half) + slack_of(body, dt)) * site.per_stretch
-    return (site.row != NO_PATCH) & (reach > PATCH_REACH), site
+def _among_patches(body: OnRibbon, search: Search, shared: Nearness) -> Mask:
+    """Begin a search. Returns whether the body may reach patches that its own sample does not list."""
+    here = body.ground
+    search.site = site = site_of(here.road, here.course, here.station, body.position)
+    shared.slack = slack_of(body, shared.dt)
+    shared.reach = norm(body.spec.outline.centre) + norm(body.spec.outline.half) + shared.slack
+    return (site.row != NO_PATCH) & (shared.reach * site.per_stretch > PATCH_REACH)
 
 
 def _top_and_margin(
-    body: OnRibbon, dt: Lanes, site: Site, ribbon: Spot, patch: PatchRow
+    body: OnRibbon, search: Search, shared: Nearness, patch: PatchRow
 ) -> tuple[Lanes, Vec3, Lanes]:
     """The body's gap to the plane of a patch's top, its normal, and the `_margin` from it."""
-    above, top = top_of(patch, site, ribbon, edges_of(patch, site).into)
-    return above, top, _margin(body, dt, top) + slack_of(body, dt) * abs(patch.slope)
+    above, top = top_of(patch, search.site, search.ribbon, edges_of(patch, search.site).into)
+    return above, top, _margin(body, shared.motion, shared.dt, top) + shared.slack * abs(patch.slope)
 
 
 @formula
-def _near_patch(body: OnRibbon, dt: Lanes, site: Site, ribbon: Spot, patch: PatchRow) -> Mask:
+def _is_beside(search: Search, shared: Nearness, patch: PatchRow) -> Mask:
+    """A circle against the outline."""
+    return is_raised(patch) & (edges_of(patch, search.site).outside < shared.reach)
+
+
+@formula
+def _is_down_to(body: OnRibbon, search: Search, shared: Nearness, patch: PatchRow) -> Mask:
+    """The whole body against the top."""
+    return _is_low(body, shared.motion, *_top_and_margin(body, search, shared, patch))
+
+
+@formula
+def _near_patch(body: OnRibbon, search: Search, shared: Nearness, patch: PatchRow) -> Mask:
     """The body's points lie in three cross-sections. Each is clear if it is outside one face of the solid."""
-    box, slack = body.spec.body, slack_of(body, dt)
-    above, top, margin = _top_and_margin(body, dt, site, ribbon, patch)
+    box, site, slack = body.spec.body, search.site, shared.slack
+    above, top, margin = _top_and_margin(body, search, shared, patch)
 
     def spread(direction: Vec3, half_width: Lanes) -> Lanes:
         return half_width * abs(dot(body.left, direction)) + box.half.z * abs(dot(body.up, direction))
 
     lengthwise, across = (spread(way, body.spec.outline.half.y) for way in (site.forward, leftward(site)))
-    tilted, near = _may_lie_on_side(body, above, top, margin), Mask.of(False)
+    tilted, near = _may_lie_on_side(body, shared.motion, above, top, margin), Mask.of(False)
     for section in (-1.0, 0.0, 1.0):
         arm = to_world(body, box.centre) + body.ahead * (section * box.half.x)
         edges = edges_of(patch, moved(site, arm))
         over = (edges.past_end < lengthwise + slack) & (edges.past_side < across + slack)
         near |= over & (tilted | (above + dot(arm, top) < spread(top, box.half.y) + margin))
-    return near & is_raised(patch)
-
-
-@formula
-def _may_be_near(body: OnRibbon, dt: Lanes, site: Site, ribbon: Spot, patch: PatchRow) -> Mask:
-    """Quicker than `_near_patch`: the whole body against the top, and a circle against the outline."""
-    slack, edges, outline = slack_of(body, dt), edges_of(patch, site), body.spec.outline
-    above, top, margin = _top_and_margin(body, dt, site, ribbon, patch)
-    low = above - reach_along(body.spec.body, -to_body(body, top)) < margin
-    beside = maximum(edges.past_end, edges.past_side) < norm(outline.centre) + norm(outline.half) + slack
-    return is_raised(patch) & beside & (low | _may_lie_on_side(body, above, top, margin))
-
-
-@inlined
-def near_patches(body: OnRibbon, patches: Table[PatchRow], nearby: Nearby, ribbon: Spot, dt: Lanes) -> Mask:
-    """Gaps need no test: a body that reaches their walls is near the ground."""
-    near, site = _among_patches(body, dt)
-    row, turn = past_gaps(patches, nearby, site).row, 0
-    while any_car(row > DISTANT_PATCH):
-        patch = read_patch(patches, row, nearby.others, turn)
-        suspects = _may_be_near(body, dt, site, ribbon, patch)
-        if any_car(suspects):
-            near |= suspects & _near_patch(body, dt, site, ribbon, patch)
-        row, turn = next_of(patch), turn + 1
     return near
+
+
+@routine
+def near_patches(body: OnRibbon, patches: Table[PatchRow], search: Search, shared: Nearness) -> None:
+    """Given the `search.ribbon` under the body. Gaps need no test: their walls lie below that."""
+    near = _among_patches(body, search, shared)
+    row, turn = past_gaps(patches, search, False)
+    while any_car(row > DISTANT_PATCH):
+        patch = read_patch(patches, search, row, turn)
+        suspects = _is_beside(search, shared, patch)
+        if any_car(suspects):
+            suspects &= _is_down_to(body, search, shared, patch)
+            if any_car(suspects):
+                near |= suspects & _near_patch(body, search, shared, patch)
+        row, turn = next_of(patch), turn + 1
+    shared.near_patch = near
+
+
+def _across(road: Road, vector: Vec3) -> Lanes:
+    return vector.y * road.cos - vector.x * road.sin
 
 
 @formula
 def near_wall(body: OnRibbon, dt: Lanes) -> Mask:
-    size, near = norm(body.spec.outline.half), Mask.of(False)
-    for side, wall in ((1.0, body.ground.road.wall_left), (-1.0, body.ground.road.wall_right)):
-        outward = Vec3(-body.ground.road.sin, body.ground.road.cos, 0.0) * side
-        closing = abs(dot(body.velocity, outward)) + size * norm(body.omega)
-        bends = size * (WALL_MARGIN + 2.0 * abs(wall.rate) + size * abs(body.ground.road.curvature))
-        gap = wall.offset - body.ground.offset * side - reach_along(body.spec.outline, to_body(body, outward))
-        near |= gap < closing * dt + bends
+    road, outline, near = body.ground.road, body.spec.outline, Mask.of(False)
+    size, left = norm(outline.half), Vec3(*(_across(road, way) for way in (body.ahead, body.left, body.up)))
+    closing = abs(_across(road, body.velocity)) + size * norm(body.omega)
+    middle, spread = dot(outline.centre, left), dot(outline.half, Vec3(*map(abs, left.axes)))
+    for side, wall in ((1.0, road.wall_left), (-1.0, road.wall_right)):
+        bends = size * (WALL_MARGIN + 2.0 * abs(wall.rate) + size * abs(road.curvature))
+        near |= wall.offset - body.ground.offset * side - (middle * side + spread) < closing * dt + bends
     return near

@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 from slipangle.physics.ground.patches import (
     DISTANT_PATCH,
-    NO_PATCH,
     PATCH_REACH,
     PatchRow,
     Site,
     edges_of,
+    first_patch,
     is_gap,
     is_raised,
     next_of,
-    relisted,
 )
-from slipangle.physics.ground.road import Course, Sample, Station
+from slipangle.physics.ground.road import Course, Sample, Station, move_station
 from slipangle.physics.simd import (
     Ints,
     Lanes,
@@ -23,7 +22,6 @@ from slipangle.physics.simd import (
     any_car,
     formula,
     inlined,
-    ints,
     lanes,
     maximum,
     minimum,
@@ -38,15 +36,15 @@ class Relief(NamedTuple):
     """m to the nearest obstacle, up to PATCH_REACH; negative within its outline."""
 
 
-def site_at(row: Ints, course: Course, station: Station, offset: Lanes) -> Site:
+def site_at(row: Ints, spacing: Lanes, station: Station, offset: Lanes) -> Site:
     """A site in the track's own frame, which is all that a relief needs."""
-    return Site(row, *station, course.spacing, offset, lanes(1.0), lanes(1.0), Vec3(1.0, 0.0, 0.0))
+    return Site(row, *station, spacing, offset, lanes(1.0), lanes(1.0), Vec3(1.0, 0.0, 0.0))
 
 
 @formula
 def site_ahead(samples: Table[Sample], course: Course, station: Station, ahead: Lanes, offset: Lanes) -> Site:
-    site = site_at(ints(NO_PATCH), course, Station(station.sample, station.along + ahead), offset)
-    return relisted(site, course, samples)
+    station = move_station(course, Station(station.sample, station.along + ahead), lanes(0.0))[0]
+    return site_at(first_patch(samples[station.sample]), course.spacing, station, offset)
 
 
 @formula
@@ -58,7 +56,7 @@ def _level() -> Relief:
 def _add(relief: Relief, patch: PatchRow, site: Site) -> Relief:
     """Gaps are listed first, so a patch that stands in one has the last word."""
     edges = edges_of(patch, site)
-    room = where(is_gap(patch) | is_raised(patch), maximum(edges.past_end, edges.past_side), PATCH_REACH)
+    room = where(is_gap(patch) | is_raised(patch), edges.outside, PATCH_REACH)
     rise = where(is_gap(patch), patch.height, maximum(relief.rise, patch.height + patch.slope * edges.into))
     return Relief(where(room <= 0.0, rise, relief.rise), minimum(relief.room, room))
 

@@ -6,6 +6,8 @@ from slipangle.physics.ground.interface import Probe, Spot
 from slipangle.physics.ground.road import (
     SURFACE_BITS,
     Course,
+    Heading,
+    Projection,
     Road,
     Sample,
     Station,
@@ -17,6 +19,7 @@ from slipangle.physics.simd import (
     NEGLIGIBLE,
     Block,
     Ints,
+    Kept,
     Lanes,
     Mask,
     Row,
@@ -25,13 +28,16 @@ from slipangle.physics.simd import (
     any_car,
     clamp,
     dot,
+    forget,
     formula,
     inlined,
-    ints,
     lanes,
     maximum,
     norm,
+    recall,
+    routine,
     unit,
+    view,
     where,
     with_sign,
 )
@@ -47,7 +53,7 @@ PATCH_REACH = 3.5
 """m along the track within which a sample lists a patch. It spans half a car and one step of its travel."""
 LONG_REACH = 16.0
 """The same for the longest car."""
-KEPT_TURNS = 3
+KEPT_TURNS = 5
 
 
 class PatchRow(NamedTuple):
@@ -66,18 +72,6 @@ class PatchRow(NamedTuple):
     """The next row times LINK, plus the surface's code, plus one."""
 
 
-class KeptRow(Block):
-    row: Ints
-    patch: PatchRow
-
-
-class Nearby(Block):
-    """What was last read at each turn of a walk through the lists. Cars seldom change lists within a step."""
-
-    gaps: Annotated[Row[KeptRow], KEPT_TURNS]
-    others: Annotated[Row[KeptRow], KEPT_TURNS]
-
-
 class Site(NamedTuple):
     """Where a point lies on the ribbon, and the patches there that are still to be met."""
 
@@ -92,6 +86,22 @@ class Site(NamedTuple):
     """The track's direction, level."""
 
 
+class KeptRow(Kept):
+    rows: Annotated[Row[PatchRow], 1]
+
+
+class Search(Block):
+    """A walk through the patches near a site. It lies in memory, being too large for registers."""
+
+    site: Site
+    probe: Probe
+    ribbon: Spot
+    best: Spot
+    """The nearest face so far."""
+    turns: Annotated[Row[KeptRow], KEPT_TURNS]
+    """What was last read at each turn of a walk. Cars seldom change lists within a step."""
+
+
 class Edges(NamedTuple):
     """A point against the outline of a patch."""
 
@@ -103,20 +113,23 @@ class Edges(NamedTuple):
     end_normal: Vec3
     side_normal: Vec3
 
+    @property
+    def outside(self) -> Lanes:
+        return _further(self.past_end, self.past_side)
+
 
 @formula
-def forget(nearby: Nearby) -> None:
+def forget_patches(search: Search) -> None:
     for turn in range(KEPT_TURNS):
-        nearby.gaps[turn].row = nearby.others[turn].row = ints(-1)
+        forget(search.turns[turn])
 
 
 @inlined
-def read_patch(patches: Table[PatchRow], row: Ints, turns: Row[KeptRow], turn: int) -> PatchRow:
+def read_patch(patches: Table[PatchRow], search: Search, row: Ints, turn: int) -> PatchRow:
     """`patches[row]`, at less cost when the same rows came at this turn of the last walk."""
-    kept = turns[min(turn, KEPT_TURNS - 1)]
-    if any_car(kept.row != row):
-        kept.row, kept.patch = row, patches[row]
-    return kept.patch
+    kept = search.turns[min(turn, KEPT_TURNS - 1)]
+    recall(kept, patches, row)
+    return view(kept.rows, 0)
 
 
 @formula
@@ -124,29 +137,20 @@ def first_patch(section: Road | Sample) -> Ints:
     return (section.surfaces >> PATCH_SHIFT) & (MAX_PATCH_ROWS - 1)
 
 
-@formula
-def site_on(road: Road, course: Course, station: Station, point: Vec3) -> Site:
-    """The site of a point beside the station at which `road` was surveyed."""
-    place = project(road, point)
+def site_on(road: Heading, row: Ints, station: Station, spacing: Lanes, place: Projection) -> Site:
+    """The site of a place beside the station at which `road` was surveyed."""
     forward = unit(ribbon_to_world(road, place, lanes(1.0), lanes(0.0), 0.0))
     along = station.along + place.ahead
-    return Site(
-        first_patch(road),
-        station.sample,
-        along,
-        course.spacing,
-        place.offset,
-        place.per_stretch,
-        place.stretch,
-        forward,
-    )
+    return Site(row, station.sample, along, spacing, place.offset, place.per_stretch, place.stretch, forward)
 
 
-@formula
-def relisted(site: Site, course: Course, samples: Table[Sample]) -> Site:
-    """The same site, with the patches of its own sample."""
-    (sample, along), _ = move_station(course, Station(site.sample, site.along), lanes(0.0))
-    return site._replace(row=first_patch(samples[sample]), sample=sample, along=along)
+def site_of(road: Road, course: Course, station: Station, point: Vec3) -> Site:
+    return site_on(road, first_patch(road), station, course.spacing, project(road, point))
+
+
+def row_at(samples: Table[Sample], course: Course, station: Station) -> Ints:
+    """The list of a station that may lie beyond its own sample's segment."""
+    return first_patch(samples[move_station(course, station, lanes(0.0))[0].sample])
 
 
 def leftward(site: Site) -> Vec3:
@@ -159,12 +163,17 @@ def moved(site: Site, step: Vec3) -> Site:
     return site._replace(along=along, offset=site.offset + dot(step, leftward(site)))
 
 
+def _further(one: Lanes, other: Lanes) -> Lanes:
+    """`maximum` at a third of the cost, for distances that are both NaN if either is."""
+    return where(other > one, other, one)
+
+
 def edges_of(patch: PatchRow, site: Site) -> Edges:
     into = lanes(site.sample - patch.sample) * site.spacing + (site.along - patch.along)
     return Edges(
         into,
-        maximum(-into, into - patch.length) * site.stretch,
-        maximum(patch.right - site.offset, site.offset - patch.left),
+        _further(-into, into - patch.length) * site.stretch,
+        _further(patch.right - site.offset, site.offset - patch.left),
         site.forward * with_sign(1.0, into - 0.5 * patch.length),
         leftward(site) * with_sign(1.0, site.offset - 0.5 * (patch.left + patch.right)),
     )
@@ -176,9 +185,9 @@ def next_of(patch: PatchRow) -> Ints:
     return patch.links >> LINK_SHIFT
 
 
-def _surface_if(chosen: Mask, patch: PatchRow, beneath: Ints) -> Ints:
+def _surface_if(chosen: Mask, patch: PatchRow, search: Search) -> Ints:
     code = (patch.links & (LINK - 1)) - 1
-    return where(chosen & (code >= 0), code, beneath)
+    return where(chosen & (code >= 0), code, search.best.surface)
 
 
 @formula
@@ -214,9 +223,10 @@ def _to_solid(probe: Probe, above: Lanes, top: Vec3, sides: list[tuple[Lanes, Ve
     return where(inside, depth - probe.radius, gap), where(inside, way_out, unit(slope))
 
 
-def _instead(chosen: Mask, gap: Lanes, normal: Vec3, patch: PatchRow, best: Spot) -> Spot:
-    surface = _surface_if(chosen, patch, best.surface)
-    return Spot(where(chosen, gap, best.gap), where(chosen, normal, best.normal), best.on_road, surface)
+def _take(search: Search, chosen: Mask, gap: Lanes, normal: Vec3, surface: Ints) -> None:
+    best = search.best
+    gap, normal = where(chosen, gap, best.gap), where(chosen, normal, best.normal)
+    search.amend("best", gap=gap, normal=normal, surface=surface)
 
 
 def _floor_of(patch: PatchRow, ribbon: Spot) -> Lanes:
@@ -224,90 +234,86 @@ def _floor_of(patch: PatchRow, ribbon: Spot) -> Lanes:
 
 
 @formula
-def _cut_floor(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> tuple[Spot, Mask]:
-    """The floor of a gap, and the cars that are left for `_cut_wall`."""
-    edges, floor = edges_of(patch, site), _floor_of(patch, ribbon)
-    past_wall = maximum(edges.past_end, edges.past_side)
+def _cut_floor(search: Search, patch: PatchRow) -> Mask:
+    """The floor of a gap. Returns the cars that are left for `_cut_wall`."""
+    probe, ribbon = search.probe, search.ribbon
+    past_wall, floor = edges_of(patch, search.site).outside, _floor_of(patch, ribbon)
     sunk = ribbon.gap + probe.radius < where(probe.is_ray, -probe.radius, 0.0)
     opens = is_gap(patch) & ((past_wall <= 0.0) | sunk)
     at_wall = opens & ~probe.is_ray & (past_wall > -probe.reach)
-    return _instead(opens & ~at_wall & (floor > best.gap), floor, ribbon.normal, patch, best), at_wall
+    deeper = opens & ~at_wall & (floor > search.best.gap)
+    _take(search, deeper, floor, ribbon.normal, _surface_if(deeper, patch, search))
+    return at_wall
 
 
 @formula
-def _cut_wall(at_wall: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
+def _cut_wall(search: Search, patch: PatchRow, at_wall: Mask) -> None:
     """Ground with a gap in it is the floor, and a solid behind the nearest wall."""
-    edges, floor = edges_of(patch, site), _floor_of(patch, ribbon)
+    probe, ribbon = search.probe, search.ribbon
+    edges, floor = edges_of(patch, search.site), _floor_of(patch, ribbon)
     inward = -where(edges.past_end > edges.past_side, edges.end_normal, edges.side_normal)
-    wall = -maximum(edges.past_end, edges.past_side), inward
-    gap, normal = _to_solid(probe, ribbon.gap + probe.radius, ribbon.normal, [wall])
+    gap, normal = _to_solid(probe, ribbon.gap + probe.radius, ribbon.normal, [(-edges.outside, inward)])
     gap, normal = where(floor < gap, floor, gap), where(floor < gap, ribbon.normal, normal)
-    return _instead(at_wall & (gap > best.gap), gap, normal, patch, best)
-
-
-@formula
-def _past_gap(site: Site, patch: PatchRow) -> Site:
-    return site._replace(row=where(is_gap(patch), next_of(patch), site.row))
+    deeper = at_wall & (gap > search.best.gap)
+    _take(search, deeper, gap, normal, _surface_if(deeper, patch, search))
 
 
 @inlined
-def past_gaps(patches: Table[PatchRow], nearby: Nearby, site: Site) -> Site:
+def past_gaps(patches: Table[PatchRow], search: Search, cut: bool) -> tuple[Ints, int]:
+    """The first row after the gaps, and its turn. With `cut`, they are taken out of `best`."""
+    row = search.site.row
     for turn in range(MAX_PATCH_ROWS):
-        patch = read_patch(patches, site.row, nearby.gaps, turn)
+        patch = read_patch(patches, search, row, turn)
         if not any_car(is_gap(patch)):
             break
-        site = _past_gap(site, patch)
-    return site
+        if cut:
+            at_wall = _cut_floor(search, patch)
+            if any_car(at_wall):
+                _cut_wall(search, patch, at_wall)
+        row = where(is_gap(patch), next_of(patch), row)
+    return row, turn
 
 
-@inlined
-def cut_gaps(
-    patches: Table[PatchRow], nearby: Nearby, site: Site, probe: Probe, ribbon: Spot
-) -> tuple[Site, Spot]:
-    """The site with its other patches still to be met, and the ribbon less its gaps."""
-    best = ribbon
-    for turn in range(MAX_PATCH_ROWS):
-        patch = read_patch(patches, site.row, nearby.gaps, turn)
-        if not any_car(is_gap(patch)):
-            break
-        best, at_wall = _cut_floor(site, patch, probe, ribbon, best)
-        if any_car(at_wall):
-            best = _cut_wall(at_wall, site, patch, probe, ribbon, best)
-        site = _past_gap(site, patch)
-    return site, best
+@routine
+def cut_gaps(patches: Table[PatchRow], search: Search) -> tuple[Ints, int]:
+    return past_gaps(patches, search, True)
 
 
 @formula
-def _meet_top(site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> tuple[Spot, Mask]:
-    """The top of a patch, and the cars that are left for `_meet_face`."""
-    edges = edges_of(patch, site)
-    outside = maximum(edges.past_end, edges.past_side)
-    above, top = top_of(patch, site, ribbon, edges.into)
-    on_top = (outside <= 0.0) & (above > where(probe.is_ray, -2.0, -1.0) * probe.radius)
-    at_face = is_raised(patch) & ~on_top & ~probe.is_ray & (outside < probe.reach)
-    best = best._replace(surface=_surface_if(outside <= 0.0, patch, best.surface))
-    return _instead(is_raised(patch) & on_top & (above < best.gap), above, top, patch, best), at_face
+def _meet_top(search: Search, patch: PatchRow) -> Mask:
+    """The top of a patch. Returns the cars that are left for `_meet_face`."""
+    edges, probe = edges_of(patch, search.site), search.probe
+    above, top = top_of(patch, search.site, search.ribbon, edges.into)
+    is_over = edges.outside <= 0.0
+    on_top = is_over & (above > where(probe.is_ray, -2.0, -1.0) * probe.radius)
+    nearer = is_raised(patch) & on_top & (above < search.best.gap)
+    at_face = is_raised(patch) & ~on_top & ~probe.is_ray & (edges.outside < probe.reach)
+    _take(search, nearer, above, top, _surface_if(is_over, patch, search))
+    return at_face
 
 
 @formula
-def _meet_face(at_face: Mask, site: Site, patch: PatchRow, probe: Probe, ribbon: Spot, best: Spot) -> Spot:
-    edges = edges_of(patch, site)
-    above, top = top_of(patch, site, ribbon, clamp(edges.into, 0.0, patch.length))
+def _meet_face(search: Search, patch: PatchRow, at_face: Mask) -> None:
+    edges, probe = edges_of(patch, search.site), search.probe
+    above, top = top_of(patch, search.site, search.ribbon, clamp(edges.into, 0.0, patch.length))
     sides = [(edges.past_end, edges.end_normal), (edges.past_side, edges.side_normal)]
     gap, normal = _to_solid(probe, above + probe.radius, top, sides)
-    return _instead(at_face & (gap < best.gap), gap, normal, patch, best)
+    nearer = at_face & (gap < search.best.gap)
+    _take(search, nearer, gap, normal, _surface_if(nearer, patch, search))
 
 
-@inlined
-def meet_patches(
-    patches: Table[PatchRow], nearby: Nearby, site: Site, probe: Probe, ribbon: Spot, best: Spot
-) -> Spot:
-    """The nearest of `best` and the patches after the gaps. A car with none left reads an inert row."""
-    row, turn = site.row, 0
+@routine
+def meet_patches(patches: Table[PatchRow], search: Search, after_gaps: tuple[Ints, int]) -> None:
+    """A car with none left reads an inert row."""
+    row, turn = after_gaps
     while any_car(row > DISTANT_PATCH):
-        patch = read_patch(patches, row, nearby.others, turn)
-        best, at_face = _meet_top(site, patch, probe, ribbon, best)
+        patch = read_patch(patches, search, row, turn)
+        at_face = _meet_top(search, patch)
         if any_car(at_face):
-            best = _meet_face(at_face, site, patch, probe, ribbon, best)
+            _meet_face(search, patch, at_face)
         row, turn = next_of(patch), turn + 1
-    return best
+
+
+@routine
+def meet_point(patches: Table[PatchRow], search: Search) -> None:
+    meet_patches(patches, search, cut_gaps(patches, search))

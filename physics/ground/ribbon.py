@@ -1,23 +1,23 @@
 """The ribbon as a kind of `Ground`: cross-sections along a reference line, with patches laid on them."""
 
+from collections.abc import Sequence
+from typing import Annotated
+
 from slipangle.physics.dynamics.body import BodySpec
 from slipangle.physics.ground.barriers import Barriers, among_barriers, barrier_beside, near_barrier
-from slipangle.physics.ground.interface import Footing, Land, Place, Probe, Spot, upright
-from slipangle.physics.ground.nearness import near_ground, near_patches, near_wall, slack_of
+from slipangle.physics.ground.casting import Casting, begin_casting, cast_wheels
+from slipangle.physics.ground.interface import Footing, Land, Place, Probe, Spot
+from slipangle.physics.ground.nearness import Nearness, near_ground, near_wall, slack_of
 from slipangle.physics.ground.obstacles import Relief, relief_at, site_ahead
 from slipangle.physics.ground.patches import (
     NO_PATCH,
     PATCH_REACH,
-    Nearby,
     PatchRow,
+    Search,
     Site,
-    cut_gaps,
     first_patch,
-    forget,
-    meet_patches,
-    moved,
-    relisted,
-    site_on,
+    forget_patches,
+    site_of,
 )
 from slipangle.physics.ground.road import (
     CourseRow,
@@ -37,21 +37,27 @@ from slipangle.physics.ground.road import (
 )
 from slipangle.physics.simd import (
     Block,
+    Ints,
+    Kept,
     Lanes,
     Mask,
+    Row,
+    Stage,
     Table,
     Vec3,
-    any_car,
     atan2,
+    call,
     floor,
+    forget,
     formula,
     inlined,
     ints,
     lanes,
-    maximum,
     minimum,
+    recall,
     routine,
     scratch,
+    view,
     where,
 )
 
@@ -61,10 +67,20 @@ class RibbonLand(Land):
     patches: Table[PatchRow]
     courses: Table[CourseRow]
     barriers: Barriers
+    near_patches: Stage
+    meet_point: Stage
+    """The routines of those names, if there are patches. Only cars may call the first."""
+
+
+class _Segment(Kept):
+    rows: Annotated[Row[Sample], 2]
 
 
 class Memo(Block):
-    nearby: Nearby
+    segment: _Segment
+    nearness: Nearness
+    search: Search
+    casting: Casting
     station: Station
     road: Road
     """These two are beside the point that was last looked at."""
@@ -76,20 +92,50 @@ _blank_memo = scratch(Memo)
 @formula
 def _new_memo() -> Memo:
     memo = _blank_memo()
-    forget(memo.nearby)
+    forget_patches(memo.search)
+    forget(memo.segment)
+    begin_casting(memo.casting)
     return memo
 
 
 @formula
-def _follow(body: OnRibbon, land: RibbonLand, shift: Vec3) -> None:
+def _ends(memo: Memo) -> tuple[Sample, Sample]:
+    return view(memo.segment.rows, 0), view(memo.segment.rows, 1)
+
+
+@formula
+def _move_on(body: OnRibbon, shift: Vec3) -> Ints:
+    """Returns the body's sample."""
     here = body.ground
     here.road.origin -= shift
     station, passed = move_station(here.course, here.station, project(here.road, body.position).ahead)
     here.sample, here.along = station
     here.passed += passed
-    survey(here.road, land.samples, station, here.course.spacing, body.anchor)
+    return station.sample
+
+
+@formula
+def _look_down(body: OnRibbon, ends: Sequence[Sample]) -> None:
+    here = body.ground
+    survey(here.road, ends, here.station, here.course.spacing, body.anchor)
     place = project(here.road, body.position)
     here.offset, here.height = place.offset, body.position.z - smooth_height(here.road, place)
+
+
+@formula
+def _foresee(body: OnRibbon, land: RibbonLand, part: int) -> None:
+    land.samples.prefetch(body.ground.sample + part)
+
+
+@formula
+def _follow(body: OnRibbon, land: RibbonLand, shift: Vec3) -> None:
+    _look_down(body, land.samples.rows_from(_move_on(body, shift), 2))
+
+
+@inlined
+def _keep_up(body: OnRibbon, land: RibbonLand, memo: Memo, shift: Vec3) -> None:
+    recall(memo.segment, land.samples, _move_on(body, shift))
+    _look_down(body, _ends(memo))
 
 
 @formula
@@ -99,9 +145,11 @@ def _under(body: OnRibbon, land: RibbonLand, point: Vec3) -> Spot:
 
 @inlined
 def _near(body: OnRibbon, land: RibbonLand, memo: Memo, dt: Lanes) -> tuple[Mask, Mask]:
-    low, ribbon = near_ground(body, dt)
+    low, ribbon = near_ground(body, memo.nearness, dt)
     if land.has_obstacles:
-        low |= near_patches(body, land.patches, memo.nearby, ribbon, dt)
+        memo.search.ribbon, memo.nearness.dt = ribbon, dt
+        call(land.near_patches, body, land.patches, memo.search, memo.nearness)
+        low |= memo.nearness.near_patch
     near = near_wall(body, dt)
     return low, _near_either(body, land, near, dt) if land.has_corners else near
 
@@ -124,11 +172,22 @@ def _near_either(body: OnRibbon, land: RibbonLand, near: Mask, dt: Lanes) -> Mas
 
 
 @formula
-def _look_at(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3) -> None:
-    """Look the ground up afresh: extrapolating from the body's centre is too coarse for walls."""
+def _sample_beside(body: OnRibbon, memo: Memo, point: Vec3, near: Mask) -> Ints:
     here = body.ground
     memo.station = station = move_station(here.course, here.station, project(here.road, point).ahead)[0]
-    survey(memo.road, land.samples, station, here.course.spacing, body.anchor)
+    return where(near, station.sample, here.sample)
+
+
+@formula
+def _survey_beside(body: OnRibbon, memo: Memo) -> None:
+    survey(memo.road, _ends(memo), memo.station, body.ground.course.spacing, body.anchor)
+
+
+@inlined
+def _look_at(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3, near: Mask) -> None:
+    """Look the ground up afresh: extrapolating from the body's centre is too coarse for walls."""
+    recall(memo.segment, land.samples, _sample_beside(body, memo, point, near))
+    _survey_beside(body, memo)
 
 
 @formula
@@ -137,20 +196,21 @@ def _smooth(memo: Memo, point: Vec3) -> Spot:
 
 
 @formula
-def _as_probe(body: OnRibbon, memo: Memo, point: Vec3, near: Mask, dt: Lanes) -> tuple[Site, Probe]:
-    site = site_on(memo.road, body.ground.course, memo.station, point)
-    probe = Probe(lanes(0.0), slack_of(body, dt), body.left, lanes(0.0), Mask.of(False))
-    return site._replace(row=where(near, site.row, NO_PATCH)), probe
+def _probe_point(body: OnRibbon, memo: Memo, point: Vec3, near: Mask, dt: Lanes) -> None:
+    search = memo.search
+    site = site_of(memo.road, body.ground.course, memo.station, point)
+    search.site = site._replace(row=where(near, site.row, NO_PATCH))
+    search.probe = Probe(lanes(0.0), slack_of(body, dt), body.left, lanes(0.0), Mask.of(False))
 
 
 @inlined
 def _solid(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3, near: Mask, dt: Lanes) -> Spot:
-    ribbon = _smooth(memo, point)
-    if not land.has_obstacles:
-        return ribbon
-    site, probe = _as_probe(body, memo, point, near, dt)
-    site, ground = cut_gaps(land.patches, memo.nearby, site, probe, ribbon)
-    return meet_patches(land.patches, memo.nearby, site, probe, ribbon, ground)
+    search = memo.search
+    search.ribbon = search.best = _smooth(memo, point)
+    if land.has_obstacles:
+        _probe_point(body, memo, point, near, dt)
+        call(land.meet_point, land.patches, search)
+    return search.best
 
 
 @formula
@@ -168,49 +228,6 @@ def _either(body: OnRibbon, land: RibbonLand, point: Vec3, wall: tuple[Lanes, Ve
 def _wall(body: OnRibbon, land: RibbonLand, memo: Memo, point: Vec3) -> tuple[Lanes, Vec3]:
     wall = _own_wall(memo, point)
     return _either(body, land, point, wall) if land.has_corners else wall
-
-
-@formula
-def _wheel_site(body: OnRibbon, bottom: Vec3, reach: Lanes) -> tuple[Site, Mask]:
-    """Also whether the wheel may reach patches that the body's own sample does not list."""
-    here = body.ground
-    site = site_on(here.road, here.course, here.station, bottom)
-    furthest = abs(site.along - here.along) + reach * site.per_stretch
-    return site, (site.row != NO_PATCH) & (furthest > PATCH_REACH)
-
-
-@formula
-def _relisted_if(chosen: Mask, body: OnRibbon, land: RibbonLand, site: Site) -> Site:
-    return site._replace(row=where(chosen, relisted(site, body.ground.course, land.samples).row, site.row))
-
-
-def _lift(body: OnRibbon, ground: Spot) -> Lanes:
-    return maximum(-ground.gap / upright(body, ground), 0.0)
-
-
-@formula
-def _roll_on_ground(body: OnRibbon, site: Site, ribbon: Spot, ground: Spot) -> tuple[Site, Spot, Spot]:
-    """A wheel meets a step from where it rolls. From full droop, the step would seem higher by the sag."""
-    lift = _lift(body, ground)
-    ribbon = ribbon._replace(gap=ribbon.gap + lift * upright(body, ribbon))
-    return moved(site, body.up * lift), ribbon, ground._replace(gap=maximum(ground.gap, 0.0))
-
-
-@formula
-def _from_droop(body: OnRibbon, ground: Spot, met: Spot) -> Spot:
-    lowered = met.gap - _lift(body, ground) * upright(body, met)
-    return met._replace(gap=where(met.gap < maximum(ground.gap, 0.0), lowered, ground.gap))
-
-
-@inlined
-def _cast(body: OnRibbon, land: RibbonLand, memo: Memo, bottom: Vec3, probe: Probe, travel: Lanes) -> Spot:
-    site, beyond_list = _wheel_site(body, bottom, probe.reach + travel)
-    ribbon = _under(body, land, bottom)
-    if any_car(beyond_list):
-        site = _relisted_if(beyond_list, body, land, site)
-    site, ground = cut_gaps(land.patches, memo.nearby, site, probe, ribbon)
-    site, ribbon, rolling = _roll_on_ground(body, site, ribbon, ground)
-    return _from_droop(body, ground, meet_patches(land.patches, memo.nearby, site, probe, ribbon, rolling))
 
 
 @formula
@@ -235,9 +252,9 @@ def _locate(body: OnRibbon, land: RibbonLand, spec: BodySpec, place: Place, head
     here, road = body.ground, body.ground.road
     set_course(here.course, land.courses, place.track)
     here.sample, here.along = station = station_at(here.course, place.distance)
-    sample = land.samples[station.sample]
+    sample, _ = ends = land.samples.rows_from(station.sample, 2)
     body.anchor = Vec3(floor(sample.x), floor(sample.y), floor(sample.z))
-    survey(road, land.samples, station, here.course.spacing, body.anchor)
+    survey(road, ends, station, here.course.spacing, body.anchor)
     point = road.origin + Vec3(-road.sin, road.cos, road.bank) * place.offset
     spot = ground_under(road, point)
     return Footing(point, spot.gap, spot.normal, atan2(road.sin, road.cos) + heading, spot.normal)
@@ -260,9 +277,17 @@ def _overlap(body: OnRibbon, land: RibbonLand, memo: Memo) -> Lanes:
     return lanes(0.0)
 
 
+@inlined
+def _few_bodies() -> int:
+    return 5
+
+
 class Ribbon(RibbonPlace):
+    few_bodies = staticmethod(_few_bodies)
     new_memo = staticmethod(_new_memo)
     follow = staticmethod(_follow)
+    keep_up = staticmethod(_keep_up)
+    foresee = staticmethod(_foresee)
     under = staticmethod(_under)
     near = staticmethod(_near)
     look_at = staticmethod(_look_at)
@@ -270,8 +295,7 @@ class Ribbon(RibbonPlace):
     wall = staticmethod(_wall)
     among_corners = staticmethod(_among_corners)
     beside_road = staticmethod(_beside_road)
-    slack = staticmethod(slack_of)
-    cast = staticmethod(_cast)
+    cast = staticmethod(cast_wheels)
     notice = staticmethod(_notice)
     locate = staticmethod(_locate)
     enter = staticmethod(_enter)

@@ -1,5 +1,6 @@
 """The smooth road of a ribbon: following it by distance, and its height, slope and surface near a station."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from slipangle.physics.dynamics.body import Body
@@ -18,6 +19,7 @@ from slipangle.physics.simd import (
     maximum,
     minimum,
     ramp,
+    shortcut,
     sqrt,
     unit,
     where,
@@ -28,6 +30,7 @@ from slipangle.physics.tracks.surfaces import KERB, KERB_SLOPE
 MIN_STRETCH = 0.1
 """Distance along the line is undefined at the centre of a bend. Walls keep cars further out than this."""
 SURFACE_BITS = 4
+_SURFACE = 2**SURFACE_BITS - 1
 
 
 class Sample(NamedTuple):
@@ -38,13 +41,13 @@ class Sample(NamedTuple):
     cos: Lanes
     sin: Lanes
     z: Lanes
-    grade: Lanes
     bank: Lanes
     """Rise per m to the left."""
+    bank_rate: Lanes
     surfaces: Ints
     """Road, left run-off and right run-off, from the lowest bits up; then the patches near."""
+    grade: Lanes
     curvature: Lanes
-    bank_rate: Lanes
     edge_left: Lanes
     edge_right: Lanes
     wall_left: Lanes
@@ -86,14 +89,17 @@ class Line(Block):
     """Per m along the track."""
 
 
-class Road(Block):
+class Heading(Block):
+    cos: Lanes
+    sin: Lanes
+    curvature: Lanes
+
+
+class Road(Heading):
     """The ribbon at one station, with the rates that carry it a car's length either way."""
 
     origin: Vec3
     """The point on the reference line, from the car's anchor."""
-    cos: Lanes
-    sin: Lanes
-    curvature: Lanes
     grade: Lanes
     grade_rate: Lanes
     bank: Lanes
@@ -150,10 +156,15 @@ def move_station(course: Course, station: Station, distance: Lanes) -> tuple[Sta
     along, index = station.along + distance, station.sample - course.first
     target = index + ints(along / course.spacing)
     target = where(course.closed, target, clamp(target, -1, course.segments))
-    laps = where(course.closed, ints((lanes(target) + 0.5) / lanes(course.segments)), 0)
+    within = ~course.closed | ((target >= 0) & (target < course.segments))
+    laps = shortcut(within, lambda: ints(0), lambda: _laps(course, target))
     passed = target - index
     sample = course.first + target - laps * course.segments
     return Station(sample, along - lanes(passed) * course.spacing), passed
+
+
+def _laps(course: Course, samples: Ints) -> Ints:
+    return where(course.closed, ints((lanes(samples) + 0.5) / lanes(course.segments)), 0)
 
 
 def station_at(course: Course, distance: Lanes) -> Station:
@@ -161,10 +172,9 @@ def station_at(course: Course, distance: Lanes) -> Station:
     return move_station(course, Station(course.first, lanes(0.0)), distance)[0]
 
 
-def survey(road: Road, samples: Table[Sample], station: Station, spacing: Lanes, anchor: Vec3) -> None:
-    """Fill `road` for a station."""
-    near, far = samples[station.sample], samples[station.sample + 1]
-    per_spacing = 1.0 / spacing
+def survey(road: Road, ends: Sequence[Sample], station: Station, spacing: Lanes, anchor: Vec3) -> None:
+    """Fill `road` for a station, from its sample and the next."""
+    (near, far), per_spacing = ends, 1.0 / spacing
     share = ramp(station.along * per_spacing)
     cos, sin = blend(near.cos, far.cos, share), blend(near.sin, far.sin, share)
     per_length = 1.0 / sqrt(cos * cos + sin * sin)
@@ -209,25 +219,34 @@ def _near_side(place: Projection, left: Line, right: Line) -> tuple[Lanes, Lanes
     return where(is_left, left.offset, right.offset) + rate * place.ahead, rate
 
 
-def ribbon_to_world(road: Road, place: Projection, forward: Lanes, sideways: Lanes, up: float) -> Vec3:
+def ribbon_to_world(road: Heading, place: Projection, forward: Lanes, sideways: Lanes, up: float) -> Vec3:
     turned = road.curvature * place.ahead
     cos, sin = road.cos - road.sin * turned, road.sin + road.cos * turned
     return Vec3(forward * cos - sideways * sin, forward * sin + sideways * cos, up)
 
 
-def ground_under(road: Road, point: Vec3) -> Spot:
-    place = project(road, point)
-    beyond = abs(place.offset) - _near_side(place, road.edge_left, road.edge_right)[0]
+def _verge(road: Road, place: Projection, beyond: Lanes) -> tuple[Lanes, Lanes, Ints]:
+    """The height and slope of a kerb, and the surface, so many m beyond the road's edge."""
     kerb_to_go = _near_side(place, road.kerb_left, road.kerb_right)[0] - beyond
     on_road, on_kerb = beyond <= 0.0, (beyond > 0.0) & (kerb_to_go > 0.0)
     ridge = where(on_kerb, KERB_SLOPE * minimum(beyond, kerb_to_go), 0.0)
     ridge_slope = where(on_kerb, with_sign(KERB_SLOPE, (kerb_to_go - beyond) * place.offset), 0.0)
+    run_off = where(place.offset > 0.0, road.surfaces >> SURFACE_BITS, road.surfaces >> 2 * SURFACE_BITS)
+    return ridge, ridge_slope, where(on_kerb, KERB, where(on_road, road.surfaces, run_off) & _SURFACE)
+
+
+def ground_under(road: Road, point: Vec3) -> Spot:
+    return ground_at(road, project(road, point), point.z)
+
+
+def ground_at(road: Road, place: Projection, height: Lanes) -> Spot:
+    beyond = abs(place.offset) - _near_side(place, road.edge_left, road.edge_right)[0]
+    on_road, plain = beyond <= 0.0, (lanes(0.0), lanes(0.0), road.surfaces & _SURFACE)
+    ridge, ridge_slope, surface = shortcut(on_road, lambda: plain, lambda: _verge(road, place, beyond))
     grade = (road.grade + road.grade_rate * place.ahead + road.bank_rate * place.offset) * place.per_stretch
     bank = road.bank + road.bank_rate * place.ahead + ridge_slope
     normal = unit(ribbon_to_world(road, place, -grade, -bank, 1.0))
-    run_off = where(place.offset > 0.0, road.surfaces >> SURFACE_BITS, road.surfaces >> 2 * SURFACE_BITS)
-    surface = where(on_kerb, KERB, where(on_road, road.surfaces, run_off) & (2**SURFACE_BITS - 1))
-    return Spot((point.z - smooth_height(road, place) - ridge) * normal.z, normal, on_road, surface)
+    return Spot((height - smooth_height(road, place) - ridge) * normal.z, normal, on_road, surface)
 
 
 def wall_beside(road: Road, point: Vec3) -> tuple[Lanes, Vec3]:
@@ -240,4 +259,4 @@ def wall_beside(road: Road, point: Vec3) -> tuple[Lanes, Vec3]:
 
 
 def road_grip(sample: Sample | Road) -> Lanes:
-    return surface_properties(sample.surfaces & (2**SURFACE_BITS - 1))[0]
+    return surface_properties(sample.surfaces & _SURFACE)[0]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.common.errors import InputError
+from slipangle.physics.ground.nearness import Nearness, near_patches
 from slipangle.physics.ground.patches import (
     DISTANT_PATCH,
     LINK,
@@ -18,10 +19,13 @@ from slipangle.physics.ground.patches import (
     PATCH_REACH,
     PATCH_SHIFT,
     PatchRow,
+    Search,
+    meet_point,
 )
 from slipangle.physics.ground.road import SURFACE_BITS, CourseRow, Sample
 from slipangle.physics.packing.barriers import pack_barriers
-from slipangle.physics.simd import Blocks, pack_table
+from slipangle.physics.parts.state import CarState
+from slipangle.physics.simd import Blocks, Code, Table, pack_table
 from slipangle.physics.tracks.generators.pools import arithmetic_of
 from slipangle.physics.tracks.surfaces import SURFACE_NAMES
 from slipangle.physics.tracks.track import Floats, Track, rate
@@ -47,6 +51,9 @@ class TrackTables:
             world.link(f"land.{name}", getattr(self, name))
         for name in ("grids", "faces"):
             world.link(f"land.barriers.{name}", getattr(self, name))
+        if self.has_patches:
+            world.link("land.near_patches", Code(near_patches, (CarState, Table[PatchRow], Search, Nearness)))
+            world.link("land.meet_point", Code(meet_point, (Table[PatchRow], Search)))
         world.write("land.has_obstacles", self.has_patches)
         world.write("land.has_corners", len(self.faces) > 1)
 
@@ -80,7 +87,7 @@ def pack_tracks(tracks: tuple[Track, ...]) -> TrackTables:
 def _list_patches(track: Track, first: int, used: int) -> tuple[dict[str, Any], Rows]:
     """A list of rows for each run of samples with the same patches near, and each sample's first row."""
     columns = _patch_columns(track)
-    samples = np.arange(-(not track.closed), len(track.x) + (not track.closed))
+    samples = _sample_numbers(track)
     enters, leaves = _samples_near(columns, samples, track.spacing, PATCH_REACH)
     runs = np.unique(np.concatenate([[0], enters, leaves]))
     run, patch = np.nonzero((enters <= runs[:, None]) & (runs[:, None] < leaves))
@@ -94,10 +101,28 @@ def _list_patches(track: Track, first: int, used: int) -> tuple[dict[str, Any], 
     rows["links"] += LINK * np.where(np.diff(run, append=-1) == 0, used + 1 + np.arange(len(run)), NO_PATCH)
     places, counts = np.arange(len(samples)), np.bincount(run, minlength=len(runs))
     own_run = np.searchsorted(runs, places, "right") - 1
-    enters, leaves = map(np.sort, _samples_near(columns, samples, track.spacing, LONG_REACH))
-    distant = np.searchsorted(enters, places, "right") > np.searchsorted(leaves, places, "right")
+    distant = _any_near(columns, samples, track.spacing, LONG_REACH)
     listed = (used + np.cumsum(counts) - counts)[own_run]
     return rows, np.where(counts[own_run] > 0, listed, np.where(distant, DISTANT_PATCH, NO_PATCH))
+
+
+def may_be_covered(track: Track) -> NDArray[np.bool_]:
+    """By row of the track's samples, whether a patch may reach into its segment, or past an open end."""
+    samples = _sample_numbers(track)
+    if not track.patches:
+        return np.zeros(len(samples), bool)
+    at_end = (samples < 0) | (samples >= len(track.x) - 1)
+    return at_end | _any_near(_patch_columns(track), samples, track.spacing, 0.1 * track.spacing)
+
+
+def _sample_numbers(track: Track) -> Rows:
+    return np.arange(-(not track.closed), len(track.x) + (not track.closed))
+
+
+def _any_near(columns: dict[str, Any], samples: Rows, spacing: float, reach: float) -> NDArray[np.bool_]:
+    enters, leaves = map(np.sort, _samples_near(columns, samples, spacing, reach))
+    places = np.arange(len(samples))
+    return np.searchsorted(enters, places, "right") > np.searchsorted(leaves, places, "right")
 
 
 def _samples_near(columns: dict[str, Any], samples: Rows, spacing: float, reach: float) -> tuple[Rows, Rows]:

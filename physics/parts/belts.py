@@ -18,7 +18,7 @@ from slipangle.physics.parts.differential import Shaft
 from slipangle.physics.parts.servo import full_lock
 from slipangle.physics.parts.specs import from_car
 from slipangle.physics.parts.steering import tangent
-from slipangle.physics.parts.suspension import bottom_of, probe_of, stand
+from slipangle.physics.parts.suspension import aim_cast, bottom_of, new_casts, stand, strut_of
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Block,
@@ -126,18 +126,20 @@ def _nowhere(bottom: Vec3) -> tuple[Vec3, Spot]:
 @routine
 def probe_belts(car: CrawlerCar, world: World, work: Work, memo: Any) -> Mask:
     """As `probe_wheels`. Each road wheel rests on the highest of three points of the belt."""
-    on_road, ground, slack = ~everyone(), car.ground, car.ground.slack(car, world.dt)
+    on_road, ground, casts = ~everyone(), car.ground, new_casts().casts
     for index in range(world.wheel_count):
         wheel = car.wheels[index]
-        bottom, probe = bottom_of(car, wheel), probe_of(car, wheel, slack)
-        best = _nowhere(bottom)
+        bottom = bottom_of(car, wheel)
         for way in range(-1, 2):
             point = _beside(car, world, bottom, way, not 0 <= index - 2 * way < world.wheel_count)
-            if world.land.has_obstacles:
-                spot = ground.cast(car, world.land, memo, point, probe, car.spec.travel)
-            else:
-                spot = ground.under(car, world.land, point)
-            best = _higher(car, best, point, spot)
+            aim_cast(casts[way + 1], wheel, point)
+        if world.land.has_obstacles:
+            ground.cast(car, world.land, memo, casts, 3, strut_of(car, world))
+        best = _nowhere(bottom)
+        for number in range(3):
+            cast = casts[number]
+            spot = cast.spot if world.land.has_obstacles else ground.under(car, world.land, cast.bottom)
+            best = _higher(car, best, cast.bottom, spot)
         stand(car, wheel, work.footprints[index], best[0], best[1])
         on_road |= wheel.on_road
     return on_road

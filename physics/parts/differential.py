@@ -60,14 +60,9 @@ class Split(NamedTuple):
 
 
 @formula
-def _resistance(wheel: WheelState, foot: Footprint) -> Lanes:
-    return where(wheel.spec.drive > 0.0, 1.0 / foot.give, 0.0)
-
-
-@formula
 def _transfer(wheel: WheelState, foot: Footprint, locked: Shaft, force: Lanes) -> Lanes:
     """What locking would add to a wheel's share of the force."""
-    needed = (locked.speed + locked.give * force - foot.braked_speed) * _resistance(wheel, foot)
+    needed = (locked.speed + locked.give * force - foot.braked_speed) * foot.resistance
     return needed - wheel.spec.drive * force
 
 
@@ -87,8 +82,9 @@ def couple_wheels(car: CarState, world: World, work: Work) -> Split:
         wheel, foot = car.wheels[index], work.footprints[index]
         speed += wheel.spec.drive * foot.braked_speed
         give += wheel.spec.drive * wheel.spec.drive * foot.give
-        resistance += _resistance(wheel, foot)
-        momentum += _resistance(wheel, foot) * foot.braked_speed
+        foot.resistance = where(wheel.spec.drive > 0.0, lanes(1.0) / foot.give, 0.0)
+        resistance += foot.resistance
+        momentum += foot.resistance * foot.braked_speed
     locked = Shaft(momentum / resistance, lanes(1.0) / resistance)
     for index in range(world.wheel_count):
         transfer += abs(_transfer(car.wheels[index], work.footprints[index], locked, car.drive_force))

@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slipangle.physics.cars.sheet import RPM, Sheet, driven_radius
 from slipangle.physics.parts.specs import from_car
-from slipangle.physics.simd import Block, Ints, Lanes, Mask, dot, formula, ints, maximum, minimum, where
+from slipangle.physics.simd import (
+    Block,
+    Ints,
+    Kept,
+    Lanes,
+    Mask,
+    Row,
+    dot,
+    formula,
+    inlined,
+    ints,
+    maximum,
+    minimum,
+    recall,
+    routine,
+    where,
+)
 
 if TYPE_CHECKING:
     from slipangle.physics.parts.state import CarState, World
@@ -46,6 +62,10 @@ class Gear(NamedTuple):
     lower_ratio: Lanes
 
 
+class KeptGear(Kept):
+    rows: Annotated[Row[Gear], 1]
+
+
 def gear_rows(sheet: Sheet) -> NDArray[np.float64]:
     """The `ratio` and `shift_down_speed` of reverse, then of each forward gear."""
     gearbox, ratios = sheet.gearbox, np.array(sheet.gearbox.ratios)
@@ -55,8 +75,13 @@ def gear_rows(sheet: Sheet) -> NDArray[np.float64]:
     return np.column_stack([np.array([-gearbox.reverse, *ratios]) * gearbox.final_drive / radius, down])
 
 
+@formula
+def _gear_row(car: CarState) -> Ints:
+    return car.spec.first_gear_row + maximum(car.gear, 0)
+
+
 def selected_gear(car: CarState, world: World) -> Gear:
-    return world.gears[car.spec.first_gear_row + maximum(car.gear, 0)]
+    return world.gears[_gear_row(car)]
 
 
 def automatic_shifts(car: CarState, gear: Gear, speed: Lanes) -> tuple[Mask, Mask]:
@@ -74,9 +99,8 @@ def _manual_shifts(car: CarState, gear: Gear, speed: Lanes, ready: Mask) -> tupl
 
 
 @formula
-def change_gear(car: CarState, world: World) -> Lanes:
-    """Shift if it is time to, and return the ratio that drives this step."""
-    spec, gear, speed = car.spec, selected_gear(car, world), dot(car.velocity, car.ahead)
+def _shift(car: CarState, world: World, gear: Gear) -> None:
+    spec, speed = car.spec, dot(car.velocity, car.ahead)
     ready = (car.shift_clock <= 0.0) & (car.gear > 0)
     # With air control the pedals fly the car, and in a flip its nose passes through every direction.
     driving = ~(car.airborne & spec.has_air_control)
@@ -88,4 +112,17 @@ def change_gear(car: CarState, world: World) -> Lanes:
     forward = (car.controls.throttle > 0.0) & (speed > -spec.reverse_below) & (car.gear < 0)
     car.gear = where(backward & driving, -1, where(forward & driving, 1, shifted))
     car.shift_clock = where(up | down, spec.shift_time, maximum(car.shift_clock - world.dt, 0.0))
-    return selected_gear(car, world).ratio
+
+
+@routine
+def _in_gear(car: CarState, world: World, kept: KeptGear) -> None:
+    recall(kept, world.gears, _gear_row(car))
+
+
+@inlined
+def change_gear(car: CarState, world: World, kept: KeptGear) -> Lanes:
+    """Shift if it is time to, and return the ratio that drives this step."""
+    _in_gear(car, world, kept)
+    _shift(car, world, kept.rows[0])
+    _in_gear(car, world, kept)
+    return kept.rows[0].ratio

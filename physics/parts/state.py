@@ -28,6 +28,7 @@ from slipangle.physics.parts import (
     servo,
     steering,
     suspension,
+    touches,
     tyres,
 )
 from slipangle.physics.parts.curves import CurvePoint
@@ -107,7 +108,7 @@ class CarState(
     couple: ClassVar[Any] = staticmethod(differential.couple_wheels)
     drive_wheel: ClassVar[Any] = staticmethod(differential.drive_wheel)
     release: ClassVar[Any] = staticmethod(corner.nothing_to_release)
-    meet_crests: ClassVar[Any] = staticmethod(bodywork.no_crests)
+    meet_crests: ClassVar[Any] = staticmethod(touches.no_crests)
 
 
 class _Field(HeightField):
@@ -121,7 +122,7 @@ class FieldCar(CarState):
 
     ground: _Field  # type: ignore[assignment]
 
-    meet_crests = staticmethod(bodywork.find_crests)
+    meet_crests = staticmethod(touches.find_crests)
 
 
 class ServoCar(CarState):
@@ -198,6 +199,8 @@ class World(Gridded):
     advance: Stage
     place: Stage
     """The routines of those names, which every kernel shares."""
+    probe_among_obstacles: Stage
+    """Is there only if the land has any."""
     move: Stage
     """Ends a substep: moves the car under its forces, among all that it can meet."""
     holds_speed: Mask
@@ -239,6 +242,8 @@ class Footprint(Block):
     """The tread speed at the end of the step with no drive or brake."""
     give: Lanes
     """m/s by which 1 N changes that."""
+    resistance: Lanes
+    """One over that, if the wheel is driven."""
     brake_force: Lanes
     braked_speed: Lanes
 
@@ -248,4 +253,5 @@ class Work(Load):
 
     wanted_angle: Lanes
     """The steering that the driver asks for."""
+    gear: gearbox.KeptGear
     footprints: Annotated[Row[Footprint], MAX_WHEELS]

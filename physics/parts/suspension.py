@@ -1,24 +1,28 @@
-"""Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `bodywork` has the hard stop."""
+"""Each wheel's cast to the ground, and its spring, damper and anti-roll bar. `touches` has the hard stop."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from slipangle.physics.dynamics.body import push, to_world, velocity_at
-from slipangle.physics.ground.interface import Probe, Spot, surface_properties, upright
+from slipangle.physics.ground.interface import MAX_CASTS, Cast, Spot, Strut, surface_properties, upright
 from slipangle.physics.parts.specs import from_car, from_wheel
 from slipangle.physics.simd import (
     Block,
     Ints,
     Lanes,
     Mask,
+    Row,
     Vec3,
+    call,
     dot,
     formula,
+    inlined,
     lanes,
     maximum,
     minimum,
     routine,
+    scratch,
 )
 
 if TYPE_CHECKING:
@@ -58,16 +62,27 @@ class StatePerWheel(Block):
     on_road: Mask
 
 
+class _Casts(Block):
+    casts: Annotated[Row[Cast], MAX_CASTS]
+
+
+new_casts = scratch(_Casts)
+
+
 @formula
 def bottom_of(car: CarState, wheel: WheelState) -> Vec3:
     return car.position + to_world(car, wheel.spec.droop)
 
 
 @formula
-def probe_of(car: CarState, wheel: WheelState, slack: Lanes) -> Probe:
+def aim_cast(cast: Cast, wheel: WheelState, bottom: Vec3) -> None:
+    cast.bottom, cast.radius, cast.flatness = bottom, wheel.spec.radius, wheel.spec.flatness
+
+
+@formula
+def strut_of(car: CarState, world: World) -> Strut:
     """On smooth ground a ray and a round wheel agree. They differ at the edges of obstacles."""
-    radius = wheel.spec.radius
-    return Probe(radius, radius + slack, car.left, wheel.spec.flatness, car.spec.ray_probe)
+    return Strut(car.spec.travel, car.spec.ray_probe, world.dt)
 
 
 @formula
@@ -80,21 +95,21 @@ def stand(car: CarState, wheel: WheelState, foot: Footprint, bottom: Vec3, spot:
 
 
 @routine
-def _probe_among_obstacles(car: CarState, world: World, work: Work, memo: Any) -> None:
-    slack = car.ground.slack(car, world.dt)
+def probe_among_obstacles(car: CarState, world: World, work: Work, memo: Any) -> None:
+    casts = new_casts().casts
     for index in range(world.wheel_count):
-        wheel = car.wheels[index]
-        bottom = bottom_of(car, wheel)
-        spot = car.ground.cast(car, world.land, memo, bottom, probe_of(car, wheel, slack), car.spec.travel)
-        stand(car, wheel, work.footprints[index], bottom, spot)
+        aim_cast(casts[index], car.wheels[index], bottom_of(car, car.wheels[index]))
+    car.ground.cast(car, world.land, memo, casts, world.wheel_count, strut_of(car, world))
+    for index in range(world.wheel_count):
+        stand(car, car.wheels[index], work.footprints[index], casts[index].bottom, casts[index].spot)
 
 
-@routine
+@inlined
 def probe_wheels(car: CarState, world: World, work: Work, memo: Any) -> Mask:
     """Find the ground under every wheel, and return whether any is over the road."""
     on_road = lanes(0.0)
     if world.land.has_obstacles:
-        _probe_among_obstacles(car, world, work, memo)
+        call(world.probe_among_obstacles, car, world, work, memo)
     for index in range(world.wheel_count):
         wheel = car.wheels[index]
         if not world.land.has_obstacles:

@@ -26,6 +26,7 @@ from slipangle.physics.simd import (
     maximum,
     minimum,
     ramp,
+    shortcut,
     sqrt,
     unit,
     where,
@@ -97,11 +98,16 @@ def combined_slip(tyre: Tyre, wheel: WheelState) -> tuple[Lanes, Lanes]:
     return sqrt(square), across * across / square
 
 
-def _chord(tyre: Tyre, slip: Lanes, sideways: Lanes) -> Lanes:
-    """Force over slip, where both are 1 at the peak. The curve is a blend of the two directions' curves."""
+def _chord(tyre: Tyre, grip: Lanes, slip: Lanes, sideways: Lanes) -> Lanes:
+    """Force over slip, which is 1 at the peak. The curve is a blend of the two directions' curves."""
     shape = blend(tyre.along.shape, tyre.across.shape, sideways)
     square = minimum(slip * slip, 1.0)
     rising = shape / sqrt(1.0 + square * (shape * shape - 2.0 + square))
+    is_plain = (slip <= 1.0) | (grip == 0.0)
+    return grip * shortcut(is_plain, lambda: rising, lambda: _past_peak(tyre, slip, sideways, rising))
+
+
+def _past_peak(tyre: Tyre, slip: Lanes, sideways: Lanes, rising: Lanes) -> Lanes:
     fallen = ramp((slip - 1.0) * blend(tyre.along.per_fall, tyre.across.per_fall, sideways))
     loss = blend(tyre.along.loss, tyre.across.loss, sideways) * fallen * fallen * (3.0 - 2.0 * fallen)
     return rising * (1.0 - loss) / maximum(slip, 1.0)
@@ -132,7 +138,7 @@ def grip_road(car: CarState, tyre: Tyre, wheel: WheelState, foot: Footprint) -> 
     load_loss = minimum(spec.load_sensitivity * (wheel.load * spec.per_mean_load - 1.0), MAX_LOAD_LOSS)
     grip = wheel.load * wheel.spec.grip * foot.grip * (1.0 - load_loss)
     grip *= 1.0 - wheel.spec.handbrake_loss * car.handbrake
-    chord = grip * _chord(tyre, *combined_slip(tyre, wheel))
+    chord = _chord(tyre, grip, *combined_slip(tyre, wheel))
     foot.stiffness_along = chord * tyre.along.grip * tyre.along.per_peak
     across_share = -chord * wheel.side_slip * tyre.across.per_peak
     wheel.force_across = across_share * tyre.across.grip

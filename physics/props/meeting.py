@@ -188,7 +188,7 @@ def _face_at(
 ) -> tuple[Lanes, Vec3]:
     is_large = prop.is_awake & (radius_of(prop) > LARGE)
     if any_car(is_large):
-        prop.ground.look_at(prop, world.land, memo, where(is_large, point, prop.position))
+        prop.ground.look_at(prop, world.land, memo, where(is_large, point, prop.position), everyone())
     if is_wall:
         return prop.ground.wall(prop, world.land, memo, point)  # type: ignore[no-any-return]
     spot = prop.ground.solid(prop, world.land, memo, point, near, world.dt)
@@ -244,7 +244,7 @@ def _list_shared(cast: Cast, count: int) -> None:
     for slot in range(count):
         prop = cast.props.slots[slot]
         if any_car(prop.is_awake & ~prop.traits.is_fixed):
-            prop.ground.look_at(prop, world.land, memo, prop.position)  # type: ignore[arg-type]
+            prop.ground.look_at(prop, world.land, memo, prop.position, everyone())  # type: ignore[arg-type]
             for side in range(2):
                 _meet_land(cast, memo, slot, side > 0)
     scene.ground_count = scene.meeting_count

@@ -29,6 +29,7 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Row,
+    Upcoming,
     Vec3,
     any_car,
     call,
@@ -154,7 +155,7 @@ def step_props(car: CarState, world: World, work: Work, memo: Any) -> None:
 
 
 @routine
-def advance_among_props(car: CarState, world: World, upcoming: CarState) -> None:
+def advance_among_props(car: CarState, world: World, upcoming: Upcoming) -> None:
     stock, props = stock_of(world), props_of(car, world)
     props.touched = props.overloaded = props.shoved = props.crowded = ~everyone()
     props.hits = props.cone_hits = ints(0)

@@ -40,6 +40,7 @@ from slipangle.physics.simd import (
     Row,
     Stage,
     Table,
+    Upcoming,
     Vec3,
     any_car,
     call,
@@ -159,7 +160,7 @@ def _restore_body(car: CarState, seat: Seat, laden: Laden, chosen: Mask) -> None
 
 
 @routine
-def advance_with_rider(car: CarState, world: World, upcoming: CarState) -> None:
+def advance_with_rider(car: CarState, world: World, upcoming: Upcoming) -> None:
     seat, props, laden = _seat_of(world), props_of(car, world), cast_of(car, world).scene.laden
     if any_car(props.rider_off):
         _lighten(car, world, props.rider_off)

@@ -8,7 +8,7 @@ from llvmlite import ir
 from slipangle.physics.simd.bridge import formula
 from slipangle.physics.simd.memory import BYTE_POINTER, Block, columns
 from slipangle.physics.simd.quads import QUAD, shuffle
-from slipangle.physics.simd.values import INT, LONG, WIDTH, Index, Ints, Lanes, Vec3, builder, splat
+from slipangle.physics.simd.values import INT, LONG, WIDTH, Index, Ints, Lanes, Vec3, builder, fenced, splat
 
 B = TypeVar("B", bound=Block)
 T = TypeVar("T")
@@ -59,19 +59,6 @@ def store_bytes(address: int, values: Ints, places: Sequence[int]) -> None:
     for first in range(0, WIDTH, 2 * QUAD):
         kept = shuffle(packed, packed, [first + group + at for group in (0, QUAD) for at in range(count)])
         emit.store(kept, _pointer(address, first * count, kept.type), align=1)
-
-
-def fenced(value: Ints) -> Ints:
-    """The same value, which LLVM does not look through. It costs no instruction."""
-    return as_bits(from_bits(value).intrinsic("arithmetic.fence"))
-
-
-def as_bits(value: Lanes) -> Ints:
-    return Ints(builder().bitcast(value.code, Ints.llvm))
-
-
-def from_bits(bits: Ints) -> Lanes:
-    return Lanes(builder().bitcast(bits.code, Lanes.llvm))
 
 
 def truncated(value: Lanes) -> Ints:

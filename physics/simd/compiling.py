@@ -10,12 +10,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 
 from slipangle.physics.simd.cache import Shelf, kernel_format
 from slipangle.physics.simd.fingerprints import fingerprint
-from slipangle.physics.simd.libraries import DraftCompiler
+from slipangle.physics.simd.libraries import KernelCompiler, RoutineCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_FOR_ROUTINES = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": DraftCompiler}
+_FOR_ROUTINES = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": RoutineCompiler}
 
 trailing_zeros: Callable[[Any], int] = _trailing_zeros
 """Inside a routine, the position of the lowest set bit of an integer."""
@@ -33,7 +33,7 @@ def inlined(function: F) -> F:
 
 def kernel(function: F) -> F:
     """Compile a function for Python to call. It releases the GIL, and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(F, dispatcher)
 

@@ -63,3 +63,8 @@ def number_in(values: Ints, lane: int) -> int:
 def lane_bits(mask: Mask) -> int:
     """A bit for each lane, from the lowest up."""
     return cast(int, Index(builder().zext(builder().bitcast(mask.code, ir.IntType(WIDTH)), LONG)))
+
+
+@formula
+def count_bits(bits: int) -> int:
+    return cast(int, Index(builder().ctpop(cast(Index, bits).code)))

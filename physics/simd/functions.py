@@ -5,16 +5,16 @@ The trigonometry is from arithmetic alone: maths libraries differ in their last 
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from llvmlite import ir
 
 from slipangle.physics.simd.bridge import formula
 from slipangle.physics.simd.memory import Block, fields, is_block
-from slipangle.physics.simd.values import WIDTH, Flag, Index, Ints, Lanes, Mask, Vec3, builder
+from slipangle.physics.simd.values import WIDTH, Flag, Index, Ints, Lanes, Mask, N, Vec3, builder, fenced
 
-N = TypeVar("N", Lanes, Ints)
+T = TypeVar("T")
 V = TypeVar("V", Lanes, Vec3)
 NEGLIGIBLE = 1e-9
 """Small enough to be nothing in SI units, and its fourth power is still a normal float32."""
@@ -76,11 +76,16 @@ def _common_kind(*values: Any) -> Any:
     return Ints if all(isinstance(value, int | Index) for value in values) else Lanes
 
 
+def _limit(kind: type[N], value: Any) -> N:
+    """If LLVM sees that a limit is zero, it compares and masks, where one instruction would do."""
+    return fenced(kind.of(value)) if isinstance(value, float) and value == 0.0 else kind.of(value)
+
+
 def _extreme(first: Any, second: Any, keeps_second: str) -> Any:
     """One instruction lets NaN through from one side only, so the other side needs a test of its own."""
     if isinstance(first, numbers.Real):
         first, second = second, first
-    other = _common_kind(first, second).of(second)
+    other = _limit(_common_kind(first, second), second)
     chosen = where(getattr(other, keeps_second)(first), other, first)
     if isinstance(second, Lanes):
         return where(second == second, chosen, second)
@@ -102,9 +107,9 @@ def minimum(first: N, second: N | float) -> N:
 @formula
 def clamp(value: N, low: N | float, high: N | float) -> N:
     """`value` kept from `low` to `high`. A NaN value stays NaN, and a NaN limit limits nothing."""
-    kind = type(value)
-    raised = where(kind.of(low) > value, kind.of(low), value)
-    return where(kind.of(high) < raised, kind.of(high), raised)
+    least, most = _limit(type(value), low), _limit(type(value), high)
+    raised = where(least > value, least, value)
+    return where(most < raised, most, raised)
 
 
 def ramp(value: Lanes) -> Lanes:
@@ -160,6 +165,24 @@ def any_car(mask: Mask) -> bool:
     return cast(bool, Flag(builder().icmp_unsigned("!=", bits, bits.type(0))))
 
 
+def shortcut(holds: Mask, quick: Callable[[], T], in_full: Callable[[], T]) -> T:
+    """`in_full()`, which is one value or several. If `holds` for every car, `quick()` gives the same."""
+    emit, results = builder(), []
+    with emit.if_else(cast(Flag, any_car(~holds)).code) as branches:
+        for branch, function in zip(branches, (in_full, quick), strict=True):
+            with branch:
+                results.append((function(), emit.block))
+    values, blocks = zip(*results, strict=True)
+
+    def joined(*pair: Any) -> Any:
+        phi = emit.phi(pair[0].llvm)
+        for value, block in zip(pair, blocks, strict=True):
+            phi.add_incoming(value.code, block)
+        return type(pair[0])(phi)
+
+    return cast(T, tuple(map(joined, *values)) if isinstance(values[0], tuple) else joined(*values))
+
+
 def value_fields(block: type[Block]) -> dict[str, Any]:
     """The kinds of a block's own values, without the blocks and rows inside it."""
     return {name: field.kind for name, field in fields(cast(Any, block)).items() if field.kind in _VALUES}
@@ -211,7 +234,10 @@ def sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
     quarters = floor(angle * (2 / math.pi) + 0.5)
     rest = angle - quarters * _QUARTER_HIGH - quarters * _QUARTER_LOW
     sine, cosine = rest * _polynomial(_SINE, rest * rest), _polynomial(_COSINE, rest * rest)
-    quadrant = ints(quarters)
+    return shortcut(quarters == 0.0, lambda: (sine, cosine), lambda: _turned(sine, cosine, ints(quarters)))
+
+
+def _turned(sine: Lanes, cosine: Lanes, quadrant: Ints) -> tuple[Lanes, Lanes]:
     odd = (quadrant & 1) != 0
     sine, cosine = where(odd, cosine, sine), where(odd, sine, cosine)
     return where((quadrant & 2) != 0, -sine, sine), where(((quadrant + 1) & 2) != 0, -cosine, cosine)
@@ -219,10 +245,19 @@ def sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
 
 def atan2(y: Lanes, x: Lanes) -> Lanes:
     """The angle of the point (x, y), from -pi to pi, within 4e-7. The origin gives zero."""
+    ahead = (abs(y) <= x * math.tan(math.pi / 8)) & (x > _SMALLEST)
+    return shortcut(ahead, lambda: with_sign(_arctangent(abs(y) / x) + 0.0, y), lambda: _atan2(y, x))
+
+
+def _arctangent(ratio: Lanes) -> Lanes:
+    return ratio * _polynomial(_ARCTANGENT, ratio * ratio)
+
+
+def _atan2(y: Lanes, x: Lanes) -> Lanes:
     small, large = minimum(abs(x), abs(y)), maximum(abs(x), abs(y))
     past_eighth = small > large * math.tan(math.pi / 8)
     ratio = where(past_eighth, small - large, small)
     ratio = ratio / maximum(where(past_eighth, small + large, large), _SMALLEST)
-    angle = ratio * _polynomial(_ARCTANGENT, ratio * ratio) + where(past_eighth, math.pi / 4, 0.0)
+    angle = _arctangent(ratio) + where(past_eighth, math.pi / 4, 0.0)
     angle = where(abs(y) > abs(x), math.pi / 2 - angle, angle)
     return with_sign(where(x < 0.0, math.pi - angle, angle), y)

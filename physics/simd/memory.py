@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import typing
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 from llvmlite import ir
+from numba.core import cgutils
 
 from slipangle.physics.simd.quads import QUAD, read_quads
 from slipangle.physics.simd.values import (
@@ -79,6 +81,13 @@ class Block:
         """For the fields after the open-ended `row`, and only for those."""
         return type(self)(_past(self.code, builder().mul(_long(length), LONG(size(row.item)))))
 
+    def amend(self, name: str, **values: Any) -> None:
+        """Assign some values of a field that is a named tuple."""
+        record, address = self._locate(name)
+        for column, part in zip(columns(record), _parts(record, address), strict=True):
+            if column in values:
+                _store(*part, values[column])
+
     def _locate(self, name: str) -> tuple[Any, Any]:
         field = fields(cast(Any, type(self))).get(name)
         if field is None:
@@ -123,9 +132,23 @@ class Table(Value, Generic[T]):
 
     def __getitem__(self, index: Ints | int) -> T:
         """Each car's row, where an index outside the table reads the nearest end; or one row for all."""
-        if isinstance(index, Index):
-            return self._shared_row(index)
-        starts = self._row_starts(Ints.of(index))
+        return self._shared_row(index) if isinstance(index, Index) else self.rows_from(Ints.of(index), 1)[0]
+
+    def rows_from(self, index: Ints, count: int) -> list[T]:
+        """Each car's row and those after it."""
+        starts, stride = self._row_starts(index, count), 4 * row_words(self.row)
+        return [self._row([_past(start, LONG(stride * row)) for start in starts]) for row in range(count)]
+
+    def copy_for(self, lane: Index, index: Ints, target: Row[T], count: int) -> None:
+        """`rows_from`, for one car."""
+        emit = builder()
+        start = self._start(emit.extract_element(self._inside(index, count).code, lane.code))
+        own = _past(target.code, emit.mul(lane.code, LONG(4)))
+        for slot, (row, column) in enumerate(itertools.product(range(count), range(len(columns(self.row))))):
+            word = _read(_past(start, LONG(4 * (row * row_words(self.row) + column))), INT)
+            emit.store(word, emit.bitcast(_past(own, LONG(slot * SLOT_BYTES)), INT.as_pointer()), align=4)
+
+    def _row(self, starts: list[Any]) -> T:
         kinds = columns(self.row).values()
         places = ([_past(start, LONG(4 * first)) for start in starts] for first in range(0, len(kinds), QUAD))
         codes = [code for quads in places for code in read_quads(quads)]
@@ -139,9 +162,7 @@ class Table(Value, Generic[T]):
 
     def _shared_row(self, index: Index) -> T:
         """This index is not checked. The row may have `int` columns."""
-        emit = builder()
-        data = emit.inttoptr(_read(self.code, LONG), BYTE_POINTER)
-        start = _past(data, emit.mul(index.code, LONG(4 * row_words(self.row))))
+        start = self._start(index.code)
         words = ((kind, _past(start, LONG(4 * at))) for at, kind in enumerate(columns(self.row).values()))
         values = (
             _load(int, word) if kind is int else kind(splat(_read(word, kind.llvm.element)))
@@ -149,14 +170,33 @@ class Table(Value, Generic[T]):
         )
         return cast(T, self.row(*values))
 
-    def _row_starts(self, index: Ints) -> list[Any]:
+    def _inside(self, index: Ints, count: int) -> Ints:
+        emit, last = builder(), Ints.of(Index(_read(_past(self.code, LONG(8)), LONG))) - count
+        inside = emit.select((index < last).code, index.code, last.code)
+        return Ints(emit.select((index > 0).code, inside, Ints.of(0).code))
+
+    def _row_starts(self, index: Ints, count: int = 1) -> list[Any]:
+        """By way of memory, which is quicker than taking each number out of its vector."""
+        emit, data = builder(), builder().inttoptr(_read(self.code, LONG), LONG.as_pointer())
+        place = cgutils.alloca_once(emit, Ints.llvm)
+        # In units of 8 bytes, which an instruction can scale by itself. That reaches 32 GB.
+        emit.store((self._inside(index, count) * (row_words(self.row) // 2)).code, place)
+        words = emit.bitcast(place, INT.as_pointer())
+        loads = [_VolatileLoad(emit.block, emit.gep(words, [INT(lane)])) for lane in range(WIDTH)]
+        for load in loads:
+            emit._insert(load)
+        return [emit.bitcast(emit.gep(data, [emit.zext(load, LONG)]), BYTE_POINTER) for load in loads]
+
+    def _start(self, row: Any) -> Any:
         emit = builder()
         data = emit.inttoptr(_read(self.code, LONG), BYTE_POINTER)
-        last = Ints.of(Index(_read(_past(self.code, LONG(8)), LONG))) - 1
-        inside = emit.select((index < last).code, index.code, last.code)
-        inside = emit.select((index > 0).code, inside, Ints.of(0).code)
-        rows = (emit.zext(emit.extract_element(inside, INT(lane)), LONG) for lane in range(WIDTH))
-        return [_past(data, emit.mul(row, LONG(4 * row_words(self.row)))) for row in rows]
+        return _past(data, emit.mul(emit.zext(row, LONG), LONG(4 * row_words(self.row))))
+
+
+class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("load", "load volatile", 1)
 
 
 class Stage(Value):
@@ -281,7 +321,7 @@ def _store(kind: Any, address: Any, value: Any) -> None:
         for axis, part in enumerate(Vec3.of(value).axes):
             _store(Lanes, _past(address, LONG(axis * SLOT_BYTES)), part)
     elif kind is Mask:
-        _store(Ints, address, Ints(builder().sext(Mask.of(value).code, Ints.llvm)))
+        _store(Ints, address, Mask.of(value).words)
     elif kind is Lanes or kind is Ints:
         builder().store(kind.of(value).code, builder().bitcast(address, kind.llvm.as_pointer()), align=4)
     elif _is_record(kind):

@@ -1,5 +1,6 @@
 """Moves four numbers per car between rows in memory and lanes, by a transpose: far quicker than gathers."""
 
+import functools
 from typing import Any
 
 from llvmlite import ir
@@ -27,7 +28,12 @@ def write_quads(addresses: list[Any], vectors: list[Any]) -> None:
 
 
 def shuffle(first: Any, second: Any, order: list[int]) -> Any:
-    return builder().shuffle_vector(first, second, ir.Constant(ir.VectorType(INT, len(order)), order))
+    return builder().shuffle_vector(first, second, _order(*order))
+
+
+@functools.cache
+def _order(*lanes: int) -> Any:
+    return ir.Constant(ir.VectorType(INT, len(lanes)), [*lanes])
 
 
 def join(parts: list[Any]) -> Any:

@@ -21,6 +21,7 @@ from slipangle.physics.common.errors import InputError
 from slipangle.physics.simd.bridge import SimdType, formula
 from slipangle.physics.simd.cache import Shelf, digest
 from slipangle.physics.simd.fingerprints import fingerprint
+from slipangle.physics.simd.libraries import library_of
 from slipangle.physics.simd.memory import BYTE_POINTER, Stage
 from slipangle.physics.simd.values import INT, FormulaError, align_stack, builder, current_builder
 
@@ -76,7 +77,7 @@ def _routine_address(code: Code) -> int:
     def compile_routine() -> tuple[Any, str]:
         dispatcher.compile(signature)
         result = dispatcher.overloads[signature]
-        return _library_of(result.library._final_module.clone()), result.fndesc.llvm_func_name
+        return library_of(result.library._final_module.clone()), result.fndesc.llvm_func_name
 
     return _load(Shelf(dispatcher.py_func, signature), fingerprint(dispatcher, code.kinds), compile_routine)
 
@@ -86,16 +87,9 @@ def _formula_address(code: Code) -> int:
     name = f"formula_{digest(text)}"
 
     def compile_formula() -> tuple[Any, str]:
-        return _library_of(binding.parse_assembly(text.replace('@"stage"', f'@"{name}"'))), name
+        return library_of(binding.parse_assembly(text.replace('@"stage"', f'@"{name}"'))), name
 
     return _load(Shelf(code.function, None, KEPT_FORMULAS), digest(text), compile_formula)
-
-
-def _library_of(module: Any) -> Any:
-    library = cpu_target.target_context.codegen().create_library(module.name)
-    library.enable_object_caching()
-    library._final_module.link_in(module)
-    return library
 
 
 def _load(shelf: Shelf, key: str, compile_anew: Callable[[], tuple[Any, str]]) -> int:

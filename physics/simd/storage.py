@@ -27,7 +27,7 @@ B = TypeVar("B", bound=Block)
 Target: TypeAlias = "NDArray[np.float32] | Blocks[Any] | Code"
 Annexes: TypeAlias = Mapping[str, tuple[type[Block], int]]
 """Further records of each block, by name: a kind, and the length of its open-ended row."""
-MAX_TABLE_ROWS = 2**31 - 1
+MAX_TABLE_WORDS = 2**33
 _POINTERS = (Table, Stage, Linked)
 _SLOTS: dict[Any, Any] = {
     Lanes: ("f4", (WIDTH,)),
@@ -51,13 +51,15 @@ def _dtype(kind: Any, length: int | None, open_length: int) -> Any:
     if typing.get_origin(kind) is Row:
         item = _dtype(typing.get_args(kind)[0], None, open_length)
         return np.dtype((item.base, (open_length if length is None else length, *item.shape)))
+    if isinstance(kind, type) and issubclass(kind, tuple):
+        return np.dtype([(name, _dtype(part, None, open_length)) for name, part in columns(kind).items()])
     return np.dtype(_SLOTS[typing.get_origin(kind) or kind])
 
 
 def empty_table(row: Any, count: int) -> NDArray[np.float32]:
     """The array behind a `Table` of `row`, all zeros."""
-    if not 0 < count <= MAX_TABLE_ROWS:
-        raise ValueError(f"a table holds 1 to {MAX_TABLE_ROWS} rows, not {count}")
+    if not 0 < count <= (most := min(MAX_TABLE_WORDS // row_words(row), 2**31 - 1)):
+        raise ValueError(f"a table holds 1 to {most} rows, not {count}")
     return _aligned_zeros(count * row_words(row), np.dtype("f4")).reshape(count, -1)
 
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from slipangle.physics.simd.bridge import Floats, formula
 from slipangle.physics.simd.compiling import routine
-from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Linked, Row, prefetch, slot_total
+from slipangle.physics.simd.memory import BYTE_POINTER, SLOT_BYTES, Block, Linked, Row, slot_total
 from slipangle.physics.simd.quads import QUAD, write_quads
 from slipangle.physics.simd.storage import Blocks
 from slipangle.physics.simd.values import FLOAT, LONG, WIDTH, Flag, Index, Ints, Lanes, builder
 
 B = TypeVar("B", bound=Block)
-CACHE_LINE = 64
 Matrix = NDArray[np.float32]
 Readout = NDArray[np.float64]
 """One row per quantity and one column per car, so that Python can hand out its rows as they are."""
@@ -76,46 +75,6 @@ def _numbers(row: Row[Lanes]) -> Any:
 
 def _pointer(address: Any) -> Any:
     return builder().inttoptr(address.code, BYTE_POINTER)
-
-
-@formula
-def _prefetch_at(address: int) -> None:
-    prefetch(_pointer(address))
-
-
-@formula
-def _prefetch_slot(block: Block, slot: int) -> None:
-    prefetch(slots(block).rest(slot).code)
-
-
-@routine
-def prefetch_rows(matrix: Matrix, block: int) -> None:
-    """Start to bring one block's rows into the cache, so that `store_rows` need not wait for them."""
-    rows = matrix[block * WIDTH : (block + 1) * WIDTH]
-    for offset in range(0, rows.nbytes, CACHE_LINE):
-        _prefetch_at(rows.ctypes.data + offset)
-
-
-@routine
-def prefetch_readout(readout: Readout, block: int) -> None:
-    for row in range(len(readout)):
-        first = readout.ctypes.data + row * readout.strides[0] + block * WIDTH * readout.itemsize
-        for offset in range(0, WIDTH * readout.itemsize + 1, CACHE_LINE):
-            _prefetch_at(first + offset)
-
-
-@routine
-def prefetch_part(block: Block, part: int, length: int) -> None:
-    """One of the parts of `length` slots into which a block is cut."""
-    for slot in range(part * length, (part + 1) * length):
-        _prefetch_slot(block, slot)
-
-
-@routine
-def prefetch_block(blocks: Blocks[B] | Linked[B], block: int, stop: int) -> None:
-    """The CPU cannot foresee a step's reads by itself, since they jump about within the block."""
-    if block < stop:
-        prefetch_part(blocks[block], 0, slot_count(blocks))
 
 
 @routine

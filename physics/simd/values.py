@@ -7,16 +7,21 @@ gives the same bits. Types never mix silently: a wrong operand is a `TypeError` 
 
 from __future__ import annotations
 
+import functools
 import numbers
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 from llvmlite import ir
+from numba.core.registry import cpu_target
 
+N = TypeVar("N", "Lanes", "Ints")
 WIDTH = 16
 FLOAT, INT, LONG, BIT = ir.FloatType(), ir.IntType(32), ir.IntType(64), ir.IntType(1)
+_FIRST_LANE = ir.Constant(ir.VectorType(INT, WIDTH), None)
+_HAS_MASK_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 current_builder: ContextVar[Any] = ContextVar("current_builder")
 
@@ -66,9 +71,15 @@ class Flag(Value):
 
 def splat(scalar: Any) -> Any:
     """An LLVM vector with `scalar` in every lane."""
+    if isinstance(scalar, ir.Constant):
+        return _constant(scalar.type, scalar.get_reference())
     empty = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
-    first = builder().insert_element(empty, scalar, INT(0))
-    return builder().shuffle_vector(first, empty, ir.Constant(ir.VectorType(INT, WIDTH), None))
+    return builder().shuffle_vector(builder().insert_element(empty, scalar, INT(0)), empty, _FIRST_LANE)
+
+
+@functools.lru_cache(maxsize=4096)
+def _constant(kind: Any, text: str) -> Any:
+    return ir.Constant(ir.VectorType(kind, WIDTH), [ir.FormattedConstant(kind, text)] * WIDTH)
 
 
 class Wide(Value):
@@ -105,6 +116,26 @@ class Mask(Wide):
     @staticmethod
     def _scalar(value: Any) -> Any:
         return BIT(int(value)) if isinstance(value, bool) else value.code if isinstance(value, Flag) else None
+
+    _words: Ints | None = None
+
+    @property
+    def words(self) -> Ints:
+        """All ones where it holds."""
+        return Ints(builder().sext(self.code, Ints.llvm)) if self._words is None else self._words
+
+    @staticmethod
+    def _from_words(words: Ints) -> Mask:
+        mask = words < 0
+        mask._words = words
+        return mask
+
+    def _apply(self, instruction: str, other: Any) -> Mask:
+        """Without registers for masks, LLVM would pack both into bytes, and then spread the result again."""
+        if _HAS_MASK_REGISTERS or (isinstance(other, bool) and self._words is None):
+            return super()._apply(instruction, other)
+        first, second = (fenced(each.words) for each in (self, self.of(other)))
+        return self._from_words(first._apply(instruction, second))
 
     def __and__(self, other: Mask | bool) -> Mask:
         return self._apply("and_", other)
@@ -264,6 +295,21 @@ class Lanes(_Ordered):
         return self.intrinsic("fabs")
 
     __radd__, __rmul__ = __add__, __mul__
+
+
+def as_bits(value: Lanes) -> Ints:
+    return Ints(builder().bitcast(value.code, Ints.llvm))
+
+
+def from_bits(bits: Ints) -> Lanes:
+    return Lanes(builder().bitcast(bits.code, Lanes.llvm))
+
+
+def fenced(value: N) -> N:
+    """The same value, which LLVM does not look through. It costs no instruction."""
+    if isinstance(value, Ints):
+        return as_bits(fenced(from_bits(value)))
+    return value.intrinsic("arithmetic.fence")
 
 
 class Vec3:

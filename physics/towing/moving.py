@@ -9,12 +9,12 @@ from typing import Annotated, Any
 from slipangle.physics.dynamics.body import zero_vector
 from slipangle.physics.dynamics.contact import Contact, sweep
 from slipangle.physics.dynamics.joints import Tie, Ties, angle_of, pull, stance_of, tie_joint, total_impulse
-from slipangle.physics.parts.bodywork import Contacts
 from slipangle.physics.parts.brakes import braked
 from slipangle.physics.parts.chassis import meet_air
 from slipangle.physics.parts.hitch import Hitch, hitch_of, trailer_of, trailers_world
 from slipangle.physics.parts.state import CarState, Footprint, WheelState, Work, World
 from slipangle.physics.parts.suspension import probe_wheels
+from slipangle.physics.parts.touches import Contacts, report_contacts
 from slipangle.physics.parts.tyres import push_chassis, store_slip
 from slipangle.physics.simd import (
     Block,
@@ -22,6 +22,7 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Row,
+    Upcoming,
     Vec3,
     any_car,
     call,
@@ -36,7 +37,6 @@ from slipangle.physics.simd import (
     scratch,
 )
 from slipangle.physics.step import (
-    arrive,
     begin_step,
     close_gaps,
     hold_ground_still,
@@ -164,7 +164,8 @@ def release(car: CarState, world: World, holds: Holds) -> None:
     for number in range(vehicle_count(world)):
         (body, own_world), held = vehicle(car, world, number), holds.vehicles[number]
         count = number_in(held.count, 0)
-        arrive(body, own_world, held.found, count, travel(body, own_world, held.found, count))
+        body.ground.follow(body, own_world.land, travel(body, own_world, held.found, count))
+        report_contacts(body, own_world, held.found, count)
     if world.towing.trailer_slot:
         impulse = total_impulse(zero_vector(), holds.ties.listed, number_in(holds.tie_count, 0))
         _feel_hitch(car, trailer_of(car, world), hitch_of(car, world), impulse, world.dt)
@@ -189,7 +190,7 @@ def _report(car: CarState, trailer: CarState, hitch: Hitch) -> None:
 
 
 @routine
-def advance_towing(car: CarState, world: World, upcoming: CarState) -> None:
+def advance_towing(car: CarState, world: World, upcoming: Upcoming) -> None:
     trailer = trailer_of(car, world)
     begin_step(trailer)
     call(world.towing.advance_car, car, world, upcoming)

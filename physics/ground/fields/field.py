@@ -16,10 +16,11 @@ from slipangle.physics.ground.fields.cells import (
     spot_on,
 )
 from slipangle.physics.ground.fields.hull import Memo
-from slipangle.physics.ground.interface import Footing, Place, Spot
+from slipangle.physics.ground.interface import Cast, Footing, Place, Probe, Spot, Strut
 from slipangle.physics.simd import (
     Lanes,
     Mask,
+    Row,
     Vec3,
     atan2,
     floor,
@@ -39,6 +40,11 @@ def _follow(body: OnField, land: FieldLand, shift: Vec3) -> None:
     find_anchor(body)
     here, facet = body.ground, facet_under(body, land, body.position)
     here.height, here.slope_x, here.slope_y = body.position.z - facet.z, facet.slope_x, facet.slope_y
+
+
+@formula
+def _keep_up(body: OnField, land: FieldLand, memo: Memo, shift: Vec3) -> None:
+    _follow(body, land, shift)
 
 
 @formula
@@ -72,6 +78,19 @@ def _near_wall(body: OnField, land: FieldLand, memo: Memo, dt: Lanes) -> Mask:
 @inlined
 def _near(body: OnField, land: FieldLand, memo: Memo, dt: Lanes) -> tuple[Mask, Mask]:
     return hull.near_ground(body, land, memo, dt), _near_wall(body, land, memo, dt)
+
+
+@formula
+def _probe_of(body: OnField, cast: Cast, strut: Strut, slack: Lanes) -> Probe:
+    return Probe(cast.radius, cast.radius + slack, body.left, cast.flatness, strut.is_ray)
+
+
+@inlined
+def _cast(body: OnField, land: FieldLand, memo: Memo, casts: Row[Cast], count: int, strut: Strut) -> None:
+    slack = _slack(body, strut.dt)
+    for number in range(count):
+        cast = casts[number]
+        cast.spot = wheels.cast(body, land, cast.bottom, _probe_of(body, cast, strut, slack), strut.travel)
 
 
 def _mean_plane(body: OnField, land: FieldLand, middle: Vec3, halves: tuple[Vec3, Vec3]) -> Vec3:
@@ -126,14 +145,14 @@ def _nothing(*_: Any, **__: Any) -> None:
 class HeightField(FieldPlace):
     new_memo = staticmethod(hull.new_memo)
     follow = staticmethod(_follow)
+    keep_up = staticmethod(_keep_up)
     under = staticmethod(_under)
     near = staticmethod(_near)
     look_at = notice = staticmethod(_nothing)
     solid = staticmethod(hull.solid)
     wall = staticmethod(_wall)
     among_corners = beside_road = staticmethod(_nobody)
-    slack = staticmethod(_slack)
-    cast = staticmethod(wheels.cast)
+    cast = staticmethod(_cast)
     locate = staticmethod(_locate)
     enter = staticmethod(_enter)
     is_uneven = staticmethod(_is_uneven)

@@ -147,7 +147,7 @@ def _met(body: OnField, circle: Circle, touch: Touch, probe: Probe, ray: Spot) -
 
 
 @inlined
-def cast(body: OnField, land: FieldLand, memo: Any, bottom: Vec3, probe: Probe, travel: Lanes) -> Spot:
+def cast(body: OnField, land: FieldLand, bottom: Vec3, probe: Probe, travel: Lanes) -> Spot:
     ray, facet = _ray(body, land, bottom)
     if not any_car(_needs_circle(body, probe)):
         return ray

@@ -8,7 +8,19 @@ from slipangle.physics.dynamics.body import Load
 from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.ground.interface import Ground, Spot
 from slipangle.physics.parts.state import CarState, Work, World
-from slipangle.physics.simd import Blocks, Code, Row, Vec3, everyone, formula, ints, kernel, lanes, scratch
+from slipangle.physics.simd import (
+    Blocks,
+    Code,
+    Row,
+    Vec3,
+    everyone,
+    formula,
+    ints,
+    kernel,
+    lanes,
+    only,
+    scratch,
+)
 from slipangle.physics.step import advance, move_alone
 
 WALL = 60.0
@@ -42,7 +54,7 @@ class YardCar(CarState):
 @kernel
 def drive(cars, worlds, steps):
     for _ in range(steps):
-        advance(cars[0], worlds[0], cars[0])
+        advance(cars[0], worlds[0], only(cars[0]))
 
 
 def test_a_car_drives_on_a_plane_as_on_a_flat_ribbon_until_it_meets_a_wall():
