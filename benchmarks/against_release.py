@@ -31,7 +31,8 @@ WORKLOADS = {
     "rollout": "Racing-v0 through `rollout`",
     "single": "Racing-v0 through `gym.make`",
 }
-LEAST_SPEED, LEAST_EXAMPLE, MOST_COMPILING = 0.97, 0.8, 1.15
+LEAST_SPEED, LEAST_EXAMPLE, MOST_COMPILING = 0.97, 0.8, 0.8
+LEAST_GAINS = {"physics": 1.1, "Racing-v0": 1.2, "StuntJump-v0": 1.3, "single": 1.5}
 
 
 class Figure(NamedTuple):
@@ -113,7 +114,8 @@ def one_round(now: Path, then: Path, turns: int) -> dict[str, float]:
 
 def figures(rounds: list[dict[str, float]]) -> Iterator[Figure]:
     by_name = {name: [each[name] for each in rounds] for name in rounds[0]}
-    yield from (Figure(label, by_name[name], least=LEAST_SPEED) for name, label in WORKLOADS.items())
+    for name, label in WORKLOADS.items():
+        yield Figure(label, by_name[name], least=LEAST_GAINS.get(name, LEAST_SPEED))
     yield Figure("Time to the first step, cold", by_name["cold"], most=MOST_COMPILING)
     yield Figure("Time to the first step, from the cache", by_name["cached"])
     yield Figure("The example's task, against Racing-v0 here", by_name["example"], least=LEAST_EXAMPLE)

@@ -11,6 +11,7 @@ from slipangle.physics.dynamics.contact import Contact, aim_to_rebound, aim_to_t
 from slipangle.physics.ground.interface import FORESEEN
 from slipangle.physics.parts.assists import (
     anti_lock,
+    anti_lock_speed,
     has_anti_lock,
     has_tilt_limit,
     has_traction_control,
@@ -78,13 +79,14 @@ def load_wheels(car: CarState, world: World, work: Work) -> Lanes:
         car.meet_road(car, world, work, index, steering)
     for index in range(world.wheel_count):
         grip_road(car, car.tyre(car, world, index), car.wheels[index], work.footprints[index])
+    anti_lock_above = anti_lock_speed(car, world)
     has_abs, has_tcs = any_car(has_anti_lock(car, world)), any_car(has_traction_control(car, world))
     for index in range(world.wheel_count):
         wheel, foot, tyre = car.wheels[index], work.footprints[index], car.tyre(car, world, index)
         free_wheel(world, wheel, foot)
         pads = pedal_force(car, wheel)
         if has_abs and any_car(pads != 0.0):
-            pads = anti_lock(car, world, tyre, wheel, foot, pads)
+            pads = anti_lock(anti_lock_above, tyre, wheel, foot, pads)
         if has_tcs:
             traction += traction_speed(car, tyre, wheel, foot)
         apply_brakes(car, wheel, foot, pads)
@@ -179,7 +181,7 @@ def advance(car: CarState, world: World, upcoming: Upcoming) -> None:
         _fetch(car, world, upcoming, substep, 2)
         _drive_wheels(car, world, work, traction)
         _fetch(car, world, upcoming, substep, 3)
-        if any_car(car.spec.has_air_control):
+        if any_car(car.spec.has_air_control & car.airborne):
             control_in_air(car, work)
         if any_car(has_rider(car)):
             lean_into_turn(car, world, work)

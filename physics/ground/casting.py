@@ -59,7 +59,7 @@ class _Unpacked(Block):
     wheels: Annotated[Row[_Whereabouts], MAX_CASTS]
 
 
-class _Packed(Heading, Upright):
+class _Packed(Upright):
     """Each lane is one wheel of any car."""
 
     wheel: _Whereabouts
@@ -110,11 +110,9 @@ def _begin_search(
     body: OnRibbon, owners: Ints, slack: Lanes, is_ray: Mask, packed: _Packed, search: Search
 ) -> None:
     here = body.ground
-    packed.cos, packed.sin, packed.curvature = pick(
-        (here.road.cos, here.road.sin, here.road.curvature), owners
-    )
+    heading = pick(Heading(here.road.cos, here.road.sin, here.road.curvature), owners)
     station, spacing = pick((here.station, here.course.spacing), owners)
-    search.site = site_on(packed, packed.wheel.row, station, spacing, packed.wheel.place)
+    search.site = site_on(heading, packed.wheel.row, station, spacing, packed.wheel.place)
     disc, packed.up = packed.disc, pick(body.up, owners)
     reach, axle = disc.radius + pick(slack, owners), pick(body.left, owners)
     search.probe = Probe(disc.radius, reach, axle, disc.flatness, pick(is_ray, owners))

@@ -33,9 +33,9 @@ from slipangle.physics.simd import (
     Table,
     Vec3,
     any_car,
+    at_least,
     dot,
     formula,
-    maximum,
     norm,
     routine,
 )
@@ -66,7 +66,7 @@ class Nearness(Block):
 
 def _motion(body: OnRibbon) -> _Motion:
     road, size, omega = body.ground.road, norm(body.spec.body.half), to_body(body, body.omega)
-    bumps = 0.5 * KERB_SLOPE * maximum(road.kerb_left.offset, road.kerb_right.offset)
+    bumps = 0.5 * KERB_SLOPE * at_least(road.kerb_left.offset, road.kerb_right.offset)
     bends = 0.5 * size * size * (abs(road.grade_rate) + abs(road.bank_rate))
     return _Motion(size, size * (abs(omega.x) + abs(omega.y)), bumps, bends)
 

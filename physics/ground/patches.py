@@ -26,18 +26,19 @@ from slipangle.physics.simd import (
     Table,
     Vec3,
     any_car,
+    at_least,
     clamp,
     dot,
     forget,
     formula,
     inlined,
     lanes,
+    lazily,
     maximum,
     norm,
     recall,
     routine,
     unit,
-    view,
     where,
     with_sign,
 )
@@ -115,7 +116,7 @@ class Edges(NamedTuple):
 
     @property
     def outside(self) -> Lanes:
-        return _further(self.past_end, self.past_side)
+        return at_least(self.past_end, self.past_side)
 
 
 @formula
@@ -129,7 +130,7 @@ def read_patch(patches: Table[PatchRow], search: Search, row: Ints, turn: int) -
     """`patches[row]`, at less cost when the same rows came at this turn of the last walk."""
     kept = search.turns[min(turn, KEPT_TURNS - 1)]
     recall(kept, patches, row)
-    return view(kept.rows, 0)
+    return lazily(kept.rows, 0)
 
 
 @formula
@@ -137,7 +138,7 @@ def first_patch(section: Road | Sample) -> Ints:
     return (section.surfaces >> PATCH_SHIFT) & (MAX_PATCH_ROWS - 1)
 
 
-def site_on(road: Heading, row: Ints, station: Station, spacing: Lanes, place: Projection) -> Site:
+def site_on(road: Road | Heading, row: Ints, station: Station, spacing: Lanes, place: Projection) -> Site:
     """The site of a place beside the station at which `road` was surveyed."""
     forward = unit(ribbon_to_world(road, place, lanes(1.0), lanes(0.0), 0.0))
     along = station.along + place.ahead
@@ -163,17 +164,12 @@ def moved(site: Site, step: Vec3) -> Site:
     return site._replace(along=along, offset=site.offset + dot(step, leftward(site)))
 
 
-def _further(one: Lanes, other: Lanes) -> Lanes:
-    """`maximum` at a third of the cost, for distances that are both NaN if either is."""
-    return where(other > one, other, one)
-
-
 def edges_of(patch: PatchRow, site: Site) -> Edges:
     into = lanes(site.sample - patch.sample) * site.spacing + (site.along - patch.along)
     return Edges(
         into,
-        _further(-into, into - patch.length) * site.stretch,
-        _further(patch.right - site.offset, site.offset - patch.left),
+        at_least(-into, into - patch.length) * site.stretch,
+        at_least(patch.right - site.offset, site.offset - patch.left),
         site.forward * with_sign(1.0, into - 0.5 * patch.length),
         leftward(site) * with_sign(1.0, site.offset - 0.5 * (patch.left + patch.right)),
     )

@@ -53,11 +53,11 @@ from slipangle.physics.simd import (
     inlined,
     ints,
     lanes,
+    lazily,
     minimum,
     recall,
     routine,
     scratch,
-    view,
     where,
 )
 
@@ -100,7 +100,7 @@ def _new_memo() -> Memo:
 
 @formula
 def _ends(memo: Memo) -> tuple[Sample, Sample]:
-    return view(memo.segment.rows, 0), view(memo.segment.rows, 1)
+    return lazily(memo.segment.rows, 0), lazily(memo.segment.rows, 1)
 
 
 @formula

@@ -89,17 +89,20 @@ class Line(Block):
     """Per m along the track."""
 
 
-class Heading(Block):
+class Heading(NamedTuple):
     cos: Lanes
     sin: Lanes
     curvature: Lanes
 
 
-class Road(Heading):
+class Road(Block):
     """The ribbon at one station, with the rates that carry it a car's length either way."""
 
     origin: Vec3
     """The point on the reference line, from the car's anchor."""
+    cos: Lanes
+    sin: Lanes
+    curvature: Lanes
     grade: Lanes
     grade_rate: Lanes
     bank: Lanes
@@ -219,7 +222,9 @@ def _near_side(place: Projection, left: Line, right: Line) -> tuple[Lanes, Lanes
     return where(is_left, left.offset, right.offset) + rate * place.ahead, rate
 
 
-def ribbon_to_world(road: Heading, place: Projection, forward: Lanes, sideways: Lanes, up: float) -> Vec3:
+def ribbon_to_world(
+    road: Road | Heading, place: Projection, forward: Lanes, sideways: Lanes, up: float
+) -> Vec3:
     turned = road.curvature * place.ahead
     cos, sin = road.cos - road.sin * turned, road.sin + road.cos * turned
     return Vec3(forward * cos - sideways * sin, forward * sin + sideways * cos, up)

@@ -14,12 +14,12 @@ from slipangle.physics.simd import (
     Lanes,
     Mask,
     Vec3,
+    at_most,
     atan2,
     cross,
     dot,
     formula,
     maximum,
-    minimum,
     norm,
     sqrt,
     unit,
@@ -72,16 +72,19 @@ def has_traction_control(car: CarState, world: World) -> Mask:
 
 
 @formula
-def anti_lock(
-    car: CarState, world: World, tyre: Tyre, wheel: WheelState, foot: Footprint, pads: Lanes
-) -> Lanes:
+def anti_lock_speed(car: CarState, world: World) -> Lanes:
+    """m/s above which it acts."""
+    return where(has_anti_lock(car, world), ABS_CUT_OUT * car.spec.creep_speed, math.inf)
+
+
+@formula
+def anti_lock(above: Lanes, tyre: Tyre, wheel: WheelState, foot: Footprint, pads: Lanes) -> Lanes:
     """The most of the brake force that leaves the tyre at its peak."""
     ground_speed = dot(foot.velocity, foot.forward)
     rolling = with_sign(foot.free_speed + foot.give * wheel.drive_force, ground_speed)
-    room = minimum(_slip_room(tyre, wheel, foot), 0.5 * abs(ground_speed))
+    room = at_most(_slip_room(tyre, wheel, foot), 0.5 * abs(ground_speed))
     most = maximum(rolling - abs(ground_speed) + room, 0.0) / foot.give
-    active = has_anti_lock(car, world) & (abs(ground_speed) > ABS_CUT_OUT * car.spec.creep_speed)
-    return where(active, minimum(pads, most), pads)
+    return where(abs(ground_speed) > above, at_most(pads, most), pads)
 
 
 @formula

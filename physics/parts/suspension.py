@@ -14,6 +14,7 @@ from slipangle.physics.simd import (
     Mask,
     Row,
     Vec3,
+    at_least,
     call,
     dot,
     formula,
@@ -123,7 +124,7 @@ def _spring_force(wheel: WheelState, twin: WheelState) -> Lanes:
     # A wheel off the ground hangs where its spring and the bar balance.
     own = maximum(wheel.compression, 0.0)
     hanging = own * twin.spec.anti_roll / (twin.spec.spring + twin.spec.anti_roll)
-    return wheel.spec.spring * own + wheel.spec.anti_roll * (own - maximum(twin.compression, hanging))
+    return wheel.spec.spring * own + wheel.spec.anti_roll * (own - at_least(twin.compression, hanging))
 
 
 def strut_force(car: CarState, world: World, wheel: WheelState, foot: Footprint) -> tuple[Lanes, Lanes]:

@@ -17,6 +17,7 @@ from slipangle.physics.simd import (
     Block,
     Lanes,
     Vec3,
+    at_least,
     blend,
     clamp,
     cross,
@@ -124,7 +125,7 @@ def measure_slip(car: CarState, wheel: WheelState, foot: Footprint) -> Lanes:
         dot(foot.velocity, cross(foot.normal, foot.forward)),
     )
     creep = car.spec.creep_speed * maximum(wheel.load / wheel.spec.static_load, 1.0)
-    foot.per_speed = 1.0 / maximum(abs(along), creep)
+    foot.per_speed = 1.0 / at_least(abs(along), creep)
     # Under the creep speed the stored slip makes up the rest, so steady slip is true at any speed.
     stored = 1.0 - abs(along) * foot.per_speed
     wheel.slip_ratio = (wheel.tread_speed - along) * foot.per_speed + wheel.held_along * stored

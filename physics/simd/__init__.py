@@ -14,6 +14,8 @@ from slipangle.physics.simd.functions import (
     NEGLIGIBLE,
     any_car,
     approach,
+    at_least,
+    at_most,
     atan2,
     blend,
     clamp,
@@ -39,7 +41,7 @@ from slipangle.physics.simd.functions import (
     where,
     with_sign,
 )
-from slipangle.physics.simd.keeping import Kept, forget, recall, view
+from slipangle.physics.simd.keeping import Kept, forget, lazily, recall
 from slipangle.physics.simd.memory import (
     SLOT_BYTES,
     Block,
@@ -119,6 +121,8 @@ __all__ = [
     "any_car",
     "approach",
     "as_bits",
+    "at_least",
+    "at_most",
     "atan2",
     "blend",
     "block_in",
@@ -152,6 +156,7 @@ __all__ = [
     "lane_bits",
     "lanes",
     "lanes_from",
+    "lazily",
     "load_rows",
     "maximum",
     "member",
@@ -190,7 +195,6 @@ __all__ = [
     "trailing_zeros",
     "unit",
     "value_fields",
-    "view",
     "want_all",
     "where",
     "whole_slots",

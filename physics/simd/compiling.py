@@ -55,7 +55,6 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         stored = Shelf(self._function, signature).load(self._key(signature))
         return stored and kernel_format(self._function).rebuild(context, stored)
 

@@ -107,9 +107,18 @@ def minimum(first: N, second: N | float) -> N:
 @formula
 def clamp(value: N, low: N | float, high: N | float) -> N:
     """`value` kept from `low` to `high`. A NaN value stays NaN, and a NaN limit limits nothing."""
-    least, most = _limit(type(value), low), _limit(type(value), high)
-    raised = where(least > value, least, value)
-    return where(most < raised, most, raised)
+    return at_most(at_least(value, low), high)
+
+
+def at_least(value: N, low: N | float) -> N:
+    """One side of `clamp`, at a third of the cost of `maximum`."""
+    limit = _limit(type(value), low)
+    return where(limit > value, limit, value)
+
+
+def at_most(value: N, high: N | float) -> N:
+    limit = _limit(type(value), high)
+    return where(limit < value, limit, value)
 
 
 def ramp(value: Lanes) -> Lanes:

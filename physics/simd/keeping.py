@@ -33,7 +33,7 @@ def _as_block(row: Any) -> type[Block]:
 
 
 @formula
-def view(rows: Row[T], number: int) -> T:
+def lazily(rows: Row[T], number: int) -> T:
     """`rows[number]`, whose values are read where they are used, and need no registers till then."""
     return cast(T, _as_block(rows.item)(rows.rest(number).code))
 
