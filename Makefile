@@ -4,7 +4,7 @@ READY := .venv/.installed
 RAY := build/ray
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: setup demo test kernels lint types test-release test-ray bench bench-release soak clean
+.PHONY: setup demo docs test kernels lint types test-release test-ray bench bench-release soak clean
 
 setup: $(READY)
 
@@ -18,6 +18,10 @@ demo: $(READY)
 	$(BIN)/slipangle train Racing-v1 --minutes 3 --out $(DEMO)
 	$(BIN)/slipangle eval Racing-v1 --policy $(DEMO)
 	$(BIN)/slipangle watch Racing-v1 --policy $(DEMO) --video $(DEMO)/lap.mp4
+
+docs: $(READY)
+	$(BIN)/python docs/tools/make_reference.py
+	$(BIN)/mkdocs build
 
 # Many tests start Python anew, which is slow without bytecode; and each worker has one core.
 test test-release: export PYTHONDONTWRITEBYTECODE =

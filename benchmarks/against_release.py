@@ -1,6 +1,6 @@
 """Times this checkout in turns with a release, on one core, and exits with 1 if a floor is missed.
 
-docs/performance.md describes every figure.
+docs/reference/performance.md describes every figure.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Times whole env steps with a 96 by 96 RGB picture, in turns with EnvPool's CarRacing on the same core.
 
-docs/camera.md describes the figures.
+docs/envs/camera.md describes the figures.
 """
 
 import itertools

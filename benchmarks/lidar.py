@@ -1,6 +1,6 @@
 """Sets the lidar beside f1tenth_gym's on some ROS maps: how well the scans agree, and how fast both step.
 
-`f110_gym` must be on PYTHONPATH. docs/robots.md describes the figures.
+`f110_gym` must be on PYTHONPATH. docs/guides/robots.md describes the figures.
 """
 
 import argparse

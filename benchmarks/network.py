@@ -1,6 +1,6 @@
 """Races through a proxy on loopback that delays, stalls and cuts, and counts those that all sides end alike.
 
-docs/network.md describes the figures.
+docs/guides/network.md describes the figures.
 """
 
 import argparse

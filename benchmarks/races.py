@@ -1,6 +1,6 @@
 """Times races beside cars alone, and beside f1tenth_gym's two-car race if a map is given.
 
-`f110_gym` must then be on PYTHONPATH. docs/performance.md describes the figures.
+`f110_gym` must then be on PYTHONPATH. docs/reference/performance.md describes the figures.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Times slipangle beside other car simulators, and exits with 1 if a floor is missed.
 
-The first run installs the peers under build/peers. docs/performance.md describes every figure.
+The first run installs the peers under build/peers. docs/reference/performance.md describes every figure.
 """
 
 import argparse
@@ -18,12 +18,12 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 
 from speed_parts import FULL, PARTS, QUICK, cores
 from speed_plot import draw
-from speed_tables import TARGETS, Results, filled, missed_floors, sections
+from speed_tables import TARGETS, Results, filled, missed_floors, sections, verdicts
 
 from slipangle.physics.common.writing import replacing
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs" / "performance.md"
+PAGE = ROOT / "docs" / "reference" / "performance.md"
 PLOT = "performance.png"
 
 
@@ -56,9 +56,9 @@ def publish(results: Results, plot: Path) -> None:
     if results["quick"] or any(target.measured(results) is None for target in TARGETS):
         sys.exit("only a full run that measured every floor can be published")
     texts = sections(results)
-    texts["sweep"] = f"![Speed by number of cars, and beside the peers]({PLOT})\n\n{texts['sweep']}"
+    texts["sweep"] = f"![Speed by number of cars, and beside the peers](../images/{PLOT})\n\n{texts['sweep']}"
     write(PAGE, filled(PAGE.read_text(encoding="utf-8"), texts))
-    shutil.copy(plot, PAGE.with_name(PLOT))
+    shutil.copy(plot, ROOT / "docs" / "images" / PLOT)
 
 
 def read_options() -> argparse.Namespace:
@@ -84,7 +84,7 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     file = options.out / "results.json"
     results = json.loads(file.read_text()) if options.reuse else measure(options, file)
-    print(*sections(results).values(), sep="\n\n")
+    print(*(sections(results) | {"summary": verdicts(results)}).values(), sep="\n\n")
     if "sweep" in results:
         draw(results, options.out / PLOT)
     if options.publish:

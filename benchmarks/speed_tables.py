@@ -67,9 +67,9 @@ def _over_usual(rates: dict[str, float]) -> float:
 
 
 TARGETS = (
-    Target("Physics steps", 50, 100, " J", _over_peer("physics", "jolt")),
-    Target("Physics steps on Jolt's height field", 60, 120, " J", _over_peer("hills", "jolt")),
-    Target("Racing env steps through `make_vec`", 6, 13, " J", _over_peer("racing", "jolt")),
+    Target("Physics steps", 50, 100, " times Jolt", _over_peer("physics", "jolt")),
+    Target("Physics steps on Jolt's height field", 60, 120, " times Jolt", _over_peer("hills", "jolt")),
+    Target("Racing env steps through `make_vec`", 6, 13, " times Jolt", _over_peer("racing", "jolt")),
     Target("Drift, against racing", 0.6, 0.8, "", _over_racing("drift")),
     Target("Stunt, against racing", 0.6, 0.8, "", _over_racing("stunt")),
     Target("`make_sb3_env`, against `make_vec`", 0.7, 0.9, "", _over_racing("sb3")),
@@ -100,6 +100,10 @@ def _targets(results: Results) -> Rows:
             yield target.label, "not measured", *bounds, ""
         else:
             yield target.label, rounded(value) + target.unit, *bounds, target.verdict(value)
+
+
+def _summary(results: Results) -> Rows:
+    return ((label, measured) for label, measured, *_ in _targets(results))
 
 
 def _peers(results: Results) -> Rows:
@@ -151,10 +155,15 @@ def _markdown(rows: Iterable[tuple[str, ...]]) -> str:
     return "\n".join([header, "|---" * (header.count("|") - 1) + "|", *body])
 
 
+def verdicts(results: Results) -> str:
+    """For the console. The manual has the figures alone."""
+    return _markdown(_targets(results))
+
+
 def sections(results: Results) -> dict[str, str]:
     """The text of each marked section of the page, for the parts that ran."""
     tables = {"peers": _peers, "batches": _batches, "sweep": _sweep, "memory": _memory, "startup": _startup}
-    texts = {"targets": f"{_markdown(_targets(results))}\n\nMeasured on {results['machine']}."}
+    texts = {"summary": f"{_markdown(_summary(results))}\n\nMeasured on {results['machine']}."}
     return texts | {name: _markdown(rows(results)) for name, rows in tables.items() if name in results}
 
 

@@ -15,7 +15,7 @@ NEED_SPEED = ("braking_60_mph", "braking_g", "skidpad_g", "skidpad_radius", *STE
 
 
 def road_test(source: CarSource) -> Result:
-    """Drive a car through all of the tests. docs/lab.md gives the methods and the names of the figures."""
+    """Drive a car through all of the tests. docs/guides/lab.md gives the methods and the figures' names."""
     car = load_car(source)
     with warnings.catch_warnings(action="ignore", category=TuningWarning):  # the rigs detune it on purpose
         return _test(car.replace({"gearbox.automatic": True}) if car.gearbox else car)

@@ -1,4 +1,4 @@
-"""What a host and its players say to each other, as JSON. docs/network.md describes the exchange."""
+"""What a host and its players say to each other, as JSON. docs/guides/network.md describes the exchange."""
 
 from importlib.metadata import version
 from typing import Annotated, Any, Literal

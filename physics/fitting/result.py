@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CarFit:
-    """A car that is fitted to logs. docs/fitting.md describes each attribute."""
+    """A car that is fitted to logs. docs/guides/fitting.md describes each attribute."""
 
     car: Car
     scores: dict[str, float | None]

@@ -7,7 +7,7 @@ import pytest
 import speed_parts
 import speed_tables
 from env_support import ROOT
-from speed_tables import filled, missed_floors, rounded, sections
+from speed_tables import filled, missed_floors, rounded, sections, verdicts
 
 
 @pytest.fixture
@@ -56,7 +56,8 @@ def test_each_floor_is_missed_by_one_percent(results, path, factor, label):
     figures[name] *= factor
     (missed,) = missed_floors(results)
     assert label in missed
-    assert sections(results)["targets"].count("MISSED") == 1
+    assert verdicts(results).count("MISSED") == 1
+    assert "MISSED" not in sections(results)["summary"]
 
 
 def test_what_did_not_run_is_shown_and_not_judged(results):
@@ -64,7 +65,7 @@ def test_what_did_not_run_is_shown_and_not_judged(results):
     del results["memory"]
     texts = sections(results)
     assert missed_floors(results) == []
-    assert texts["targets"].count("not measured") == 2
+    assert texts["summary"].count("not measured") == 2
     assert "| CarRacing-v3 | did not run: no wheel / for this Python |" in texts["peers"]
     assert "| Jolt | peer 1.0 | 20.0 | 2,000 | 1,000 | 40.0 |" in texts["peers"]
 
@@ -100,7 +101,7 @@ def test_every_peer_has_a_name_a_script_and_pins():
 
 
 def test_the_page_takes_every_table_and_keeps_its_prose(results):
-    page, texts = (ROOT / "docs/performance.md").read_text(encoding="utf-8"), sections(results)
+    page, texts = (ROOT / "docs/reference/performance.md").read_text(encoding="utf-8"), sections(results)
     new, blanks = filled(page, texts), dict.fromkeys(texts, "")
     assert all(text in new for text in texts.values())
     assert filled(new, blanks) == filled(page, blanks)

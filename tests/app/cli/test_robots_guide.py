@@ -16,7 +16,7 @@ from slipangle.agents import evaluate
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples" / "f1tenth"
 COMMANDS = re.findall(
-    r"^slipangle (.*)", (ROOT / "docs" / "robots.md").read_text(encoding="utf-8"), re.MULTILINE
+    r"^slipangle (.*)", (ROOT / "docs/guides/robots.md").read_text(encoding="utf-8"), re.MULTILINE
 )
 SHORTER = {"train": " --steps 40000", "eval": " --episodes 4", "collect": " --steps 500", "fit": " --json"}
 

@@ -15,7 +15,7 @@ from support import COM_HEIGHT, LOSSLESS, MASS, ROADSTER, WHEELBASE, G, car, run
 
 HALF_WIDTH = (1.5 + 0.205) / 2
 GRIP = 0.97 * 0.4 / (1 + 0.8 * WHEELBASE / 196)
-"""On a radius of 196 m, with the two allowances that docs/racing-line.md states."""
+"""On a radius of 196 m, with the two allowances that docs/guides/racing-line.md states."""
 SLIPPERY = LOSSLESS | {"tyres.sideways.peak_grip": 0.4, "tyres.sideways.stiffness": 4}
 """Grip alone holds this car back in a bend."""
 

@@ -151,7 +151,7 @@ def test_a_course_saved_by_notepad_loads_and_takes_no_options(load):
 
 
 def test_the_manuals_example_is_a_loop_with_a_ramp_and_a_gap(load):
-    page = (Path(__file__).parents[4] / "docs" / "courses.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[4] / "docs/guides/courses.md").read_text(encoding="utf-8")
     track = load(re.search("```toml\n(.*?)```", page, re.DOTALL)[1])
     assert (track.closed, track.notes) == (True, ())
     assert track.ground_height([54, 62]) == pytest.approx([0.75, -2], abs=1e-3)
