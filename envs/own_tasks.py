@@ -12,8 +12,9 @@ from pydantic import Field, create_model
 
 from slipangle.envs.core.batch import NO_LIMIT
 from slipangle.envs.core.episode import Episode
+from slipangle.envs.core.rewards import MAX_WEIGHT, Rewards, weight
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
-from slipangle.envs.core.settings import MAX_WEIGHT, SENSORS, EnvSettings, Rewards, weight
+from slipangle.envs.core.settings import SENSORS, EnvSettings
 from slipangle.envs.core.task import REPORTED, Task
 from slipangle.envs.registry import TASKS
 from slipangle.physics.common.errors import InputError, check_choice, check_integer, check_numbers, shown

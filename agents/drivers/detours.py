@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from slipangle.envs.drivers.speed_plan import FASTEST, Floats, abilities
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.tracks import Prop, Track
 from slipangle.physics.tracks.footprints import Footprints, footprints
-from slipangle.physics.tracks.track import rate
+from slipangle.physics.tracks.track import filter_mode, rate
 
 BERTH, RIDER_BERTH = 0.8, 1.4
 """Wheelbases that it leaves beside a prop, where there is room."""
@@ -70,7 +70,7 @@ def _cutting(track: Track, fit: PackedCar) -> Floats:
     from scipy.ndimage import gaussian_filter1d
 
     wheelbase = fit.sheet.car.chassis.wheelbase
-    bends = gaussian_filter1d(track.curvature, STEADY * wheelbase / track.spacing, mode=_ends(track))
+    bends = gaussian_filter1d(track.curvature, STEADY * wheelbase / track.spacing, mode=filter_mode(track))
     return np.asarray(CUTTING * wheelbase**2 * bends)
 
 
@@ -88,7 +88,7 @@ def _careful_speeds(track: Track, fit: PackedCar, taken: Footprints, middle: Flo
         bends[near] = np.maximum(bends[near], abs(track.curvature[near]) / share)
     bends += abs(rate(track, rate(track, shift))) / SWERVING
     span = 2 * round(STEADY * chassis.wheelbase / track.spacing) + 1
-    bends = maximum_filter1d(bends, span, mode=_ends(track))
+    bends = maximum_filter1d(bends, span, mode=filter_mode(track))
     return np.asarray(np.sqrt(abilities(fit).cornering * chassis.gravity / (bends + 1e-9)))
 
 
@@ -98,10 +98,6 @@ def _size(fit: PackedCar) -> Floats:
         2 * np.array(each.spec["outline.half"]) if each else np.zeros(3) for each in (fit, fit.trailer)
     )
     return np.append(own[0] + towed[0], np.maximum(own, towed)[1:])
-
-
-def _ends(track: Track) -> Literal["wrap", "nearest"]:
-    return "wrap" if track.closed else "nearest"
 
 
 def _pace(fit: PackedCar) -> float:

@@ -10,8 +10,8 @@ import numpy as np
 
 from slipangle.agents.drivers.base import Driver, Readings
 from slipangle.agents.drivers.ways_in import POINTS, Build, Way, build_of, room_along_street, way_into
-from slipangle.envs.core.lots import BAY_LENGTH, BAY_WIDTH, Sizes, sizes_of
 from slipangle.envs.drivers.speed_plan import Floats
+from slipangle.envs.parking.lots import BAY_LENGTH, BAY_WIDTH, Sizes, sizes_of
 from slipangle.physics.common.errors import InputError
 
 STREET = 0.25

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slipangle.envs.core.lots import Sizes, outline_of, sizes_of, space_along_street
+from slipangle.envs.parking.lots import Sizes, middle_and_size, sizes_of, space_along_street
 from slipangle.physics.packing.cars import PackedCar
 
 POINTS = 64
@@ -53,9 +53,9 @@ def build_of(fit: PackedCar) -> Build:
     wheelbase, axle = np.polyfit(shares, places, 1)
     wheelbase += SCRUB * np.var(places - wheelbase * shares) / wheelbase
     if not (fit.trailer and fit.coupled):
-        return Build(wheelbase, axle, 0.0, 0.0, axle, outline_of(fit)[0] - axle)
+        return Build(wheelbase, axle, 0.0, 0.0, axle, middle_and_size(fit)[0] - axle)
     own = fit.trailer.wheels["droop"][:, 0].mean()
-    middle = outline_of(fit.trailer)[0] - own
+    middle = middle_and_size(fit.trailer)[0] - own
     return Build(wheelbase, axle, axle - fit.coupled.hitch[0], fit.coupled.coupling[0] - own, own, middle)
 
 

@@ -38,6 +38,7 @@ from slipangle.cli.options import (
     given,
     one_or_many,
     print_json,
+    race_of,
 )
 from slipangle.cli.terrain import terrain as describe_terrain
 from slipangle.cli.tournament import tournament
@@ -182,7 +183,7 @@ def evaluate(
         env = given(
             car=car, trailer=trailer, obstacles=obstacles, track=one_or_many(track), camera=camera_of(view)
         )
-        env |= given(grid=grid, opponents=one_or_many(opponents), skill=skill, laps=laps)
+        env |= race_of(grid, opponents, laps, skill)
         results = agents.evaluate(task, policy, episodes, seed, on_progress, flying=flying, line=line, **env)
     if as_json:
         print_json({"task": task, "policy": policy, "seed": seed} | results)

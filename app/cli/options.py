@@ -64,5 +64,11 @@ def one_or_many(values: list[str] | None) -> str | list[str] | None:
     return values[0] if values and len(values) == 1 else values or None
 
 
+def race_of(
+    grid: int | None, opponents: list[str] | None, laps: int | None, skill: float | None
+) -> dict[str, Any]:
+    return given(grid=grid, opponents=one_or_many(opponents), laps=laps, skill=skill)
+
+
 def print_json(values: dict[str, Any]) -> None:
     print(json.dumps(values, allow_nan=False))

@@ -30,9 +30,12 @@ def track(
 ) -> None:
     """Check and describe a track, and list what loading it repaired."""
     from slipangle.cli import console
-    from slipangle.physics import load_track
+    from slipangle.physics import InputError, load_track
+    from slipangle.physics.terrains.loading import is_terrain_name
     from slipangle.plots import style, track_page
 
+    if is_terrain_name(source):
+        raise InputError(f"{source!r} is a terrain; use `slipangle terrain {source}`")
     loaded = load_track(
         source, width=width, scale=scale, reverse=reverse, closed=closed, runoff=runoff, columns=columns
     )

@@ -21,8 +21,8 @@ from slipangle.cli.options import (
     Track,
     Trailer,
     given,
-    one_or_many,
     print_json,
+    race_of,
 )
 
 if TYPE_CHECKING:
@@ -89,16 +89,8 @@ def watch(
     from slipangle.cli import console
     from slipangle.viewer import watching
 
-    env = given(
-        car=car,
-        trailer=trailer,
-        obstacles=obstacles,
-        track=track,
-        grid=grid,
-        opponents=one_or_many(opponents),
-        laps=laps,
-        skill=skill,
-    )
+    env = given(car=car, trailer=trailer, obstacles=obstacles, track=track)
+    env |= race_of(grid, opponents, laps, skill)
     with console.Meter("Filming" if video else "Driving") as meter:
         episode = watching.watch(task, policy, viewing, meter.update, **env)
     if as_json:
@@ -142,16 +134,8 @@ def play(
     from slipangle.cli import console
     from slipangle.viewer import playing
 
-    env = given(
-        car=car,
-        trailer=trailer,
-        obstacles=obstacles,
-        track=track,
-        grid=grid,
-        opponents=one_or_many(opponents),
-        laps=laps,
-        skill=skill,
-    )
+    env = given(car=car, trailer=trailer, obstacles=obstacles, track=track)
+    env |= race_of(grid, opponents, laps, skill)
     session = playing.play(task, ghost, viewing, **env)
     if as_json:
         print_json({"task": task, "seed": seed} | session)

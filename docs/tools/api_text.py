@@ -87,7 +87,8 @@ def _class_entry(kind: Any, taught: set[str], told: dict[Any, str]) -> Iterator[
         yield f"It has {_listed(same)} as `{told[members[same[0]]]}` does."
     for each, member in members.items():
         if told.setdefault(member, name) == name:
-            yield f"**`{name}.{each}{_signature(member) if inspect.isfunction(member) else ''}`**\n\n{_doc(member)}"
+            call = _signature(member) if inspect.isfunction(member) else ""
+            yield f"**`{name}.{each}{call}`**\n\n{_doc(member)}"
 
 
 def _entry(name: str, value: Any, taught: set[str], told: dict[Any, str]) -> Iterator[str]:

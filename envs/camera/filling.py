@@ -196,7 +196,7 @@ def _paint_quads(sheet: Sheet, palette: Palette, lens: Lens, quads: Quads, lift:
         own = lifted(_showing(sheet, palette, quads, projecting.mean_depth(corners), lift), lift)
         is_flat = sheet.mode != DEPTH and not waiting & lane_bits(plane.most > plane.least * FLAT)
         own = _flat(plane, palette.high_bits, own) if is_flat else own
-        _keep(ready, projecting.outline_of(corners), plane, bounds, own, lens)
+        _keep(ready, projecting.edges_round(corners), plane, bounds, own, lens)
         while waiting:
             lane, waiting = trailing_zeros(waiting), waiting & (waiting - 1)
             if is_flat:

@@ -223,7 +223,7 @@ def _edge(start: Vec3, end: Vec3) -> Edge:
 
 
 @formula
-def outline_of(corners: Corners) -> Outline:
+def edges_round(corners: Corners) -> Outline:
     return Outline(*map(_edge, corners, (*corners[1:], corners[0])))
 
 

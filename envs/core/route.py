@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from slipangle.envs.core.episode import Episode, Verdict
 from slipangle.envs.core.now import Now
-from slipangle.envs.core.settings import Rewards, weight
+from slipangle.envs.core.rewards import Rewards, weight
 from slipangle.physics.common.settings import Settings
 from slipangle.physics.parts.chassis import has_diverged
 from slipangle.physics.parts.state import CarState

@@ -18,8 +18,10 @@ from slipangle.physics.parts.hitch import trailer_of
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.placing import Placement, new_car, stand_up
 from slipangle.physics.props.furnishing import Obstacles
+from slipangle.physics.props.lanes import assign
 from slipangle.physics.props.rests import put_down
-from slipangle.physics.props.state import Build, Pose, Sites, assign, props_of, stock_of
+from slipangle.physics.props.state import Pose, Sites, props_of
+from slipangle.physics.props.stock import Build, stock_of
 from slipangle.physics.simd import (
     Block,
     Blocks,

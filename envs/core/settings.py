@@ -1,6 +1,5 @@
 """The arguments that every driving env takes."""
 
-import base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -12,10 +11,11 @@ from slipangle.envs.core.actions import CHANNELS, COMMANDS, MAX_ACTIONS, check_a
 from slipangle.envs.core.discrete import Rows, checked_rows
 from slipangle.envs.core.disturbances import MAX_DELAY, Pushes
 from slipangle.envs.core.entries import BOUND
+from slipangle.envs.core.rewards import Rewards
+from slipangle.envs.core.storing import as_stored, embedded, unpacked
 from slipangle.envs.render.scene import RenderOptions
-from slipangle.physics.cars.car import Car, Trailer
+from slipangle.physics.cars.car import Car
 from slipangle.physics.cars.loading import PRESETS, TRAILERS, load_trailer
-from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import (
     InputError,
     check_choice,
@@ -31,24 +31,18 @@ from slipangle.physics.packing.grounds import RIBBON, GroundKind
 from slipangle.physics.packing.variants import MAX_VARIANTS, checked_ranges
 from slipangle.physics.props.furnishing import MAX_OBSTACLES, Obstacles
 from slipangle.physics.terrains.loading import (
-    ground_from_bytes,
-    ground_to_bytes,
     is_terrain_name,
     load_grounds,
 )
-from slipangle.physics.terrains.terrain import Terrain
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.generators.pools import MAX_POOL
 from slipangle.physics.tracks.loading import GENERATOR_NAMES, is_track_name
 
 MIN_FRAME, MAX_FRAME = 64, 4096
-MAX_WEIGHT = 1e9
 HOOKS = ("reward_fn", "end_fn", "success_fn", "observation_fn")
 SENSORS: dict[str, Any] = {}
 """Each subclass of `Sensor` that `register_sensor` has been given, by its name."""
 
-EMBEDDED = "npz_base64"
-"""The one key of a dict that stands for a track, and holds what `Track.save` writes."""
 
 Hook = Callable[[Mapping[str, Any]], Any]
 
@@ -62,17 +56,6 @@ class Lineup(NamedTuple):
 
 def is_built_in(kind: type) -> bool:
     return kind.__module__.startswith("slipangle.")
-
-
-def weight(default: float, description: str | None) -> float:
-    """Declares the weight of a reward term."""
-    return Field(default, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description=description)
-
-
-class Rewards(Settings):
-    """The term that every task has."""
-
-    crash: float = weight(-5.0, "once, for any terminating end but the finish")
 
 
 def _names(field: str, value: Any, allowed: Iterable[str]) -> tuple[str, ...]:
@@ -99,33 +82,6 @@ def _sensor(name: str, values: Any) -> Any:
 
 def _ends(delay: int | tuple[int, int]) -> tuple[int, int]:
     return delay if isinstance(delay, tuple) else (delay, delay)
-
-
-def _stored(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_stored(item) for item in value]
-    if isinstance(value, Track):
-        # Its bare name could load a built-in track that it was only made from.
-        return value.file or f"Track({value.name})"
-    if isinstance(value, Terrain):
-        return value.source or f"Terrain({value.name})"
-    return value.stated() if isinstance(value, Car | Trailer) else value
-
-
-def _embedded(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [*map(_embedded, value)]
-    if not isinstance(value, Track | Terrain):
-        return value
-    return {EMBEDDED: base64.b64encode(ground_to_bytes(value)).decode()}
-
-
-def _unpacked(value: Any) -> Any:
-    if not (isinstance(value, dict) and value.keys() == {EMBEDDED}):
-        return value
-    with reading(EMBEDDED, "track"):
-        data = base64.b64decode(value[EMBEDDED])
-    return ground_from_bytes(data, EMBEDDED)
 
 
 class EnvSettings(Settings):
@@ -263,7 +219,7 @@ class EnvSettings(Settings):
         if value is None:
             return None
         many = isinstance(value, list | tuple)
-        value = [*map(_unpacked, value)] if many else _unpacked(value)
+        value = [*map(unpacked, value)] if many else unpacked(value)
         pairs = zip(value if many else [value], cls.load_pool(value), strict=True)
         kept = tuple(
             given if is_track_name(given) or is_terrain_name(given) else each for given, each in pairs
@@ -290,7 +246,7 @@ class EnvSettings(Settings):
 
     @field_serializer("car", "trailer", "track", when_used="json")
     def _as_text(self, value: Any) -> Any:
-        return _stored(value)
+        return as_stored(value)
 
     @field_validator("actions", mode="before")
     @classmethod
@@ -428,7 +384,7 @@ class EnvSettings(Settings):
 
     def portable(self) -> dict[str, Any]:
         """JSON values that make the same env on any machine, with its cars and tracks inside them."""
-        return self.model_dump(mode="json") | {"track": _embedded(self.track)}
+        return self.model_dump(mode="json") | {"track": embedded(self.track)}
 
     def stated(self) -> dict[str, Any]:
         return super().stated() | {

@@ -15,6 +15,7 @@ from slipangle.physics.lines.speeds import safe_squares
 from slipangle.physics.packing.cars import PackedCar
 from slipangle.physics.simd import pack_table
 from slipangle.physics.tracks import Track
+from slipangle.physics.tracks.track import filter_mode
 
 Style = Literal["scripted", "expert"]
 
@@ -113,7 +114,7 @@ def _lanes(track: Track, fit: PackedCar) -> Floats:
 
     car, width, count = envelope_of(fit), footprint(fit.sheet)[1], len(track.x) - track.closed
     half, sides = round(LANE_EASING * car.wheelbase / track.spacing), np.array([[1.0], [-1.0]])
-    mode: Literal["wrap", "nearest"] = "wrap" if track.closed else "nearest"
+    mode = filter_mode(track)
 
     def eased(values: Floats) -> Floats:
         return uniform_filter1d(uniform_filter1d(values, 2 * half + 1, mode=mode), 2 * half + 1, mode=mode)

@@ -1,7 +1,7 @@
 """The line that the scripted driver follows, and the speed that a car can carry along it."""
 
 import functools
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from slipangle.physics.parts.chassis import AIR_DENSITY
 from slipangle.physics.simd import kernel
 from slipangle.physics.tracks import Track
 from slipangle.physics.tracks.surfaces import SURFACE_GRIP
-from slipangle.physics.tracks.track import rate
+from slipangle.physics.tracks.track import filter_mode, rate
 
 Floats = NDArray[np.float64]
 BRAKING_SHARE = 0.83
@@ -83,7 +83,7 @@ def _swung_wide(track: Track, fit: PackedCar, offset: Floats) -> Floats:
     from scipy.ndimage import gaussian_filter1d
 
     reach = fit.coupled.settings.chassis.wheelbase
-    mode: Literal["wrap", "nearest"] = "wrap" if track.closed else "nearest"
+    mode = filter_mode(track)
     room = np.maximum(track.width_left + track.width_right - fit.sheet.shape.width, 0.0) / 2
     swing = np.clip(track.curvature * reach**2 / 4, -room, room)
     return np.asarray(offset - gaussian_filter1d(swing, reach / 2 / track.spacing, mode=mode))

@@ -8,7 +8,8 @@ from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.hitch import trailer_of
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.props.poses import NOWHERE, axes_of, build_of, pose_of
-from slipangle.physics.props.state import Build, Pose, stock_of
+from slipangle.physics.props.state import Pose
+from slipangle.physics.props.stock import Build, stock_of
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Block,

@@ -15,7 +15,8 @@ from slipangle.physics.parts.curves import look_up
 from slipangle.physics.parts.hitch import trailer_of
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.props.poses import pose_of
-from slipangle.physics.props.state import Pose, stock_of
+from slipangle.physics.props.state import Pose
+from slipangle.physics.props.stock import stock_of
 from slipangle.physics.races.grid import race_of
 from slipangle.physics.simd import (
     WIDTH,

@@ -15,7 +15,8 @@ from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
 from slipangle.physics.props.poses import NOWHERE, pose_of
 from slipangle.physics.props.rests import is_moved
-from slipangle.physics.props.state import props_of, rests_of, stock_of
+from slipangle.physics.props.state import props_of
+from slipangle.physics.props.stock import rests_of, stock_of
 from slipangle.physics.simd import (
     Block,
     Blocks,

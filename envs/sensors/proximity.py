@@ -12,7 +12,7 @@ from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, FieldCar, FieldWorld
 from slipangle.physics.props.lookout import Swath, gap_between, plan_of, swath_of
 from slipangle.physics.props.poses import NOWHERE, build_of, pose_of
-from slipangle.physics.props.state import stock_of
+from slipangle.physics.props.stock import stock_of
 from slipangle.physics.simd import (
     Block,
     Blocks,

@@ -9,8 +9,9 @@ from pydantic import Field
 from slipangle.envs.core.entries import Entry
 from slipangle.envs.core.episode import Verdict, over_edge
 from slipangle.envs.core.now import Now
+from slipangle.envs.core.rewards import weight
 from slipangle.envs.core.route import RouteEpisode, RouteRewards
-from slipangle.envs.core.settings import EnvSettings, weight
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.envs.core.version_1 import CRASH_TERM, HIT_TERM, SENSORS_1, Episode1, Settings1
 from slipangle.physics.common.settings import restated

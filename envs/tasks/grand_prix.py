@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from slipangle.envs.core.entries import Entry
-from slipangle.envs.core.settings import EnvSettings, weight
+from slipangle.envs.core.rewards import weight
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.envs.core.version_1 import SENSORS_1
 from slipangle.envs.races.engine import RaceEngine

@@ -12,7 +12,8 @@ from slipangle.envs.core.entries import Entry, Nominal
 from slipangle.envs.core.episode import Verdict
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.open_ground import BORDER, OpenEngine, OpenEpisode, OpenSettings, place_of
-from slipangle.envs.core.settings import EnvSettings, Rewards, weight
+from slipangle.envs.core.rewards import Rewards, weight
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.physics.common.errors import check_integer
 from slipangle.physics.common.settings import restated

@@ -4,53 +4,49 @@ import functools
 import math
 import operator
 from collections.abc import Collection, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from slipangle.envs.core import commands
-from slipangle.envs.core.bays import AT_REST, PARKED, BayGoals, Stance, half_of, judged, seen_from
 from slipangle.envs.core.engine import Engine
 from slipangle.envs.core.entries import Entry, Nominal
 from slipangle.envs.core.episode import Episode, Verdict
-from slipangle.envs.core.lots import BAY_LENGTH, BAY_WIDTH, NEIGHBOURS, Sizes, lot_pool, sizes_of
 from slipangle.envs.core.now import Now
 from slipangle.envs.core.open_ground import OpenEpisode, OpenSettings, place_of
-from slipangle.envs.core.rules import Rules, StartRequest
-from slipangle.envs.core.settings import EnvSettings, Rewards, weight
-from slipangle.envs.core.starts import draw_conditions, draw_track, new_placement, put_at
+from slipangle.envs.core.rewards import Rewards, weight
+from slipangle.envs.core.rules import StartRequest
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
+from slipangle.envs.parking.bays import AT_REST, PARKED, BayGoals, Stance, judged, seen_from
+from slipangle.envs.parking.lots import BAY_LENGTH, BAY_WIDTH, NEIGHBOURS, lot_pool, sizes_of
+from slipangle.envs.parking.starts import (
+    MARKS,
+    TOP_PACES,
+    TOP_SPEED,
+    LotRules,
+    go_to_aisle,
+    pack_lots,
+)
 from slipangle.physics.cars.car import Car
 from slipangle.physics.common.errors import InputError
 from slipangle.physics.common.settings import restated
 from slipangle.physics.dynamics.body import to_world
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.packing.cars import pack_car
-from slipangle.physics.packing.variants import refit
 from slipangle.physics.parts.chassis import pace_of
 from slipangle.physics.parts.hitch import hitch_of, trailer_of
 from slipangle.physics.parts.state import CarState, FieldWorld
-from slipangle.physics.placing import Placement, asked
 from slipangle.physics.simd import (
-    WIDTH,
-    Block,
-    Blocks,
     Code,
     Lanes,
-    Linked,
     Mask,
-    Table,
     Vec3,
     clamp,
-    draw,
-    formula,
     ints,
     lanes,
     maximum,
     norm,
-    pack_table,
-    routine,
     sin_cos,
     sqrt,
     unit,
@@ -59,11 +55,6 @@ from slipangle.physics.simd import (
 )
 from slipangle.physics.terrains.terrain import Terrain
 
-MARKS = ("bay", "start")
-TOP_SPEED, TOP_PACES = 2.5, 0.55
-"""The usual range of `speed`, either way: m/s, or for a small car times sqrt(wheelbase * gravity)."""
-START_ALONG, START_ACROSS, START_HEADING = 1.0, 0.1, 0.15
-"""Either way from the mark: overall lengths, and rad."""
 AT_STOP = 0.005
 """rad from its stop, at which the trailer has met the car."""
 FINE, FINE_SPAN = 0.1, 2.0
@@ -121,26 +112,6 @@ class ParkingSettings(OpenSettings):
     def pool_arguments(self) -> tuple[Any, ...]:
         layouts = ("bay",) if self.tows else (*NEIGHBOURS,) if self.layout == "mixed" else (self.layout,)
         return sizes_of([*map(pack_car, self.cars)]), layouts
-
-
-class Marks(NamedTuple):
-    """Of one lot, from its first point."""
-
-    bay_x: Lanes
-    bay_y: Lanes
-    bay_heading: Lanes
-    start_x: Lanes
-    start_y: Lanes
-    start_heading: Lanes
-
-
-class Lots(Block):
-    marks: Table[Marks]
-    size: Vec3
-
-
-class LotRules(Rules):
-    places: Linked[Lots]  # type: ignore[assignment]
 
 
 class ParkingEpisode(OpenEpisode):
@@ -249,56 +220,12 @@ class ParkingEpisode(OpenEpisode):
         self.to_bay = norm((middle - self.goal) * Vec3(1.0, 1.0, 0.0))
 
 
-@formula
-def _draw_start(
-    car: CarState, episode: ParkingEpisode, rules: LotRules, start: Placement, request: StartRequest
-) -> None:
-    share, lots = draw_track(episode, rules, start, request), rules.places[0]
-    (side, turn), (pace, _) = draw(episode.stream, start.chosen), draw(episode.stream, start.chosen)
-    marks, spread = lots.marks[start.track], lanes(rules.start_anywhere)
-    along, across, turn = (spread * (2.0 * each - 1.0) for each in (share, side, turn))
-    along, across = START_ALONG * lots.size.z * along, START_ACROSS * lots.size.z * across
-    sin, cos = sin_cos(marks.start_heading)
-    start.x = asked(request.x, marks.start_x + along * cos - across * sin)
-    start.y = asked(request.y, marks.start_y + along * sin + across * cos)
-    start.offset = start.height = lanes(0.0)
-    start.angles, start.omega = (
-        Vec3(0.0, 0.0, marks.start_heading + START_HEADING * turn),
-        Vec3(0.0, 0.0, 0.0),
-    )
-    start.velocity = Vec3(TOP_PACES * pace * pace_of(car) * lanes(rules.start_rolling), 0.0, 0.0)
-    own: dict[str, Any] = {"goal": Vec3(marks.bay_x, marks.bay_y, 0.0), "goal_heading": marks.bay_heading}
-    for name, value in (own | {"aisle": Vec3(*marks[3:]), "size": lots.size}).items():
-        setattr(episode, name, where(start.chosen, value, getattr(episode, name)))
-
-
-@routine
-def go_to_aisle(
-    car: CarState, world: FieldWorld, episode: ParkingEpisode, rules: LotRules, request: StartRequest
-) -> None:
-    """The stage `go_to_start` on a lot."""
-    start = new_placement()
-    _draw_start(car, episode, rules, start, request)
-    draw_conditions(episode, rules, start.chosen)
-    refit(car, world, episode.variant, start.chosen)
-    put_at(car, world, start, request)
-
-
-def _pack_lots(pool: Sequence[Terrain], sizes: Sizes) -> Blocks[Lots]:
-    marks = np.array([[np.subtract(lot.marks[name], (*lot.origin, 0)) for name in MARKS] for lot in pool])
-    marks[..., 2] = np.radians(marks[..., 2] % 360)
-    lots = Blocks(Lots, WIDTH)
-    lots.link("marks", pack_table(Marks, **dict(zip(Marks._fields, marks.reshape(-1, 6).T, strict=True))))
-    lots.write("size", np.append(half_of(sizes), sizes.overall))
-    return lots
-
-
 class ParkingEngine(Engine):
     def __init__(self, task: Task, settings: ParkingSettings, fleet: Fleet, *others: Any) -> None:
         super().__init__(task, settings, fleet, *others)
         sizes = sizes_of(fleet.fits)
         self.goals = BayGoals(sizes) if settings.goals else None
-        self.rules.link("places", _pack_lots(fleet.tracks, sizes))
+        self.rules.link("places", pack_lots(fleet.tracks, sizes))
 
     def _start_stage(self) -> Code:
         return Code(go_to_aisle, (CarState, FieldWorld, ParkingEpisode, LotRules, StartRequest))

@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 from slipangle.envs.core.discrete import FIRM_BRAKE, Move, laid_out
 from slipangle.envs.core.episode import Verdict
 from slipangle.envs.core.now import Now
-from slipangle.envs.core.settings import EnvSettings, weight
+from slipangle.envs.core.rewards import weight
+from slipangle.envs.core.settings import EnvSettings
 from slipangle.envs.core.task import Task
 from slipangle.envs.tasks.racing import RACING, RacingEpisode, RacingRewards, RacingSettings
 from slipangle.physics.common.settings import restated

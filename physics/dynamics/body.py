@@ -12,6 +12,7 @@ from slipangle.physics.simd import (
     floor,
     flush,
     formula,
+    norm,
     sin_cos,
     sqrt,
     where,
@@ -156,3 +157,9 @@ def move(body: Body, dt: Lanes) -> Vec3:
     orient(body, compose(Turn(body.turn_w, body.turn), Turn(1.0 - dot(half, half) * (1 / 3), half)))
     body.omega = spin_from(body, body.momentum)
     return whole
+
+
+@formula
+def radius_of(body: Body) -> Lanes:
+    """Of a ball round its centre of mass that holds it."""
+    return norm(body.spec.outline.centre) + norm(body.spec.outline.half)

@@ -7,6 +7,7 @@ another, nor catch on one that it only passes.
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
+from slipangle.physics.dynamics.body import Body, Box, to_world
 from slipangle.physics.simd import (
     NEGLIGIBLE,
     Lanes,
@@ -159,3 +160,8 @@ def meet_boxes(first: Solid, second: Solid, velocity: Vec3, dt: Lanes, skin: Lan
         [point.z + dot(travel, normal) for point, _ in touches],
         [is_over for _, is_over in touches],
     )
+
+
+def solid_of(body: Body, box: Box, place: Vec3) -> Solid:
+    """With the centre of mass at `place`."""
+    return Solid(place + to_world(body, box.centre), body.ahead, body.left, body.up, box.half)

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from slipangle.physics.dynamics.body import radius_of
 from slipangle.physics.ground.nearness import slack_of
 from slipangle.physics.ground.road import OnRibbon
-from slipangle.physics.simd import Block, Ints, Lanes, Mask, Table, Vec3, clamp, ints, norm, where
+from slipangle.physics.simd import Block, Ints, Lanes, Mask, Table, Vec3, clamp, ints, where
 
 TILE_BITS = 3
 TILE = 1 << TILE_BITS
@@ -59,6 +60,6 @@ def barrier_beside(body: OnRibbon, barriers: Barriers, point: Vec3) -> tuple[Lan
 
 
 def near_barrier(body: OnRibbon, barriers: Barriers, dt: Lanes) -> Mask:
-    outline, cell = body.spec.outline, barriers.grids[body.ground.course.index].cell
-    reach = norm(outline.centre) + norm(outline.half) + slack_of(body, dt) + TILE_ERROR * TILE * cell
+    cell = barriers.grids[body.ground.course.index].cell
+    reach = radius_of(body) + slack_of(body, dt) + TILE_ERROR * TILE * cell
     return barrier_beside(body, barriers, body.position)[0] < reach

@@ -6,7 +6,7 @@ anything, and that changes no result.
 
 from typing import NamedTuple
 
-from slipangle.physics.dynamics.body import reach_along, to_body, to_world
+from slipangle.physics.dynamics.body import radius_of, reach_along, to_body, to_world
 from slipangle.physics.dynamics.contact import SKIN
 from slipangle.physics.ground.interface import TILTED, Spot
 from slipangle.physics.ground.patches import (
@@ -107,7 +107,7 @@ def _among_patches(body: OnRibbon, search: Search, shared: Nearness) -> Mask:
     here = body.ground
     search.site = site = site_of(here.road, here.course, here.station, body.position)
     shared.slack = slack_of(body, shared.dt)
-    shared.reach = norm(body.spec.outline.centre) + norm(body.spec.outline.half) + shared.slack
+    shared.reach = radius_of(body) + shared.slack
     return (site.row != NO_PATCH) & (shared.reach * site.per_stretch > PATCH_REACH)
 
 

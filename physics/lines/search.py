@@ -10,7 +10,7 @@ from slipangle.physics.lines.envelope import envelope_of
 from slipangle.physics.lines.path import Indices, Path, footprint, polygon, smoothed, usable_widths
 from slipangle.physics.lines.program import Penalties, better_offsets
 from slipangle.physics.packing.cars import PackedCar
-from slipangle.physics.tracks.track import Floats, Track
+from slipangle.physics.tracks.track import Floats, Track, filter_mode
 
 NODE_TURN, TURN_WIDTHS = 0.25, 6
 """From node to node is at most the road's width, and so many rad at the mean curvature of so many widths."""
@@ -73,7 +73,7 @@ def _nodes(track: Track) -> Indices:
 
     longest = np.minimum(track.width_left + track.width_right, track.length / LEAST_NODES)
     span = 1 + int(TURN_WIDTHS * longest.mean() / track.spacing)
-    bend = uniform_filter1d(abs(track.curvature), span, mode="wrap" if track.closed else "nearest")
+    bend = uniform_filter1d(abs(track.curvature), span, mode=filter_mode(track))
     density = np.hypot(1 / longest, bend / NODE_TURN)
     counted = np.append(0, np.minimum(density[1:] * track.spacing, 1).cumsum())
     marks = np.linspace(0, counted[-1], round(counted[-1]) + 1)

@@ -4,8 +4,9 @@ from slipangle.physics.dynamics.body import apply_impulse, zero_vector
 from slipangle.physics.dynamics.boxes import POINTS
 from slipangle.physics.dynamics.contact import RECOVERY, REST_SPEED, Bodies, Contact
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.lanes import first_of
 from slipangle.physics.props.scene import Cast, Meeting, Scene, cast_of, fetch, prop_of, put_back
-from slipangle.physics.props.state import Bearing, PropState, Support, as_shaped, first_of, slots_in_use
+from slipangle.physics.props.state import Bearing, PropState, Support, as_shaped, slots_in_use
 from slipangle.physics.simd import (
     Mask,
     any_car,

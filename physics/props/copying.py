@@ -1,18 +1,10 @@
 """Copies a block of cars among props, in a time that follows how many have stirred."""
 
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.lanes import copy_slots
 from slipangle.physics.props.rests import next_moved
-from slipangle.physics.props.state import (
-    PROP_SLOTS,
-    Props,
-    Rest,
-    Rests,
-    copy_slots,
-    props_of,
-    rests_of,
-    slots_in_use,
-    stock_of,
-)
+from slipangle.physics.props.state import PROP_SLOTS, Props, Rest, Rests, props_of, slots_in_use
+from slipangle.physics.props.stock import rests_of, stock_of
 from slipangle.physics.simd import everyone, routine, slot_total
 
 _PROPS_SLOTS, _RESTS_SLOTS, _REST_SLOTS = map(slot_total, (Props, Rests, Rest))

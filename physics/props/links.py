@@ -12,6 +12,7 @@ from slipangle.physics.dynamics.joints import (
 )
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.props.decks import feel_deck, tread_on_decks
+from slipangle.physics.props.lanes import first_of
 from slipangle.physics.props.scene import (
     Cast,
     Link,
@@ -23,7 +24,7 @@ from slipangle.physics.props.scene import (
     slot_bits,
     ties_of,
 )
-from slipangle.physics.props.state import GROUND, NO_JOINT, Props, PropState, Shaped, first_of, slots_in_use
+from slipangle.physics.props.state import GROUND, NO_JOINT, Props, PropState, Shaped, slots_in_use
 from slipangle.physics.simd import (
     Ints,
     Lanes,

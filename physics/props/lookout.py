@@ -4,21 +4,11 @@ import functools
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from slipangle.physics.dynamics.body import Body, Turn, orient
-from slipangle.physics.dynamics.boxes import Solid
+from slipangle.physics.dynamics.body import Body, Turn, orient, radius_of
+from slipangle.physics.dynamics.boxes import Solid, solid_of
 from slipangle.physics.props.poses import at_home
-from slipangle.physics.props.state import (
-    CELLS,
-    Build,
-    Cell,
-    Circle,
-    Pose,
-    Rest,
-    Stock,
-    Watch,
-    radius_of,
-    solid_of,
-)
+from slipangle.physics.props.state import Pose, Rest, Watch
+from slipangle.physics.props.stock import CELLS, Build, Cell, Circle, Stock
 from slipangle.physics.simd import (
     Ints,
     Lanes,

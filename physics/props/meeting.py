@@ -3,7 +3,8 @@
 from types import SimpleNamespace
 from typing import Any
 
-from slipangle.physics.dynamics.boxes import POINTS, Manifold, meet_boxes
+from slipangle.physics.dynamics.body import radius_of
+from slipangle.physics.dynamics.boxes import POINTS, Manifold, meet_boxes, solid_of
 from slipangle.physics.dynamics.contact import (
     REST_SPEED,
     Bodies,
@@ -16,6 +17,7 @@ from slipangle.physics.dynamics.contact import (
 from slipangle.physics.dynamics.joints import apart
 from slipangle.physics.dynamics.shapes import Shape, meet_shapes, shape_in
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.lanes import bit, first_of, has_bit
 from slipangle.physics.props.lookout import margin_of
 from slipangle.physics.props.scene import (
     MAX_PAIRS,
@@ -33,13 +35,8 @@ from slipangle.physics.props.state import (
     PropState,
     Shaped,
     as_shaped,
-    bit,
-    first_of,
-    has_bit,
     lets_vehicles_pass,
-    radius_of,
     slots_in_use,
-    solid_of,
 )
 from slipangle.physics.simd import (
     Ints,

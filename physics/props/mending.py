@@ -7,8 +7,9 @@ from typing import Any
 from slipangle.physics.dynamics.body import Turn, compose, orient, to_body, to_world
 from slipangle.physics.dynamics.joints import HINGE, JointSpec, Stance, angle_of, apart, arms_of, stance_of
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.lanes import assign
 from slipangle.physics.props.scene import cast_of, fetch, prop_of
-from slipangle.physics.props.state import Shaped, assign
+from slipangle.physics.props.state import Shaped
 from slipangle.physics.simd import (
     Mask,
     Vec3,

@@ -6,21 +6,10 @@ from slipangle.physics.dynamics.contact import Bodies, aim_to_rebound, weigh
 from slipangle.physics.dynamics.joints import apart
 from slipangle.physics.ground.ribbon import Ribbon
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.lanes import bit, clear_slots, first_of, has_bit, without
 from slipangle.physics.props.lookout import swing
 from slipangle.physics.props.scene import Cast, Meeting, Scene, cast_of, fetch, prop_of, rest_of, slot_bits
-from slipangle.physics.props.state import (
-    GROUND,
-    NO_JOINT,
-    Props,
-    PropState,
-    as_shaped,
-    bit,
-    clear_slots,
-    first_of,
-    has_bit,
-    slots_in_use,
-    without,
-)
+from slipangle.physics.props.state import GROUND, NO_JOINT, Props, PropState, as_shaped, slots_in_use
 from slipangle.physics.props.waking import put_to_sleep
 from slipangle.physics.simd import (
     NEGLIGIBLE,

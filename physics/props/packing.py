@@ -15,23 +15,8 @@ from slipangle.physics.props import bearings, links, meeting, moving, solving, s
 from slipangle.physics.props.decks import find_decks
 from slipangle.physics.props.furnishing import Obstacles
 from slipangle.physics.props.poses import NOWHERE
-from slipangle.physics.props.state import (
-    CELLS,
-    GROUND,
-    NO_JOINT,
-    Build,
-    Cell,
-    Circle,
-    FieldProps,
-    Home,
-    Layout,
-    Props,
-    PropState,
-    RegionRow,
-    Rests,
-    Sites,
-    Stock,
-)
+from slipangle.physics.props.state import GROUND, NO_JOINT, FieldProps, Props, PropState, Rests, Sites
+from slipangle.physics.props.stock import CELLS, Build, Cell, Circle, Home, Layout, RegionRow, Stock
 from slipangle.physics.props.waking import wake
 from slipangle.physics.simd import WIDTH, Annexes, Blocks, Code, pack_table
 from slipangle.physics.terrains.terrain import Terrain

@@ -5,17 +5,8 @@ from typing import Any
 
 from slipangle.physics.dynamics.body import Turn, orient
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.props.state import (
-    Build,
-    Home,
-    Pose,
-    PropState,
-    Rest,
-    props_of,
-    rests_of,
-    slots_in_use,
-    stock_of,
-)
+from slipangle.physics.props.state import Pose, PropState, Rest, props_of, slots_in_use
+from slipangle.physics.props.stock import Build, Home, rests_of, stock_of
 from slipangle.physics.simd import Ints, Mask, Vec3, any_car, formula, inlined, where
 
 NOWHERE = -1e9

@@ -1,18 +1,8 @@
 """The records of the props that sleep, and the marks of those that are not where the track put them."""
 
-from slipangle.physics.props.state import (
-    WORD,
-    Pose,
-    Props,
-    Rest,
-    Rests,
-    Stock,
-    assign,
-    bit,
-    first_of,
-    has_bit,
-    rests_of,
-)
+from slipangle.physics.props.lanes import assign, bit, first_of, has_bit
+from slipangle.physics.props.state import WORD, Pose, Props, Rest, Rests
+from slipangle.physics.props.stock import Stock, rests_of
 from slipangle.physics.simd import (
     WIDTH,
     Ints,

@@ -7,27 +7,14 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.dynamics.body import Body, BodySpec
-from slipangle.physics.dynamics.boxes import POINTS
+from slipangle.physics.dynamics.boxes import POINTS, solid_of
 from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.dynamics.joints import MOST_TIES, Tie, apart
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.lanes import assign, clear_slots, copy_slots, first_of
 from slipangle.physics.props.lookout import margin_of
-from slipangle.physics.props.state import (
-    GROUND,
-    SHAPED_SLOTS,
-    Props,
-    PropState,
-    Shaped,
-    Stock,
-    as_shaped,
-    assign,
-    clear_slots,
-    copy_slots,
-    first_of,
-    props_of,
-    solid_of,
-    stock_of,
-)
+from slipangle.physics.props.state import GROUND, SHAPED_SLOTS, Props, PropState, Shaped, as_shaped, props_of
+from slipangle.physics.props.stock import Stock, stock_of
 from slipangle.physics.simd import (
     Block,
     Ints,

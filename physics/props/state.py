@@ -1,9 +1,9 @@
 """Props in the kernel. One that sleeps is a small record; one that is awake has a slot, as a whole body."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-from slipangle.physics.dynamics.body import Body, Box, to_world
-from slipangle.physics.dynamics.boxes import POINTS, Solid
+from slipangle.physics.dynamics.body import Body, radius_of
+from slipangle.physics.dynamics.boxes import POINTS
 from slipangle.physics.dynamics.joints import JointSpec
 from slipangle.physics.dynamics.shapes import Form
 from slipangle.physics.ground.interface import Place
@@ -16,22 +16,12 @@ from slipangle.physics.simd import (
     Linked,
     Mask,
     Row,
-    Stage,
-    Table,
     Vec3,
     any_car,
     block_in,
     formula,
     inlined,
-    ints,
-    lane_bits,
-    norm,
-    number_in,
-    routine,
     slot_total,
-    trailing_zeros,
-    where,
-    whole_slots,
 )
 from slipangle.physics.tracks.props import MAX_PROPS
 
@@ -39,8 +29,6 @@ GROUND, NO_JOINT = -3, -4
 """Where a slot's number is asked for, the car is -1, its trailer -2, and these stand for the rest."""
 WORD = 32
 """Bits in one of `Ints`."""
-CELLS = 64
-"""Along each side of a track's grid, which repeats in both directions."""
 TOPPLED = 0.5
 """The z of the up axis, under which a prop lies on its side."""
 
@@ -197,15 +185,6 @@ class FieldProps(Props):
     slots: Row[FieldProp]  # type: ignore[assignment]
 
 
-class Layout(NamedTuple):
-    """Where a track's rows begin."""
-
-    first_prop: Ints
-    props: Ints
-    first_region: Ints
-    regions: Ints
-
-
 class Pose(NamedTuple):
     place: Vec3
     """Of the centre of mass, from the track's origin."""
@@ -215,110 +194,7 @@ class Pose(NamedTuple):
     """m above the smooth ground."""
 
 
-class Home(NamedTuple):
-    """The `Pose` in which the track has a prop."""
-
-    x: Lanes
-    y: Lanes
-    z: Lanes
-    turn_w: Lanes
-    turn_x: Lanes
-    turn_y: Lanes
-    turn_z: Lanes
-    height: Lanes
-
-
-class Build(NamedTuple):
-    """The box that holds a prop, and its `Form`."""
-
-    radius: Lanes
-    """Of a ball round its centre of mass."""
-    half_x: Lanes
-    half_y: Lanes
-    half_z: Lanes
-    middle_z: Lanes
-    is_round: Lanes
-    taper: Lanes
-    rounding: Lanes
-    is_fixed: Lanes
-    side: Lanes
-    """1 for a cone that marks the left edge, and -1 for the right."""
-
-
-class Cell(NamedTuple):
-    first: Ints
-    total: Ints
-
-
-class Circle(NamedTuple):
-    """In plan, round a prop where the track put it."""
-
-    x: Lanes
-    y: Lanes
-    radius: Lanes
-    number: Ints
-
-
-class RegionRow(NamedTuple):
-    x: Lanes
-    y: Lanes
-    z: Lanes
-    gravity: Lanes
-    cos: Lanes
-    sin: Lanes
-    half_length: Lanes
-    half_width: Lanes
-    half_height: Lanes
-
-
-class Stock(Block):
-    """What all cars of a batch share of their props."""
-
-    slot_count: int
-    prop_count: int
-    region_count: int
-    """These two are the most on any track."""
-    has_links: int
-    """Whether any has a joint or is a deck."""
-    rests_slot: int
-    """From the start of `Props`."""
-    per_cell: Lanes
-    """1/m."""
-    layouts: Table[Layout]
-    cells: Table[Cell]
-    circles: Table[Circle]
-    regions: Table[RegionRow]
-    originals: Linked[PropState]
-    """A lane for each prop of the pool, as the track has it."""
-    homes: Table[Home]
-    builds: Table[Build]
-    has_rider: int
-    seat: Linked[Block]
-    mend_joints: Stage
-    """These two are for a rider who can come off."""
-    advance_car: Stage
-    place_car: Stage
-    move_clear: Stage
-    """These three are the stages of a car with no props."""
-    wake: Stage
-    step: Stage
-    list_meetings: Stage
-    find_contacts: Stage
-    take_up_loads: Stage
-    sweep: Stage
-    move: Stage
-    tie_links: Stage
-    pull_links: Stage
-    report_links: Stage
-    """These three are there only with `has_links`."""
-
-
 SHAPED_SLOTS, PROP_SLOTS = slot_total(Shaped), slot_total(PropState)
-
-
-@formula
-def stock_of(world: World) -> Stock:
-    return Stock(world.props.stock[0].code)
 
 
 @formula
@@ -332,58 +208,14 @@ def on_ground_of(car: CarState, prop: PropState) -> PropState:
 
 
 @formula
-def rests_of(props: Props, stock: Stock) -> Rests:
-    return block_in(props, stock.rests_slot, Rests)
-
-
-@formula
 def as_shaped(body: Shaped) -> Shaped:
     return Shaped(body.code)
-
-
-@formula
-def bit(chosen: Mask, number: int) -> Ints:
-    return ints(chosen) << ints(number)
-
-
-@formula
-def has_bit(bits: Ints, number: int) -> Mask:
-    return ((bits >> ints(number)) & 1) != 0
-
-
-@formula
-def without(bits: Ints, others: Ints) -> Ints:
-    return bits & (others ^ -1)
-
-
-@formula
-def radius_of(body: Body) -> Lanes:
-    """Of a ball round its centre of mass that holds it."""
-    return norm(body.spec.outline.centre) + norm(body.spec.outline.half)
 
 
 @formula
 def lets_vehicles_pass(prop: PropState) -> Mask:
     is_down = (prop.up.z < TOPPLED) & (prop.ground.height < radius_of(prop))
     return prop.traits.is_rider | (prop.traits.is_soft & ~prop.traits.is_fixed & is_down)
-
-
-def solid_of(body: Body, box: Box, place: Vec3) -> Solid:
-    """With the centre of mass at `place`."""
-    return Solid(place + to_world(body, box.centre), body.ahead, body.left, body.up, box.half)
-
-
-def assign(block: Any, chosen: Mask, **values: Any) -> None:
-    """Set some fields in some lanes."""
-    for name, value in values.items():
-        setattr(block, name, where(chosen, value, getattr(block, name)))
-
-
-@inlined
-def first_of(values: Ints, pending: Mask) -> tuple[int, Mask]:
-    """The value in the first of some lanes, of which there must be one; and those of them that share it."""
-    value = number_in(values, trailing_zeros(lane_bits(pending)))
-    return value, pending & (values == value)
 
 
 @inlined
@@ -393,17 +225,3 @@ def slots_in_use(props: Props) -> int:
     while any_car(left != 0):
         count, left = count + 1, left >> 1
     return count
-
-
-@routine
-def copy_slots(target: Block, source: Block, count: int, chosen: Mask) -> None:
-    own, given = whole_slots(target), whole_slots(source)
-    for slot in range(count):
-        own[slot] = where(chosen, given[slot], own[slot])
-
-
-@routine
-def clear_slots(target: Block, count: int, chosen: Mask) -> None:
-    own = whole_slots(target)
-    for slot in range(count):
-        own[slot] = where(chosen, ints(0), own[slot])

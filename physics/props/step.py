@@ -7,23 +7,14 @@ from slipangle.physics.dynamics.contact import Contact
 from slipangle.physics.parts.state import CarState, Work, World
 from slipangle.physics.placing import Placement
 from slipangle.physics.props.bearings import note_loads
+from slipangle.physics.props.lanes import clear_slots, has_bit
 from slipangle.physics.props.lookout import cell_under, has_strayed, reaches_listed, reaches_moved, renew
 from slipangle.physics.props.moving import doze, fall, report_meeting
 from slipangle.physics.props.rests import is_moved, next_moved, send_home
 from slipangle.physics.props.scene import Cast, Scene, cast_of, set_stand_ins, to_vehicles
 from slipangle.physics.props.solving import solve
-from slipangle.physics.props.state import (
-    PROP_SLOTS,
-    Props,
-    Stock,
-    Watch,
-    clear_slots,
-    has_bit,
-    props_of,
-    rests_of,
-    slots_in_use,
-    stock_of,
-)
+from slipangle.physics.props.state import PROP_SLOTS, Props, Watch, props_of, slots_in_use
+from slipangle.physics.props.stock import Stock, rests_of, stock_of
 from slipangle.physics.simd import (
     Ints,
     Lanes,

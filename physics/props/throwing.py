@@ -16,20 +16,13 @@ from slipangle.physics.packing.props import Roving, body_values
 from slipangle.physics.parts.servo import servo_of, uses_servo
 from slipangle.physics.parts.state import CarState, ServoCar, WheelState, Work, World
 from slipangle.physics.props.dolls import PARTS
+from slipangle.physics.props.lanes import assign
 from slipangle.physics.props.mending import mend_joints
 from slipangle.physics.props.poses import at_home
 from slipangle.physics.props.rests import put_down
 from slipangle.physics.props.scene import Laden, cast_of
-from slipangle.physics.props.state import (
-    Home,
-    Pose,
-    PropState,
-    Stock,
-    assign,
-    props_of,
-    slots_in_use,
-    stock_of,
-)
+from slipangle.physics.props.state import Pose, PropState, props_of, slots_in_use
+from slipangle.physics.props.stock import Home, Stock, stock_of
 from slipangle.physics.props.waking import wake_at_once
 from slipangle.physics.simd import (
     Block,

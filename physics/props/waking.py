@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from slipangle.physics.dynamics.body import Turn, orient
+from slipangle.physics.dynamics.body import Turn, orient, radius_of
 from slipangle.physics.dynamics.joints import apart
 from slipangle.physics.parts.state import CarState, World
+from slipangle.physics.props.lanes import assign, bit, clear_slots, copy_slots, first_of, has_bit, without
 from slipangle.physics.props.lookout import (
     cell_under,
     margin_of,
@@ -22,23 +23,13 @@ from slipangle.physics.props.state import (
     Rest,
     Rests,
     Shaped,
-    Stock,
     as_shaped,
-    assign,
-    bit,
-    clear_slots,
-    copy_slots,
-    first_of,
-    has_bit,
     lets_vehicles_pass,
     on_ground_of,
     props_of,
-    radius_of,
-    rests_of,
     slots_in_use,
-    stock_of,
-    without,
 )
+from slipangle.physics.props.stock import Stock, rests_of, stock_of
 from slipangle.physics.simd import (
     WIDTH,
     Block,

@@ -1,7 +1,7 @@
 """Finds the rivals that a body may touch in a step, at a small share of the cost of finding where."""
 
-from slipangle.physics.dynamics.body import Body, to_world
-from slipangle.physics.dynamics.boxes import Solid
+from slipangle.physics.dynamics.body import Body, radius_of
+from slipangle.physics.dynamics.boxes import Solid, solid_of
 from slipangle.physics.dynamics.contact import SKIN
 from slipangle.physics.ground.road import OnRibbon
 from slipangle.physics.races.grid import Gridded, Race, Watch, gap_along, rival, rival_seat, seat_bit
@@ -29,8 +29,7 @@ USUAL_ACCELERATION = 15.0
 
 def outline_of(body: Body, place: Vec3) -> Solid:
     """With its centre of mass at `place`."""
-    box = body.spec.outline
-    return Solid(place + to_world(body, box.centre), body.ahead, body.left, body.up, box.half)
+    return solid_of(body, body.spec.outline, place)
 
 
 def way_between(body: Body, starts: Ints | None, ends: Ints) -> Vec3:
@@ -43,14 +42,10 @@ def way_between(body: Body, starts: Ints | None, ends: Ints) -> Vec3:
     return (far_anchor - anchor) + (far_position - position)
 
 
-def _reach(body: Body) -> Lanes:
-    return norm(body.spec.outline.centre) + norm(body.spec.outline.half)
-
-
 @formula
 def _swing(body: Body) -> Lanes:
     """m/s, the most that turning gives any point of it."""
-    return norm(body.omega) * _reach(body)
+    return norm(body.omega) * radius_of(body)
 
 
 @formula
@@ -63,7 +58,7 @@ def _circles_meet(circle: tuple[Lanes, Lanes, Lanes], others: Ints) -> Mask:
 def _circle(body: Body, margin: Lanes, time: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """In plan, it holds the body for so long."""
     place = body.anchor + body.position + body.velocity * (0.5 * time)
-    return place.x, place.y, _reach(body) + margin + norm(body.velocity) * (0.5 * time)
+    return place.x, place.y, radius_of(body) + margin + norm(body.velocity) * (0.5 * time)
 
 
 @formula
@@ -82,7 +77,9 @@ def _boxes_may_meet(body: Body, others: Ints, margin: Lanes, time: Lanes) -> Mas
 
 @formula
 def _can_touch(body: OnRibbon, race: Race, others: Ints) -> Mask:
-    same_level = abs(gap_along(body, others)) < LEVEL_REACHES * (_reach(body) + pick(_reach(body), others))
+    same_level = abs(gap_along(body, others)) < LEVEL_REACHES * (
+        radius_of(body) + pick(radius_of(body), others)
+    )
     return same_level & ~race.passes_through & ~pick(race.passes_through, others)
 
 

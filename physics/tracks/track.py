@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -328,3 +328,8 @@ def save_bytes(data: bytes, path: str | os.PathLike[str]) -> None:
         raise InputError(f"path = {shown(path, 300)} must name a file that ends in {SUFFIX}")
     with replacing(user_path("path", path)) as file:
         file.write(data)
+
+
+def filter_mode(track: Track) -> Literal["wrap", "nearest"]:
+    """How SciPy's filters are to carry its samples on past its ends."""
+    return "wrap" if track.closed else "nearest"

@@ -44,7 +44,11 @@ SHORTER = {
     "play": "--size 320x180",
     "bench": "--seconds 0.1 --num-envs 16",
 }
-SMALL = "validation_episodes = 2\n[env]\nnum_tracks = 2\n[ppo]\nnum_envs = 16\nbatch_size = 128\n[sac]\nnum_envs = 4\n"
+SMALL = """validation_episodes = 2
+env.num_tracks = 2
+ppo = { num_envs = 16, batch_size = 128 }
+sac.num_envs = 4
+"""
 FRAMES = 20
 
 
@@ -168,9 +172,7 @@ READERS = {
     "cars": load_car,
     "courses": load_track,
     "props": load_track,
-    "trailers": lambda path: (
-        load_cars("rally", path) if "[trailer" not in path.read_text() else load_car(path)
-    ),
+    "trailers": lambda path: load_cars("rally", path),
     "training": lambda path: TrainConfig(
         task="GrandPrix-v0" if "opponents" in (text := path.read_text()) else "Racing-v1",
         **tomllib.loads(text),

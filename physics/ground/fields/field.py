@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from slipangle.physics.dynamics.body import BodySpec
+from slipangle.physics.dynamics.body import BodySpec, radius_of
 from slipangle.physics.dynamics.contact import SKIN
 from slipangle.physics.ground.fields import hull, wheels
 from slipangle.physics.ground.fields.cells import (
@@ -71,7 +71,7 @@ def _slack(body: OnField, dt: Lanes) -> Lanes:
 
 @formula
 def _near_wall(body: OnField, land: FieldLand, memo: Memo, dt: Lanes) -> Mask:
-    reach = norm(body.spec.outline.centre) + norm(body.spec.outline.half) + _slack(body, dt)
+    reach = radius_of(body) + _slack(body, dt)
     return _wall(body, land, memo, body.position)[0] < reach
 
 

@@ -129,3 +129,8 @@ def test_the_scripted_driver_completes_the_public_tracks(car):
     paths = [path for path in public_tracks() if (path.parent.name == "f1tenth") == (car == "f1tenth")]
     episodes = evaluate("racing", "scripted", len(paths), car=car, track=paths, line=False)["details"]
     assert [(each["track"], each["end_reason"]) for each in episodes if not each["is_success"]] == []
+
+
+def test_a_terrains_name_is_sent_to_its_own_command(cli):
+    code, _, error = cli("track terrain-1")
+    assert (code, "slipangle terrain terrain-1" in error) == (1, True)

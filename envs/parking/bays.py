@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slipangle.envs.core.goals import Goal
-from slipangle.envs.core.lots import BAY_LENGTH, BAY_WIDTH, Sizes
 from slipangle.envs.core.settings import EnvSettings
+from slipangle.envs.parking.lots import BAY_LENGTH, BAY_WIDTH, Sizes
 from slipangle.physics.simd import Blocks
 
 ALIGNED = math.cos(math.radians(5.0))

@@ -60,13 +60,13 @@ def sizes_of(fits: Sequence[PackedCar]) -> Sizes:
     return Sizes(*np.max([*map(_sizes, fits)], axis=0).round(DIGITS).tolist())
 
 
-def outline_of(fit: PackedCar) -> tuple[float, list[float]]:
+def middle_and_size(fit: PackedCar) -> tuple[float, list[float]]:
     """m: its middle ahead of the centre of mass; and its length, width and height."""
     return float(np.array(fit.spec["outline.centre"])[0]), (2 * np.array(fit.spec["outline.half"])).tolist()
 
 
 def _sizes(fit: PackedCar) -> Sizes:
-    (middle, own), (parked_middle, parked) = outline_of(fit), outline_of(fit.trailer or fit)
+    (middle, own), (parked_middle, parked) = middle_and_size(fit), middle_and_size(fit.trailer or fit)
     overall = own[0]
     if fit.trailer and fit.coupled:
         to_hitch = middle + own[0] / 2 - fit.coupled.hitch[0]

@@ -1,0 +1,1 @@
+"""What parking adds to an episode: lots, bays and their goals, and starts."""
