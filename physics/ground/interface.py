@@ -147,9 +147,10 @@ class Ground(Block):
         raise NotImplementedError
 
     @staticmethod
+    @formula
     def keep_up(body: Any, land: Any, memo: Any, shift: Vec3) -> None:
         """`follow`, which may be quicker for a body that has one `memo` through many steps."""
-        raise NotImplementedError
+        body.ground.follow(body, land, shift)
 
     @staticmethod
     @formula

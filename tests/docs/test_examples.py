@@ -30,7 +30,7 @@ from slipangle.physics.cars.loading import load_cars
 
 APART = {f"docs/guides/{name}.md" for name in ("extending", "robots", "network")}
 """The first registers a task, and the commands of the others have tests of their own."""
-SLOW = ("tutorial", "baselines", "training", "fitting", "parking")
+SLOW = ("tutorial", "baselines", "training", "fitting", "parking", "seeing")
 SMALLER = {
     r"minutes=3": "steps=1, ppo={'num_envs': 128}, validation_episodes=2",
     r"learn\([\d_]{7,}\)": "learn(1)",

@@ -43,11 +43,6 @@ def _follow(body: OnField, land: FieldLand, shift: Vec3) -> None:
 
 
 @formula
-def _keep_up(body: OnField, land: FieldLand, memo: Memo, shift: Vec3) -> None:
-    _follow(body, land, shift)
-
-
-@formula
 def _under(body: OnField, land: FieldLand, point: Vec3) -> Spot:
     return spot_on(facet_under(body, land, point), point)
 
@@ -145,7 +140,6 @@ def _nothing(*_: Any, **__: Any) -> None:
 class HeightField(FieldPlace):
     new_memo = staticmethod(hull.new_memo)
     follow = staticmethod(_follow)
-    keep_up = staticmethod(_keep_up)
     under = staticmethod(_under)
     near = staticmethod(_near)
     look_at = notice = staticmethod(_nothing)

@@ -17,6 +17,7 @@ def test_the_scripted_driver_finishes_and_slides_most_of_the_way():
     assert results["score_mean"] == pytest.approx(np.mean([each["score"] for each in results["details"]]))
 
 
+@pytest.mark.release
 def test_it_finishes_every_built_in_road_without_leaving_it():
     tracks = ["oval", "club-circuit", "hill-climb", "figure-of-eight", "skid-pad", "drift-course"]
     for each in evaluate("drift", "scripted", 8 * len(tracks), track=tracks)["details"]:

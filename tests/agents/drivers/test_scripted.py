@@ -109,6 +109,7 @@ def test_it_laps_with_every_preset(presets):
     assert lapped(presets).tolist() == [[True] * 8] * len(presets)
 
 
+@pytest.mark.release
 def test_it_works_a_manual_gearbox_as_quickly_as_the_automatic():
     manual = lap_times(2, car=car({"gearbox.automatic": False}), actions=("pedal", "steer", "shift"))[0]
     assert manual == pytest.approx(lap_times(2)[0], rel=0.015)

@@ -66,12 +66,14 @@ def test_the_expert_finishes_every_lap():
     assert results["line_ratio_mean"] < 1.05
 
 
+@pytest.mark.release
 def test_the_drifter_finishes_and_slides():
     results = evaluate("Drift-v1", "pretrained", 1024)
     assert results["success_rate"] >= 0.98
     assert results["drift_share"] >= 0.847
 
 
+@pytest.mark.release
 def test_the_stunt_driver_finishes_and_flips():
     results = evaluate("StuntJump-v1", "pretrained", 1024)
     assert results["success_rate"] >= 0.98

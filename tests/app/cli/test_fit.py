@@ -15,6 +15,7 @@ def files(tmp_path):
     (tmp_path / "sheet.toml").write_text(SHEET)
 
 
+@pytest.mark.release
 def test_the_command_writes_scores_and_draws_the_car(cli, tmp_path):
     code, out, _ = cli(f"fit {LOG} --car sheet.toml --out cars/fitted.toml --plot fit.svg --json")
     figures, car = json.loads(out), load_car(tmp_path / "cars/fitted.toml")

@@ -63,6 +63,7 @@ def test_a_model_car_gets_its_servo_and_its_gyro(model_car):
     assert fit.scores["slip_angle_rmse"] is None
 
 
+@pytest.mark.release
 def test_a_delay_comes_with_what_to_pass(model_car):
     *_, fit = model_car
     steps, lag = re.search(

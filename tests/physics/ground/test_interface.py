@@ -17,7 +17,6 @@ from slipangle.physics.simd import (
     formula,
     ints,
     kernel,
-    lanes,
     only,
     scratch,
 )
@@ -40,11 +39,10 @@ class Yard(Ground):
     new_memo = staticmethod(scratch(Load))
     follow = look_at = notice = static(lambda *_: None)
     under = static(floor_under)
-    solid = cast = static(lambda body, land, memo, point, *_: floor_under(body, land, point))
+    solid = static(lambda body, land, memo, point, *_: floor_under(body, land, point))
     near = static(lambda *_: (everyone(), everyone()))
     wall = static(lambda body, land, memo, point: (WALL - body.anchor.x - point.x, Vec3(-1.0, 0.0, 0.0)))
     among_corners = beside_road = static(lambda *_: ~everyone())
-    slack = static(lambda *_: lanes(0.0))
 
 
 class YardCar(CarState):
