@@ -25,8 +25,9 @@ from track_files import RING_CSV, ring
 from slipangle.agents import TrainConfig
 from slipangle.cli import main
 from slipangle.cli.commands import app
+from slipangle.envs.render.output.window import Window
 from slipangle.physics import load_car, load_track
-from slipangle.physics.cars.loading import load_cars
+from slipangle.physics.packing.checks import load_cars
 
 APART = {f"docs/guides/{name}.md" for name in ("extending", "robots", "network")}
 """The first registers a task, and the commands of the others have tests of their own."""
@@ -82,12 +83,16 @@ def provide(page, folder):
 
 
 def close_windows(monkeypatch):
-    """As a user would, after some frames."""
-    calls, get = itertools.count(1), pygame.event.get
-    closing = [pygame.event.Event(pygame.QUIT)]
-    monkeypatch.setattr(
-        pygame.event, "get", lambda *kinds: get(*kinds) + closing * (next(calls) % FRAMES == 0)
-    )
+    """As a user would, after some frames with the throttle down."""
+    frames, show = itertools.count(1), Window.show
+
+    def driven(window, *picture):
+        show(window, *picture)
+        window.held.add(pygame.K_UP)
+        if next(frames) % FRAMES == 0:
+            window.close()
+
+    monkeypatch.setattr(Window, "show", driven)
 
 
 def run_command(arguments):
@@ -123,6 +128,7 @@ def test_python_examples_run(page, folder):
 
 
 @pytest.mark.release
+@pytest.mark.filterwarnings("ignore:.*has no curve")  # Runs of one round share no span of seconds.
 @pytest.mark.parametrize(
     "page",
     sorted({*pages_with("sh"), *(page for page in pages_with("python") if not is_quick(page))} - APART),
