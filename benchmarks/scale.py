@@ -9,11 +9,11 @@ import statistics
 import subprocess
 import sys
 import time
+import tracemalloc
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import psutil
 from speed_parts import one_core
 
 SIZES = 4096, 40_960
@@ -23,8 +23,8 @@ GENTLE = {"throttle": 0.3, "pedal": 0.3, "speed": 0.1}
 
 
 def driving(env_id: str, count: int) -> tuple[Any, int]:
-    """A function that takes a step, and the resident bytes that its envs added."""
-    before = psutil.Process().memory_info().rss
+    """A function that takes a step, and the bytes that its envs hold if allocations are being traced."""
+    before = tracemalloc.get_traced_memory()[0]
     envs: Any = gym.make_vec(env_id, count).unwrapped
     actions = np.tile(np.float32([GENTLE.get(name, 0.0) for name in envs.action_names]), (count, 1))
     latest = [envs.reset(seed=0)]
@@ -34,12 +34,18 @@ def driving(env_id: str, count: int) -> tuple[Any, int]:
 
     for _ in range(WARM_STEPS):
         step()
-    return step, psutil.Process().memory_info().rss - before
+    return step, tracemalloc.get_traced_memory()[0] - before
 
 
 def measure(env_id: str) -> dict[str, list[float]]:
-    """A batch of 1,024 comes first, and takes all that batches share: code, tracks and their tables."""
-    batches = [driving(env_id, count) for count in (1024, *SIZES)]
+    """A batch of 1,024 comes first, and takes all that batches share: code, tracks and their tables.
+
+    Resident memory would miss a small batch, which fits in what the first has freed.
+    """
+    batches = [driving(env_id, 1024)]
+    tracemalloc.start()
+    batches += [driving(env_id, count) for count in SIZES]
+    tracemalloc.stop()
     seconds: list[list[float]] = [[], []]
     for _ in range(TURNS):
         for (step, _), count, taken in zip(batches[1:], SIZES, seconds, strict=True):
