@@ -8,11 +8,12 @@ validation:
   unrecognized_links: warn
   anchors: warn
 theme: readthedocs
+hooks: [docs/tools/site_hooks.py]
 extra_css: [styles/tables.css]
 markdown_extensions:
   - toc: { permalink: true }
 nav:
-  - Start: [index.md, tutorial.md, changes.md]
+  - Start: [Home: index.md, tutorial.md, changes.md]
   - Environments:
       - All envs: envs/index.md
       - envs/actions.md
@@ -28,12 +29,12 @@ nav:
   - Guides:
       - Train: [guides/training.md, guides/seeing.md, guides/cluster.md]
       - Race: [guides/races.md, guides/network.md]
-      - Judge: [guides/comparing.md, guides/racing-line.md]
-      - See: [guides/watching.md, guides/recordings.md, guides/plots.md, guides/datasets.md]
+      - Evaluate: [guides/comparing.md, guides/racing-line.md]
+      - Watch and record: [guides/watching.md, guides/recordings.md, guides/plots.md, guides/datasets.md]
       - Change the problem: [guides/experiments.md, guides/extending.md]
       - Your car: [guides/cars.md, guides/lab.md, guides/fitting.md, guides/trailers.md]
       - Your track: [guides/tracks.md, guides/track-files.md, guides/courses.md, guides/terrain.md]
-      - Things on it: [guides/obstacles.md, guides/props.md]
+      - Obstacles and props: [guides/obstacles.md, guides/props.md]
       - Robots: [guides/robots.md, guides/export.md]
       - guides/simulation.md
   - Reference:
