@@ -13,23 +13,31 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from slipangle.physics import Car
 from slipangle.physics.simd.values import Value
 
 DOCS = Path(__file__).resolve().parents[1]
 GIVEN = {"CarFit", "Episode", "Now", "RacingLine", "RecordedEpisode", "Recording", "RouteEpisode", "Snapshot"}
 """Classes that users are given, and do not call."""
-SECTION = re.compile(r"^(Args|Attributes|Raises|Returns):\n((?:    .*\n?)+)", re.MULTILINE)
+SECTION = re.compile(r"^(Args|Attributes|Raises|Returns|Warns):\n((?:    .*\n?)+)", re.MULTILINE)
 
 
 def _section(found: re.Match[str]) -> str:
     items = [" ".join(item.split()) for item in re.split(r"\n(?=    \S)", found[2].rstrip())]
     if found[1] == "Returns":
         return f"Returns: {' '.join(items)}\n"
-    return "".join(re.sub(r"^([\w*, ]+): ", r"- `\1`: ", item) + "\n" for item in items)
+    lead = f"{found[1]} " if found[1] in ("Raises", "Warns") else "- "
+    return "".join(re.sub(r"^([\w*, ]+): ", rf"{lead}`\1`: ", item) + "\n" for item in items)
+
+
+def _page(found: re.Match[str]) -> str:
+    title = (DOCS / found[1]).read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+    return f"[{title}](../{found[1]})"
 
 
 def _doc(value: Any) -> str:
-    return SECTION.sub(_section, inspect.getdoc(value) or "").strip()
+    text = SECTION.sub(_section, inspect.getdoc(value) or "").strip()
+    return re.sub(r"docs/([\w/-]+\.md)", _page, text)
 
 
 def _signature(function: Any) -> str:
@@ -37,7 +45,8 @@ def _signature(function: Any) -> str:
     kept = [
         each for each in inspect.signature(function).parameters.values() if each.name not in ("self", "cls")
     ]
-    return str(inspect.Signature([each.replace(annotation=each.empty) for each in kept])).replace("'", '"')
+    text = str(inspect.Signature([each.replace(annotation=each.empty) for each in kept])).replace("'", '"')
+    return re.sub(r'<[\w.]+: ("\w+")>', r"\1", text).replace("<factory>", "...")
 
 
 @functools.cache
@@ -81,10 +90,11 @@ def _class_entry(kind: Any, taught: set[str], told: dict[Any, str]) -> Iterator[
         or getattr(kind, "__members__", None)
     )
     if fields:
-        yield f"It has {_listed(fields)}."
+        yield f"{'Members' if issubclass(kind, enum.Enum) else 'Fields'}: {_listed(fields)}."
     members = _members(kind, taught)
-    if same := [each for each, member in members.items() if member in told]:
-        yield f"It has {_listed(same)} as `{told[members[same[0]]]}` does."
+    if same := [each for each, member in members.items() if told.get(member, name) != name]:
+        owner = told[members[same[0]]]
+        yield f"Like [`{owner}`](#{owner.lower()}), it has {_listed(same)}."
     for each, member in members.items():
         if told.setdefault(member, name) == name:
             call = _signature(member) if inspect.isfunction(member) else ""
@@ -106,10 +116,11 @@ def api(module_name: str, *elsewhere: str) -> str:
     module = importlib.import_module(module_name)
     owners = {name: each for each in elsewhere for name in importlib.import_module(each).__all__}
     own = [name for name in module.__all__ if name not in owners]
-    taught, told = _taught("extending.md" if module_name.endswith("extend") else "*.md"), {}
+    taught = _taught("extending.md" if module_name.endswith("extend") else "*.md")
+    told = {Car.replace: "Car"}  # All settings have it, and its docstring shows a car.
     parts = [part for name in own for part in _entry(name, getattr(module, name), taught, told)]
     if shared := [f"[`{name}`](#{name.lower()})" for name in module.__all__ if name in owners]:
-        parts.insert(0, f"It also has {', '.join(shared)}.")
+        parts.insert(0, f"As in `{'`, `'.join(elsewhere)}`: {', '.join(shared)}.")
     return "\n\n".join(filter(None, parts))
 
 

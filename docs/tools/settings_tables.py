@@ -1,6 +1,7 @@
 """Tables of the settings of cars, props, sensors and training, and of the signals."""
 
 import inspect
+import re
 import typing
 from collections.abc import Iterator
 from typing import Any
@@ -30,21 +31,25 @@ def allowed(field: FieldInfo) -> str:
     )
     choices = [choice for kind in literals for choice in typing.get_args(kind)]
     others = ["or a number"] if choices and int in mentioned_types(field.annotation) else []
-    return ", ".join([*map(str, choices), *others]) or allowed_range(field)
+    span = re.sub(r"at least (\S+) and at most ", r"\1 to ", allowed_range(field))
+    return ", ".join([*map(str, choices), *others]) or span
 
 
-def _in_a_file(name: str, field: FieldInfo) -> tuple[str, ...]:
-    default = "required" if field.is_required() else "derived" if field.default is None else field.default
-    shown = str(default).lower() if isinstance(default, bool | str | tuple) else f"{default:g}"
+def _in_a_file(name: str, field: FieldInfo, unset: str) -> tuple[str, ...]:
+    default = "required" if field.is_required() else unset if field.default is None else field.default
+    if isinstance(default, bool | tuple):
+        default = toml(default)
+    shown = default if isinstance(default, str) else f"{default:g}"
     return f"`{name}`", shown, allowed(field), field.description or ""
 
 
-def _sections(model: type[Settings], path: str, title: str) -> Iterator[str]:
+def _sections(model: type[Settings], path: str, title: str, unset: str) -> Iterator[str]:
+    """`unset` is the word for a default of None."""
     fields = model.model_fields.items()
     yield f"## {title}"
     if path and model.__doc__:
         yield inspect.cleandoc(model.__doc__)
-    yield table(HEADER, (_in_a_file(name, field) for name, field in fields if not _group(field)))
+    yield table(HEADER, (_in_a_file(name, field, unset) for name, field in fields if not _group(field)))
     for name, field in fields:
         if group := _group(field):
             is_list = tuple[group, ...] in mentioned_types(field.annotation)
@@ -52,16 +57,17 @@ def _sections(model: type[Settings], path: str, title: str) -> Iterator[str]:
             if path == "trailer." and field.annotation == Car.model_fields.get(name, FieldInfo()).annotation:
                 yield f"## {title}\n\nAs `[{name}]`."
             else:
-                yield from _sections(group, f"{path}{name}.", title)
+                yield from _sections(group, f"{path}{name}.", title, unset)
 
 
 def car() -> str:
-    return "\n\n".join(_sections(Car, "", "Top level"))
+    return "\n\n".join(_sections(Car, "", "Top level", "derived"))
 
 
 def props() -> str:
     models = {"`Prop`": Prop, "`Region`": Region, "`obstacles`": Obstacles}
-    return "\n\n".join(part for title, model in models.items() for part in _sections(model, "", title))
+    parts = (part for title, model in models.items() for part in _sections(model, "", title, "none"))
+    return "\n\n".join(parts)
 
 
 def settings(path: str) -> str:
