@@ -28,6 +28,7 @@ from slipangle.physics.parts.servo import follow_commands
 from slipangle.physics.parts.suspension import probe_among_obstacles
 from slipangle.physics.placing import Placement, place
 from slipangle.physics.props.benches import with_bench
+from slipangle.physics.props.copying import copy_among_props
 from slipangle.physics.props.dolls import doll_of
 from slipangle.physics.props.furnishing import BARE, Furnishing, furnish
 from slipangle.physics.props.packing import PropTables, link_props, pack_props, prop_annexes
@@ -45,6 +46,7 @@ from slipangle.physics.simd import (
     Quad,
     Row,
     Upcoming,
+    copy_block,
     pack_quads,
     pack_table,
     run_blocks,
@@ -59,6 +61,10 @@ LEAST_ROAD = 1.5
 """Widths of the car. On a narrower road, the two were probably not made for each other."""
 CREEP_MARGIN = 1.0
 """The creep speed over that at which the tyres' damping would just undo a motion in one step."""
+
+
+def _copy_whole(length: int, source: state.CarState, world: state.World, target: state.CarState) -> None:
+    copy_block(target, source, length)
 
 
 def physics_rate(control_hz: int) -> int:
@@ -152,6 +158,13 @@ class Fleet:
     def whole(self) -> "Fleet":
         """With a row for every car, even if this fleet is `seen_from` some seats."""
         return self._whole or self
+
+    @property
+    def copier(self) -> Code:
+        """A stage that takes a block of these cars, the world, and a block to copy them to."""
+        kinds = state.CarState, state.World, state.CarState
+        length = self.cars.stride // SLOT_BYTES
+        return Code(copy_among_props, kinds) if self.props else Code(_copy_whole, kinds, (length,))
 
     def seen_from(self, seats: tuple[int, ...]) -> "Fleet":
         """The same cars, of which only those at these seats of each race are rows."""

@@ -36,10 +36,8 @@ ROUNDING = 1 + 1e-6
 
 class Darkroom:
     def __init__(self, camera: CameraSettings, fleet: Fleet) -> None:
-        figures, props = (
-            fleet.seating.grid + bool(fleet.fits[0].trailer),
-            fleet.cars.annexes.get("rests", (None, 0))[1],
-        )
+        figures = fleet.seating.grid + bool(fleet.fits[0].trailer)
+        props = int(fleet.props.counts.max()) if fleet.props else 0
         self.width = SHOT_WIDTH + FIGURE_WIDTH * figures + POSE_WIDTH * in_whole_blocks(props)
         self._films = _film(camera, fleet)
         highest = {"depth": ROUNDING * camera.reach_for(fleet.longest), "labels": len(Label) - 1}

@@ -23,7 +23,6 @@ from slipangle.envs.core.starts import go_to_start
 from slipangle.envs.core.task import Task
 from slipangle.physics.fleet import Fleet
 from slipangle.physics.parts.state import CarState, World
-from slipangle.physics.props.copying import copy_among_props
 from slipangle.physics.races.seating import Seating
 from slipangle.physics.simd import Blocks, Code, Matrix, entry_point, stream_keys
 from slipangle.physics.snapshots import StateKeeper
@@ -47,8 +46,8 @@ class Engine:
         self.rules = pack_rules(rig, settings, fleet, self.ranks)
         self.rules.link("go_to_start", self._start_stage())
         self.rules.write("same_step", same_step)
-        if same_step and fleet.props:
-            self.rules.link("copy_cars", Code(copy_among_props, (CarState, World, CarState)))
+        if same_step:
+            self.rules.link("copy_cars", fleet.copier)
         self.rules.write("max_steps", max_steps)
         self.observer = Observer(rig, settings, self.rules, fleet)
         self.episodes, kept = fleet.seating.blocks(task.episode), fleet.seating if same_step else Seating(1)

@@ -32,6 +32,7 @@ from slipangle.physics.simd import (
     only,
     routine,
     scratch,
+    slot_count,
     slots,
     store_readout,
     store_rows,
@@ -99,11 +100,8 @@ def step_envs(
             store_readout(reports, block, report)
         if phases & _SETTLE and env.rules.same_step and any_car(has_ended(env.episode)):
             _observe(env, final_observations, block)
-            if env.world.props.slot:
-                call(env.rules.copy_cars, env.car, env.world, last.cars[block])
-            else:
-                copy_block(last.cars, stores.cars, block)
-            copy_block(last.episodes, stores.episodes, block)
+            call(env.rules.copy_cars, env.car, env.world, last.cars[block])
+            copy_block(last.episodes[block], env.episode, slot_count(stores.episodes))
             renew(env)
         if phases & _OBSERVE:
             _observe(env, observations, block)

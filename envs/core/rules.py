@@ -75,7 +75,6 @@ class Rules(Block):
 
     same_step: int
     copy_cars: Stage
-    """For cars among props."""
     max_steps: Ints
     crash_speed: Lanes
     stall_time: Lanes

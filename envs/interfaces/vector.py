@@ -22,7 +22,7 @@ Info = dict[str, Any]
 def _masked(info: Info, rows: Flags) -> Info:
     """Add Gymnasium's mask beside every key, and blank the rows outside it."""
     masked: Info = {}
-    inside = None if rows.all() else np.flatnonzero(rows)
+    inside = None if np.count_nonzero(rows) == len(rows) else np.flatnonzero(rows)
     for (key, values), mask in zip(info.items(), rows[None].repeat(len(info), 0), strict=True):
         if isinstance(values, dict):
             values = _masked(values, rows)

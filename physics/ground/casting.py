@@ -6,7 +6,8 @@ near a patch are brought together, sixteen at a time, to walk its list.
 
 from typing import Annotated, Any
 
-from slipangle.physics.ground.interface import MAX_CASTS, Cast, Disc, Met, Probe, Strut, Upright, upright
+from slipangle.physics.cars.car import MAX_WHEELS
+from slipangle.physics.ground.interface import Cast, Disc, Met, Probe, Strut, Upright, upright
 from slipangle.physics.ground.nearness import slack_of
 from slipangle.physics.ground.patches import (
     DISTANT_PATCH,
@@ -56,7 +57,7 @@ class _Whereabouts(Block):
 
 
 class _Unpacked(Block):
-    wheels: Annotated[Row[_Whereabouts], MAX_CASTS]
+    wheels: Annotated[Row[_Whereabouts], MAX_WHEELS]
 
 
 class _Packed(Upright):

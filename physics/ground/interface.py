@@ -23,7 +23,6 @@ from slipangle.physics.tracks.surfaces import SURFACES
 
 MIN_UPRIGHT = 0.5
 """A ray that grazes the ground would multiply forces without limit, so past 60 degrees it stops doing so."""
-MAX_CASTS = 8
 FORESEEN = 3
 TILTED = 0.8
 """With its up axis further than this cosine from the ground's, a car may rest on the sides of its wheels."""
@@ -200,7 +199,7 @@ class Ground(Block):
 
     @staticmethod
     def cast(body: Any, land: Any, memo: Any, casts: Row[Cast], count: int, strut: Strut) -> None:
-        """`under`, among obstacles, for up to `MAX_CASTS` wheels."""
+        """`under`, among obstacles, for up to `MAX_WHEELS` wheels."""
         raise NotImplementedError
 
     @staticmethod

@@ -16,16 +16,17 @@ from slipangle.physics.ground.patches import (
     PatchRow,
     Search,
     edges_of,
+    first_patch,
     is_raised,
     leftward,
     moved,
     next_of,
     past_gaps,
     read_patch,
-    site_of,
+    site_on,
     top_of,
 )
-from slipangle.physics.ground.road import OnRibbon, Road, ground_under
+from slipangle.physics.ground.road import OnRibbon, Projection, Road, ground_at, project
 from slipangle.physics.simd import (
     Block,
     Lanes,
@@ -58,6 +59,7 @@ class Nearness(Block):
     """What `near_ground` leaves for `near_patches`, and the answer of that."""
 
     motion: _Motion
+    place: Projection
     slack: Lanes
     reach: Lanes
     dt: Lanes
@@ -88,7 +90,8 @@ def _is_low(body: OnRibbon, motion: _Motion, gap: Lanes, normal: Vec3, margin: L
 
 @formula
 def near_ground(body: OnRibbon, shared: Nearness, dt: Lanes) -> tuple[Mask, Spot]:
-    spot = ground_under(body.ground.road, body.position)
+    shared.place = place = project(body.ground.road, body.position)
+    spot = ground_at(body.ground.road, place, body.position.z)
     shared.motion = motion = _motion(body)
     return _is_low(body, motion, spot.gap, spot.normal, _margin(body, motion, dt, spot.normal)), spot
 
@@ -105,7 +108,9 @@ def slack_of(body: OnRibbon, dt: Lanes) -> Lanes:
 def _among_patches(body: OnRibbon, search: Search, shared: Nearness) -> Mask:
     """Begin a search. Returns whether the body may reach patches that its own sample does not list."""
     here = body.ground
-    search.site = site = site_of(here.road, here.course, here.station, body.position)
+    search.site = site = site_on(
+        here.road, first_patch(here.road), here.station, here.course.spacing, shared.place
+    )
     shared.slack = slack_of(body, shared.dt)
     shared.reach = radius_of(body) + shared.slack
     return (site.row != NO_PATCH) & (shared.reach * site.per_stretch > PATCH_REACH)

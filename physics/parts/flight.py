@@ -16,11 +16,13 @@ from slipangle.physics.simd import (
     any_car,
     blend,
     clamp,
+    dot,
     formula,
     inlined,
     lanes,
     maximum,
     minimum,
+    shortcut,
     sqrt,
     where,
 )
@@ -120,6 +122,11 @@ def charge_jump(car: CarState, world: World) -> None:
     car.jump_charge, car.jump_spin = where(held, car.jump_charge, 0.0), where(held, car.jump_spin, 0.0)
 
 
+def _under_max_rate(car: CarState, command: Vec3) -> tuple[Lanes, ...]:
+    rates = zip(command.axes, to_body(car, car.omega).axes, strict=True)
+    return tuple(where((used * rate > 0.0) & (abs(rate) > MAX_RATE), 0.0, used) for used, rate in rates)
+
+
 @formula
 def control_in_air(car: CarState, work: Work) -> None:
     """Throttle lifts the nose, as it does through the wheels, and steering left turns or tips to the left."""
@@ -133,8 +140,8 @@ def control_in_air(car: CarState, work: Work) -> None:
     easing = Vec3(
         *(blend(lanes(1.0), spec.min_damping, where(most > 0.0, abs(used), 0.0)) for used, most in pairs)
     )
-    rates = zip(command.axes, to_body(car, car.omega).axes, strict=True)
-    command = Vec3(*(where((used * rate > 0.0) & (abs(rate) > MAX_RATE), 0.0, used) for used, rate in rates))
+    is_slow = dot(car.omega, car.omega) < 0.5 * MAX_RATE**2
+    command = Vec3(*shortcut(is_slow, lambda: command.axes, lambda: _under_max_rate(car, command)))
     torque = command * spec.torque - to_body(car, car.momentum) * spec.damping * easing
     work.torque = where(
         car.airborne & car.spec.has_air_control, work.torque + to_world(car, torque), work.torque

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any
 
+from slipangle.physics.cars.car import MAX_WHEELS
 from slipangle.physics.dynamics.body import push, to_world, velocity_at
-from slipangle.physics.ground.interface import MAX_CASTS, Cast, Spot, Strut, surface_properties, upright
+from slipangle.physics.ground.interface import Cast, Spot, Strut, surface_properties, upright
 from slipangle.physics.parts.specs import from_car, from_wheel
 from slipangle.physics.simd import (
     Block,
@@ -64,7 +65,7 @@ class StatePerWheel(Block):
 
 
 class _Casts(Block):
-    casts: Annotated[Row[Cast], MAX_CASTS]
+    casts: Annotated[Row[Cast], MAX_WHEELS]
 
 
 new_casts = scratch(_Casts)

@@ -24,6 +24,7 @@ from slipangle.physics.simd import (
     dot,
     flush,
     formula,
+    lanes,
     maximum,
     minimum,
     ramp,
@@ -173,5 +174,8 @@ def store_slip(tyre: Tyre, wheel: WheelState) -> None:
     along = blend(wheel.held_along, wheel.slip_ratio, Lanes.of(HOLD_PER_STEP))
     across = blend(wheel.held_across, wheel.side_slip, Lanes.of(HOLD_PER_STEP))
     x, y = along * tyre.along.per_peak, across * tyre.across.per_peak
-    kept = where(wheel.load > 0.0, MAX_HELD / maximum(sqrt(x * x + y * y), MAX_HELD), 0.0)
+    square, is_loaded = x * x + y * y, wheel.load > 0.0
+    fits = (square < 0.99 * MAX_HELD**2) | ~is_loaded
+    share = shortcut(fits, lambda: lanes(1.0), lambda: MAX_HELD / maximum(sqrt(square), MAX_HELD))
+    kept = where(is_loaded, share, 0.0)
     wheel.held_along, wheel.held_across = flush(along * kept), flush(across * kept)

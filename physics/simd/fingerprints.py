@@ -39,23 +39,23 @@ _COMPILER = _compiler_digest()
 
 
 def fingerprint(*roots: object) -> str:
-    digest, waiting, seen = hashlib.sha256(_COMPILER), list(roots), dict[int, tuple[int, object]]()
+    words, waiting, seen = list[str](), list(roots), dict[int, tuple[str, object]]()
     while waiting:
         value = waiting.pop()
-        if isinstance(value, _PLAIN):
-            digest.update(f"{value!r},".encode())
-        elif isinstance(value, tuple | list):
-            digest.update(f"{len(value)} items,".encode())
-            waiting += [*value] if type(value) in (tuple, list) else [*value, type(value)]
+        if id(value) in seen:
+            words.append(seen[id(value)][0])
+        elif isinstance(value, (tuple, list)):
+            words.append(f"{len(value)} items")
+            waiting += value if type(value) in (tuple, list) else [*value, type(value)]
+        elif isinstance(value, _PLAIN):
+            words.append(repr(value))
         elif typing.get_origin(value) is not None:
             # Whether two equal aliases are one object depends on what else has passed through typing's cache.
             waiting.append([typing.get_origin(value), typing.get_args(value)])
-        elif id(value) in seen:
-            digest.update(f"number {seen[id(value)][0]},".encode())
         else:
-            seen[id(value)] = len(seen), value
+            seen[id(value)] = f"number {len(seen)}", value
             waiting.append(list(_parts(value)))
-    return digest.hexdigest()[:16]
+    return hashlib.sha256(_COMPILER + ",".join(words).encode()).hexdigest()[:16]
 
 
 def _parts(value: Any) -> Iterable[object]:
@@ -68,7 +68,7 @@ def _parts(value: Any) -> Iterable[object]:
     if isinstance(value, types.ModuleType):
         return [value.__name__]
     if isinstance(value, types.CodeType):
-        return value.co_code, value.co_consts, value.co_names, value.co_varnames
+        return value.co_consts, repr((value.co_code, value.co_names, value.co_varnames))
     if isinstance(value, types.FunctionType | types.BuiltinFunctionType | type):
         if _is_versioned(module := value.__module__ or "builtins"):
             return module, value.__qualname__, _enclosed(value) if module.startswith(__package__) else ()

@@ -34,9 +34,10 @@ def scratch(kind: type[B]) -> Callable[[], B]:
 
 
 @formula
-def copy_block(target: Blocks[B] | Linked[B], source: Blocks[B] | Linked[B], block: int) -> None:
-    """Copy one whole block, its open-ended row included."""
-    cgutils.raw_memcpy(builder(), target[block].code, source[block].code, source.stride, 1)
+def copy_block(target: B, source: B, length: int) -> None:
+    """Copy so many slots, in all lanes."""
+    count = length.code if isinstance(length, Index) else LONG(length)
+    cgutils.raw_memcpy(builder(), target.code, source.code, count, SLOT_BYTES)
 
 
 @formula
