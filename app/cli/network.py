@@ -1,6 +1,8 @@
 """The commands that race across machines."""
 
 import shlex
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from typing import Annotated, Any
 
@@ -46,9 +48,7 @@ def host(
         console.say(
             f"To join:\n  slipangle join {shlex.quote(hosted.address)} --code {shlex.quote(hosted.code)}"
         )
-        with suppress(KeyboardInterrupt):
-            hosted.results()
-    _report(hosted.results(), as_json)
+        _report(_results_of(hosted), as_json)
 
 
 def join(
@@ -75,7 +75,15 @@ def join(
     return _report(joining.join(address, code, name, viewing), as_json)
 
 
-def _race_with(source: str, address: str, code: str, name: str) -> list[dict[str, Any]]:
+def _results_of(hosted: Any) -> Iterator[dict[str, Any]]:
+    """A failure, as of the recording, is raised after the races that were finished."""
+    with hosted, suppress(KeyboardInterrupt, Exception):
+        hosted.results()
+    yield from hosted.finished
+    hosted.results()
+
+
+def _race_with(source: str, address: str, code: str, name: str) -> Iterator[dict[str, Any]]:
     from slipangle.agents.policies.loading import load_policy, trained_settings
     from slipangle.cli import console
     from slipangle.envs import join_race
@@ -83,26 +91,34 @@ def _race_with(source: str, address: str, code: str, name: str) -> list[dict[str
 
     own = {key: value for key, value in trained_settings(source, GRAND_PRIX).items() if is_for_a_seat(key)}
     with closing(join_race(address, code, name, **own)) as env:
-        policy, results = load_policy(source, env), []
+        policy = load_policy(source, env)
         console.say(f"Joined in seat {env.seat}.")
         while env.races_left:
             observation = env.step(policy(env.reset()[0]))[0]
             while env.result is None:
                 observation = env.step(policy(observation))[0]
-            results.append(env.result)
-    return results
+            yield env.result
 
 
-def _report(results: list[dict[str, Any]], as_json: bool) -> None:
+def _report(results: Iterable[dict[str, Any]], as_json: bool) -> None:
+    """Neither Ctrl-C nor an error loses the races before it."""
+    races = []
+    try:
+        for result in results:
+            races.append(result)
+            if not as_json:
+                _show(result)
+    finally:
+        if as_json and (races or not sys.exception()):
+            print_json({"races": races})
+
+
+def _show(result: dict[str, Any]) -> None:
     from slipangle.cli import console
 
-    if as_json:
-        return print_json({"races": results})
-    for result in results:
-        title = f"Race {result['race'] + 1} on {result['track']}, checksum {result['checksum']}"
-        header = ["", "Driver", "Time", "Best lap", "Contacts", "At fault", "Wrecks", ""]
-        console.show_table(title, header, [*map(_row, result["standings"])])
-    return None
+    title = f"Race {result['race'] + 1} on {result['track']}, checksum {result['checksum']}"
+    header = ["", "Driver", "Time", "Best lap", "Contacts", "At fault", "Wrecks", ""]
+    console.show_table(title, header, [*map(_row, result["standings"])])
 
 
 def _row(car: dict[str, Any]) -> list[str]:

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
 import pygame
@@ -31,20 +32,21 @@ class Cockpit:
 
     def __init__(self, client: Client, screen: Screen) -> None:
         self._client, self._screen, self._display = client, screen, Display(client.replica.batch)
-        self.results: list[Info] = []
         self._begin()
 
-    def advance(self, keys: set[int], axes: dict[str, float]) -> None:
+    def advance(self, keys: set[int], axes: dict[str, float]) -> Info | None:
+        """Returns the result of a race, in the frame in which it ends."""
         client = self._client
         client.poll()
         self._now = client.now()
         if client.result:
-            self._conclude(client.result)
-        elif not client.is_ready and (any((*wishes(keys).values(), *axes.values())) or client.confirmed):
+            return self._conclude(client.result)
+        if not client.is_ready and (any((*wishes(keys).values(), *axes.values())) or client.confirmed):
             self._screen.helping = False
             self._drive(1, set(), {})
         elif client.is_ready and self._now is not None and self._now > client.step:
             self._drive(min(math.ceil(self._now) - client.step, MAX_HOLD), keys, axes)
+        return None
 
     def scene(self) -> Scene:
         """With the names of now, since players join while no step is taken."""
@@ -59,7 +61,9 @@ class Cockpit:
             return "The next race follows" if self._client.races_left else "The race is over. Esc quits"
         if not self._client.is_ready:
             return "Drive when you are ready"
-        return "Waiting for the others" if self._now is None else ""
+        if self._now is None:
+            return "Waiting for the others"
+        return "Waiting for the host" if self._client.is_stalled else ""
 
     def count(self) -> str:
         seconds = math.inf if self._now is None else self._now / self._client.replica.rate
@@ -79,20 +83,21 @@ class Cockpit:
         self._client.drive(as_levels(action), steps)
         self._before, self._after = self._after, self._present()
 
-    def _conclude(self, result: Info) -> None:
+    def _conclude(self, result: Info) -> Info | None:
         if self._ended_at == math.inf:
-            self.results.append(result)
             self._ended_at = time.monotonic()
             self._before = self._after = next(
                 self._display.scenes([self._client.seat], self._screen.renderer.options)
             )
-        elif self._client.races_left and time.monotonic() > self._ended_at + 2 * RESULT_SECONDS:
+            return result
+        if self._client.races_left and time.monotonic() > self._ended_at + 2 * RESULT_SECONDS:
             self._client.next_race()
             self._begin()
+        return None
 
 
-def join(address: str, code: str, name: str, viewing: Viewing) -> list[Info]:
-    """Drive until the window is closed. Returns the result of each race that was finished."""
+def join(address: str, code: str, name: str, viewing: Viewing) -> Iterator[Info]:
+    """Drive until the window is closed. Yields the result of each race as it ends."""
     with ExitStack() as stack:
         screen = stack.enter_context(
             Screen(viewing.frame_size, viewing.options, OWN_HELP, NEEDS_DISPLAY, can_pause=False)
@@ -102,10 +107,10 @@ def join(address: str, code: str, name: str, viewing: Viewing) -> list[Info]:
         screen.helping, screen.commands[pygame.K_m] = True, sound.toggle
         for _ in screen.frames():
             screen.window.presses.extend(pad.poll())
-            cockpit.advance(screen.window.held | pad.held, pad.axes)
+            if result := cockpit.advance(screen.window.held | pad.held, pad.axes):
+                yield result
             scene = cockpit.scene()
             sound.play(
                 float(scene.signals["engine_speed"]), float(scene.signals["throttle"]), not cockpit.banner()
             )
             screen.show(scene, cockpit.banner(), count=cockpit.count())
-    return cockpit.results

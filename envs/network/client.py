@@ -9,7 +9,7 @@ import numpy as np
 from slipangle.envs.core.actions import CONTROLS
 from slipangle.envs.network.clock import Clock
 from slipangle.envs.network.link import Arrival, Link
-from slipangle.envs.network.messages import Done, Grid, Input, Steps, Welcome
+from slipangle.envs.network.messages import Done, Grid, Input, Steps, Welcome, as_text
 from slipangle.envs.network.replica import Levels, Replica
 from slipangle.envs.network.terms import name_drivers
 from slipangle.physics.common.errors import InputError, NetworkError
@@ -54,12 +54,16 @@ class Client:
     def is_ready(self) -> bool:
         return bool(self._inputs)
 
+    @property
+    def is_stalled(self) -> bool:
+        """Whether it is as far ahead of the host's last word as it may be."""
+        return self.now() == self._furthest
+
     def now(self) -> float | None:
         """In a race in real time, the step at which the player should be. It is negative before the start."""
         if not self._clock.is_running:
             return None
-        rate = self.replica.rate
-        return min(self._clock.race_time(time.monotonic()) * rate, self.confirmed + MOST_PREDICTED * rate)
+        return min(self._clock.race_time(time.monotonic()) * self.replica.rate, self._furthest)
 
     def drive(self, levels: Levels, hold: int) -> None:
         """Give the controls for the next steps."""
@@ -107,6 +111,10 @@ class Client:
     def close(self) -> None:
         self._link.close()
 
+    @property
+    def _furthest(self) -> float:
+        return self.confirmed + MOST_PREDICTED * self.replica.rate
+
     def _next(self) -> Arrival:
         while not (arrival := self._link.receive(LISTEN_SECONDS)):
             pass
@@ -128,8 +136,8 @@ class Client:
 
     def _take(self, arrival: Arrival) -> None:
         message = arrival.message
-        if isinstance(message, Welcome):
-            for again in filter(None, (self._done, *self._inputs)):
+        if isinstance(message, Welcome) and message.seat == self.seat:
+            for again in filter(None, (*self._inputs, self._done)):
                 self._link.send(again)
         elif isinstance(message, Grid) and (message.race, len(message.names)) == (
             self.race,
@@ -189,7 +197,7 @@ def _seated(welcome: object) -> tuple[int, Replica]:
     try:
         replica = Replica(welcome.terms)
     except InputError as error:
-        raise NetworkError(f"the host's race cannot be run: {error}") from None
+        raise NetworkError(f"the host's race cannot be run: {as_text(str(error))}") from None
     if welcome.seat >= replica.grid:
         raise NetworkError(f"the host gave seat {welcome.seat} of a grid of {replica.grid}")
     return welcome.seat, replica

@@ -41,9 +41,9 @@ class Host:
             check_integer(f"with grid = {replica.grid}, players", options.players, 1, replica.grid)
             if record is not None:
                 stack.enter_context(Recorder(replica, record, overwrite=overwrite))
-            self._referee = Referee(replica, options, on_news or (lambda _: None))
+            self._referee = Referee(replica, options, self._say)
             self._resources = stack.pop_all()
-        self.address, self.code = _address_of(listening), options.code
+        self.address, self.code, self._on_news = _address_of(listening), options.code, on_news
         self._ended: Future[None] = Future()
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
@@ -51,12 +51,17 @@ class Host:
         self._thread = threading.Thread(target=self._run, name="slipangle host", daemon=True)
         self._thread.start()
 
+    @property
+    def finished(self) -> list[dict[str, Any]]:
+        """The results so far, even if the host has failed since."""
+        return [*self._referee.results()]
+
     def results(self) -> list[dict[str, Any]]:
         """Wait until all races are over, or the host is closed. Returns one for each that was finished."""
         while self._thread.is_alive():
             self._thread.join(LISTEN_SECONDS)
         self._ended.result()
-        return self._referee.results()
+        return self.finished
 
     def close(self) -> None:
         """Stop at once."""
@@ -69,6 +74,11 @@ class Host:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _say(self, line: str) -> None:
+        """The loop logs what `on_news` raises, as `print` does for a name that it cannot encode."""
+        if self._on_news:
+            self._loop.call_soon(self._on_news, line)
 
     def _run(self) -> None:
         try:

@@ -12,11 +12,16 @@ from slipangle.physics.races.grid import MAX_GRID
 PROTOCOL, RELEASE = 1, version("slipangle")
 MOST_FROM_PLAYER, MOST_FROM_HOST, MOST_IN_WELCOME = 2**10, 2**19, 2**26
 """Bytes in one message."""
-MAX_NAME, MAX_CODE, MAX_RACES, MAX_TRACKS = 24, 64, 10_000, 64
+MAX_NAME, MAX_CODE, MAX_TEXT, MAX_RACES, MAX_TRACKS = 24, 64, 300, 10_000, 64
 MAX_HOLD, MAX_BATCH, MAX_STEP = 240, 256, 2**31 - 1
 """Steps: that one input covers, in one message from the host, and in a race."""
 FULL = 32767
 """A control at 1."""
+
+
+def as_text(text: str) -> str:
+    """For the other side's words that no message declares, such as the name of a track."""
+    return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in text[:MAX_TEXT])
 
 
 def _printable(text: str) -> str:
@@ -26,7 +31,7 @@ def _printable(text: str) -> str:
 
 
 Name = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(_printable)]
-Text = Annotated[str, Field(max_length=300), AfterValidator(_printable)]
+Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(_printable)]
 Secret = Annotated[str, Field(max_length=MAX_CODE), AfterValidator(_printable)]
 Checksum = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 Race = Annotated[int, Field(ge=0, lt=MAX_RACES)]

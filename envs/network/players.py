@@ -16,6 +16,9 @@ class Player:
     left_at: float | None = None
     """When its connection ended."""
     has_driven: bool = False
+    """Whether any of its inputs has counted in a race."""
+    is_new: bool = True
+    """Whether it has joined or restarted since the last race started."""
     is_awaited: bool = False
     """Whether a race in lockstep waits for it. Once it has been late, it must speak again first."""
     covered: float = -math.inf
@@ -41,7 +44,8 @@ class Player:
         if not self.inputs or given.step > self.inputs[-1].step:
             self.inputs.append(given)
             self.covered = given.step + given.hold
-        self.is_awaited = self.has_driven = True
+        self.is_awaited = True
+        self.done.pop(given.race, None)  # It has come back to a race that it had left.
 
     def clear(self) -> None:
         self.inputs.clear()
@@ -66,6 +70,7 @@ class Roster:
         player = self._known(hello) or self._free(hello)
         if player.hello.key != hello.key:
             player.clear()
+            player.is_new = True
         player.hello, player.left_at = hello, None
         return player
 
@@ -90,6 +95,8 @@ class Roster:
 
     def _known(self, hello: Hello) -> Player | None:
         same = [each for each in self.players if hello.key and _are_equal(each.hello.key, hello.key)]
+        if hello.resume and not same:  # In any other seat, it would watch one car and drive another.
+            raise NetworkError("the seat has gone to another player, or this is a new host; join again")
         named = [each for each in self.players if hello.name in (each.name, each.hello.name)]
         same += [each for each in named if not each.is_connected]
         if not same and named and hello.name:

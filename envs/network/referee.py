@@ -46,7 +46,9 @@ class Hosting(Settings):
     step_time: float = Field(1.0, gt=0, le=3600, description="s that a step in lockstep waits for a player")
     wait: float = Field(600.0, gt=0, le=86_400, description="s that a race waits for its players to be ready")
     seed: int = Field(0, ge=0, lt=2**62, description="picks the generated tracks and the order on the grid")
-    listen: str = Field("127.0.0.1", description="the address to listen on; 0.0.0.0 lets other machines join")
+    listen: str = Field(
+        "127.0.0.1", min_length=1, description="the address to listen on; 0.0.0.0 lets other machines join"
+    )
     port: int = Field(7370, ge=0, le=65_535, description="0 takes any that is free")
     code: str = Field(
         default_factory=_new_code, pattern=rf"^[!-~]{{4,{MAX_CODE}}}$", description="that a player must give"
@@ -72,10 +74,7 @@ class Referee:
         self.replica, self.options, self.say = replica, options, say
         self.roster = Roster(options.players, options.code)
         self._driver = Racer(replica.batch.fleet, options.opponents, options.skill)
-        self._driver.plan([0])
-        replica.begin(0)
-        self._driver.wishes()
-        self.logs = [Log(0, replica.checksum())]
+        self.logs = [self._begin(0)]
         """The last two."""
         self._results: list[dict[str, Any]] = []
         self._news, self._due = asyncio.Event(), 0.0
@@ -83,7 +82,11 @@ class Referee:
 
     @property
     def is_live(self) -> bool:
-        return self.options.real_time or any(each.hello.is_person for each in self._present())
+        """Agents in lockstep would finish the race before a person who has dropped could be back."""
+        people = (each for each in self.roster.players if each.hello.is_person)
+        return self.options.real_time or any(
+            each.is_connected or (each.has_driven and self._may_return(each)) for each in people
+        )
 
     @property
     def names(self) -> list[str]:
@@ -146,6 +149,11 @@ class Referee:
             await self._race(self.logs[-1])
         await self.until(self._have_all_gone, FAREWELL_TIME)
 
+    def _begin(self, race: int) -> Log:
+        self.replica.begin(race)
+        self._driver.wishes()  # It plans for the track now, and not once the clock runs.
+        return Log(race, self.replica.checksum())
+
     def _present(self) -> list[Player]:
         return [each for each in self.roster.players if each.is_connected]
 
@@ -166,16 +174,22 @@ class Referee:
             player.clear()
 
     async def _gather(self) -> bool:
-        """For the next race, those who drove in the last or gave it up."""
+        """For the next race, those who drove in the last or gave it up, and those who have joined since."""
         last = self.logs[-1]
-        expected = [each for each in self.roster.players if each.is_ready or last.number in each.done]
+        raced = [each for each in self.roster.players if each.is_ready or last.number in each.done]
         for player in self.roster.players:
             player.clear()
-        self.replica.begin(last.number + 1)
-        last.following = Log(last.number + 1, self.replica.checksum())
+        last.following = self._begin(last.number + 1)
         self.logs = [last, last.following]
         self.notify()
-        return await self._await_players(lambda: [each for each in expected if self._may_return(each)], False)
+
+        def expected() -> list[Player]:
+            return [*filter(self._may_return, raced), *(each for each in self._present() if each.is_new)]
+
+        if await self._await_players(expected, False):
+            return True
+        self.say(f"No player is ready for race {last.number + 2}, so the host stops.")
+        return False
 
     async def _await_players(self, expected: Callable[[], list[Player]], fills_seats: bool) -> bool:
         """Returns whether any is ready. People and empty seats get all of `wait`, and silent agents less."""
@@ -197,6 +211,8 @@ class Referee:
     async def _race(self, log: Log) -> None:
         self._taken_over[:], self._due = 0, time.monotonic() + COUNTDOWN * self.is_live
         log.starts_at = self._due if self.is_live else None
+        for player in self.roster.players:
+            player.is_new = False
         self.say(f"Race {log.number + 1} starts, {'in real time' if self.is_live else 'in lockstep'}.")
         while not self.replica.is_over:
             self.notify()
@@ -242,6 +258,6 @@ class Referee:
         self._taken_over += 1
         for seat, controls in enumerate(given):
             if controls is not None:
-                levels[seat] = controls
+                levels[seat], self.roster.players[seat].has_driven = controls, True
                 self._taken_over[seat] -= 1
         return levels

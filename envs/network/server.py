@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import socket
 import time
@@ -10,6 +11,7 @@ from typing import Any
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
+from slipangle.envs.network.door import Door, Watched
 from slipangle.envs.network.messages import (
     MOST_FROM_PLAYER,
     Hello,
@@ -23,8 +25,6 @@ from slipangle.envs.network.referee import Log, Referee
 from slipangle.physics.common.errors import NetworkError
 
 GREETING_TIME, PING_INTERVAL, PING_TIMEOUT, CLOSE_TIME = 10.0, 2.0, 15.0, 1.0
-MAX_STRANGERS = 64
-"""Connections that have not said who they are. The oldest makes way."""
 BURST, PER_SECOND, PER_STEP = 400, 20, 2
 """Messages that a player may send: at once, and then for each second and each step that passes."""
 
@@ -48,8 +48,7 @@ class _Allowance:
 
 class Server:
     def __init__(self, referee: Referee, listening: socket.socket) -> None:
-        self._referee, self._socket = referee, listening
-        self._strangers: list[ServerConnection] = []
+        self._referee, self._socket, self._door = referee, listening, Door()
         self._connections: dict[Player, ServerConnection] = {}
 
     async def run(self) -> None:
@@ -57,33 +56,26 @@ class Server:
             "max_size": MOST_FROM_PLAYER,
             "compression": None,
             "open_timeout": GREETING_TIME,
+            "create_connection": functools.partial(Watched, self._door),
         }
         limits |= {"ping_interval": PING_INTERVAL, "ping_timeout": PING_TIMEOUT, "close_timeout": CLOSE_TIME}
         # Web pages send an origin, and are refused.
         async with serve(self._attend, sock=self._socket, origins=[None], logger=_LOGGER, **limits):
-            await self._referee.run()
+            try:
+                await self._referee.run()
+            finally:
+                self._door.shut(CLOSE_TIME)
 
     async def _attend(self, connection: ServerConnection) -> None:
         with contextlib.suppress(ConnectionClosed, TimeoutError):
             try:
-                hello = await self._greeting(connection)
+                hello = await _greeting(connection)
                 log, player = self._log_for(hello), self._referee.roster.admit(hello)
+                self._door.know(connection)
                 await self._keep(connection, player, log)
             except NetworkError as error:
                 async with asyncio.timeout(CLOSE_TIME):
                     await _send(connection, Refusal(reason=str(error)))
-
-    async def _greeting(self, connection: ServerConnection) -> Hello:
-        if len(self._strangers) >= MAX_STRANGERS:
-            self._strangers.pop(0).transport.abort()
-        self._strangers.append(connection)
-        try:
-            hello = from_player(await asyncio.wait_for(connection.recv(), GREETING_TIME))
-        finally:
-            self._strangers = [each for each in self._strangers if each is not connection]
-        if not isinstance(hello, Hello):
-            raise NetworkError("the first message must be a hello")
-        return hello
 
     def _log_for(self, hello: Hello) -> Log | None:
         race, step = hello.resume or (self._referee.logs[-1].number, 0)
@@ -145,6 +137,13 @@ class Server:
                 return
             else:
                 await referee.news()
+
+
+async def _greeting(connection: ServerConnection) -> Hello:
+    hello = from_player(await asyncio.wait_for(connection.recv(), GREETING_TIME))
+    if not isinstance(hello, Hello):
+        raise NetworkError("the first message must be a hello")
+    return hello
 
 
 async def _send(connection: ServerConnection, message: Message) -> None:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from slipangle.envs.core.batch import Batch
-from slipangle.envs.network.messages import MAX_TRACKS, MOST_IN_WELCOME, Terms
+from slipangle.envs.network.messages import MAX_TRACKS, MOST_IN_WELCOME, Terms, as_text
 from slipangle.envs.policies.finding import SCRIPTED
 from slipangle.envs.races.settings import SELF, RaceSettings
 from slipangle.envs.tasks.grand_prix import GRAND_PRIX, GrandPrixSettings
@@ -18,7 +18,7 @@ from slipangle.physics.common.archives import reading
 from slipangle.physics.common.errors import InputError, check_choice, check_integer
 from slipangle.physics.packing.checks import load_cars
 from slipangle.physics.tracks import load_tracks
-from slipangle.physics.tracks.track import track_from_bytes, track_to_bytes
+from slipangle.physics.tracks.track import Track, track_from_bytes, track_to_bytes
 
 RULES = (
     *("grid", "laps", "start", "start_position", "wreck_time", "max_wrecks", "flag_time", "off_track"),
@@ -81,10 +81,15 @@ def batch_of(terms: Terms, **own: Any) -> Batch:
     )
     rate = check_integer("control_hz", rules.control_hz, LEAST_HZ, MOST_HZ)
     with reading("tracks", "track"):
-        tracks = [track_from_bytes(base64.b64decode(each)) for each in terms.tracks]
+        tracks = [*map(_track_of, terms.tracks)]
     shared = {name: getattr(rules, name) for name in RULES} | {"car": [Car(**each) for each in terms.cars]}
     rows = rules.grid if own.get("seat") is None else 1
     return Batch(_TASK, shared | {"track": tracks} | own, rows, max_steps=LONGEST_RACE * rate)
+
+
+def _track_of(text: str) -> Track:
+    track = track_from_bytes(base64.b64decode(text))
+    return track if (name := as_text(track.name)) == track.name else dataclasses.replace(track, name=name)
 
 
 def name_drivers(batch: Batch, names: Sequence[str]) -> None:

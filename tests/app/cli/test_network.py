@@ -1,15 +1,16 @@
-"""`host` and `join`, each in a process of its own, on loopback."""
+"""`host` and `join`, on loopback."""
 
 import json
 import shlex
 import subprocess
 import sys
+import threading
 
 import pytest
 from env_support import child_environment
-from network import SPRINT
+from network import RULES, SPRINT
 
-pytestmark = pytest.mark.release
+from slipangle.envs import host_race
 
 
 def start(*arguments):
@@ -18,6 +19,7 @@ def start(*arguments):
     return subprocess.Popen(command, env=child_environment(), **pipes)
 
 
+@pytest.mark.release
 def test_two_policies_race_by_the_command_that_the_host_prints(tmp_path):
     SPRINT.save(tmp_path / "sprint.npz")
     with start(
@@ -37,3 +39,14 @@ def test_two_policies_race_by_the_command_that_the_host_prints(tmp_path):
     assert "[red]Bob" in second
     assert [car["agrees"] for car in race["standings"] if car["seat"] < 2] == [True, True]
     assert all(car["has_finished"] for car in race["standings"])
+
+
+def test_a_host_that_closes_early_does_not_lose_a_player_its_results(cli):
+    def on_news(line):
+        if line.startswith("Race 2"):
+            threading.Thread(target=host.close).start()
+
+    with host_race(players=1, races=3, control_hz=10, on_news=on_news, **RULES) as host:
+        code, out, err = cli(f"join {host.address} --code {host.code} --policy scripted --json")
+    assert (code, err.splitlines()[-1]) == (1, f"error: the host at {host.address} has closed")
+    assert json.loads(out)["races"][0]["checksum"] == host.results()[0]["checksum"]

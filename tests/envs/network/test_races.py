@@ -1,8 +1,10 @@
 """Hosts and their players, all on loopback."""
 
 import contextlib
+import dataclasses
 import json
 import queue
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,18 +13,20 @@ import numpy as np
 import pytest
 from network import RULES, SPRINT, Proxy, agent, meeting, person
 from tiers import quick_on
+from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
+from websockets.uri import parse_uri
 
 from slipangle import __version__
 from slipangle.agents import load_policy
 from slipangle.envs import NetworkError, host_race, join_race, load_recording
-from slipangle.envs.network import referee
+from slipangle.envs.network import door, referee
 from slipangle.envs.network.client import Client
 from slipangle.envs.network.messages import PROTOCOL
 from slipangle.envs.network.replica import Replica, as_levels
 from slipangle.envs.network.terms import terms_of
-from slipangle.physics import InputError, load_car
+from slipangle.physics import InputError, load_car, make_track
 
 FLAT_OUT = np.array([1, 0, 0, 0], np.float32)
 
@@ -56,9 +60,23 @@ def raw(stack, host, **changes):
     connection = stack.enter_context(
         connect(f"ws://{host.address}", proxy=None, max_size=None, max_queue=None)
     )
-    hello = {"kind": "hello", "protocol": PROTOCOL, "version": __version__, "code": host.code}
-    connection.send(json.dumps(hello | changes))
+    connection.send(hello(host, **changes))
     return connection, json.loads(connection.recv(30))
+
+
+def hello(host, **changes):
+    return json.dumps(
+        {"kind": "hello", "protocol": PROTOCOL, "version": __version__, "code": host.code} | changes
+    )
+
+
+def plain(stack, host):
+    return stack.enter_context(socket.create_connection(("127.0.0.1", int(host.address.split(":")[1])), 30))
+
+
+def heard(news, line):
+    while line not in news.get(timeout=30):
+        pass
 
 
 def ready(step=0):
@@ -233,12 +251,90 @@ def test_a_seat_is_free_again_if_left_undriven_and_a_silent_agent_does_not_hold_
     monkeypatch.setattr(referee, "READY_TIME", 0.1)
     news = queue.Queue()
     host = hosted(stack, 2, on_news=news.put)
-    raw(stack, host, name="Ann")[0].close()
+    with raw(stack, host, name="Ann", key="Ann's")[0] as connection:
+        connection.send(ready())
     assert [news.get(timeout=30) for _ in range(2)] == ["Ann has joined.", "Ann has left."]
     assert raw(stack, host, name="Bob")[1]["seat"] == 0
+    assert "has gone to another" in raw(stack, host, name="Ann", key="Ann's", resume=[0, 0])[1]["reason"]
     env = seated(stack, host)
     env.reset()
     assert env.step(FLAT_OUT)[4]["episode_steps"] == 6
+
+
+@pytest.mark.parametrize("closes", [True, False], ids=["the host closes", "the player is cut off"])
+def test_a_player_who_has_stopped_reading_is_not_waited_for(stack, monkeypatch, closes):
+    """Its welcome is more than the system's buffers hold."""
+    monkeypatch.setattr(door, "TICK", 60 if closes else 0.02)
+    monkeypatch.setattr("slipangle.envs.network.server.CLOSE_TIME", 0.05)
+    news = queue.Queue()
+    host = hosted(stack, on_news=news.put)
+    replica = host._referee.replica
+    replica.terms = replica.terms.model_copy(update={"tracks": ["A" * 2**24]})
+    link, protocol = plain(stack, host), ClientProtocol(parse_uri(f"ws://{host.address}"))
+    protocol.send_request(protocol.connect())
+    link.sendall(b"".join(protocol.data_to_send()))
+    protocol.receive_data(link.recv(4096))
+    protocol.send_text(hello(host).encode())
+    link.sendall(b"".join(protocol.data_to_send()))
+    heard(news, "has joined")
+    if closes:
+        stack.enter_context(ThreadPoolExecutor(1)).submit(host.close)
+    with link:
+        heard(news, "has left")
+
+
+def test_connections_that_say_nothing_are_limited_and_do_not_delay_closing(stack, monkeypatch):
+    monkeypatch.setattr(door, "MAX_STRANGERS", 2)
+    host, started = hosted(stack), time.monotonic()
+    oldest, *_ = (plain(stack, host) for _ in range(3))
+    assert oldest.recv(1) == b""
+    assert raw(stack, host)[1]["kind"] == "welcome"
+    host.close()
+    assert time.monotonic() - started < 5
+
+
+def test_pings_are_limited_too(stack):
+    news = queue.Queue()
+    connection, _ = raw(stack, hosted(stack, on_news=news.put))
+    with contextlib.suppress(ConnectionClosed):
+        for _ in range(10 * door.MAX_ASIDES):
+            connection.ping()
+    heard(news, "has left")
+
+
+def test_an_error_in_on_news_costs_no_player_its_seat(stack, caplog):
+    connection, welcome = raw(stack, hosted(stack, on_news=lambda line: line.encode("ascii")), name="Zoë")
+    assert (welcome["kind"], json.loads(connection.recv(30))["kind"]) == ("welcome", "grid")
+    connection.send(ready())
+    assert json.loads(connection.recv(30))["kind"] == "steps"
+    assert "UnicodeEncodeError" in caplog.text
+
+
+def test_a_race_keeps_to_the_clock_for_a_person_who_has_dropped(stack):
+    news = queue.Queue()
+    host = hosted(stack, on_news=news.put)
+    with raw(stack, host, is_person=True)[0] as connection:
+        connection.send(ready())
+        while json.loads(connection.recv(30))["kind"] != "steps":
+            pass
+    heard(news, "has left")
+    assert host._referee.is_live
+
+
+@pytest.mark.release
+def test_a_sole_player_who_restarts_as_a_race_ends_has_the_next(stack):
+    news = queue.Queue()
+    host = hosted(stack, races=2, track=make_track([(0, 0), (70, 0)], closed=False), on_news=news.put)
+    with raw(stack, host, name="Ann", key="before")[0] as connection:
+        connection.send(ready())
+        heard(news, "Race 1 starts")
+    heard(news, "has left")
+    env = seated(stack, host, "Ann")
+    while not host.finished:
+        time.sleep(0.05)
+    while env.races_left:
+        finish(env)
+    assert [by_seat(each)[0]["agrees"] for each in host.results()] == [True, True]
 
 
 def test_who_is_refused_is_told_why(stack):
@@ -290,6 +386,15 @@ def test_no_text_from_a_host_is_opened_as_a_path(tmp_path, change):
         )
 
 
+def test_no_text_from_a_host_can_steer_a_terminal(stack):
+    host = hosted(stack, 2, track=dataclasses.replace(SPRINT, name="a\x1b[2J"))
+    assert seated(stack, host).batch.tracks[0].name == "a\N{REPLACEMENT CHARACTER}[2J"
+    replica = host._referee.replica
+    replica.terms = replica.terms.model_copy(update={"cars": [{"\x1b[2J": 1}]})
+    with pytest.raises(NetworkError, match=r"cannot be run: \N{REPLACEMENT CHARACTER}\[2J"):
+        join_race(host.address, host.code)
+
+
 def test_wrong_arguments_are_named(stack):
     host = hosted(stack)
     wrong_seats = [
@@ -302,9 +407,9 @@ def test_wrong_arguments_are_named(stack):
     for given, message in wrong_seats:
         with pytest.raises(InputError, match=message):
             join_race(**{"address": host.address, "code": host.code} | given)
-    for given, message in ({"players": 5}, "players"), ({"sensors": ()}, "sensors"), ({"code": "a"}, "code"):
-        with pytest.raises(InputError, match=message):
-            host_race(**RULES | given)
+    for name, value in {"players": 5, "sensors": (), "code": "a", "listen": ""}.items():
+        with pytest.raises(InputError, match=name):
+            host_race(**RULES | {name: value})
     with pytest.raises(NetworkError, match="cannot listen"):
         host_race(**RULES | {"port": int(host.address.rpartition(":")[2])})
     host.close()
