@@ -44,7 +44,7 @@ def host_race(**settings: Any) -> Any:
 
     It takes the settings of a host; `car`, `track` and the rules of a race; `record` and `overwrite`, for a
     recording; and `on_news`, which is told in words who comes and goes. The host that it returns has
-    `address`, `code`, `results()` and `close()`.
+    `address`, `code`, `finished`, `results()` and `close()`.
     """
     import_extra("websockets", "network")
     from slipangle.envs.network.host import Host

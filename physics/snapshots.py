@@ -80,6 +80,7 @@ class Snapshot:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
+        """Read what `save` wrote, in this or an earlier release."""
         header, fields = read_arrays(file := user_path("path", path), KIND)
         with reading(file, KIND):
             if any(len(values) != len(fields[MODEL]) for values in fields.values()):

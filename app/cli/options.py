@@ -15,7 +15,7 @@ def within_reach(task: str) -> str:
     return task
 
 
-_TASK_HELP = "racing, drift, stunt, an env id, or MODULE:ID for a task of your own."
+_TASK_HELP = "An env id, such as Racing-v1, or MODULE:ID for your own. racing, drift and stunt are version 0."
 Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, show_default=False, callback=within_reach)]
 Policy = Annotated[
     str,

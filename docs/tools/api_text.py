@@ -62,7 +62,8 @@ def _members(kind: type, taught: set[str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for base in kind.__mro__:
         for name, member in vars(base).items() if base.__module__.startswith("slipangle") else ():
-            is_code = inspect.isfunction(member) or isinstance(member, property | functools.cached_property)
+            member = getattr(kind, name) if isinstance(member, classmethod) else member
+            is_code = inspect.isroutine(member) or isinstance(member, property | functools.cached_property)
             if is_code and name in taught and not name.startswith("_") and member.__doc__:
                 found.setdefault(name, member)
     return found
@@ -97,7 +98,7 @@ def _class_entry(kind: Any, taught: set[str], told: dict[Any, str]) -> Iterator[
         yield f"Like [`{owner}`](#{owner.lower()}), it has {_listed(same)}."
     for each, member in members.items():
         if told.setdefault(member, name) == name:
-            call = _signature(member) if inspect.isfunction(member) else ""
+            call = _signature(member) if inspect.ismethod(member) or inspect.isfunction(member) else ""
             yield f"**`{name}.{each}{call}`**\n\n{_doc(member)}"
 
 

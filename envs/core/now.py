@@ -106,6 +106,7 @@ class Now:
 
     @property
     def width_right(self) -> Lanes:
+        """m from the reference line to the right edge."""
         return self.car.ground.road.edge_right.offset
 
     @property

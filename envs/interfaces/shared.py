@@ -59,6 +59,7 @@ class DrivingInterface:
 
     @property
     def observation_names(self) -> tuple[str, ...]:
+        """Of the entries of the observation's row, in order."""
         return self.batch.observation_names
 
     @property
@@ -71,6 +72,7 @@ class DrivingInterface:
 
     @property
     def action_names(self) -> tuple[str, ...]:
+        """Of the action's channels, in order."""
         return self.batch.action_names
 
     @property
@@ -85,6 +87,7 @@ class DrivingInterface:
 
     @property
     def cars(self) -> tuple[Car, ...]:
+        """The models that the rows take in turn."""
         return self.batch.cars
 
     @property
