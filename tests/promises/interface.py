@@ -83,13 +83,17 @@ def env_names():
     for env_id in IDS.values():
         env = gym.make(env_id, num_tracks=1, sensors=("range_finders",), range_finders={}).unwrapped
         yield from _keys(f"{env_id} argument", env.settings.model_dump())
-        env = gym.make(env_id, num_tracks=1).unwrapped
-        yield from _keys(f"{env_id} info", env.reset(seed=0)[1])
-        yield from (f"{env_id} default {name} = {value}" for name, value in _flat(env.settings.model_dump()))
-        yield from (f"{env_id} signal {name}" for name in env.telemetry())
-        yield from (f"{env_id} snapshot field {name}" for name in env.get_state().fields)
-        yield f"{env_id} observes {' '.join(env.observation_names)}"
-        yield f"{env_id} has a limit of {gym.spec(env_id).max_episode_steps}"
+        yield from names_of_env(env_id)
+
+
+def names_of_env(env_id):
+    env = gym.make(env_id, num_tracks=1).unwrapped
+    yield from _keys(f"{env_id} info", env.reset(seed=0)[1])
+    yield from (f"{env_id} default {name} = {value}" for name, value in _flat(env.settings.model_dump()))
+    yield from (f"{env_id} signal {name}" for name in env.telemetry())
+    yield from (f"{env_id} snapshot field {name}" for name in env.get_state().fields)
+    yield f"{env_id} observes {' '.join(env.observation_names)}"
+    yield f"{env_id} has a limit of {gym.spec(env_id).max_episode_steps}"
 
 
 def flags():
