@@ -3,7 +3,6 @@ import argparse
 import numpy as np
 import pytest
 import soak
-from tiers import case
 
 CARS = 16
 
@@ -14,10 +13,9 @@ def _small_pools(monkeypatch):
     monkeypatch.setattr(soak, "settings", lambda *given: whole(*given) | {"num_tracks": 4, "num_variants": 8})
 
 
-@pytest.mark.parametrize("parks", [case(False, quick=True), case(True, quick=False)])
-def test_a_short_soak_of_every_task_passes(tmp_path, capsys, monkeypatch, parks):
+@pytest.mark.release
+def test_a_short_soak_of_every_task_passes(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(soak, "BODIES", {})
-    monkeypatch.setattr(soak, "TASKS", [each for each in soak.TASKS if parks or each != soak.PARKING])
     assert soak.main(["--steps", "3e4", "--cars", str(CARS), "--out", str(tmp_path)]) == 0
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines() if "00 |" in line]
     names = (
@@ -25,7 +23,7 @@ def test_a_short_soak_of_every_task_passes(tmp_path, capsys, monkeypatch, parks)
         "drift",
         "stunt",
         "OffRoad-v0",
-        *["Parking-v0"] * parks,
+        "Parking-v0",
         "GrandPrix-v0, 5 cars",
         "GrandPrix-v0, 16 cars",
     )

@@ -75,6 +75,7 @@ def test_every_interface_and_snapshots_give_the_same_episodes(folder):
     run_python(INTERFACES, folder)
 
 
+@pytest.mark.release
 def test_a_command_finds_it_in_the_present_folder(folder):
     assert slipangle("eval parking:BayParking-v0 --policy scripted --episodes 1")["episodes"] == 1
 

@@ -2,12 +2,12 @@
 
 import pytest
 from env_support import single
-from tiers import quick_on
 
 from slipangle.agents import evaluate, load_policy
 
 
-@pytest.mark.parametrize("car", quick_on(["roadster"], ["roadster", "truck", "motorcycle"]))
+@pytest.mark.release
+@pytest.mark.parametrize("car", ["roadster", "truck", "motorcycle"])
 def test_it_laps_unseen_circuits_without_touching_an_obstacle(car):
     short = {"track_generator": "sprint-v1", "line": False}
     results = evaluate("Racing-v1", "scripted", 4, seed=3, car=car, obstacles=16, end_on_hit=True, **short)

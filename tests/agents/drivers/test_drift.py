@@ -9,6 +9,7 @@ from slipangle.agents import evaluate, load_policy
 DRIFT = "slipangle/Drift-v0"
 
 
+@pytest.mark.release
 def test_the_scripted_driver_finishes_and_slides_most_of_the_way():
     results = evaluate("drift", "scripted", 128)
     assert results["success_rate"] >= 0.95

@@ -44,6 +44,7 @@ def lapped(cars):
     return np.isfinite(lap_times(8, rows, car=cars)[0]).reshape(8, len(cars)).T
 
 
+@pytest.mark.release
 def test_it_laps_unseen_circuits_within_10_percent_of_a_point_mass():
     laps, tracks, starts = lap_times(128, track_split="test")
     ideal = [point_mass_lap(track, ROADSTER, start) for track, start in zip(tracks, starts, strict=True)]
@@ -104,7 +105,7 @@ def test_it_refuses_an_env_that_it_cannot_drive():
         ScriptedDriver(gym.make("CartPole-v1"))
 
 
-@pytest.mark.parametrize("presets", quick_on(BATCHES[:2], BATCHES), ids=" ".join)
+@pytest.mark.parametrize("presets", quick_on(BATCHES[:1], BATCHES), ids=" ".join)
 def test_it_laps_with_every_preset(presets):
     assert lapped(presets).tolist() == [[True] * 8] * len(presets)
 

@@ -80,6 +80,7 @@ def test_the_stunt_driver_finishes_and_flips():
     assert results["trick_rate"] >= 0.995
 
 
+@pytest.mark.release
 def test_the_grand_prix_driver_wins_from_last_with_few_contacts():
     results = evaluate("GrandPrix-v0", "pretrained", 24)
     assert results["win_rate"] >= 0.8

@@ -42,6 +42,7 @@ def test_a_users_opponents_are_kept_and_no_expert_rides_a_motorcycle():
         opponents(env={"opponents": ["self", np.zeros_like]})
 
 
+@pytest.mark.release
 def test_past_selves_drive_and_outlast_a_resume(tmp_path, monkeypatch):
     seated, real = [], DrivingVecEnv.set_opponents
 

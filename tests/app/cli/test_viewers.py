@@ -191,6 +191,7 @@ def test_watch_and_play_go_on_while_a_rider_tumbles(capsys, script, tmp_path):
     assert crashed[-1].signals["time"] > crashed[0].signals["time"] + 1
 
 
+@pytest.mark.release
 def test_a_race_is_watched_to_its_result_and_replayed_from_any_car(capsys, script, tmp_path):
     (track := tmp_path / "short.csv").write_text("0,0\n110,0")
     files = "--record", tmp_path / "race.parquet", "--video", tmp_path / "race.gif"

@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 import pytest
-from tiers import quick_on
 
 from slipangle.cli import main
 from slipangle.physics import load_car
@@ -166,7 +165,8 @@ def test_a_mistake_gets_one_line_before_any_driving(lab, tmp_path, monkeypatch, 
     assert cause in error
 
 
-@pytest.mark.parametrize("preset", quick_on(["motorcycle"], ["f1tenth", "motorcycle", "truck"]))
+@pytest.mark.release
+@pytest.mark.parametrize("preset", ["f1tenth", "motorcycle", "truck"])
 def test_unusual_presets_are_tested_and_plotted(lab, preset, tmp_path):
     code, output, _ = lab(f"{preset} --json --plot page.png")
     assert code == 0

@@ -36,6 +36,7 @@ envs.close()
 """
 
 
+@pytest.mark.release
 def test_torchrl_steps_a_single_env_and_a_batch():
     lines = run_python(TORCHRL).stdout.splitlines()
     assert [line for line in lines if "[torchrl]" not in line] == ["10 63 2", "3 10 63 6"]
