@@ -32,7 +32,7 @@ STEPS = {
     "Parking-v0": 3_000_000,
     "caravan": 3_000_000,
     "PixelRacing-v0": 2_500_000,
-    "onboard": 5_000_000,
+    "onboard": 8_000_000,
     "OffRoad-v0": 2_500_000,
 }
 """The budgets of the shipped policies."""
