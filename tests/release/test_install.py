@@ -11,7 +11,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from env_support import ROOT, child_environment
+from env_support import ENV_IDS, ROOT, child_environment
 from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.release
@@ -42,6 +42,19 @@ print(json.dumps({
     "progress": info["progress"].min(),
     "refusals": refusals,
 }))
+"""
+EVERY_ID = """
+import gymnasium as gym
+import slipangle
+from slipangle.agents import load_policy
+
+for env_id in [each for each in gym.registry if each.startswith("slipangle/")]:
+    env = gym.make(env_id, num_tracks=1)
+    policy, (observation, _) = load_policy("pretrained", env), env.reset(seed=0)
+    for _ in range(10):
+        observation = env.step(policy(observation))[0]
+    assert observation in env.observation_space and env.unwrapped.telemetry()["speed"] > 0, env_id
+    print(env_id)
 """
 
 
@@ -113,6 +126,10 @@ def test_the_core_drives_beside_the_users_own_envs_and_agents(venv, project):
     assert seen["progress"] > 10
     for extra in ("render", "train"):
         assert f"pip install 'slipangle[{extra}]'" in seen["refusals"][extra]
+
+
+def test_every_id_drives_with_its_shipped_policy_and_no_extra(venv, project):
+    assert sorted(run(venv / "bin/python", "-c", EVERY_ID, folder=project).stdout.split()) == sorted(ENV_IDS)
 
 
 def test_it_installs_one_typed_package(venv):
